@@ -1,0 +1,1 @@
+//! Compares the rules with a real driver.

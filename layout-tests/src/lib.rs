@@ -1,0 +1,1 @@
+//! Holds Rust layouts against C headers.

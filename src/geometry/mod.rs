@@ -1,0 +1,27 @@
+//! Checked arithmetic on boxes, pitches and array shapes.
+#![warn(clippy::arithmetic_side_effects)]
+
+mod extent;
+mod overlap;
+mod pitched;
+mod shape;
+mod strides;
+
+pub use extent::{Axis, Extent, Origin};
+pub(crate) use overlap::{boxes_overlap, pitched_overlap};
+pub use pitched::Pitched;
+pub use shape::Shape;
+
+use crate::rules::{Rule, Violation};
+
+/// Turns the `None` of a checked operation into a refusal that names the quantity.
+#[inline]
+pub(crate) fn no_overflow(field: &'static str, value: Option<usize>) -> Result<usize, Violation> {
+    value.ok_or(Rule::SizeOverflow.on(field))
+}
+
+/// `a * b + c`, unless it overflows.
+#[inline]
+pub(crate) fn mul_add(a: usize, b: usize, c: usize) -> Option<usize> {
+    a.checked_mul(b)?.checked_add(c)
+}

@@ -1,0 +1,51 @@
+//! Whether two boxes share a byte.
+
+use super::{Axis, Extent, Origin, Pitched};
+
+/// Whether two boxes of one array intersect.
+pub(crate) fn boxes_overlap(a: (Origin, Extent), b: (Origin, Extent)) -> bool {
+    Axis::ALL.into_iter().all(|axis| {
+        let range = |(origin, extent): (Origin, Extent)| {
+            (origin.along(axis), origin.along(axis).saturating_add(extent.along(axis)))
+        };
+        let ((a_start, a_end), (b_start, b_end)) = (range(a), range(b));
+        a_start.max(b_start) < a_end.min(b_end)
+    })
+}
+
+/// Whether two boxes in linear memory, each given by its first byte's address, share a byte.
+///
+/// The answer is exact for boxes of equal pitch and slice height, so that interleaved faces of one
+/// volume do not overlap. Other boxes overlap if their spans do.
+#[inline]
+pub(crate) fn pitched_overlap(a: (usize, &Pitched), b: (usize, &Pitched)) -> bool {
+    let (low, high) = if a.0 <= b.0 { (a.1, b.1) } else { (b.1, a.1) };
+    let distance = a.0.abs_diff(b.0);
+    distance < low.span_bytes() && !high.is_empty() && interleaved_overlap(low, high, distance)
+}
+
+/// `high` starts `distance` bytes into the span of `low`.
+fn interleaved_overlap(low: &Pitched, high: &Pitched, distance: usize) -> bool {
+    let (lows, highs) = (low.extent(), high.extent());
+    // A box of one slice has no slice height worth the name: it takes the other's, or an endless one.
+    let slice_height = match (lows.depth, highs.depth) {
+        (1, 1) => usize::MAX,
+        (1, _) => high.slice_height(),
+        (_, 1) => low.slice_height(),
+        _ if low.slice_height() == high.slice_height() => low.slice_height(),
+        _ => return true,
+    };
+    if low.pitch_bytes() != high.pitch_bytes() || slice_height < lows.height.max(highs.height) {
+        return true;
+    }
+    // Along each axis `high` meets `low` where it starts, or in the next period once it has wrapped.
+    let meetings = |position: usize, period: usize, low_length: usize, high_length: usize| {
+        let (index, within) = (position.checked_div(period), position.checked_rem(period).unwrap_or(0));
+        let here = index.filter(|_| within < low_length);
+        let next = index.and_then(|index| index.checked_add(1));
+        here.into_iter().chain(next.filter(|_| period.abs_diff(within) < high_length))
+    };
+    meetings(distance, low.pitch_bytes(), low.row_bytes(), high.row_bytes())
+        .flat_map(|row| meetings(row, slice_height, lows.height, highs.height))
+        .any(|slice| slice < lows.depth)
+}

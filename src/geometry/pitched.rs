@@ -1,0 +1,155 @@
+//! Where the elements of a box lie in linear memory.
+
+use super::{Extent, Origin, mul_add, no_overflow};
+use crate::rules::{Rule, Violation};
+
+/// The layout of a box in linear memory. Its rows never overlap, and its span fits in `usize`.
+///
+/// Element `(x, y, z)` starts at byte `(z * slice_height + y) * pitch_bytes + x * element_bytes`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pitched {
+    element_bytes: usize,
+    extent: Extent,
+    pitch_bytes: usize,
+    slice_height: usize,
+}
+
+impl Pitched {
+    /// Rows that are `pitch_bytes` apart, in slices that are `slice_height` rows apart.
+    #[inline]
+    pub fn new(
+        element_bytes: usize,
+        extent: impl Into<Extent>,
+        pitch_bytes: usize,
+        slice_height: usize,
+    ) -> Result<Self, Violation> {
+        let extent = extent.into();
+        let row_bytes = no_overflow("row size", extent.width.checked_mul(element_bytes))?;
+        Rule::PitchBelowRow.at_least("pitch", pitch_bytes, row_bytes)?;
+        Rule::SliceHeightBelowRows.at_least("slice height", slice_height, extent.height)?;
+        let layout = Self { element_bytes, extent, pitch_bytes, slice_height };
+        no_overflow("span", layout.checked_span())?;
+        Ok(layout)
+    }
+
+    /// A box with no gaps.
+    #[inline]
+    pub fn packed(element_bytes: usize, extent: impl Into<Extent>) -> Result<Self, Violation> {
+        let extent = extent.into();
+        // `new` refuses a row that overflows.
+        Self::new(element_bytes, extent, extent.width.saturating_mul(element_bytes), extent.height)
+    }
+
+    /// The layout of a slice, whose size in bytes cannot overflow.
+    #[inline]
+    pub(crate) fn of_slice<T>(slice: &[T]) -> Self {
+        let (element_bytes, pitch_bytes) = (size_of::<T>(), size_of_val(slice));
+        Self { element_bytes, extent: slice.len().into(), pitch_bytes, slice_height: 1 }
+    }
+
+    /// The size of one element.
+    #[inline]
+    pub const fn element_bytes(&self) -> usize {
+        self.element_bytes
+    }
+
+    /// The size of the box.
+    #[inline]
+    pub const fn extent(&self) -> Extent {
+        self.extent
+    }
+
+    /// Bytes from one row to the next.
+    #[inline]
+    pub const fn pitch_bytes(&self) -> usize {
+        self.pitch_bytes
+    }
+
+    /// Rows from one slice to the next.
+    #[inline]
+    pub const fn slice_height(&self) -> usize {
+        self.slice_height
+    }
+
+    /// Bytes of elements in one row.
+    #[inline]
+    pub const fn row_bytes(&self) -> usize {
+        // Never above the pitch, so it does not saturate.
+        self.extent.width.saturating_mul(self.element_bytes)
+    }
+
+    /// Whether the box holds no byte.
+    #[inline]
+    pub const fn is_empty(&self) -> bool {
+        self.extent.is_empty() || self.element_bytes == 0
+    }
+
+    /// Bytes from the first element to the end of the last. The last row needs no padding.
+    #[inline]
+    pub fn span_bytes(&self) -> usize {
+        // Every constructor has checked it, and cropping only shrinks it.
+        self.checked_span().unwrap_or(usize::MAX)
+    }
+
+    /// Whether the elements follow each other with no gap.
+    #[inline]
+    pub fn is_contiguous(&self) -> bool {
+        let Extent { height, depth, .. } = self.extent;
+        self.is_empty() || self.row_bytes().saturating_mul(height).saturating_mul(depth) == self.span_bytes()
+    }
+
+    #[inline]
+    fn checked_span(&self) -> Option<usize> {
+        if self.is_empty() {
+            return Some(0);
+        }
+        let last_row =
+            Origin { x: 0, y: self.extent.height.checked_sub(1)?, z: self.extent.depth.checked_sub(1)? };
+        self.offset_of(last_row)?.checked_add(self.row_bytes())
+    }
+
+    /// The byte at which the element at `origin` starts, wherever that lies.
+    #[inline]
+    pub(crate) fn offset_of(&self, origin: Origin) -> Option<usize> {
+        let row = mul_add(origin.z, self.slice_height, origin.y)?;
+        mul_add(row, self.pitch_bytes, origin.x.checked_mul(self.element_bytes)?)
+    }
+
+    /// A box inside this one: its first byte's offset and its layout. An empty box has offset 0.
+    #[inline]
+    pub fn crop(
+        &self,
+        origin: impl Into<Origin>,
+        extent: impl Into<Extent>,
+    ) -> Result<(usize, Self), Violation> {
+        let (origin, extent) = (origin.into(), extent.into());
+        self.extent.check_contains(origin, extent)?;
+        let inner = Self { extent, ..*self };
+        let offset = if inner.is_empty() { 0 } else { no_overflow("offset", self.offset_of(origin))? };
+        Ok((offset, inner))
+    }
+
+    /// The same bytes as elements of another size.
+    #[inline]
+    pub fn cast(&self, element_bytes: usize) -> Result<Self, Violation> {
+        let row_bytes = self.row_bytes();
+        match (row_bytes.checked_div(element_bytes), row_bytes.checked_rem(element_bytes)) {
+            (Some(width), Some(0)) => {
+                Ok(Self { element_bytes, extent: Extent { width, ..self.extent }, ..*self })
+            }
+            _ => Err(Rule::PartialElement.with("row size", row_bytes, element_bytes)),
+        }
+    }
+
+    /// The same elements in another shape, if they have no gaps.
+    #[inline]
+    pub fn reshape(&self, extent: impl Into<Extent>) -> Result<Self, Violation> {
+        let reshaped = Self::packed(self.element_bytes, extent)?;
+        if !self.is_contiguous() {
+            return Err(Rule::NotContiguous.on("view"));
+        }
+        Rule::BufferTooShort.at_least("buffer", self.span_bytes(), reshaped.span_bytes())?;
+        Rule::ExtentMismatch.equal("element count", self.extent.count()?, reshaped.extent.count()?)?;
+        Ok(reshaped)
+    }
+}

@@ -1,0 +1,1 @@
+//! The function table, served from ordinary memory.

@@ -1,0 +1,207 @@
+//! The macros that turn one declaration into a type and its rows in the layout table.
+
+/// The version after an `@`, or the oldest supported one.
+macro_rules! since {
+    () => {
+        $crate::raw::layout::OLDEST_VERSION
+    };
+    ($version:literal) => {
+        $version
+    };
+}
+
+/// Derives the byte conversions, which fail to compile if the type has an unnamed hole.
+macro_rules! plain_data {
+    ($item:item) => {
+        #[derive(
+            Clone,
+            Copy,
+            Default,
+            PartialEq,
+            bytemuck::Pod,
+            bytemuck::Zeroable,
+            zerocopy::FromBytes,
+            zerocopy::IntoBytes,
+            zerocopy::Immutable,
+            zerocopy::KnownLayout,
+        )]
+        $item
+    };
+}
+
+/// Structs that are plain data and know their layout, but that the header does not name.
+macro_rules! c_structs {
+    ($(
+        $(#[$meta:meta])*
+        struct $name:ident { $($(#[doc = $doc:literal])* $field:ident: $type:ty,)* }
+    )*) => {$(
+        $crate::c_struct! {
+            #[derive(Clone, Copy, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+            #[derive(zerocopy::FromBytes, zerocopy::IntoBytes, zerocopy::Immutable, zerocopy::KnownLayout)]
+            $(#[$meta])*
+            pub struct $name {$(
+                $(#[doc = $doc])*
+                #[doc = concat!("\n\n`", stringify!($field), "` of `", stringify!($name), "`.")]
+                pub $field: $type,
+            )*}
+        }
+    )*};
+}
+
+/// Mirrors of the header's structs, listed in the module's `MIRRORS`.
+macro_rules! mirrors {
+    ($($(#[$meta:meta])* struct $name:ident $(@ $since:literal)? { $($fields:tt)* })*) => {
+        c_structs! { $($(#[$meta])* struct $name { $($fields)* })* }
+
+        pub(super) const MIRRORS: &[super::layout::Mirror] = &[$(super::layout::Mirror {
+            layout: <$name as super::layout::CType>::LAYOUT,
+            since: since!($($since)?),
+        },)*];
+    };
+}
+
+/// A union, stored as whole words so that every byte is initialised whichever arm was written.
+macro_rules! c_union {
+    ($(#[$meta:meta])* union $name:ident([$word:ty; $words:literal]) { $($arm:ident: $type:ty,)* }) => {
+        plain_data! {
+            $(#[$meta])*
+            ///
+            /// `From` an arm makes one, with the bytes after that arm zeroed.
+            #[derive(Debug, Eq, Hash)]
+            #[repr(transparent)]
+            pub struct $name([$word; $words]);
+        }
+
+        impl super::layout::CType for $name {
+            const LAYOUT: super::layout::Layout = super::layout::Layout::of::<Self>(
+                "",
+                super::layout::Kind::Union(&[$(super::layout::Field::of::<$type>(stringify!($arm), 0),)*]),
+            );
+        }
+
+        $(
+            static_assertions::const_assert!(size_of::<$type>() <= size_of::<$name>());
+
+            impl $name {
+                #[doc = concat!("The union read as its `", stringify!($arm), "` arm, whatever the tag says.")]
+                #[inline]
+                pub fn $arm(&self) -> $type {
+                    let bytes = zerocopy::IntoBytes::as_bytes(self);
+                    let mut arm = <$type>::default();
+                    zerocopy::IntoBytes::as_mut_bytes(&mut arm).copy_from_slice(&bytes[..size_of::<$type>()]);
+                    arm
+                }
+            }
+
+            impl From<$type> for $name {
+                #[inline]
+                fn from(arm: $type) -> Self {
+                    let mut union = Self::default();
+                    zerocopy::IntoBytes::as_mut_bytes(&mut union)[..size_of::<$type>()]
+                        .copy_from_slice(zerocopy::IntoBytes::as_bytes(&arm));
+                    union
+                }
+            }
+        )*
+    };
+}
+
+/// C enums as open integers with constants, listed in the module's `ENUMS`.
+macro_rules! c_enums {
+    ($(
+        $(#[$meta:meta])*
+        enum $name:ident { $($constant:ident = $value:literal $(@ $since:literal)?,)* }
+    )*) => {
+        $(
+            plain_data! {
+                $(#[$meta])*
+                #[derive(Eq, Hash)]
+                #[repr(transparent)]
+                pub struct $name(pub u32);
+            }
+
+            $(
+                #[doc = concat!("A [`", stringify!($name), "`].")]
+                pub const $constant: $name = $name($value);
+            )*
+
+            impl $name {
+                /// Every value that the crate has a name for.
+                pub const CONSTANTS: &[super::layout::Constant] = &[$(super::layout::Constant {
+                    name: stringify!($constant),
+                    value: $value,
+                    since: since!($($since)?),
+                },)*];
+
+                /// This value's name and first version, if the crate knows it.
+                pub fn constant(self) -> Option<&'static super::layout::Constant> {
+                    Self::CONSTANTS.iter().find(|constant| constant.value == self.0)
+                }
+            }
+
+            impl core::fmt::Debug for $name {
+                fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                    match self.constant() {
+                        Some(constant) => f.write_str(constant.name),
+                        None => write!(f, "{}({})", stringify!($name), self.0),
+                    }
+                }
+            }
+
+            impl super::layout::CType for $name {
+                const LAYOUT: super::layout::Layout =
+                    super::layout::Layout::of::<Self>(stringify!($name), super::layout::Kind::Enum);
+            }
+        )*
+
+        pub(super) const ENUMS: &[super::layout::Constants] = &[$(super::layout::Constants {
+            type_name: stringify!($name),
+            flag_prefix: None,
+            values: $name::CONSTANTS,
+        },)*];
+    };
+}
+
+/// Sets of flags held in an `unsigned int`, listed in the module's `FLAGS`.
+macro_rules! c_flags {
+    ($(
+        $(#[$meta:meta])*
+        flags $name:ident($prefix:literal) { $($flag:ident = $value:literal $(@ $since:literal)?,)* }
+    )*) => {
+        $(
+            plain_data! {
+                $(#[$meta])*
+                #[derive(Eq, Hash)]
+                #[repr(transparent)]
+                pub struct $name(u32);
+            }
+
+            bitflags::bitflags! {
+                impl $name: u32 {$(
+                    #[doc = concat!("`", $prefix, stringify!($flag), "`.")]
+                    const $flag = $value;
+                )*}
+            }
+
+            impl core::fmt::Debug for $name {
+                fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                    if self.is_empty() { f.write_str("0") } else { bitflags::parser::to_writer(self, f) }
+                }
+            }
+
+            impl super::layout::CType for $name {
+                const LAYOUT: super::layout::Layout = <u32 as super::layout::CType>::LAYOUT;
+            }
+        )*
+
+        pub(super) const FLAGS: &[super::layout::Constants] = &[$(super::layout::Constants {
+            type_name: stringify!($name),
+            flag_prefix: Some($prefix),
+            values: &[$(super::layout::Constant {
+                name: concat!($prefix, stringify!($flag)),
+                value: $value,
+                since: since!($($since)?),
+            },)*],
+        },)*];
+    };
+}

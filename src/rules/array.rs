@@ -1,0 +1,141 @@
+//! The rules of the array descriptors.
+
+use super::{Check, Limits, Rule, Violation};
+use crate::format::{Encoding, Format};
+use crate::geometry::{Axis, Extent, Shape};
+use crate::raw::{ArrayFlags, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR};
+
+/// What an array is: the facts that its handle hides, and that the joint checks need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct ArrayInfo {
+    /// Its shape, in texels; that of level 0 if it is mipmapped.
+    pub shape: Shape,
+    /// Its format.
+    pub format: Format,
+    /// Its descriptor's flags.
+    pub flags: ArrayFlags,
+    /// Its number of levels, if it is mipmapped.
+    pub levels: Option<u32>,
+}
+
+impl ArrayInfo {
+    /// Reads a descriptor, with the level count if it is for `cuMipmappedArrayCreate`.
+    pub fn new(descriptor: &CUDA_ARRAY3D_DESCRIPTOR, levels: Option<u32>) -> Result<Self, Violation> {
+        let format = Format::new(descriptor.Format, descriptor.NumChannels)?;
+        Ok(Self { shape: Shape::of(descriptor)?, format, flags: descriptor.Flags, levels })
+    }
+
+    /// The extent of a view of the whole array: texels, or blocks if it is compressed.
+    pub fn elements(&self) -> Extent {
+        self.format.elements(self.shape.extent())
+    }
+
+    pub(crate) fn element_bytes(&self) -> Result<usize, Violation> {
+        let planar = Rule::PlanarAccess.with("format", self.format.code().0, self.format.planes());
+        self.format.element_bytes().ok_or(planar)
+    }
+
+    fn check_format(&self) -> Result<(), Violation> {
+        let refuse = |rule: Rule| Err(rule.with("format", self.format.code().0, 0_u32));
+        match self.format.encoding() {
+            Encoding::Compressed if matches!(self.shape, Shape::D1(_) | Shape::Layered1D(..)) => {
+                refuse(Rule::CompressedShape)
+            }
+            Encoding::Compressed if self.flags.contains(ArrayFlags::SURFACE_LDST) => {
+                refuse(Rule::SurfaceFormat)
+            }
+            Encoding::PackedVideo | Encoding::Planar { .. }
+                if !self.flags.contains(ArrayFlags::VIDEO_ENCODE_DECODE) =>
+            {
+                refuse(Rule::VideoFlag)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_size(&self, l: &Limits) -> Result<(), Violation> {
+        let extent = self.shape.extent();
+        let within = |most: [usize; 3]| {
+            Axis::ALL.into_iter().zip(most).try_for_each(|(axis, most)| {
+                Rule::TooLarge.at_most(axis.size_name(), extent.along(axis), most)
+            })
+        };
+        let mipmapped = self.levels.is_some();
+        let (texture, surface) = match self.shape {
+            Shape::D1(_) => {
+                let width = if mipmapped { l.texture_1d_mipmapped_width } else { l.texture_1d_width };
+                ([width, 1, 1], [l.surface_1d_width, 1, 1])
+            }
+            Shape::D2(..) => {
+                let texture = if self.flags.contains(ArrayFlags::TEXTURE_GATHER) {
+                    [l.texture_2d_gather_width, l.texture_2d_gather_height, 1]
+                } else if mipmapped {
+                    [l.texture_2d_mipmapped_width, l.texture_2d_mipmapped_height, 1]
+                } else {
+                    [l.texture_2d_width, l.texture_2d_height, 1]
+                };
+                (texture, [l.surface_2d_width, l.surface_2d_height, 1])
+            }
+            Shape::D3(..) => {
+                let usual = [l.texture_3d_width, l.texture_3d_height, l.texture_3d_depth];
+                let deep = [
+                    l.texture_3d_width_alternate,
+                    l.texture_3d_height_alternate,
+                    l.texture_3d_depth_alternate,
+                ];
+                (
+                    if within(deep).is_ok() { deep } else { usual },
+                    [l.surface_3d_width, l.surface_3d_height, l.surface_3d_depth],
+                )
+            }
+            Shape::Layered1D(..) => (
+                [l.texture_1d_layered_width, 1, l.texture_1d_layered_layers],
+                [l.surface_1d_layered_width, 1, l.surface_1d_layered_layers],
+            ),
+            Shape::Layered2D(..) => (
+                [l.texture_2d_layered_width, l.texture_2d_layered_height, l.texture_2d_layered_layers],
+                [l.surface_2d_layered_width, l.surface_2d_layered_height, l.surface_2d_layered_layers],
+            ),
+            Shape::Cubemap(_) => (
+                [l.texture_cubemap_width, usize::MAX, usize::MAX],
+                [l.surface_cubemap_width, usize::MAX, usize::MAX],
+            ),
+            Shape::LayeredCubemap(..) => (
+                [l.texture_cubemap_layered_width, usize::MAX, l.texture_cubemap_layered_layers],
+                [l.surface_cubemap_layered_width, usize::MAX, l.surface_cubemap_layered_layers],
+            ),
+        };
+        within(texture)?;
+        if self.flags.contains(ArrayFlags::SURFACE_LDST) { within(surface) } else { Ok(()) }
+    }
+}
+
+impl Check for ArrayInfo {
+    fn check(&self, limits: &Limits) -> Result<(), Violation> {
+        Rule::UnknownFlags.equal("flags", self.flags.bits() & !ArrayFlags::all().bits(), 0_u32)?;
+        if self.flags.contains(ArrayFlags::TEXTURE_GATHER) && !matches!(self.shape, Shape::D2(..)) {
+            return Err(Rule::GatherShape.on("TEXTURE_GATHER"));
+        }
+        self.check_format()?;
+        self.check_size(limits)?;
+        match self.levels {
+            Some(levels) if !(1..=self.shape.max_levels()).contains(&levels) => {
+                Err(Rule::LevelCount.with("level count", levels, self.shape.max_levels()))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Check for CUDA_ARRAY3D_DESCRIPTOR {
+    fn check(&self, limits: &Limits) -> Result<(), Violation> {
+        ArrayInfo::new(self, None)?.check(limits)
+    }
+}
+
+impl Check for CUDA_ARRAY_DESCRIPTOR {
+    fn check(&self, limits: &Limits) -> Result<(), Violation> {
+        CUDA_ARRAY3D_DESCRIPTOR::from(*self).check(limits)
+    }
+}

@@ -1,0 +1,59 @@
+//! The rules of one member of a batch.
+
+use super::{Check, Limits, Place, Rule, Side, Violation, known};
+use crate::geometry::{Axis, Extent, Origin, Pitched, no_overflow};
+use crate::raw::*;
+
+impl CUmemcpy3DOperand {
+    fn place(&self, extent: Extent, element_bytes: usize) -> Result<Place, Violation> {
+        let bytes = |field, elements: usize| no_overflow(field, elements.checked_mul(element_bytes));
+        let in_bytes = Extent { width: bytes("width", extent.width)?, ..extent };
+        match self.r#type {
+            CU_MEMCPY_OPERAND_TYPE_POINTER => {
+                let OperandPointer { ptr, rowLength, layerHeight, .. } = self.op.ptr();
+                Rule::NullAddress.at_least("pointer", ptr.0, 1_u32)?;
+                let pitch = if rowLength == 0 { in_bytes.width } else { bytes("row length", rowLength)? };
+                let slice_height = if layerHeight == 0 { extent.height } else { layerHeight };
+                Place::linear(ptr.0 as usize, Pitched::new(1, in_bytes, pitch, slice_height)?)
+            }
+            CU_MEMCPY_OPERAND_TYPE_ARRAY => {
+                let OperandArray { array, offset } = self.op.array();
+                Place::in_array(
+                    array,
+                    Origin { x: bytes("x", offset.x)?, y: offset.y, z: offset.z },
+                    in_bytes,
+                )
+            }
+            CUmemcpy3DOperandType(unknown) => Err(Rule::UnknownValue.with("operand type", unknown, 0_u32)),
+        }
+    }
+}
+
+impl CUDA_MEMCPY3D_BATCH_OP {
+    /// The bytes that the member reads and writes, if its elements take `element_bytes`.
+    pub(crate) fn places(&self, element_bytes: usize) -> Result<[Place; 2], Violation> {
+        let extent = Extent::from((self.extent.width, self.extent.height, self.extent.depth));
+        for axis in Axis::ALL {
+            Rule::ZeroSize.at_least(axis.size_name(), extent.along(axis), 1_u32)?;
+        }
+        Ok([
+            self.src.place(extent, element_bytes).map_err(Violation::at(Side::Source))?,
+            self.dst.place(extent, element_bytes).map_err(Violation::at(Side::Destination))?,
+        ])
+    }
+}
+
+impl Check for CUDA_MEMCPY3D_BATCH_OP {
+    fn check(&self, _: &Limits) -> Result<(), Violation> {
+        // Only two pointers can overlap in a way that depends on the element size, and theirs is one byte.
+        let [source, destination] = self.places(1)?;
+        let order = self.srcAccessOrder;
+        known(
+            "source access order",
+            order.0,
+            order.constant().filter(|_| order != CU_MEMCPY_SRC_ACCESS_ORDER_INVALID),
+        )?;
+        Rule::UnknownFlags.equal("flags", self.flags.bits() & !MemcpyFlags::all().bits(), 0_u32)?;
+        source.check_apart(&destination)
+    }
+}

@@ -1,0 +1,167 @@
+//! The rules of the 2D, 3D and peer copy blocks.
+
+use super::{ArrayInfo, Check, Limits, Rule, Side, Violation, reserved};
+use crate::geometry::{Extent, Origin, Pitched, boxes_overlap, mul_add, no_overflow, pitched_overlap};
+use crate::raw::*;
+
+/// The fields of one end of a copy block.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct End {
+    pub side: Side,
+    pub memory_type: CUmemorytype,
+    pub host: HostPtr,
+    pub device: CUdeviceptr,
+    pub array: CUarray,
+    /// `x` counts bytes.
+    pub origin: Origin,
+    pub pitch: usize,
+    pub slice_height: usize,
+}
+
+/// The bytes that one end touches. Every `x` and width counts bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Place {
+    Linear { address: usize, layout: Pitched },
+    Array { array: CUarray, origin: Origin, extent: Extent },
+}
+
+impl End {
+    /// The source and the destination of a block.
+    pub fn both(copy: &CUDA_MEMCPY3D) -> [Self; 2] {
+        let source = Self {
+            side: Side::Source,
+            memory_type: copy.srcMemoryType,
+            host: copy.srcHost,
+            device: copy.srcDevice,
+            array: copy.srcArray,
+            origin: (copy.srcXInBytes, copy.srcY, copy.srcZ).into(),
+            pitch: copy.srcPitch,
+            slice_height: copy.srcHeight,
+        };
+        let destination = Self {
+            side: Side::Destination,
+            memory_type: copy.dstMemoryType,
+            host: copy.dstHost,
+            device: copy.dstDevice,
+            array: copy.dstArray,
+            origin: (copy.dstXInBytes, copy.dstY, copy.dstZ).into(),
+            pitch: copy.dstPitch,
+            slice_height: copy.dstHeight,
+        };
+        [source, destination]
+    }
+
+    /// Where a non-empty box of `extent` lies at this end.
+    pub fn place(&self, extent: Extent) -> Result<Place, Violation> {
+        let place = match self.memory_type {
+            CU_MEMORYTYPE_HOST => self.linear("host pointer", self.host.0, extent),
+            CU_MEMORYTYPE_DEVICE | CU_MEMORYTYPE_UNIFIED => {
+                self.linear("device pointer", self.device.0 as usize, extent)
+            }
+            CU_MEMORYTYPE_ARRAY => Place::in_array(self.array, self.origin, extent),
+            CUmemorytype(unknown) => Err(Rule::UnknownMemoryType.with("memory type", unknown, 0_u32)),
+        };
+        place.map_err(Violation::at(self.side))
+    }
+
+    fn linear(&self, pointer: &'static str, base: usize, extent: Extent) -> Result<Place, Violation> {
+        Rule::NullAddress.at_least(pointer, base, 1_usize)?;
+        // The driver takes a pitch or slice height of zero as packed.
+        let pitch = if self.pitch == 0 { extent.width } else { self.pitch };
+        let slice_height = if self.slice_height == 0 { extent.height } else { self.slice_height };
+        let row_end = no_overflow("x + width", self.origin.x.checked_add(extent.width))?;
+        Rule::PitchBelowRow.at_least("pitch", pitch, row_end)?;
+        if extent.depth > 1 {
+            let slice_end = no_overflow("y + height", self.origin.y.checked_add(extent.height))?;
+            Rule::SliceHeightBelowRows.at_least("slice height", slice_height, slice_end)?;
+        }
+        let row = mul_add(self.origin.z, slice_height, self.origin.y);
+        let start = row.and_then(|row| mul_add(row, pitch, self.origin.x)?.checked_add(base));
+        Place::linear(
+            no_overflow("address", start)?,
+            Pitched::new(1, extent, pitch, slice_height.max(extent.height))?,
+        )
+    }
+}
+
+impl Place {
+    pub fn linear(address: usize, layout: Pitched) -> Result<Self, Violation> {
+        no_overflow("address", address.checked_add(layout.span_bytes()))?;
+        Ok(Self::Linear { address, layout })
+    }
+
+    pub fn in_array(array: CUarray, origin: Origin, extent: Extent) -> Result<Self, Violation> {
+        Rule::NullAddress.at_least("array", array.0, 1_usize)?;
+        Extent::from((usize::MAX, usize::MAX, usize::MAX)).check_contains(origin, extent)?;
+        Ok(Self::Array { array, origin, extent })
+    }
+
+    #[inline]
+    pub fn overlaps(&self, other: &Self) -> bool {
+        match (self, other) {
+            (
+                Self::Linear { address: a, layout: a_layout },
+                Self::Linear { address: b, layout: b_layout },
+            ) => pitched_overlap((*a, a_layout), (*b, b_layout)),
+            (
+                &Self::Array { array: a, origin: a_origin, extent: a_extent },
+                &Self::Array { array: b, origin: b_origin, extent: b_extent },
+            ) => a == b && boxes_overlap((a_origin, a_extent), (b_origin, b_extent)),
+            _ => false,
+        }
+    }
+
+    /// Refuses a source and a destination that share a byte.
+    #[inline]
+    pub fn check_apart(&self, other: &Self) -> Result<(), Violation> {
+        if self.overlaps(other) { Err(Rule::Overlap.on("source and destination")) } else { Ok(()) }
+    }
+}
+
+impl ArrayInfo {
+    /// Refuses a box, whose `x` and width count bytes, that is not whole elements inside the array.
+    pub(crate) fn check_box(&self, origin: Origin, extent: Extent) -> Result<(), Violation> {
+        let element = self.element_bytes()?;
+        let elements = |field, bytes: usize| {
+            Rule::PartialElement.multiple_of(field, bytes, element)?;
+            no_overflow(field, bytes.checked_div(element))
+        };
+        let origin = Origin { x: elements("x", origin.x)?, ..origin };
+        let extent = Extent { width: elements("width", extent.width)?, ..extent };
+        self.elements().check_contains(origin, extent)
+    }
+}
+
+impl CUDA_MEMCPY3D {
+    /// The size of the copy, with the width in bytes.
+    pub(crate) fn extent_bytes(&self) -> Extent {
+        (self.WidthInBytes, self.Height, self.Depth).into()
+    }
+}
+
+impl Check for CUDA_MEMCPY3D {
+    fn check(&self, _: &Limits) -> Result<(), Violation> {
+        let extent = self.extent_bytes();
+        if extent.is_empty() {
+            return Ok(());
+        }
+        let [source, destination] = End::both(self);
+        source.place(extent)?.check_apart(&destination.place(extent)?)?;
+        reserved("srcLOD", &self.srcLOD)?;
+        reserved("dstLOD", &self.dstLOD)?;
+        reserved("reserved0", &self.reserved0)?;
+        reserved("reserved1", &self.reserved1)
+    }
+}
+
+impl Check for CUDA_MEMCPY2D {
+    fn check(&self, limits: &Limits) -> Result<(), Violation> {
+        CUDA_MEMCPY3D::from(*self).check(limits)
+    }
+}
+
+impl Check for CUDA_MEMCPY3D_PEER {
+    fn check(&self, limits: &Limits) -> Result<(), Violation> {
+        CUDA_MEMCPY3D::from(*self).check(limits)
+    }
+}

@@ -1,0 +1,51 @@
+//! What a block must satisfy, and how a refusal is told.
+#![warn(clippy::arithmetic_side_effects)]
+
+mod array;
+mod batch;
+mod copy;
+mod fill;
+mod limits;
+mod rule;
+mod table;
+mod tensor_map;
+mod texture;
+mod violation;
+
+pub use array::ArrayInfo;
+pub(crate) use copy::{End, Place};
+pub use limits::Limits;
+pub use rule::Ground;
+pub use table::Rule;
+pub use texture::{Fetch, Resource, check_surface, check_texture};
+pub use violation::{Side, Violation};
+
+/// A block that can be held against the rules.
+///
+/// ```
+/// use cuda_params::{Check, Limits, Rule, raw};
+///
+/// let block = raw::CUDA_MEMCPY2D { WidthInBytes: 64, Height: 4, ..Default::default() };
+/// assert_eq!(block.check(&Limits::SM_90).unwrap_err().rule, Rule::UnknownMemoryType);
+/// ```
+pub trait Check {
+    /// Applies every rule that the block and the limits alone decide. It dereferences nothing.
+    fn check(&self, limits: &Limits) -> Result<(), Violation>;
+}
+
+/// Refuses a value of a C enum that the crate has no name for.
+fn known(
+    field: &'static str,
+    value: u32,
+    constant: Option<&crate::raw::layout::Constant>,
+) -> Result<(), Violation> {
+    constant.map(drop).ok_or(Rule::UnknownValue.with(field, value, 0_u32))
+}
+
+/// Refuses reserved words that are not all zero.
+fn reserved(
+    field: &'static str,
+    words: &(impl zerocopy::IntoBytes + zerocopy::Immutable),
+) -> Result<(), Violation> {
+    if words.as_bytes().iter().all(|&byte| byte == 0) { Ok(()) } else { Err(Rule::ReservedNotZero.on(field)) }
+}

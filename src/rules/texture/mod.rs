@@ -1,0 +1,52 @@
+//! The rules of resources, samplers and resource views, alone and together.
+
+mod resource;
+mod sampling;
+mod view;
+
+pub use resource::Resource;
+pub use sampling::Fetch;
+
+use super::{ArrayInfo, Check, Limits, Rule, Violation};
+use crate::raw::{ArrayFlags, CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC};
+
+/// Checks the descriptors of one `cuTexObjectCreate` call, each alone and against the others.
+///
+/// `array` describes the array or mipmap that the resource names. Without it, the rules that need its
+/// format or shape are skipped.
+pub fn check_texture(
+    resource: &CUDA_RESOURCE_DESC,
+    texture: &CUDA_TEXTURE_DESC,
+    view: Option<&CUDA_RESOURCE_VIEW_DESC>,
+    array: Option<&ArrayInfo>,
+    limits: &Limits,
+) -> Result<(), Violation> {
+    resource.check(limits)?;
+    texture.check(limits)?;
+    let resource = Resource::try_from(resource)?;
+    let mut array = array.copied().filter(|_| resource.format().is_none());
+    if let Some(view) = view {
+        view.check(limits)?;
+        if resource.format().is_some() {
+            return Err(Rule::ViewNeedsArray.on("resource view"));
+        }
+        array = array.map(|array| view::seen_through(view, &array)).transpose()?;
+    }
+    sampling::check_against(texture, &resource, array.as_ref())
+}
+
+/// Checks the descriptor of one `cuSurfObjectCreate` call, and the array that it names if that is given.
+pub fn check_surface(
+    resource: &CUDA_RESOURCE_DESC,
+    array: Option<&ArrayInfo>,
+    limits: &Limits,
+) -> Result<(), Violation> {
+    if !matches!(Resource::try_from(resource)?, Resource::Array(_)) {
+        return Err(Rule::SurfaceNeedsArray.on("resource"));
+    }
+    resource.check(limits)?;
+    match array {
+        Some(array) if !array.flags.contains(ArrayFlags::SURFACE_LDST) => Err(Rule::SurfaceFlag.on("flags")),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,106 @@
+//! The rules of the texture descriptor, and the type that its fetches return.
+
+use super::Resource;
+use crate::format::{Encoding, Format, Scalar};
+use crate::geometry::Shape;
+use crate::raw::*;
+use crate::rules::{ArrayInfo, Check, Limits, Rule, Violation, known, reserved};
+
+/// The type of each channel that a kernel must fetch from a texture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Fetch {
+    /// `float`: `tex2D<float4>`, or `tex.2d.v4.f32` in PTX.
+    Float,
+    /// An unsigned integer: `tex2D<uint4>`, or `tex.2d.v4.u32`.
+    Unsigned,
+    /// A signed integer: `tex2D<int4>`, or `tex.2d.v4.s32`.
+    Signed,
+}
+
+impl Fetch {
+    /// What a texture of this format returns under these flags.
+    pub fn of(format: Format, flags: TextureFlags) -> Self {
+        let scalar = format.scalar();
+        if format.encoding() != Encoding::Plain
+            || scalar.is_float()
+            || !flags.contains(TextureFlags::READ_AS_INTEGER)
+        {
+            Self::Float
+        } else if scalar.is_signed_integer() {
+            Self::Signed
+        } else {
+            Self::Unsigned
+        }
+    }
+}
+
+impl Check for CUDA_TEXTURE_DESC {
+    fn check(&self, _: &Limits) -> Result<(), Violation> {
+        for mode in self.addressMode {
+            known("address mode", mode.0, mode.constant())?;
+        }
+        known("filter mode", self.filterMode.0, self.filterMode.constant())?;
+        known("mipmap filter mode", self.mipmapFilterMode.0, self.mipmapFilterMode.constant())?;
+        Rule::UnknownFlags.equal("texture flags", self.flags.bits() & !TextureFlags::all().bits(), 0_u32)?;
+        reserved("the texture descriptor's tail", &self.reserved)?;
+        let (lower, upper) = (f64::from(self.minMipmapLevelClamp), f64::from(self.maxMipmapLevelClamp));
+        if lower <= upper {
+            Ok(())
+        } else {
+            Err(Rule::LevelClampOrder.with("lower level clamp", lower.to_bits(), upper.to_bits()))
+        }
+    }
+}
+
+/// `array` is the array as the texture sees it, through its view if it has one.
+pub(super) fn check_against(
+    texture: &CUDA_TEXTURE_DESC,
+    resource: &Resource,
+    array: Option<&ArrayInfo>,
+) -> Result<(), Violation> {
+    let shape = array.map(|array| array.shape);
+    if !texture.flags.contains(TextureFlags::NORMALIZED_COORDINATES) {
+        if matches!(resource, Resource::MipmappedArray(_)) {
+            return Err(Rule::MipmapNeedsNormalized.on("flags"));
+        }
+        let modes = texture.addressMode.iter().zip(["x address mode", "y address mode", "z address mode"]);
+        for (&mode, name) in modes.take(addressed_axes(resource, shape)) {
+            if matches!(mode, CU_TR_ADDRESS_MODE_WRAP | CU_TR_ADDRESS_MODE_MIRROR) {
+                return Err(Rule::AddressModeNeedsNormalized.on(name));
+            }
+        }
+    }
+    if let Some(ArrayInfo { levels: Some(levels @ 2..), .. }) = array
+        && texture.maxMipmapLevelClamp == 0.0
+    {
+        return Err(Rule::MipmapClampZero.with("maxMipmapLevelClamp", 0_u32, levels.saturating_sub(1)));
+    }
+    let may_be_cubemap = resource.format().is_none() && shape.is_none_or(Shape::is_cubemap);
+    if texture.flags.contains(TextureFlags::SEAMLESS_CUBEMAP) && !may_be_cubemap {
+        return Err(Rule::SeamlessNeedsCubemap.on("SEAMLESS_CUBEMAP"));
+    }
+    if let Some(array) = array {
+        array.element_bytes()?;
+    }
+    match resource.format().or(array.map(|array| array.format)) {
+        Some(format)
+            if format.encoding() == Encoding::Plain
+                && matches!(format.scalar(), Scalar::U32 | Scalar::I32)
+                && !texture.flags.contains(TextureFlags::READ_AS_INTEGER) =>
+        {
+            Err(Rule::IntegerNotNormalizable.with("format", format.code().0, 0_u32))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// How many of the three address modes are certain to matter.
+fn addressed_axes(resource: &Resource, shape: Option<Shape>) -> usize {
+    match (resource, shape) {
+        (Resource::Linear { .. }, _) | (_, Some(Shape::Cubemap(_) | Shape::LayeredCubemap(..))) => 0,
+        (Resource::Pitch2D { .. }, _) | (_, Some(Shape::D2(..) | Shape::Layered2D(..))) => 2,
+        (_, Some(Shape::D3(..))) => 3,
+        _ => 1,
+    }
+}

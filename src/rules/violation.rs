@@ -1,0 +1,91 @@
+//! A refusal as plain data, and its one-line text.
+
+use core::fmt;
+
+use super::Rule;
+use crate::raw::CUarray_format;
+
+/// One end of a copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// The end that is read.
+    Source,
+    /// The end that is written.
+    Destination,
+}
+
+/// A broken rule, with the numbers that broke it. It prints as one line that ends with the fix.
+///
+/// ```
+/// use cuda_params::{Rule, View};
+///
+/// let refusal = View::pitched(&[[0_u8; 4]; 32], (8, 4), 31).unwrap_err();
+/// assert_eq!((refusal.rule, refusal.value, refusal.limit), (Rule::PitchBelowRow, 31, 32));
+/// assert_eq!(refusal.to_string(), "pitch 31 B is below the 32 B that a row takes; use at least 32 B");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Violation {
+    /// The rule.
+    pub rule: Rule,
+    /// The end of the copy, if the rule concerns one.
+    pub side: Option<Side>,
+    /// The field or quantity at fault.
+    pub field: &'static str,
+    /// Its value; zero if the rule has none to show.
+    pub value: u64,
+    /// The bound, multiple or value that the rule asks for; zero if it has none.
+    pub limit: u64,
+}
+
+impl Violation {
+    /// For `map_err`: lays the fault at one end of a copy.
+    #[inline]
+    pub(crate) fn at(side: Side) -> impl Fn(Self) -> Self {
+        move |violation| Self { side: Some(side), ..violation }
+    }
+
+    fn write_template(&self, template: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut rest = template;
+        while let Some((text, after)) = rest.split_once('{') {
+            let (name, after) = after.split_once('}').ok_or(fmt::Error)?;
+            f.write_str(text)?;
+            self.write_placeholder(name, f)?;
+            rest = after;
+        }
+        f.write_str(rest)
+    }
+
+    fn write_placeholder(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let format = |code: u64| CUarray_format(u32::try_from(code).unwrap_or(u32::MAX));
+        match name {
+            "field" => match self.side {
+                Some(Side::Source) => write!(f, "source {}", self.field),
+                Some(Side::Destination) => write!(f, "destination {}", self.field),
+                None => f.write_str(self.field),
+            },
+            "value" => write!(f, "{}", self.value),
+            "limit" => write!(f, "{}", self.limit),
+            "value:hex" => write!(f, "{:#x}", self.value),
+            "value:format" => write!(f, "{:?}", format(self.value)),
+            "limit:format" => write!(f, "{:?}", format(self.limit)),
+            "value:float" => write!(f, "{}", f64::from_bits(self.value) as f32),
+            "limit:float" => write!(f, "{}", f64::from_bits(self.limit) as f32),
+            "limit:version" => write!(f, "{}.{}", self.limit / 1000, self.limit % 1000 / 10),
+            "rounded" => {
+                write!(f, "{}", self.value.checked_next_multiple_of(self.limit).unwrap_or(self.limit))
+            }
+            _ => Err(fmt::Error),
+        }
+    }
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_template(self.rule.meaning(), f)?;
+        f.write_str("; ")?;
+        self.write_template(self.rule.fix(), f)
+    }
+}
+
+impl core::error::Error for Violation {}
