@@ -1,1 +1,93 @@
 //! The function table, served from ordinary memory.
+//!
+//! It executes blocks by the header's address formulas, holds queued work back until something waits
+//! for it, and runs no kernels. A [`Probe`] shows what a piece of code asked of it.
+//!
+//! ```
+//! use cuda_params::{host, raw};
+//!
+//! let (driver, probe) = (host::driver(), host::Probe::start());
+//! let (mut context, mut memory) = Default::default();
+//! // SAFETY: the outputs are writable, and nothing else holds the context.
+//! unsafe {
+//!     driver.cuCtxCreate(&mut context, raw::ContextFlags::empty(), raw::CUdevice(0))?;
+//!     driver.cuMemAlloc(&mut memory, 64)?;
+//!     driver.cuCtxDestroy(context)?;
+//! }
+//! assert_eq!(probe.live_objects(), 1, "the memory was never freed");
+//! # Ok::<(), cuda_params::driver::DriverError>(())
+//! ```
+
+#[macro_use]
+mod boundary;
+mod array;
+mod block;
+mod context;
+mod entries;
+mod memory;
+mod probe;
+mod queue;
+mod state;
+mod stream;
+mod transfer;
+mod work;
+
+use std::sync::OnceLock;
+
+pub use probe::Probe;
+
+use crate::Limits;
+use crate::driver::Driver;
+use crate::raw::{CUDA_ERROR_INVALID_VALUE, CUresult};
+
+/// The device that the back end stands in for.
+const LIMITS: Limits = Limits::SM_90;
+
+/// A value, or the code that the call fails with.
+type Answer<T = ()> = Result<T, CUresult>;
+
+fn require(valid: bool) -> Answer {
+    valid.then_some(()).or_invalid()
+}
+
+trait OrInvalid<T> {
+    /// The driver's answer to nearly every mistake.
+    fn or_invalid(self) -> Answer<T>;
+}
+
+impl<T> OrInvalid<T> for Option<T> {
+    fn or_invalid(self) -> Answer<T> {
+        self.ok_or(CUDA_ERROR_INVALID_VALUE)
+    }
+}
+
+/// The host back end, as a driver for CUDA 13.0.
+pub fn driver() -> &'static Driver {
+    driver_of_version(LIMITS.driver_version)
+}
+
+/// The host back end as the driver of another CUDA release, such as `12080` for 12.8: it reports that
+/// version and lacks newer functions. All versions share their contexts and memory.
+///
+/// A number that is no release from 11.8 to 13.5 gives the release before it, or 11.8 if there is none.
+pub fn driver_of_version(version: u32) -> &'static Driver {
+    // A table's entries cannot capture a value, so each release has its own `cuDriverGetVersion`.
+    macro_rules! newest_of {
+        ($($release:literal)*) => {
+            match version {
+                $($release.. => release!($release),)*
+                _ => release!(11080),
+            }
+        };
+    }
+    macro_rules! release {
+        ($release:literal) => {{
+            static DRIVER: OnceLock<Driver> = OnceLock::new();
+            DRIVER.get_or_init(entries::table::<$release>)
+        }};
+    }
+    #[allow(clippy::match_overlapping_arm)]
+    {
+        newest_of!(13050 13040 13030 13020 13010 13000 12090 12080 12060 12050 12040 12030 12020 12010 12000)
+    }
+}

@@ -1,0 +1,70 @@
+//! The heap memory behind allocations and arrays.
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::Answer;
+use crate::raw::CUDA_ERROR_OUT_OF_MEMORY;
+
+/// The alignment of every block, and of the pitches that the back end picks.
+pub(super) const ALIGNMENT: usize = 512;
+/// The memory that the device claims to have, and so the largest block.
+pub(super) const TOTAL_BYTES: usize = 32 << 30;
+/// Larger blocks leave their pages untouched, apart from some junk at the start.
+const LARGEST_JUNK_BLOCK: usize = 16 << 20;
+const JUNK_IN_LARGE_BLOCK: usize = 64 << 10;
+const JUNK: u8 = 0xcd;
+
+/// Initialised bytes that are only ever reached through their address.
+pub(super) struct Block {
+    start: NonNull<u8>,
+    layout: Layout,
+    pub address: usize,
+    pub len: usize,
+}
+
+// SAFETY: a block owns its heap memory, and hands out no reference to it.
+unsafe impl Send for Block {}
+// SAFETY: a shared block only gives its address.
+unsafe impl Sync for Block {}
+
+impl Block {
+    pub fn new(len: usize) -> Answer<Arc<Self>> {
+        super::require(len > 0)?;
+        (len <= TOTAL_BYTES)
+            .then(|| Self::allocate(len))
+            .flatten()
+            .map(Arc::new)
+            .ok_or(CUDA_ERROR_OUT_OF_MEMORY)
+    }
+
+    fn allocate(len: usize) -> Option<Self> {
+        // Only a request with small alignment gets zeroed pages that were never touched.
+        let large = len > LARGEST_JUNK_BLOCK;
+        let (size, alignment) = if large { (len + ALIGNMENT, 1) } else { (len, ALIGNMENT) };
+        let layout = Layout::from_size_align(size, alignment).ok()?;
+        // SAFETY: `new` refuses size zero.
+        let start =
+            NonNull::new(unsafe { if large { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } })?;
+        // SAFETY: both lengths are within the allocation.
+        unsafe { start.write_bytes(JUNK, if large { JUNK_IN_LARGE_BLOCK } else { len }) };
+        Some(Self {
+            start,
+            layout,
+            address: start.as_ptr().expose_provenance().next_multiple_of(ALIGNMENT),
+            len,
+        })
+    }
+
+    pub fn end(&self) -> usize {
+        self.address + self.len
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: `allocate` got this pointer with this layout.
+        unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) };
+    }
+}

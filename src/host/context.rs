@@ -1,0 +1,125 @@
+//! Contexts, and each thread's stack of them.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use super::Answer;
+use super::probe::{Ticket, fault};
+use super::queue::TaskId;
+use super::state::{State, new_handle};
+use super::stream::Stream;
+use crate::raw::*;
+
+/// The limits of a new context, in the order of `CUlimit`.
+const DEFAULT_LIMITS: [usize; 7] = [1024, 1 << 20, 8 << 20, 2, 2048, 64, 0];
+const MAX_STACK_DEPTH: usize = 64;
+
+pub(super) struct Context {
+    pub flags: ContextFlags,
+    pub limits: [usize; 7],
+    pub cache: CUfunc_cache,
+    pub legacy_stream: usize,
+    /// Each thread's own default stream, by `thread_key`.
+    pub thread_streams: BTreeMap<usize, usize>,
+    /// The last task of each blocking stream that has had one since the legacy stream's last.
+    pub blocking_tails: BTreeMap<usize, TaskId>,
+    /// Blocking streams that are capturing, which bars the legacy stream.
+    pub blocking_captures: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Primary {
+    /// Kept across resets, as the driver does.
+    pub handle: Option<CUcontext>,
+    pub flags: ContextFlags,
+    pub retains: Vec<Ticket>,
+}
+
+/// It has no destructor, so calls still work from the destructors of other thread-locals.
+pub(super) struct Stack {
+    contexts: [CUcontext; MAX_STACK_DEPTH],
+    depth: usize,
+}
+
+impl Stack {
+    pub fn with<T>(act: impl FnOnce(&mut Self) -> T) -> T {
+        thread_local! {
+            static STACK: RefCell<Stack> =
+                const { RefCell::new(Stack { contexts: [CUcontext(0); MAX_STACK_DEPTH], depth: 0 }) };
+        }
+        STACK.with_borrow_mut(act)
+    }
+
+    pub fn top(&mut self) -> Option<CUcontext> {
+        self.contexts[..self.depth].last().copied()
+    }
+
+    pub fn push(&mut self, context: CUcontext) -> Answer {
+        *self.contexts.get_mut(self.depth).ok_or(CUDA_ERROR_OUT_OF_MEMORY)? = context;
+        self.depth += 1;
+        Ok(())
+    }
+
+    pub fn pop(&mut self) -> Option<CUcontext> {
+        self.top().inspect(|_| self.depth -= 1)
+    }
+}
+
+/// A number that is this thread's alone.
+pub(super) fn thread_key() -> usize {
+    thread_local! {
+        static KEY: usize = new_handle();
+    }
+    KEY.with(|key| *key)
+}
+
+impl State {
+    /// This thread's current context, which must be alive.
+    pub fn current(&self) -> Answer<CUcontext> {
+        match Stack::with(Stack::top) {
+            Some(context) if self.contexts.live.contains_key(&context.0) => Ok(context),
+            Some(context) => {
+                fault(format_args!("the current context {context:?} is dead"));
+                Err(CUDA_ERROR_CONTEXT_IS_DESTROYED)
+            }
+            None => Err(CUDA_ERROR_INVALID_CONTEXT),
+        }
+    }
+
+    pub fn current_mut(&mut self) -> Answer<&mut Context> {
+        self.contexts.get(self.current()?.0)
+    }
+
+    pub fn open_context(&mut self, handle: CUcontext, flags: ContextFlags, ticket: Ticket) {
+        let context = Context {
+            flags,
+            limits: DEFAULT_LIMITS,
+            cache: CU_FUNC_CACHE_PREFER_NONE,
+            legacy_stream: self.streams.add_part(handle, Stream::default()),
+            thread_streams: BTreeMap::new(),
+            blocking_tails: BTreeMap::new(),
+            blocking_captures: 0,
+        };
+        self.contexts.add_at(handle.0, handle, context, ticket);
+    }
+
+    /// Finishes the context's work, as the driver does, and then drops all that it holds.
+    pub fn close_context(&mut self, context: CUcontext) -> Answer {
+        self.contexts.free(context.0)?;
+        self.queue.drain(context);
+        self.allocations.reclaim(context);
+        self.arrays.reclaim(context);
+        self.mipmaps.reclaim(context);
+        self.textures.reclaim(context);
+        self.surfaces.reclaim(context);
+        self.streams.reclaim(context);
+        self.events.reclaim(context);
+        self.report_dangling_textures();
+        Ok(())
+    }
+
+    /// The primary context, if it is active.
+    pub fn active_primary(&self) -> Option<CUcontext> {
+        self.primary.handle.filter(|context| self.contexts.live.contains_key(&context.0))
+    }
+}

@@ -1,0 +1,76 @@
+//! Arrays, planes and mipmaps.
+
+use crate::host::array::{Draft, admit};
+use crate::host::boundary::{In, Out};
+use crate::host::probe::fault;
+use crate::host::state::State;
+use crate::host::{Answer, OrInvalid, require};
+use crate::raw::*;
+
+fn create(state: &mut State, descriptor: &CUDA_ARRAY3D_DESCRIPTOR) -> Answer<CUarray> {
+    let context = state.current()?;
+    let (format, shape) = admit(descriptor, false)?;
+    Ok(state.add_array(context, Draft::new(descriptor, format, shape.extent())?, false))
+}
+
+entries! {
+    fn cuArrayCreate(state, array: Out<CUarray>, descriptor: In<CUDA_ARRAY_DESCRIPTOR>) {
+        array.make(|| create(state, &descriptor.get()?.into()))
+    }
+
+    fn cuArray3DCreate(state, array: Out<CUarray>, descriptor: In<CUDA_ARRAY3D_DESCRIPTOR>) {
+        array.make(|| create(state, &descriptor.get()?))
+    }
+
+    fn cuArrayGetDescriptor(state, descriptor: Out<CUDA_ARRAY_DESCRIPTOR>, array: CUarray) {
+        state.current()?;
+        let CUDA_ARRAY3D_DESCRIPTOR { Width, Height, Depth, Format, NumChannels, .. } =
+            state.arrays.get(array.0)?.descriptor;
+        require(Depth == 0)?;
+        descriptor.set(CUDA_ARRAY_DESCRIPTOR { Width, Height, Format, NumChannels })
+    }
+
+    fn cuArray3DGetDescriptor(state, descriptor: Out<CUDA_ARRAY3D_DESCRIPTOR>, array: CUarray) {
+        state.current()?;
+        descriptor.set(state.arrays.get(array.0)?.descriptor)
+    }
+
+    fn cuArrayGetPlane(state, plane: Out<CUarray>, array: CUarray, index: u32) {
+        state.current()?;
+        plane.set(*state.arrays.get(array.0)?.planes.get(index as usize).or_invalid()?)
+    }
+
+    fn cuArrayDestroy(state, array: CUarray) {
+        state.current()?;
+        if state.arrays.live.get(&array.0).is_some_and(|array| array.value.is_part) {
+            fault(format_args!("array {array:?} is a plane or a level, which goes with its parent"));
+            return Err(CUDA_ERROR_INVALID_VALUE);
+        }
+        state.remove_array(array)?;
+        state.report_dangling_textures();
+        Ok(())
+    }
+
+    fn cuMipmappedArrayCreate(state, mipmap: Out<CUmipmappedArray>, descriptor: In<CUDA_ARRAY3D_DESCRIPTOR>, levels: u32) {
+        let (context, descriptor) = (state.current()?, descriptor.get()?);
+        let (format, shape) = admit(&descriptor, true)?;
+        mipmap.make(|| {
+            let draft = |level| Draft::new(&descriptor, format, shape.level(level).extent());
+            let drafts = (0..levels.clamp(1, shape.max_levels())).map(draft).collect::<Answer<Vec<_>>>()?;
+            let levels = drafts.into_iter().map(|draft| state.add_array(context, draft, true)).collect();
+            Ok(CUmipmappedArray(state.mipmaps.add(context, levels)))
+        })
+    }
+
+    fn cuMipmappedArrayGetLevel(state, array: Out<CUarray>, mipmap: CUmipmappedArray, level: u32) {
+        state.current()?;
+        array.set(*state.mipmaps.get(mipmap.0)?.get(level as usize).or_invalid()?)
+    }
+
+    fn cuMipmappedArrayDestroy(state, mipmap: CUmipmappedArray) {
+        state.current()?;
+        state.mipmaps.free(mipmap.0)?.into_iter().try_for_each(|level| state.remove_array(level))?;
+        state.report_dangling_textures();
+        Ok(())
+    }
+}

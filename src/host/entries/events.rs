@@ -1,0 +1,79 @@
+//! Events.
+
+use std::time::Instant;
+
+use crate::host::boundary::Out;
+use crate::host::queue::TaskId;
+use crate::host::state::State;
+use crate::host::stream::Event;
+use crate::host::work::Work;
+use crate::host::{Answer, require};
+use crate::raw::*;
+
+fn task(state: &mut State, event: CUevent) -> Answer<TaskId> {
+    let event = state.events.get(event.0)?;
+    if event.captured_in.is_some() { Err(CUDA_ERROR_CAPTURED_EVENT) } else { Ok(event.task) }
+}
+
+fn query(state: &mut State, event: CUevent) -> Answer {
+    let task = task(state, event)?;
+    if state.queue.poll(task) { Ok(()) } else { Err(CUDA_ERROR_NOT_READY) }
+}
+
+fn time(state: &mut State, handle: CUevent) -> Answer<Instant> {
+    let event = state.events.get(handle.0)?;
+    let stamp = event.stamp.clone().filter(|_| !event.flags.contains(EventFlags::DISABLE_TIMING));
+    let stamp = stamp.ok_or(CUDA_ERROR_INVALID_HANDLE)?;
+    query(state, handle)?;
+    stamp.get().copied().ok_or(CUDA_ERROR_NOT_READY)
+}
+
+entries! {
+    fn cuEventCreate(state, event: Out<CUevent>, flags: EventFlags) {
+        require(EventFlags::all().contains(flags))?;
+        event.make(|| Ok(CUevent(state.events.add(state.current()?, Event { flags, ..Event::default() }))))
+    }
+
+    fn cuEventDestroy(state, event: CUevent) {
+        state.events.free(event.0).map(drop)
+    }
+
+    fn cuEventRecord(state, event: CUevent, stream: CUstream) {
+        let context = state.stream_context(stream)?;
+        let flags = state.events.get_in(context, event.0)?.flags;
+        *state.events.get(event.0)? = if state.stream(stream)?.capture.is_some() {
+            Event { flags, captured_in: Some(state.stream_key(stream)?), ..Event::default() }
+        } else {
+            let task = state.enqueue(stream, Vec::new(), Work::Nothing)?;
+            Event { flags, task, stamp: state.queue.stamp(task), captured_in: None }
+        };
+        Ok(())
+    }
+
+    fn cuEventQuery(state, event: CUevent) {
+        query(state, event)
+    }
+
+    fn cuEventSynchronize(state, event: CUevent) {
+        state.awaited = Some(task(state, event)?);
+        Ok(())
+    }
+
+    fn cuEventElapsedTime(state, milliseconds: Out<f32>, start: CUevent, end: CUevent) {
+        let (start, end) = (time(state, start)?, time(state, end)?);
+        milliseconds.set(1e3 * ((end - start).as_secs_f32() - (start - end).as_secs_f32()))
+    }
+
+    fn cuStreamWaitEvent(state, stream: CUstream, event: CUevent, flags: u32) {
+        require(flags == 0)?;
+        let (key, is_capturing) = (state.stream_key(stream)?, state.stream(stream)?.capture.is_some());
+        let Event { task, captured_in, .. } = *state.events.get(event.0)?;
+        match captured_in {
+            Some(origin) if origin == key && is_capturing => Ok(()),
+            // A capture here is one chain, which cannot spread to a second stream.
+            Some(_) => Err(CUDA_ERROR_NOT_SUPPORTED),
+            None if is_capturing => Err(CUDA_ERROR_STREAM_CAPTURE_ISOLATION),
+            None => state.enqueue(stream, vec![task], Work::Nothing).map(drop),
+        }
+    }
+}

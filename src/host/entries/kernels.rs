@@ -1,0 +1,25 @@
+//! Modules and kernels, which the back end says that it cannot run.
+
+use crate::driver::Driver;
+use crate::raw::{CUDA_ERROR_NOT_SUPPORTED, CUresult};
+
+/// Each letter stands for the type of one argument.
+macro_rules! unsupported {
+    ($($argument:ident)*) => {{
+        extern "system" fn refuse<$($argument),*>($(_: $argument),*) -> CUresult {
+            CUDA_ERROR_NOT_SUPPORTED
+        }
+        Some(refuse)
+    }};
+}
+
+pub(super) fn install(driver: &mut Driver, _version: u32) {
+    driver.cuModuleLoadDataEx = unsupported!(A B C D E);
+    driver.cuModuleUnload = unsupported!(A);
+    driver.cuModuleGetFunction = unsupported!(A B C);
+    driver.cuFuncGetAttribute = unsupported!(A B C);
+    driver.cuFuncSetAttribute = unsupported!(A B C);
+    driver.cuFuncSetCacheConfig = unsupported!(A B);
+    driver.cuFuncSetSharedMemConfig = unsupported!(A B);
+    driver.cuLaunchKernel = unsupported!(A B C D E F G H I J K);
+}

@@ -1,0 +1,89 @@
+//! Allocating, freeing and asking about linear memory.
+
+use std::ffi::c_void;
+
+use crate::host::block::{ALIGNMENT, TOTAL_BYTES};
+use crate::host::boundary::Out;
+use crate::host::memory::Kind;
+use crate::host::state::State;
+use crate::host::{Answer, OrInvalid, require};
+use crate::raw::*;
+
+fn allocate(state: &mut State, pointer: &Out<CUdeviceptr>, kind: Kind, bytes: usize) -> Answer {
+    pointer.make(|| Ok(CUdeviceptr(state.allocate(kind, bytes)? as u64)))
+}
+
+fn allocate_pinned(state: &mut State, pointer: &Out<*mut c_void>, bytes: usize) -> Answer {
+    state.current()?;
+    pointer.make(|| Ok(HostPtr(if bytes == 0 { 0 } else { state.allocate(Kind::Pinned, bytes)? }).as_ptr()))
+}
+
+entries! {
+    // Each context sees only its own use, so that parallel tests do not disturb each other.
+    fn cuMemGetInfo(state, free: Out<usize>, total: Out<usize>) {
+        let context = state.current()?;
+        let own = state.allocations.live.values().filter(|allocation| allocation.context == context);
+        let used = own.filter(|own| own.value.kind == Kind::Device).map(|own| own.value.block.len).sum();
+        free.offer(TOTAL_BYTES.saturating_sub(used));
+        total.offer(TOTAL_BYTES);
+        Ok(())
+    }
+
+    fn cuMemAlloc(state, pointer: Out<CUdeviceptr>, bytes: usize) {
+        allocate(state, &pointer, Kind::Device, bytes)
+    }
+
+    fn cuMemAllocPitch(state, pointer: Out<CUdeviceptr>, pitch: Out<usize>, width: usize, height: usize, element_bytes: u32) {
+        require(matches!(element_bytes, 4 | 8 | 16) && !pitch.is_null())?;
+        let padded = width.checked_next_multiple_of(ALIGNMENT).unwrap_or(usize::MAX);
+        allocate(state, &pointer, Kind::Device, padded.saturating_mul(height))?;
+        pitch.set(padded)
+    }
+
+    fn cuMemAllocManaged(state, pointer: Out<CUdeviceptr>, bytes: usize, flags: AttachFlags) {
+        require(flags == AttachFlags::GLOBAL || flags == AttachFlags::HOST)?;
+        allocate(state, &pointer, Kind::Managed, bytes)
+    }
+
+    fn cuMemFree(state, pointer: CUdeviceptr) {
+        state.free(pointer.0 as usize, false)
+    }
+
+    fn cuMemAllocHost(state, pointer: Out<*mut c_void>, bytes: usize) {
+        allocate_pinned(state, &pointer, bytes)
+    }
+
+    fn cuMemHostAlloc(state, pointer: Out<*mut c_void>, bytes: usize, flags: HostAllocFlags) {
+        require(HostAllocFlags::all().contains(flags))?;
+        allocate_pinned(state, &pointer, bytes)
+    }
+
+    fn cuMemFreeHost(state, pointer: Out<c_void>) {
+        state.free(pointer.address(), true)
+    }
+
+    fn cuMemGetAddressRange(state, base: Out<CUdeviceptr>, size: Out<usize>, pointer: CUdeviceptr) {
+        state.current()?;
+        let block = &state.allocation_at(pointer.0 as usize).ok_or(CUDA_ERROR_NOT_FOUND)?.value.block;
+        base.offer(CUdeviceptr(block.address as u64));
+        size.offer(block.len);
+        Ok(())
+    }
+
+    fn cuPointerGetAttribute(state, data: Out<c_void>, which: CUpointer_attribute, pointer: CUdeviceptr) {
+        let found = state.allocation_at(pointer.0 as usize).or_invalid()?;
+        let (kind, block) = (found.value.kind, &found.value.block);
+        match which {
+            CU_POINTER_ATTRIBUTE_CONTEXT => data.cast().set(found.context),
+            CU_POINTER_ATTRIBUTE_MEMORY_TYPE if kind == Kind::Pinned => data.cast().set(CU_MEMORYTYPE_HOST),
+            CU_POINTER_ATTRIBUTE_MEMORY_TYPE => data.cast().set(CU_MEMORYTYPE_DEVICE),
+            CU_POINTER_ATTRIBUTE_DEVICE_POINTER => data.cast().set(pointer),
+            CU_POINTER_ATTRIBUTE_HOST_POINTER if kind != Kind::Device => data.cast().set(pointer),
+            CU_POINTER_ATTRIBUTE_IS_MANAGED => data.cast().set(u32::from(kind == Kind::Managed)),
+            CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL => data.cast().set(0_i32),
+            CU_POINTER_ATTRIBUTE_RANGE_START_ADDR => data.cast().set(block.address),
+            CU_POINTER_ATTRIBUTE_RANGE_SIZE => data.cast().set(block.len),
+            _ => Err(CUDA_ERROR_INVALID_VALUE),
+        }
+    }
+}

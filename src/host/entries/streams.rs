@@ -1,0 +1,121 @@
+//! Streams, their memory operations, and capture.
+
+use crate::host::boundary::Out;
+use crate::host::memory::Kind;
+use crate::host::state::State;
+use crate::host::stream::{Capture, Stream, is_legacy};
+use crate::host::transfer::End;
+use crate::host::work::{Region, Work};
+use crate::host::{Answer, OrInvalid, require};
+use crate::raw::*;
+
+pub(super) const LEAST_PRIORITY: i32 = 0;
+pub(super) const GREATEST_PRIORITY: i32 = -5;
+
+/// The conditions of `cuStreamWaitValue32` on the word and the value, in the order of their flags.
+const CONDITIONS: [fn(u32, u32) -> bool; 4] = [
+    |word, value| word.wrapping_sub(value).cast_signed() >= 0,
+    |word, value| word == value,
+    |word, value| word & value != 0,
+    |word, value| !(word | value) != 0,
+];
+
+fn create(state: &mut State, flags: StreamFlags, priority: i32) -> Answer<CUstream> {
+    require(StreamFlags::all().contains(flags))?;
+    let priority = priority.clamp(GREATEST_PRIORITY, LEAST_PRIORITY);
+    Ok(CUstream(state.streams.add(state.current()?, Stream { flags, priority, ..Stream::default() })))
+}
+
+fn word(state: &mut State, address: CUdeviceptr) -> Answer<Region> {
+    require(address.0.is_multiple_of(4))?;
+    state.region(End::device(address), [4, 1, 1])
+}
+
+entries! {
+    fn cuStreamCreate(state, stream: Out<CUstream>, flags: StreamFlags) {
+        stream.make(|| create(state, flags, LEAST_PRIORITY))
+    }
+
+    fn cuStreamCreateWithPriority(state, stream: Out<CUstream>, flags: StreamFlags, priority: i32) {
+        stream.make(|| create(state, flags, priority))
+    }
+
+    // Its work stays queued, for an event or the context to wait for.
+    fn cuStreamDestroy(state, stream: CUstream) {
+        if state.streams.live.contains_key(&stream.0) {
+            state.swap_capture(stream, None)?;
+        }
+        state.streams.free(stream.0).map(drop)
+    }
+
+    fn cuStreamGetFlags(state, stream: CUstream, flags: Out<StreamFlags>) {
+        flags.set(state.stream(stream)?.flags)
+    }
+
+    fn cuStreamGetPriority(state, stream: CUstream, priority: Out<i32>) {
+        priority.set(state.stream(stream)?.priority)
+    }
+
+    fn cuStreamGetCtx(state, stream: CUstream, context: Out<CUcontext>) {
+        context.set(state.stream_context(stream)?)
+    }
+
+    fn cuStreamQuery(state, stream: CUstream) {
+        let tail = state.tail(stream)?;
+        if state.queue.poll(tail) { Ok(()) } else { Err(CUDA_ERROR_NOT_READY) }
+    }
+
+    fn cuStreamSynchronize(state, stream: CUstream) {
+        state.awaited = Some(state.tail(stream)?);
+        Ok(())
+    }
+
+    fn cuStreamAttachMemAsync(state, stream: CUstream, pointer: CUdeviceptr, length: usize, flags: AttachFlags) {
+        let allocation = &state.allocations.live.get(&(pointer.0 as usize)).or_invalid()?.value;
+        require(allocation.kind == Kind::Managed && (length == 0 || length == allocation.block.len))?;
+        require(AttachFlags::all().contains(flags) && flags.bits().is_power_of_two())?;
+        require(flags != AttachFlags::SINGLE || !is_legacy(stream))?;
+        state.submit(stream, Work::Nothing)
+    }
+
+    fn cuStreamWaitValue32(state, stream: CUstream, address: CUdeviceptr, value: u32, flags: u32) {
+        let holds = *CONDITIONS.get(flags as usize).or_invalid()?;
+        let word = word(state, address)?;
+        state.submit(stream, Work::WaitValue { word, value, holds })
+    }
+
+    fn cuStreamWriteValue32(state, stream: CUstream, address: CUdeviceptr, value: u32, flags: u32) {
+        require(flags <= 1)?;
+        let word = word(state, address)?;
+        state.submit(stream, Work::WriteValue { word, value })
+    }
+
+    fn cuStreamIsCapturing(state, stream: CUstream, status: Out<CUstreamCaptureStatus>) {
+        state.refuse_implicit_capture(stream)?;
+        status.set(match &state.stream(stream)?.capture {
+            None => CU_STREAM_CAPTURE_STATUS_NONE,
+            Some(Capture { invalidated: false, .. }) => CU_STREAM_CAPTURE_STATUS_ACTIVE,
+            Some(Capture { invalidated: true, .. }) => CU_STREAM_CAPTURE_STATUS_INVALIDATED,
+        })
+    }
+
+    fn cuStreamBeginCapture(state, stream: CUstream, mode: CUstreamCaptureMode) {
+        mode.constant().or_invalid()?;
+        if is_legacy(stream) {
+            return Err(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+        }
+        if state.stream(stream)?.capture.is_some() {
+            return Err(CUDA_ERROR_ILLEGAL_STATE);
+        }
+        state.swap_capture(stream, Some(Capture::default())).map(drop)
+    }
+
+    fn cuStreamEndCapture(state, stream: CUstream, graph: Out<CUgraph>) {
+        let capture = state.swap_capture(stream, None)?.ok_or(CUDA_ERROR_ILLEGAL_STATE)?;
+        if capture.invalidated {
+            graph.offer(CUgraph(0));
+            return Err(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+        }
+        graph.make(|| Ok(CUgraph(state.graphs.add(CUcontext(0), capture.graph))))
+    }
+}

@@ -1,0 +1,158 @@
+//! Everything that the back end knows, behind one lock.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError, Weak};
+
+use super::Answer;
+use super::array::Array;
+use super::block::Block;
+use super::context::{Context, Primary};
+use super::memory::Allocation;
+use super::probe::{Ticket, fault};
+use super::queue::{Queue, TaskId};
+use super::stream::{Event, Graph, Stream};
+use crate::raw::*;
+
+pub(super) struct State {
+    pub primary: Primary,
+    pub contexts: Objects<Context>,
+    /// By address.
+    pub allocations: Objects<Allocation>,
+    pub arrays: Objects<Array>,
+    pub mipmaps: Objects<Vec<CUarray>>,
+    pub textures: Objects<Texture>,
+    pub surfaces: Objects<Texture>,
+    pub streams: Objects<Stream>,
+    pub events: Objects<Event>,
+    pub graphs: Objects<Graph>,
+    pub graph_execs: Objects<Graph>,
+    pub queue: Queue,
+    /// The task that the running call blocks for before it returns.
+    pub awaited: Option<TaskId>,
+}
+
+/// A texture or surface object.
+#[derive(Default)]
+pub(super) struct Texture {
+    pub resource: CUDA_RESOURCE_DESC,
+    pub sampling: CUDA_TEXTURE_DESC,
+    pub view: Option<CUDA_RESOURCE_VIEW_DESC>,
+    pub memory: Option<Weak<Block>>,
+}
+
+impl State {
+    pub fn lock() -> MutexGuard<'static, Self> {
+        static STATE: LazyLock<Mutex<State>> = LazyLock::new(|| {
+            Mutex::new(State {
+                primary: Primary::default(),
+                contexts: Objects::new("context", CUDA_ERROR_INVALID_CONTEXT),
+                allocations: Objects::new("allocation", CUDA_ERROR_INVALID_VALUE),
+                arrays: Objects::new("array", CUDA_ERROR_INVALID_HANDLE),
+                mipmaps: Objects::new("mipmapped array", CUDA_ERROR_INVALID_HANDLE),
+                textures: Objects::new("texture", CUDA_ERROR_INVALID_VALUE),
+                surfaces: Objects::new("surface", CUDA_ERROR_INVALID_VALUE),
+                streams: Objects::new("stream", CUDA_ERROR_INVALID_HANDLE),
+                events: Objects::new("event", CUDA_ERROR_INVALID_HANDLE),
+                graphs: Objects::new("graph", CUDA_ERROR_INVALID_VALUE),
+                graph_execs: Objects::new("executable graph", CUDA_ERROR_INVALID_VALUE),
+                queue: Queue::default(),
+                awaited: None,
+            })
+        });
+        STATE.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Call after freeing memory. Reports each texture or surface once.
+    pub fn report_dangling_textures(&mut self) {
+        for objects in [&mut self.textures, &mut self.surfaces] {
+            for (handle, texture) in &mut objects.live {
+                if texture.value.memory.take_if(|memory| memory.strong_count() == 0).is_some() {
+                    fault(format_args!("memory was freed under live {} {handle:#x}", objects.kind));
+                }
+            }
+        }
+    }
+}
+
+/// A number that no object of any kind has had, so that a dead handle stays dead.
+pub(super) fn new_handle() -> usize {
+    static NEXT: AtomicUsize = AtomicUsize::new(0x1000);
+    NEXT.fetch_add(0x10, Ordering::Relaxed)
+}
+
+pub(super) struct Object<T> {
+    pub context: CUcontext,
+    pub value: T,
+    ticket: Ticket,
+}
+
+/// The live objects of one kind.
+pub(super) struct Objects<T> {
+    kind: &'static str,
+    refusal: CUresult,
+    pub live: BTreeMap<usize, Object<T>>,
+}
+
+impl<T> Objects<T> {
+    fn new(kind: &'static str, refusal: CUresult) -> Self {
+        Self { kind, refusal, live: BTreeMap::new() }
+    }
+
+    /// Adds an object that its maker has to free.
+    pub fn add(&mut self, context: CUcontext, value: T) -> usize {
+        self.add_at(new_handle(), context, value, Ticket::issue())
+    }
+
+    /// Adds an object that goes with another one.
+    pub fn add_part(&mut self, context: CUcontext, value: T) -> usize {
+        self.add_at(new_handle(), context, value, Ticket::default())
+    }
+
+    pub fn add_at(&mut self, handle: usize, context: CUcontext, value: T, ticket: Ticket) -> usize {
+        self.live.insert(handle, Object { context, value, ticket });
+        handle
+    }
+
+    pub fn object(&mut self, handle: usize) -> Answer<&mut Object<T>> {
+        self.live.get_mut(&handle).ok_or_else(|| {
+            fault(format_args!("{} {handle:#x} is dead or unknown", self.kind));
+            self.refusal
+        })
+    }
+
+    pub fn get(&mut self, handle: usize) -> Answer<&mut T> {
+        Ok(&mut self.object(handle)?.value)
+    }
+
+    /// An object that must belong to `context`.
+    pub fn get_in(&mut self, context: CUcontext, handle: usize) -> Answer<&mut T> {
+        if self.object(handle)?.context != context {
+            fault(format_args!("{} {handle:#x} belongs to another context", self.kind));
+            return Err(self.refusal);
+        }
+        self.get(handle)
+    }
+
+    pub fn free(&mut self, handle: usize) -> Answer<T> {
+        let Some(object) = self.live.remove(&handle) else {
+            fault(format_args!("double free, or unknown {} {handle:#x}", self.kind));
+            return Err(self.refusal);
+        };
+        object.ticket.hand_back();
+        Ok(object.value)
+    }
+
+    /// Frees an object that must belong to `context`.
+    pub fn free_in(&mut self, context: CUcontext, handle: usize) -> Answer<T> {
+        if self.live.contains_key(&handle) {
+            self.get_in(context, handle)?;
+        }
+        self.free(handle)
+    }
+
+    /// Drops what a dying context still holds, which probes go on counting as leaked.
+    pub fn reclaim(&mut self, context: CUcontext) {
+        self.live.retain(|_, object| object.context != context);
+    }
+}

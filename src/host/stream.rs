@@ -1,0 +1,166 @@
+//! Streams, events and graphs: what each new piece of work has to follow.
+
+use super::Answer;
+use super::context::thread_key;
+use super::queue::{Stamp, TaskId};
+use super::state::{State, new_handle};
+use super::work::Work;
+use crate::raw::*;
+
+#[derive(Default)]
+pub(super) struct Stream {
+    pub flags: StreamFlags,
+    pub priority: i32,
+    pub last: TaskId,
+    pub capture: Option<Capture>,
+}
+
+impl Stream {
+    pub fn is_blocking(&self) -> bool {
+        !self.flags.contains(StreamFlags::NON_BLOCKING)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Capture {
+    pub graph: Graph,
+    pub invalidated: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Event {
+    pub flags: EventFlags,
+    pub task: TaskId,
+    /// Absent until the event is recorded.
+    pub stamp: Option<Stamp>,
+    /// The capturing stream in which it was last recorded.
+    pub captured_in: Option<usize>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Graph {
+    /// In the order of their handles; a node follows only earlier ones.
+    pub nodes: Vec<Node>,
+    /// Launches of one graph never overlap.
+    pub last_launch: TaskId,
+}
+
+#[derive(Clone)]
+pub(super) struct Node {
+    pub handle: CUgraphNode,
+    /// Indices into the graph's nodes.
+    pub after: Vec<usize>,
+    pub work: Work,
+}
+
+impl Graph {
+    pub fn add(&mut self, after: Vec<usize>, work: Work) -> CUgraphNode {
+        let handle = CUgraphNode(new_handle());
+        self.nodes.push(Node { handle, after, work });
+        handle
+    }
+}
+
+impl State {
+    /// The handle under which a stream is stored; default streams are those of the current context.
+    pub fn stream_key(&mut self, stream: CUstream) -> Answer<usize> {
+        match stream {
+            CUstream(0) | CU_STREAM_LEGACY => Ok(self.current_mut()?.legacy_stream),
+            CU_STREAM_PER_THREAD => {
+                let context = self.current()?;
+                let own = self.contexts.get(context.0)?.thread_streams.entry(thread_key());
+                Ok(*own.or_insert_with(|| self.streams.add_part(context, Stream::default())))
+            }
+            _ => self.streams.get(stream.0).map(|_| stream.0),
+        }
+    }
+
+    pub fn stream(&mut self, stream: CUstream) -> Answer<&mut Stream> {
+        let key = self.stream_key(stream)?;
+        self.streams.get(key)
+    }
+
+    pub fn stream_context(&mut self, stream: CUstream) -> Answer<CUcontext> {
+        let key = self.stream_key(stream)?;
+        Ok(self.streams.object(key)?.context)
+    }
+
+    /// Holds `work` back behind the stream's earlier work, or adds it to the stream's capture.
+    pub fn submit(&mut self, stream: CUstream, work: Work) -> Answer {
+        let Some(capture) = &mut self.stream(stream)?.capture else {
+            return self.enqueue(stream, Vec::new(), work).map(drop);
+        };
+        if capture.invalidated {
+            return Err(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+        }
+        let previous = capture.graph.nodes.len().checked_sub(1);
+        capture.graph.add(previous.into_iter().collect(), work);
+        Ok(())
+    }
+
+    /// Holds `work` back behind the stream's earlier work and `after`. It cannot be captured.
+    pub fn enqueue(&mut self, stream: CUstream, mut after: Vec<TaskId>, work: Work) -> Answer<TaskId> {
+        self.refuse_capture(stream)?;
+        let (key, owner) = (self.stream_key(stream)?, self.stream_context(stream)?);
+        let context = self.contexts.get(owner.0)?;
+        let legacy_last = self.streams.get(context.legacy_stream)?.last;
+        let stream = self.streams.get(key)?;
+        let is_legacy = key == context.legacy_stream;
+        after.push(stream.last);
+        if is_legacy {
+            after.extend(std::mem::take(&mut context.blocking_tails).into_values());
+        } else if stream.is_blocking() {
+            after.push(legacy_last);
+        }
+        stream.last = self.queue.hold(owner, after, work);
+        if stream.is_blocking() && !is_legacy {
+            context.blocking_tails.insert(key, stream.last);
+        }
+        Ok(stream.last)
+    }
+
+    /// The task after which the stream is idle.
+    pub fn tail(&mut self, stream: CUstream) -> Answer<TaskId> {
+        self.refuse_capture(stream)?;
+        if is_legacy(stream) {
+            let tails = self.contexts.get(self.current()?.0)?.blocking_tails.values();
+            if tails.copied().any(|task| self.queue.is_held(task)) {
+                return self.enqueue(stream, Vec::new(), Work::Nothing);
+            }
+        }
+        Ok(self.stream(stream)?.last)
+    }
+
+    /// Fails, and spoils the capture, if the stream is capturing.
+    fn refuse_capture(&mut self, stream: CUstream) -> Answer {
+        self.refuse_implicit_capture(stream)?;
+        let Some(capture) = &mut self.stream(stream)?.capture else { return Ok(()) };
+        capture.invalidated = true;
+        Err(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
+    }
+
+    /// The legacy stream would have to order with a blocking stream's capture.
+    pub fn refuse_implicit_capture(&mut self, stream: CUstream) -> Answer {
+        if is_legacy(stream) && self.current_mut()?.blocking_captures > 0 {
+            return Err(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+        }
+        Ok(())
+    }
+
+    /// Starts or ends a capture, and gives the one that it replaces.
+    pub fn swap_capture(&mut self, stream: CUstream, capture: Option<Capture>) -> Answer<Option<Capture>> {
+        let context = self.stream_context(stream)?;
+        let stream = self.stream(stream)?;
+        let (blocking, starts) = (stream.is_blocking(), capture.is_some());
+        let old = std::mem::replace(&mut stream.capture, capture);
+        if blocking {
+            let count = &mut self.contexts.get(context.0)?.blocking_captures;
+            *count = *count + usize::from(starts) - usize::from(old.is_some());
+        }
+        Ok(old)
+    }
+}
+
+pub(super) fn is_legacy(stream: CUstream) -> bool {
+    matches!(stream, CUstream(0) | CU_STREAM_LEGACY)
+}

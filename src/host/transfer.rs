@@ -1,0 +1,165 @@
+//! Turns the ends of copies and fills into checked work.
+
+use super::memory::Kind;
+use super::state::State;
+use super::work::{Region, Size, Work};
+use super::{Answer, OrInvalid, require};
+use crate::raw::*;
+
+/// One end of a copy, as the blocks spell it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct End {
+    pub tag: CUmemorytype,
+    /// An address, or an array's handle.
+    pub base: usize,
+    /// Bytes, rows and slices.
+    pub origin: [usize; 3],
+    pub pitch: usize,
+    pub slice_height: usize,
+}
+
+impl End {
+    pub fn at(tag: CUmemorytype, base: usize) -> Self {
+        Self { tag, base, ..Self::default() }
+    }
+
+    pub fn device(pointer: CUdeviceptr) -> Self {
+        Self::at(CU_MEMORYTYPE_DEVICE, pointer.0 as usize)
+    }
+
+    pub fn unified(pointer: CUdeviceptr) -> Self {
+        Self::at(CU_MEMORYTYPE_UNIFIED, pointer.0 as usize)
+    }
+
+    pub fn host(address: usize) -> Self {
+        Self::at(CU_MEMORYTYPE_HOST, address)
+    }
+
+    pub fn array(array: CUarray, x: usize) -> Self {
+        Self { origin: [x, 0, 0], ..Self::at(CU_MEMORYTYPE_ARRAY, array.0) }
+    }
+
+    fn tagged(tag: CUmemorytype, host: HostPtr, device: CUdeviceptr, array: CUarray) -> Self {
+        match tag {
+            CU_MEMORYTYPE_HOST => Self::host(host.0),
+            CU_MEMORYTYPE_ARRAY => Self::array(array, 0),
+            _ => Self::at(tag, device.0 as usize),
+        }
+    }
+}
+
+/// A copy that has not been checked.
+pub(super) struct Transfer {
+    pub src: End,
+    pub dst: End,
+    pub size: Size,
+}
+
+impl Transfer {
+    pub fn row(dst: End, src: End, bytes: usize) -> Self {
+        Self { src, dst, size: [bytes, 1, 1] }
+    }
+
+    pub fn of(block: impl Into<CUDA_MEMCPY3D>) -> Self {
+        let b = block.into();
+        Self {
+            src: End {
+                origin: [b.srcXInBytes, b.srcY, b.srcZ],
+                pitch: b.srcPitch,
+                slice_height: b.srcHeight,
+                ..End::tagged(b.srcMemoryType, b.srcHost, b.srcDevice, b.srcArray)
+            },
+            dst: End {
+                origin: [b.dstXInBytes, b.dstY, b.dstZ],
+                pitch: b.dstPitch,
+                slice_height: b.dstHeight,
+                ..End::tagged(b.dstMemoryType, b.dstHost, b.dstDevice, b.dstArray)
+            },
+            size: [b.WidthInBytes, b.Height, b.Depth],
+        }
+    }
+}
+
+impl State {
+    pub fn region(&mut self, end: End, size: Size) -> Answer<Region> {
+        let reaches =
+            |axis: usize, limit| end.origin[axis].checked_add(size[axis]).is_some_and(|to| to <= limit);
+        if end.tag == CU_MEMORYTYPE_ARRAY {
+            let storage = self.arrays.get(end.base)?.storage.as_ref().or_invalid()?;
+            let (pitch, rows) = (storage.elements.width * storage.element_bytes, storage.elements.height);
+            require(reaches(0, pitch) && reaches(1, rows) && reaches(2, storage.elements.depth))?;
+            return Region::new(Some(&storage.block), storage.block.address, end.origin, (pitch, rows), size);
+        }
+
+        let allocation = self.allocation_at(end.base).map(|found| &found.value);
+        require(match end.tag {
+            CU_MEMORYTYPE_HOST => allocation.is_none_or(|found| found.kind != Kind::Device),
+            CU_MEMORYTYPE_DEVICE => allocation.is_some(),
+            tag => tag == CU_MEMORYTYPE_UNIFIED,
+        })?;
+        require(end.pitch == 0 || reaches(0, end.pitch))?;
+        require(end.slice_height == 0 || size[2] == 1 || reaches(1, end.slice_height))?;
+        let or_packed = |given, packed| if given == 0 { packed } else { given };
+        let steps = (or_packed(end.pitch, size[0]), or_packed(end.slice_height, size[1]));
+        Region::new(allocation.map(|found| &found.block), end.base, end.origin, steps, size)
+    }
+
+    pub fn copy_work(&mut self, copy: &Transfer) -> Answer<Work> {
+        if copy.size.contains(&0) {
+            return Ok(Work::Nothing);
+        }
+        let (src, dst) = (self.region(copy.src, copy.size)?, self.region(copy.dst, copy.size)?);
+        Ok(Work::Copy { src, dst, _staging: None })
+    }
+
+    pub fn copy_async(&mut self, copy: Transfer, stream: CUstream) -> Answer {
+        self.current()?;
+        let work = self.copy_work(&copy)?;
+        self.submit(stream, work)
+    }
+
+    /// A "synchronous" copy, which waits only as long as its host memory is in use.
+    pub fn copy(&mut self, copy: Transfer) -> Answer {
+        self.current()?;
+        let (from_host, to_host) = (self.is_host(copy.src), self.is_host(copy.dst));
+        match self.copy_work(&copy)? {
+            Work::Nothing => Ok(()),
+            Work::Copy { src, dst, .. } if src.is_pageable() && !to_host => {
+                let earlier = self.tail(CU_STREAM_LEGACY)?;
+                if self.queue.run_up_to(earlier) {
+                    return self.submit(CU_STREAM_LEGACY, Work::staged(src, dst)?);
+                }
+                self.finish(Work::Copy { src, dst, _staging: None })
+            }
+            work if from_host || to_host => self.finish(work),
+            work => self.submit(CU_STREAM_LEGACY, work),
+        }
+    }
+
+    /// Runs `work` on the legacy stream before the call returns.
+    pub fn finish(&mut self, work: Work) -> Answer {
+        self.awaited = Some(self.enqueue(CU_STREAM_LEGACY, Vec::new(), work)?);
+        Ok(())
+    }
+
+    pub fn is_host(&self, end: End) -> bool {
+        let is_pinned_or_pageable =
+            || self.allocation_at(end.base).is_none_or(|found| found.value.kind == Kind::Pinned);
+        end.tag == CU_MEMORYTYPE_HOST || end.tag != CU_MEMORYTYPE_ARRAY && is_pinned_or_pageable()
+    }
+
+    pub fn fill_work(&mut self, fill: &CUDA_MEMSET_NODE_PARAMS) -> Answer<Work> {
+        let element_bytes = fill.elementSize as usize;
+        require(matches!(element_bytes, 1 | 2 | 4))?;
+        if fill.width == 0 || fill.height == 0 {
+            return Ok(Work::Nothing);
+        }
+        let row = fill.width.checked_mul(element_bytes).or_invalid()?;
+        let pitch = if fill.height == 1 { row } else { fill.pitch };
+        let end = End { pitch, ..End::device(fill.dst) };
+        require(
+            pitch >= row && pitch.is_multiple_of(element_bytes) && end.base.is_multiple_of(element_bytes),
+        )?;
+        Ok(Work::Fill { dst: self.region(end, [row, fill.height, 1])?, value: fill.value, element_bytes })
+    }
+}

@@ -1,0 +1,179 @@
+//! Checked pieces of work, and the only code that touches the memory they name.
+
+use std::ptr;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Weak};
+
+use super::block::Block;
+use super::{Answer, OrInvalid, require};
+
+/// Bytes in a row, rows and slices. None is zero.
+pub(super) type Size = [usize; 3];
+
+/// One end of a piece of work: a box whose rows lie inside its block, or in the caller's pageable memory.
+#[derive(Clone)]
+pub(super) struct Region {
+    start: usize,
+    end: usize,
+    pitch: usize,
+    slice_pitch: usize,
+    size: Size,
+    block: Option<Weak<Block>>,
+}
+
+impl Region {
+    /// The box at `base + (z * slice_height + y) * pitch + x`. Without a block, it is the entry's caller
+    /// who vouches for the memory until the work has run.
+    pub fn new(
+        block: Option<&Arc<Block>>,
+        base: usize,
+        [x, y, z]: [usize; 3],
+        (pitch, slice_height): (usize, usize),
+        size: Size,
+    ) -> Answer<Self> {
+        let [width, height, depth] = size;
+        let offset = |x: usize, y: usize, z: usize| {
+            z.checked_mul(slice_height)?.checked_add(y)?.checked_mul(pitch)?.checked_add(x)
+        };
+        require(!size.contains(&0))?;
+        let start = offset(x, y, z).and_then(|offset| base.checked_add(offset)).or_invalid()?;
+        let end =
+            offset(width, height - 1, depth - 1).and_then(|span| start.checked_add(span)).or_invalid()?;
+        require(base != 0 && block.is_none_or(|block| block.address <= start && end <= block.end()))?;
+        // The product fits whenever there is a second slice.
+        let slice_pitch = pitch.wrapping_mul(slice_height);
+        Ok(Self { start, end, pitch, slice_pitch, size, block: block.map(Arc::downgrade) })
+    }
+
+    pub fn is_pageable(&self) -> bool {
+        self.block.is_none()
+    }
+
+    fn is_freed(&self) -> bool {
+        self.block.as_ref().is_some_and(|block| block.strong_count() == 0)
+    }
+
+    fn rows(&self) -> impl Iterator<Item = *mut u8> {
+        let [_, height, depth] = self.size;
+        let address = move |y, z| self.start + z * self.slice_pitch + y * self.pitch;
+        (0..depth)
+            .flat_map(move |z| (0..height).map(move |y| ptr::with_exposed_provenance_mut(address(y, z))))
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum Work {
+    Nothing,
+    /// Both ends have one size.
+    Copy {
+        src: Region,
+        dst: Region,
+        _staging: Option<Arc<Block>>,
+    },
+    /// Repeats the low `element_bytes` of `value`; a row is a whole number of elements.
+    Fill {
+        dst: Region,
+        value: u32,
+        element_bytes: usize,
+    },
+    /// The word is four aligned bytes.
+    WriteValue {
+        word: Region,
+        value: u32,
+    },
+    WaitValue {
+        word: Region,
+        value: u32,
+        holds: fn(u32, u32) -> bool,
+    },
+}
+
+pub(super) enum Outcome {
+    Done,
+    /// The word at this address does not have its value yet.
+    Blocked(usize),
+    /// Nothing was touched, because the memory at this address is gone.
+    Freed(usize),
+}
+
+impl Work {
+    /// The same copy from a snapshot of its source.
+    pub fn staged(src: Region, dst: Region) -> Answer<Self> {
+        let [width, height, depth] = src.size;
+        let block = Block::new(width.saturating_mul(height).saturating_mul(depth))?;
+        let snapshot = Region::new(Some(&block), block.address, [0; 3], (width, height), src.size)?;
+        Self::Copy { src, dst: snapshot.clone(), _staging: None }.run();
+        Ok(Self::Copy { src: snapshot, dst, _staging: Some(block) })
+    }
+
+    pub fn may_write(&self, address: usize) -> bool {
+        match self {
+            Self::Copy { dst, .. } | Self::Fill { dst, .. } | Self::WriteValue { word: dst, .. } => {
+                dst.start < address + size_of::<u32>() && address < dst.end
+            }
+            Self::Nothing | Self::WaitValue { .. } => false,
+        }
+    }
+
+    /// Runs under the back end's lock, so no block is freed meanwhile.
+    pub fn run(&self) -> Outcome {
+        match self {
+            Self::Nothing => {}
+            Self::Copy { src: gone, .. }
+            | Self::Copy { dst: gone, .. }
+            | Self::Fill { dst: gone, .. }
+            | Self::WriteValue { word: gone, .. }
+            | Self::WaitValue { word: gone, .. }
+                if gone.is_freed() =>
+            {
+                return Outcome::Freed(gone.start);
+            }
+            Self::Copy { src, dst, .. } => {
+                for (from, to) in src.rows().zip(dst.rows()) {
+                    // SAFETY: each row lies in a live block, or in memory that the entry's caller vouched for.
+                    unsafe { ptr::copy(from, to, dst.size[0]) };
+                }
+            }
+            Self::Fill { dst, value, element_bytes } => {
+                for row in dst.rows() {
+                    // SAFETY: the row lies in a live block, and the entry's caller vouched that nothing
+                    // else uses it while the work runs.
+                    let row = unsafe { std::slice::from_raw_parts_mut(row, dst.size[0]) };
+                    fill(row, &value.to_le_bytes()[..*element_bytes]);
+                }
+            }
+            Self::WriteValue { word, value } => atomic(word).store(*value, Ordering::Release),
+            Self::WaitValue { word, value, holds } => {
+                if !holds(atomic(word).load(Ordering::Acquire), *value) {
+                    return Outcome::Blocked(word.start);
+                }
+            }
+        }
+        Outcome::Done
+    }
+}
+
+/// Other threads may poll or set such a word while a stream does.
+fn atomic(word: &Region) -> &AtomicU32 {
+    // SAFETY: the word is four aligned bytes of a block that `run` has just found alive.
+    unsafe { AtomicU32::from_ptr(ptr::with_exposed_provenance_mut(word.start)) }
+}
+
+fn fill(row: &mut [u8], element: &[u8]) {
+    const PAGE: usize = 4096;
+    let (first, rest) = row.split_at_mut(row.len().min(PAGE));
+    first[..element.len()].copy_from_slice(element);
+    let mut done = element.len();
+    while done < first.len() {
+        let more = done.min(first.len() - done);
+        first.copy_within(..more, done);
+        done += more;
+    }
+    for page in rest.chunks_mut(PAGE) {
+        // Zeroing a large new block then leaves its pages untouched.
+        let pattern = &first[..page.len()];
+        if page != pattern {
+            page.copy_from_slice(pattern);
+        }
+    }
+}
