@@ -10,6 +10,8 @@ pub struct Signature {
     pub method: &'static str,
     /// The CUDA version that introduced this signature, such as `3020` for 3.2.
     pub version: u32,
+    /// The version from which `cuda.h` declares another signature under this name, if any does.
+    pub replaced: Option<u32>,
     /// The argument types. Every function returns a `CUresult`.
     pub arguments: &'static [Layout],
 }
@@ -26,7 +28,10 @@ pub(super) fn header_name(method: &'static str) -> &'static str {
 }
 
 macro_rules! functions {
-    ($($(#[$meta:meta])* $name:ident @ $version:literal ($($argument:ident: $type:ty),*);)*) => {
+    ($(
+        $(#[$meta:meta])*
+        $name:ident @ $version:literal $(.. $replaced:literal)? ($($argument:ident: $type:ty),*);
+    )*) => {
         /// The function table. A function that the driver lacks is an error when called.
         #[derive(Default)]
         pub struct Driver {
@@ -40,6 +45,7 @@ macro_rules! functions {
             pub const SIGNATURES: &[super::Signature] = &[$(super::Signature {
                 method: stringify!($name),
                 version: $version,
+                replaced: [$(Some($replaced),)? None][0],
                 arguments: &[$(<$type as layout::CType>::LAYOUT),*],
             },)*];
 

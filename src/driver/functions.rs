@@ -2,7 +2,8 @@
 //!
 //! The version is the one in the function's `PFN_` typedef in `cudaTypedefs.h`. It is pinned because
 //! asking with the driver's own version changes signatures. A `_v2` suffix only tells two versions of
-//! one function apart, and is not part of the name that the driver is asked for.
+//! one function apart, and is not part of the name that the driver is asked for. A range ends at the
+//! version whose `cuda.h` gives the name to another signature; the driver still serves the old one.
 #![allow(non_snake_case, clippy::too_many_arguments)]
 
 use core::ffi::c_void;
@@ -30,7 +31,7 @@ functions! {
     cuDevicePrimaryCtxReset @ 11000 (dev: CUdevice);
 
     // Contexts
-    cuCtxCreate @ 3020 (pctx: *mut CUcontext, flags: ContextFlags, dev: CUdevice);
+    cuCtxCreate @ 3020..13000 (pctx: *mut CUcontext, flags: ContextFlags, dev: CUdevice);
     cuCtxDestroy @ 4000 (ctx: CUcontext);
     cuCtxPushCurrent @ 4000 (ctx: CUcontext);
     cuCtxPopCurrent @ 4000 (pctx: *mut CUcontext);
@@ -89,7 +90,7 @@ functions! {
     cuMemcpy3DAsync @ 3020 (copy: *const CUDA_MEMCPY3D, stream: CUstream);
     cuMemcpy3DPeer @ 4000 (copy: *const CUDA_MEMCPY3D_PEER);
     cuMemcpy3DPeerAsync @ 4000 (copy: *const CUDA_MEMCPY3D_PEER, stream: CUstream);
-    cuMemcpy3DBatchAsync @ 12080 (num_params: usize, op_list: *mut CUDA_MEMCPY3D_BATCH_OP, fail_idx: *mut usize, flags: ULongLong, stream: CUstream);
+    cuMemcpy3DBatchAsync @ 12080..13000 (num_params: usize, op_list: *mut CUDA_MEMCPY3D_BATCH_OP, fail_idx: *mut usize, flags: ULongLong, stream: CUstream);
     cuMemcpy3DBatchAsync_v2 @ 13000 (num_params: usize, op_list: *mut CUDA_MEMCPY3D_BATCH_OP, flags: ULongLong, stream: CUstream);
 
     // Fills

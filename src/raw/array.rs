@@ -82,7 +82,7 @@ c_flags! {
         COLOR_ATTACHMENT = 0x20,
         SPARSE = 0x40,
         DEFERRED_MAPPING = 0x80,
-        VIDEO_ENCODE_DECODE = 0x100,
+        VIDEO_ENCODE_DECODE = 0x100 @ 12080,
     }
 }
 

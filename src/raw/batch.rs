@@ -39,6 +39,13 @@ c_flags! {
 }
 
 c_structs! {
+    /// The `localized` arm of a [`CUmemLocation`], which shares its bytes with `id`.
+    #[derive(Debug, Eq, Hash)]
+    struct LocalityDomain {
+        deviceId: u8,
+        localityDomainId: u8,
+    }
+
     /// The `ptr` arm of an [`OperandUnion`].
     #[derive(Debug, Eq, Hash)]
     struct OperandPointer {
@@ -73,6 +80,7 @@ mirrors! {
         r#type: CUmemLocationType,
         id: i32,
     }
+    also localized: LocalityDomain = id @ 13050;
 
     /// A position in an array, in elements.
     #[derive(Debug, Eq, Hash)]
@@ -106,6 +114,21 @@ mirrors! {
         extent: CUextent3D,
         srcAccessOrder: CUmemcpySrcAccessOrder,
         flags: MemcpyFlags,
+    }
+}
+
+impl CUmemLocation {
+    /// `id` read as the `localized` arm that CUDA 13.5 lays over it, whatever `type` says.
+    pub fn localized(&self) -> LocalityDomain {
+        let [deviceId, localityDomainId, ..] = self.id.to_ne_bytes();
+        LocalityDomain { deviceId, localityDomainId }
+    }
+}
+
+impl From<LocalityDomain> for CUmemLocation {
+    fn from(domain: LocalityDomain) -> Self {
+        let id = i32::from_ne_bytes([domain.deviceId, domain.localityDomainId, 0, 0]);
+        Self { r#type: CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN, id }
     }
 }
 

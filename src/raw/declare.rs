@@ -34,6 +34,7 @@ macro_rules! c_structs {
     ($(
         $(#[$meta:meta])*
         struct $name:ident { $($(#[doc = $doc:literal])* $field:ident: $type:ty,)* }
+        $(@also $overlay:expr;)*
     )*) => {$(
         $crate::c_struct! {
             #[derive(Clone, Copy, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
@@ -44,14 +45,29 @@ macro_rules! c_structs {
                 #[doc = concat!("\n\n`", stringify!($field), "` of `", stringify!($name), "`.")]
                 pub $field: $type,
             )*}
+            $(@also $overlay;)*
         }
     )*};
 }
 
 /// Mirrors of the header's structs, listed in the module's `MIRRORS`.
+///
+/// `also arm: Type = field @ version;` after a struct declares an arm of an anonymous union that later
+/// headers lay over `field`.
 macro_rules! mirrors {
-    ($($(#[$meta:meta])* struct $name:ident $(@ $since:literal)? { $($fields:tt)* })*) => {
-        c_structs! { $($(#[$meta])* struct $name { $($fields)* })* }
+    ($(
+        $(#[$meta:meta])*
+        struct $name:ident $(@ $since:literal)? { $($fields:tt)* }
+        $(also $arm:ident: $type:ty = $over:ident @ $arm_since:literal;)*
+    )*) => {
+        c_structs! {$(
+            $(#[$meta])*
+            struct $name { $($fields)* }
+            $(@also super::layout::Field {
+                since: Some($arm_since),
+                ..super::layout::Field::of::<$type>(stringify!($arm), memoffset::offset_of!($name, $over))
+            };)*
+        )*}
 
         pub(super) const MIRRORS: &[super::layout::Mirror] = &[$(super::layout::Mirror {
             layout: <$name as super::layout::CType>::LAYOUT,
@@ -190,7 +206,8 @@ macro_rules! c_flags {
             }
 
             impl super::layout::CType for $name {
-                const LAYOUT: super::layout::Layout = <u32 as super::layout::CType>::LAYOUT;
+                const LAYOUT: super::layout::Layout =
+                    super::layout::Layout { flag_prefix: Some($prefix), ..<u32 as super::layout::CType>::LAYOUT };
             }
         )*
 
@@ -203,5 +220,50 @@ macro_rules! c_flags {
                 since: since!($($since)?),
             },)*],
         },)*];
+    };
+}
+
+/// One block's numbers from the C compiler, as a module of constants that the mirror is held to.
+macro_rules! measured {
+    ($block:ident, size $size:literal, align $align:literal { $($fields:tt)* }) => {
+        #[doc = concat!("The layout of [`", stringify!($block), "`](struct@crate::raw::", stringify!($block), ").")]
+        pub mod $block {
+            /// Size in bytes.
+            pub const SIZE: usize = $size;
+            /// Alignment in bytes.
+            pub const ALIGN: usize = $align;
+
+            static_assertions::const_assert_eq!(size_of::<crate::raw::$block>(), SIZE);
+            static_assertions::const_assert_eq!(align_of::<crate::raw::$block>(), ALIGN);
+
+            measured!(@fields $block [] $($fields)*);
+        }
+    };
+    (@fields $block:ident $path:tt $($field:ident: $offset:literal $({ $($inner:tt)* })?,)*) => {
+        $(measured!(@field $block $path $field $offset $({ $($inner)* })?);)*
+    };
+    (@field $block:ident [$($outer:ident)*] $field:ident $offset:literal) => {
+        /// The field's offset from the start of the block, in bytes.
+        pub const $field: usize = $offset;
+
+        const _: () = assert!(
+            matches!(
+                <crate::raw::$block as crate::raw::layout::CType>::LAYOUT
+                    .offset_of(&[$(stringify!($outer),)* stringify!($field)]),
+                Some($offset)
+            ),
+            concat!(
+                stringify!($block), $(".", stringify!($outer),)* ".", stringify!($field),
+                " must be at offset ", $offset, ", as in cuda.h"
+            )
+        );
+    };
+    (@field $block:ident [$($outer:ident)*] $field:ident $offset:literal { $($inner:tt)* }) => {
+        measured!(@field $block [$($outer)*] $field $offset);
+
+        /// What lies inside the field of this name.
+        pub mod $field {
+            measured!(@fields $block [$($outer)* $field] $($inner)*);
+        }
     };
 }

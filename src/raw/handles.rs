@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::layout::{CType, Kind, Layout};
+use super::layout::{CType, Constant, Constants, Kind, Layout, OLDEST_VERSION};
 
 macro_rules! handles {
     ($($(#[$meta:meta])* $name:ident($integer:ty) = $kind:ident $($c_name:literal)?;)*) => {$(
@@ -89,6 +89,19 @@ impl HostPtr {
 pub const CU_STREAM_LEGACY: CUstream = CUstream(1);
 /// The calling thread's own default stream.
 pub const CU_STREAM_PER_THREAD: CUstream = CUstream(2);
+
+pub(super) const NAMED: &[Constants] = &[Constants {
+    type_name: "CUstream",
+    flag_prefix: None,
+    values: &[
+        Constant { name: "CU_STREAM_LEGACY", value: CU_STREAM_LEGACY.0 as u32, since: OLDEST_VERSION },
+        Constant {
+            name: "CU_STREAM_PER_THREAD",
+            value: CU_STREAM_PER_THREAD.0 as u32,
+            since: OLDEST_VERSION,
+        },
+    ],
+}];
 
 plain_data! {
     /// Four bytes that C leaves unnamed. Naming them keeps them initialised.

@@ -4,7 +4,7 @@
 
 use core::ffi::c_void;
 
-use super::{array, attributes, batch, copy, options, result, tensor_map, texture};
+use super::{array, attributes, batch, copy, handles, options, result, tensor_map, texture};
 
 /// The oldest CUDA version that the crate is checked against.
 pub const OLDEST_VERSION: u32 = 11080;
@@ -15,8 +15,14 @@ pub trait CType {
     const LAYOUT: Layout;
 }
 
+/// The layout of `T`. Unlike `T::LAYOUT`, it cannot be confused with zerocopy's constant of that name.
+pub const fn of<T: CType>() -> Layout {
+    T::LAYOUT
+}
+
 /// The size, alignment and contents of one type.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Layout {
     /// The type's name in C; empty for arrays, pointers, holes and anonymous types.
     pub name: &'static str,
@@ -26,6 +32,8 @@ pub struct Layout {
     pub align: usize,
     /// What the bytes hold.
     pub kind: Kind,
+    /// For an integer that holds flags, the [`flag_prefix`](Constants::flag_prefix) of their set.
+    pub flag_prefix: Option<&'static str>,
 }
 
 /// What a type's bytes hold.
@@ -50,7 +58,7 @@ pub enum Kind {
     ConstPointer(fn() -> Layout),
     /// An element type and a length.
     Array(&'static Layout, usize),
-    /// A struct's fields, in order.
+    /// A struct's fields in order, then any arms of anonymous unions that lie over them.
     Struct(&'static [Field]),
     /// A union's arms.
     Union(&'static [Field]),
@@ -60,6 +68,7 @@ pub enum Kind {
 
 /// One field of a struct, or one arm of a union.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Field {
     /// The field's name in C.
     pub name: &'static str,
@@ -67,23 +76,21 @@ pub struct Field {
     pub offset: usize,
     /// The field's type.
     pub layout: Layout,
+    /// The oldest checked header that has it, if it is younger than its struct.
+    pub since: Option<u32>,
 }
 
 impl Field {
     /// Describes a field of type `T`. A raw identifier's `r#` is dropped from `name`.
     pub const fn of<T: CType>(name: &'static str, offset: usize) -> Self {
-        let name = match name.as_bytes() {
-            [b'r', b'#', ..] => name.split_at(2).1,
-            _ => name,
-        };
-        Self { name, offset, layout: T::LAYOUT }
+        Self { name: unraw(name), offset, layout: T::LAYOUT, since: None }
     }
 }
 
 impl Layout {
     /// Describes `T`, whose C name is `name`.
     pub const fn of<T>(name: &'static str, kind: Kind) -> Self {
-        Self { name, size: size_of::<T>(), align: align_of::<T>(), kind }
+        Self { name, size: size_of::<T>(), align: align_of::<T>(), kind, flag_prefix: None }
     }
 
     /// The fields of a struct or the arms of a union; empty for other types.
@@ -99,7 +106,7 @@ impl Layout {
         let [name, deeper @ ..] = path else { return Some(0) };
         let mut fields = self.fields();
         while let [field, later @ ..] = fields {
-            if same_bytes(field.name.as_bytes(), name.as_bytes()) {
+            if same_bytes(field.name.as_bytes(), unraw(name).as_bytes()) {
                 return match field.layout.offset_of(deeper) {
                     Some(inner) => field.offset.checked_add(inner),
                     None => None,
@@ -108,6 +115,13 @@ impl Layout {
             fields = later;
         }
         None
+    }
+}
+
+const fn unraw(name: &str) -> &str {
+    match name.as_bytes() {
+        [b'r', b'#', ..] => name.split_at(2).1,
+        _ => name,
     }
 }
 
@@ -129,13 +143,13 @@ pub struct Mirror {
     pub since: u32,
 }
 
-/// The named values of one C enum or one set of flags.
+/// The named values of one C enum, set of flags or handle.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Constants {
     /// The Rust type that holds the values.
     pub type_name: &'static str,
-    /// For flags, what their C names start with; `None` for an enum.
+    /// For flags, what their C names start with; `None` for an enum or a handle.
     pub flag_prefix: Option<&'static str>,
     /// The values.
     pub values: &'static [Constant],
@@ -160,7 +174,7 @@ pub fn mirrors() -> impl Iterator<Item = &'static Mirror> {
         .flatten()
 }
 
-/// Every enum and set of flags in [`raw`](super).
+/// Every enum, set of flags and named handle in [`raw`](super).
 pub fn constants() -> impl Iterator<Item = &'static Constants> {
     let enums = [
         copy::ENUMS,
@@ -173,7 +187,7 @@ pub fn constants() -> impl Iterator<Item = &'static Constants> {
         result::ENUMS,
     ];
     let flags = [array::FLAGS, texture::FLAGS, batch::FLAGS, options::FLAGS];
-    enums.into_iter().chain(flags).flatten()
+    enums.into_iter().chain(flags).chain([handles::NAMED]).flatten()
 }
 
 macro_rules! scalars {
@@ -185,6 +199,7 @@ macro_rules! scalars {
 }
 
 scalars! {
+    bool = "bool" Unsigned,
     u8 = "unsigned char" Unsigned,
     u16 = "unsigned short" Unsigned,
     u32 = "unsigned int" Unsigned,
@@ -220,12 +235,12 @@ pub use memoffset::offset_of as __offset_of;
 /// against the C struct of the same name.
 ///
 /// ```
-/// use cuda_params::raw::layout::CType;
+/// use cuda_params::raw::layout;
 ///
 /// cuda_params::c_struct! {
 ///     pub struct Params { pub count: u32, pub scale: f64 }
 /// }
-/// assert_eq!(Params::LAYOUT.offset_of(&["scale"]), Some(8));
+/// assert_eq!(layout::of::<Params>().offset_of(&["scale"]), Some(8));
 /// ```
 #[macro_export]
 macro_rules! c_struct {
@@ -234,6 +249,7 @@ macro_rules! c_struct {
         $vis:vis struct $name:ident {
             $($(#[$field_meta:meta])* $field_vis:vis $field:ident: $type:ty),* $(,)?
         }
+        $(@also $overlay:expr;)*
     ) => {
         #[repr(C)]
         $(#[$meta])*
@@ -249,7 +265,7 @@ macro_rules! c_struct {
                         stringify!($field),
                         $crate::raw::layout::__offset_of!($name, $field),
                     ),
-                )*]),
+                )* $($overlay,)*]),
             );
         }
     };

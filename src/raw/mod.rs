@@ -16,6 +16,7 @@
 #[macro_use]
 mod declare;
 pub mod layout;
+pub mod measured;
 
 mod array;
 mod attributes;

@@ -1,0 +1,115 @@
+//! Checks `cuda-params` against `cuda.h`.
+
+mod arguments;
+mod output;
+
+use std::{
+    fs,
+    io::{self, Write},
+    num::NonZero,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    thread,
+};
+
+use arguments::{Action, Arguments, USAGE};
+use layout_tests::{CudaHeader, Error, PINNED, Pinned};
+use output::{Outcome, Status};
+
+fn main() -> ExitCode {
+    let result = match Arguments::parse() {
+        Ok(arguments) => run(&arguments).map_err(|error| error.to_string()),
+        Err(error) => Err(format!("{error}; see --help")),
+    };
+    let printed = result.and_then(|(text, status)| match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot print the results: {error}"))
+        }
+        _ => Ok(status),
+    });
+    let status = printed.unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        Status::Unchecked
+    });
+    ExitCode::from(status as u8)
+}
+
+fn run(arguments: &Arguments) -> Result<(String, Status), Error> {
+    let (target, strict) = (arguments.target.as_deref(), arguments.strict);
+    let outcomes = match &arguments.action {
+        Action::Help => return Ok((USAGE.into(), Status::Ok)),
+        Action::Version => return Ok((format!("layout-tests {}\n", env!("CARGO_PKG_VERSION")), Status::Ok)),
+        Action::Show(block) => {
+            let paths =
+                if arguments.paths.is_empty() { &vec![Pinned::NEWEST.fetch()?] } else { &arguments.paths };
+            let drawings: Result<Vec<_>, _> =
+                paths.iter().map(|path| CudaHeader::open(path, target)?.show(block)).collect();
+            return Ok((drawings?.join("\n"), Status::Ok));
+        }
+        Action::Write(file) => {
+            let header = CudaHeader::open(Pinned::NEWEST.fetch()?, None)?;
+            let report = header.check();
+            // Numbers that a mirror disagrees with would stop the crate, and so this tool, from compiling.
+            if report.passes(strict) {
+                replace(file, &header.measured()?)?;
+                return Ok((format!("wrote {}\n", file.display()), Status::Ok));
+            }
+            vec![Outcome { label: label(&Pinned::NEWEST), result: Ok(report) }]
+        }
+        Action::Table | Action::Json => check_all(&arguments.paths, target),
+    };
+
+    let mut errors: Vec<_> =
+        outcomes.iter().filter_map(|outcome| Some(outcome.result.as_ref().err()?.to_string())).collect();
+    errors.dedup();
+    errors.iter().for_each(|error| eprintln!("error: {error}"));
+    let text = match arguments.action {
+        Action::Json => output::json(&outcomes, target, strict),
+        _ => output::table(&outcomes, strict),
+    };
+    Ok((text, Status::of(&outcomes, strict)))
+}
+
+fn check_all(paths: &[PathBuf], target: Option<&str>) -> Vec<Outcome> {
+    let check = |path: &Path| Ok(CudaHeader::open(path, target)?.check());
+    if !paths.is_empty() {
+        return in_parallel(paths, |path| Outcome { label: path.display().to_string(), result: check(path) });
+    }
+    // What stops one fetch would stop the rest, each after its own long wait.
+    let mut fetched = Vec::new();
+    for pinned in PINNED {
+        match pinned.fetch() {
+            Ok(path) => fetched.push((label(pinned), path)),
+            Err(error) => return vec![Outcome { label: label(pinned), result: Err(error) }],
+        }
+    }
+    in_parallel(&fetched, |(label, path)| Outcome { label: label.clone(), result: check(path) })
+}
+
+fn label(pinned: &Pinned) -> String {
+    format!("{} {}", pinned.package, pinned.release)
+}
+
+fn in_parallel<T: Sync>(jobs: &[T], run: impl Fn(&T) -> Outcome + Sync) -> Vec<Outcome> {
+    let share = jobs.len().div_ceil(thread::available_parallelism().map_or(1, NonZero::get));
+    thread::scope(|scope| {
+        let threads: Vec<_> = jobs
+            .chunks(share)
+            .map(|jobs| scope.spawn(|| jobs.iter().map(&run).collect::<Vec<_>>()))
+            .collect();
+        threads
+            .into_iter()
+            .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}
+
+/// Replaces a file in one step, so that a failure leaves the old one.
+fn replace(file: &Path, text: &str) -> Result<(), Error> {
+    let mut draft = file.as_os_str().to_owned();
+    draft.push(format!(".{}.new", std::process::id()));
+    fs::write(&draft, text).and_then(|()| fs::rename(&draft, file)).map_err(|cause| {
+        let _ = fs::remove_file(&draft);
+        Error::Io { path: file.to_owned(), cause }
+    })
+}

@@ -1,0 +1,229 @@
+//! Compares Rust's layout of a type with the C compiler's, in both directions.
+
+use cuda_params::raw::{
+    CUdeviceptr, HostPtr,
+    layout::{self, CType, Kind, Layout},
+};
+
+use crate::{
+    Report,
+    c::{Id, Member, Type, Types},
+    report::ABSENT,
+};
+
+#[derive(Clone, Copy)]
+pub struct Comparison<'a> {
+    pub types: &'a Types,
+    /// Whether names and `const` count too. They do for `cuda.h`, where a `CUarray` is no `CUcontext`;
+    /// in a user's header it is enough that the bytes mean the same.
+    pub exact: bool,
+}
+
+impl Comparison<'_> {
+    /// Compares a struct with the header's struct of the same name, whose alignment is `align`.
+    pub fn block(self, rust: &Layout, align: Option<usize>, report: &mut Report) {
+        let whole = (rust.name, "");
+        let (Some(id), Some(align)) = (self.types.named(rust.name), align) else {
+            return report.differ(whole, "the struct", "declared", ABSENT);
+        };
+        report.blocks += 1;
+        if rust.size != self.types.size(id) {
+            report.differ(whole, "size", rust.size, self.types.size(id));
+        }
+        if rust.align < align {
+            report.differ(whole, "alignment", rust.align, align);
+        }
+        if !self.same_kind(rust, id) {
+            report.differ(whole, "type", describe(rust), self.describe(id));
+        }
+        self.fields(&Place { block: rust.name, path: String::new(), rust: 0, header: 0 }, rust, id, report);
+    }
+
+    fn fields(self, outer: &Place, rust: &Layout, id: Id, report: &mut Report) {
+        let mut members = self.types.fields(id);
+        for field in rust.fields().iter().filter(|field| !matches!(field.layout.kind, Kind::Padding)) {
+            let found =
+                members.iter().position(|member| member.name == field.name).map(|n| members.remove(n));
+            let place =
+                outer.enter(field.name, field.offset, found.as_ref().map_or(0, |member| member.offset));
+            match (found, field.since) {
+                (Some(member), since) => {
+                    report.found(&format!("{}.{}", place.block, place.path), since.unwrap_or(0));
+                    // The fields inside a misplaced one have all moved with it, which is not news.
+                    if field.offset != member.offset {
+                        report.differ(place.name(), "offset", place.rust, place.header);
+                    }
+                    self.field(&place, &field.layout, &member, report);
+                }
+                (None, Some(since)) if !report.expects(since) => {}
+                (None, _) => {
+                    let rust = format!("{} at offset {}", spell(&field.layout), place.rust);
+                    report.differ(place.name(), "the field", rust, ABSENT);
+                }
+            }
+        }
+        for member in members {
+            let place = outer.enter(&member.name, 0, member.offset);
+            let header = format!("{} at offset {}", self.types.spell(member.id), place.header);
+            report.differ(place.name(), "the field", ABSENT, header);
+        }
+    }
+
+    fn field(self, place: &Place, rust: &Layout, member: &Member, report: &mut Report) {
+        report.fields += 1;
+        let size = self.types.size(member.id);
+        if member.bit_field {
+            return report.differ(place.name(), "type", describe(rust), "a bit-field");
+        } else if rust.size != size {
+            report.differ(place.name(), "size", rust.size, size);
+        } else if !self.same_type(rust, member.id) {
+            return report.differ(place.name(), "type", describe(rust), self.describe(member.id));
+        }
+
+        let (rust, id) = (flatten(rust).0, self.flatten(member.id).0);
+        let has_own_check = self.exact && layout::mirrors().any(|mirror| mirror.layout.name == rust.name);
+        if !has_own_check
+            && !rust.fields().is_empty()
+            && matches!(self.types.resolved(id), Type::Record { .. })
+        {
+            self.fields(place, rust, id, report);
+        }
+    }
+
+    /// Whether the two are the same type, leaving aside what is inside structs and unions.
+    pub fn same_type(self, rust: &Layout, id: Id) -> bool {
+        let ((rust, rust_lengths), (id, lengths)) = (flatten(rust), self.flatten(id));
+        let sized_elsewhere = matches!(rust.kind, Kind::Struct(_) | Kind::Union(_) | Kind::Opaque);
+        rust_lengths == lengths
+            && (sized_elsewhere || rust.size == self.types.size(id))
+            && self.same_kind(rust, id)
+            && (!self.exact || self.same_name(rust, id))
+    }
+
+    fn same_kind(self, rust: &Layout, id: Id) -> bool {
+        let is = |other: Layout| rust.name == other.name;
+        match (rust.kind, self.types.resolved(id)) {
+            // Plain `char` is signed on some targets and unsigned on others.
+            (Kind::Unsigned | Kind::Signed, Type::Integer { name, .. }) if name == "char" => !self.exact,
+            (Kind::Unsigned, Type::Integer { signed, .. }) => !signed,
+            (Kind::Signed, Type::Integer { signed, .. }) => *signed,
+            (Kind::Float, Type::Float { .. }) | (Kind::Enum, Type::Enum { .. }) => true,
+            (Kind::Unsigned | Kind::Signed, Type::Enum { .. }) | (Kind::Enum, Type::Integer { .. }) => {
+                !self.exact
+            }
+            // A kernel takes a device address as a pointer.
+            (Kind::Unsigned, Type::Pointer { .. }) => !self.exact && is(CUdeviceptr::LAYOUT),
+            (Kind::Handle, Type::Pointer { to, .. }) => {
+                !self.exact || !is(HostPtr::LAYOUT) || matches!(self.types.resolved(*to), Type::Void)
+            }
+            (Kind::Pointer(target) | Kind::ConstPointer(target), Type::Pointer { to, .. }) => {
+                let target = target();
+                if self.exact {
+                    matches!(rust.kind, Kind::ConstPointer(_)) == self.types.is_const(*to)
+                        && self.same_type(&target, *to)
+                } else {
+                    target.name == "void"
+                        || matches!(self.types.resolved(*to), Type::Void)
+                        || self.same_type(&target, *to)
+                }
+            }
+            (Kind::Opaque, Type::Void) => rust.name == "void",
+            (Kind::Opaque, Type::Integer { name, .. }) => rust.name == name,
+            (Kind::Struct(_), Type::Record { union, .. }) => !union,
+            (Kind::Union(_), Type::Record { union, .. }) => *union,
+            _ => false,
+        }
+    }
+
+    /// Whether `id` is the driver's type that `rust` is named after, if it is named after one.
+    fn same_name(self, rust: &Layout, id: Id) -> bool {
+        let Some(named) = self.types.named(rust.name).filter(|_| rust.name.starts_with("CU")) else {
+            return true;
+        };
+        // Many typedefs end at one integer type, so meeting there proves nothing.
+        let distinct = |id: &Id| !matches!(self.types.get(*id), Type::Integer { .. });
+        self.types
+            .aliases(named)
+            .filter(distinct)
+            .any(|alias| self.types.aliases(id).any(|other| other == alias))
+    }
+
+    /// The element of an array of arrays, and their lengths from the outside in.
+    fn flatten(self, mut id: Id) -> (Id, Vec<usize>) {
+        let mut all = Vec::new();
+        while let Type::Array { of, lengths } = self.types.resolved(id) {
+            all.extend(lengths);
+            id = *of;
+        }
+        (id, all)
+    }
+
+    pub fn describe(self, id: Id) -> String {
+        let kind = match self.types.resolved(self.flatten(id).0) {
+            Type::Integer { signed: true, .. } => "signed",
+            Type::Integer { .. } => "unsigned",
+            Type::Float { .. } => "floating",
+            Type::Enum { .. } => "enum",
+            Type::Pointer { .. } => "pointer",
+            Type::Record { union: true, .. } => "union",
+            Type::Record { .. } => "struct",
+            _ => "other",
+        };
+        format!("{} ({kind})", self.types.spell(id))
+    }
+}
+
+/// A field's name and its offset on each side.
+struct Place {
+    block: &'static str,
+    path: String,
+    rust: usize,
+    header: usize,
+}
+
+impl Place {
+    fn enter(&self, field: &str, rust: usize, header: usize) -> Self {
+        let path = if self.path.is_empty() { field.into() } else { format!("{}.{field}", self.path) };
+        Self { block: self.block, path, rust: self.rust + rust, header: self.header + header }
+    }
+
+    fn name(&self) -> (&str, &str) {
+        (self.block, &self.path)
+    }
+}
+
+/// The element of an array of arrays, and their lengths from the outside in.
+pub fn flatten(mut layout: &Layout) -> (&Layout, Vec<usize>) {
+    let mut lengths = Vec::new();
+    while let Kind::Array(element, length) = layout.kind {
+        lengths.push(length);
+        layout = element;
+    }
+    (layout, lengths)
+}
+
+/// The C type that a Rust type stands for.
+pub fn spell(layout: &Layout) -> String {
+    let (element, lengths) = flatten(layout);
+    let name = match element.kind {
+        Kind::Pointer(target) => format!("{} *", spell(&target())),
+        Kind::ConstPointer(target) => format!("const {} *", spell(&target())),
+        Kind::Union(_) if element.name.is_empty() => "union".into(),
+        _ => element.name.into(),
+    };
+    lengths.iter().fold(name, |text, length| format!("{text}[{length}]"))
+}
+
+pub fn describe(layout: &Layout) -> String {
+    let kind = match flatten(layout).0.kind {
+        Kind::Signed => "signed",
+        Kind::Unsigned => "unsigned",
+        Kind::Float => "floating",
+        Kind::Enum => "enum",
+        Kind::Handle | Kind::Pointer(_) | Kind::ConstPointer(_) => "pointer",
+        Kind::Union(_) => "union",
+        Kind::Struct(_) => "struct",
+        _ => "other",
+    };
+    format!("{} ({kind})", spell(layout))
+}

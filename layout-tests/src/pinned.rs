@@ -1,0 +1,175 @@
+//! The headers that the crate is checked against. Their licence forbids passing them on, so pip fetches them.
+
+use std::{
+    env,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::{Mutex, PoisonError},
+};
+
+use crate::{Error, cuda::locate};
+
+/// One of NVIDIA's wheels that hold `cuda.h`. It is always the x86-64 Linux wheel, whatever the host.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Pinned {
+    /// The package's name.
+    pub package: &'static str,
+    /// The package's version, such as `12.8.90`.
+    pub release: &'static str,
+    /// The wheel's hash.
+    pub sha256: &'static str,
+}
+
+/// The pinned headers, oldest first.
+pub const PINNED: &[Pinned] = &[
+    Pinned {
+        package: "nvidia-cuda-runtime-cu11",
+        release: "11.8.89",
+        sha256: "92d04069a987e1fbc9213f8376d265df0f7bb42617d44f5eda1f496acea7f2d1",
+    },
+    Pinned {
+        package: "nvidia-cuda-runtime-cu12",
+        release: "12.0.146",
+        sha256: "18c038592af387684812fa712642aa9a26c12da80acb488b6709f7cced147f71",
+    },
+    Pinned {
+        package: "nvidia-cuda-runtime-cu12",
+        release: "12.4.127",
+        sha256: "64403288fa2136ee8e467cdc9c9427e0434110899d07c779f25b5c068934faa5",
+    },
+    Pinned {
+        package: "nvidia-cuda-runtime-cu12",
+        release: "12.8.90",
+        sha256: "adade8dcbd0edf427b7204d480d6066d33902cab2a4707dcfc48a2d0fd44ab90",
+    },
+    Pinned {
+        package: "nvidia-cuda-runtime-cu12",
+        release: "12.9.79",
+        sha256: "25bba2dfb01d48a9b59ca474a1ac43c6ebf7011f1b0b8cc44f54eb6ac48a96c3",
+    },
+    Pinned {
+        package: "nvidia-cuda-runtime",
+        release: "13.0.96",
+        sha256: "7f82250d7782aa23b6cfe765ecc7db554bd3c2870c43f3d1821f1d18aebf0548",
+    },
+    Pinned {
+        package: "nvidia-cuda-runtime",
+        release: "13.2.86",
+        sha256: "3498247680dfddce31bad102af7e3e26fc795342a3cac64722bb0fa95e7f60f0",
+    },
+    Pinned {
+        package: "nvidia-cuda-runtime",
+        release: "13.5.76",
+        sha256: "9b23c3a1cfd00e47ab730c5f74c5ae75521feb803bf4e65b7870e8b6bbff5f13",
+    },
+];
+
+const FILES: [&str; 2] = ["cuda.h", "cudaTypedefs.h"];
+
+impl Pinned {
+    /// The last of [`PINNED`].
+    pub const NEWEST: Self = PINNED[PINNED.len() - 1];
+
+    /// The path of this release's `cuda.h`, which is fetched unless it is in the cache.
+    ///
+    /// The cache is `LAYOUT_TESTS_CACHE`, or else in Cargo's target folder if the program runs from there,
+    /// or else in the user's cache folder. Threads and processes may share it.
+    pub fn fetch(&self) -> Result<PathBuf, Error> {
+        // Only saves work: each file appears by one rename, so a race between processes is harmless.
+        static FETCHING: Mutex<()> = Mutex::new(());
+
+        let cache = cache();
+        let folder = cache.join(self.release);
+        let complete = || FILES.iter().all(|file| folder.join(file).is_file());
+        if !complete() {
+            let _alone = FETCHING.lock().unwrap_or_else(PoisonError::into_inner);
+            if !complete() {
+                self.download(&cache, &folder)?;
+            }
+        }
+        Ok(folder.join("cuda.h"))
+    }
+
+    fn download(&self, cache: &Path, folder: &Path) -> Result<(), Error> {
+        fs::create_dir_all(folder).map_err(Error::at(folder))?;
+        let scratch = tempfile::tempdir_in(cache).map_err(Error::at(cache))?;
+        let (list, unpacked) = (scratch.path().join("requirements.txt"), scratch.path().join("wheel"));
+        let requirement = format!("{}=={}", self.package, self.release);
+        fs::write(&list, format!("{requirement} --hash=sha256:{}\n", self.sha256))
+            .map_err(Error::at(&list))?;
+        pip(&list, &unpacked).map_err(|cause| Error::Fetch {
+            requirement,
+            cause,
+            folder: folder.to_owned(),
+        })?;
+
+        let header = locate(&unpacked)?;
+        for file in FILES {
+            let path = folder.join(file);
+            fs::rename(header.with_file_name(file), &path).map_err(Error::at(&path))?;
+        }
+        Ok(())
+    }
+}
+
+/// Unpacks the wheels in `list` into `into`. No code from them runs.
+fn pip(list: &Path, into: &Path) -> Result<(), String> {
+    let commands: Vec<Vec<OsString>> = match env::var_os("PYTHON").filter(|python| !python.is_empty()) {
+        Some(python) => vec![vec![python, "-m".into(), "pip".into()]],
+        None => ["python3 -m pip", "python -m pip", "pip3", "pip"]
+            .iter()
+            .map(|command| command.split(' ').map(OsString::from).collect())
+            .collect(),
+    };
+    let command = |words: &[OsString]| {
+        let mut command = Command::new(&words[0]);
+        // Nothing is installed into an environment, so a rule that demands one has no bearing.
+        command.args(&words[1..]).env("PIP_REQUIRE_VIRTUALENV", "0").stdin(Stdio::null());
+        command
+    };
+    let works = |words: &&Vec<OsString>| {
+        command(words).arg("--version").output().is_ok_and(|out| out.status.success())
+    };
+    let output = command(commands.iter().find(works).ok_or("pip was not found")?)
+        .args([
+            "install",
+            "--quiet",
+            "--disable-pip-version-check",
+            "--no-input",
+            "--no-user",
+            "--no-compile",
+        ])
+        .args(["--no-deps", "--require-hashes", "--only-binary=:all:"])
+        .args(["--platform=manylinux2014_x86_64", "--platform=manylinux1_x86_64"])
+        .arg("--target")
+        .arg(into)
+        .arg("--requirement")
+        .arg(list)
+        .output()
+        .map_err(|cause| cause.to_string())?;
+    if output.status.success() {
+        Ok(())
+    } else {
+        Err(String::from_utf8_lossy(&output.stderr).trim().to_owned())
+    }
+}
+
+fn cache() -> PathBuf {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let target_folder = || {
+        let program = env::current_exe().ok()?;
+        let marked = |folder: &&Path| {
+            [".rustc_info.json", "CACHEDIR.TAG"].iter().any(|mark| folder.join(mark).is_file())
+        };
+        Some(program.ancestors().find(marked)?.join("cuda-headers"))
+    };
+    variable("LAYOUT_TESTS_CACHE").or_else(target_folder).unwrap_or_else(|| {
+        let user = variable("XDG_CACHE_HOME")
+            .or_else(|| variable("LOCALAPPDATA"))
+            .or_else(|| Some(env::home_dir()?.join(".cache")));
+        user.unwrap_or_else(|| "target".into()).join("cuda-params").join("cuda-headers")
+    })
+}

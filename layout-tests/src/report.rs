@@ -1,0 +1,126 @@
+//! What a check found.
+
+use std::{fmt, path::PathBuf};
+
+/// A CUDA version as the driver reports it: 12.8 is `12080`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub u32);
+
+impl Version {
+    pub(crate) const OLDEST: Self = Self(cuda_params::raw::layout::OLDEST_VERSION);
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{}.{}", self.0 / 1000, self.0 % 1000 / 10))
+    }
+}
+
+/// What a check of one header found. It prints as one line for each finding.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The file that was checked.
+    pub header: PathBuf,
+    /// Its `CUDA_VERSION`, if it is a `cuda.h`.
+    pub version: Option<Version>,
+    /// How many structs were compared.
+    pub blocks: usize,
+    /// How many fields were compared.
+    pub fields: usize,
+    /// How many constants were compared.
+    pub constants: usize,
+    /// How many functions were compared.
+    pub functions: usize,
+    /// Where Rust and the header disagree.
+    pub mismatches: Vec<Mismatch>,
+    /// Values that a block can hold and that the crate has no name for.
+    pub new_values: Vec<NewValue>,
+    /// Items that the header has, although the crate dates them later. They were compared all the same.
+    pub early: Vec<String>,
+    /// What could not be compared, and why.
+    pub notes: Vec<String>,
+}
+
+/// One disagreement between Rust and a header.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// The block, the type of the constant, or the function.
+    pub item: String,
+    /// The field's path, the constant, or the argument; empty if the item as a whole differs.
+    pub field: String,
+    /// What differs, such as `offset`.
+    pub property: &'static str,
+    /// What Rust has.
+    pub rust: String,
+    /// What the header has.
+    pub header: String,
+}
+
+/// A value of an enum, or a flag, that only the header has.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NewValue {
+    /// The Rust type that would hold it.
+    pub item: String,
+    /// Its name in the header.
+    pub name: String,
+    /// Its value.
+    pub value: i64,
+}
+
+/// Stands in a [`Mismatch`] for the side that lacks the item.
+pub(crate) const ABSENT: &str = "absent";
+
+impl Report {
+    /// Whether Rust and the header agree. Under `strict`, a new value is a disagreement too.
+    pub fn passes(&self, strict: bool) -> bool {
+        self.mismatches.is_empty() && (!strict || self.new_values.is_empty())
+    }
+
+    pub(crate) fn differ(
+        &mut self,
+        (item, field): (&str, &str),
+        property: &'static str,
+        rust: impl ToString,
+        header: impl ToString,
+    ) {
+        let (rust, header) = (rust.to_string(), header.to_string());
+        self.mismatches.push(Mismatch { item: item.into(), field: field.into(), property, rust, header });
+    }
+
+    /// Whether the header must have an item that dates from `since`.
+    pub(crate) fn expects(&self, since: u32) -> bool {
+        self.version.is_some_and(|version| version.0 >= since)
+    }
+
+    /// Notes that the header has an item that dates from `since`.
+    pub(crate) fn found(&mut self, name: &str, since: u32) {
+        if self.version.is_some() && !self.expects(since) {
+            self.early.push(name.into());
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.mismatches.iter().try_for_each(|mismatch| writeln!(f, "  mismatch: {mismatch}"))?;
+        self.new_values.iter().try_for_each(|value| writeln!(f, "  new value: {value}"))?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "  note: {note}"))
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { item, field, property, rust, header } = self;
+        let dot = if field.is_empty() { "" } else { "." };
+        write!(f, "{item}{dot}{field}: {property} is {rust} in Rust, {header} in the header")
+    }
+}
+
+impl fmt::Display for NewValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} lacks {} = {:#x}", self.item, self.name, self.value)
+    }
+}
