@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::Answer;
 use super::block::Block;
-use super::probe::Ticket;
+use super::probe::{Ticket, fault};
 use super::state::{Object, State};
-use super::{Answer, require};
+use crate::raw::CUDA_ERROR_INVALID_VALUE;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -32,9 +33,10 @@ impl State {
         if address == 0 {
             return Ok(());
         }
-        require(
-            self.allocation_at(address).is_none_or(|found| (found.value.kind == Kind::Pinned) == pinned),
-        )?;
+        if self.allocation_at(address).is_some_and(|found| (found.value.kind == Kind::Pinned) != pinned) {
+            fault(format_args!("the memory at {address:#x} is of another kind"));
+            return Err(CUDA_ERROR_INVALID_VALUE);
+        }
         self.allocations.free_in(context, address)?;
         self.report_dangling_textures();
         Ok(())

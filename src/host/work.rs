@@ -130,7 +130,7 @@ impl Work {
             }
             Self::Copy { src, dst, .. } => {
                 for (from, to) in src.rows().zip(dst.rows()) {
-                    // SAFETY: each row lies in a live block, or in memory that the entry's caller vouched for.
+                    // SAFETY: each row lies in a live block, or in memory that the caller vouched for.
                     unsafe { ptr::copy(from, to, dst.size[0]) };
                 }
             }

@@ -51,7 +51,12 @@ entries! {
         Ok(())
     }
 
-    fn cuMipmappedArrayCreate(state, mipmap: Out<CUmipmappedArray>, descriptor: In<CUDA_ARRAY3D_DESCRIPTOR>, levels: u32) {
+    fn cuMipmappedArrayCreate(
+        state,
+        mipmap: Out<CUmipmappedArray>,
+        descriptor: In<CUDA_ARRAY3D_DESCRIPTOR>,
+        levels: u32
+    ) {
         let (context, descriptor) = (state.current()?, descriptor.get()?);
         let (format, shape) = admit(&descriptor, true)?;
         mipmap.make(|| {

@@ -63,11 +63,24 @@ fn batch(
 }
 
 entries! {
-    fn cuMemcpy3DBatchAsync(state, count: usize, ops: Out<CUDA_MEMCPY3D_BATCH_OP>, failed: Out<usize>, flags: ULongLong, stream: CUstream) {
+    fn cuMemcpy3DBatchAsync(
+        state,
+        count: usize,
+        ops: Out<CUDA_MEMCPY3D_BATCH_OP>,
+        failed: Out<usize>,
+        flags: ULongLong,
+        stream: CUstream
+    ) {
         batch(state, (ops.input(), count), flags, stream, |index| failed.offer(index))
     }
 
-    fn cuMemcpy3DBatchAsync_v2(state, count: usize, ops: Out<CUDA_MEMCPY3D_BATCH_OP>, flags: ULongLong, stream: CUstream) {
+    fn cuMemcpy3DBatchAsync_v2(
+        state,
+        count: usize,
+        ops: Out<CUDA_MEMCPY3D_BATCH_OP>,
+        flags: ULongLong,
+        stream: CUstream
+    ) {
         batch(state, (ops.input(), count), flags, stream, drop)
     }
 }

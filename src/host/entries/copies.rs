@@ -66,7 +66,14 @@ entries! {
         state.copy(Transfer::row(End::host(dst.address()), End::array(src, src_x), bytes))
     }
 
-    fn cuMemcpyAtoHAsync(state, dst: Out<c_void>, src: CUarray, src_x: usize, bytes: usize, stream: CUstream) {
+    fn cuMemcpyAtoHAsync(
+        state,
+        dst: Out<c_void>,
+        src: CUarray,
+        src_x: usize,
+        bytes: usize,
+        stream: CUstream
+    ) {
         state.copy_async(Transfer::row(End::host(dst.address()), End::array(src, src_x), bytes), stream)
     }
 
@@ -87,7 +94,15 @@ entries! {
         state.copy(Transfer::row(End::device(dst), End::device(src), bytes))
     }
 
-    fn cuMemcpyPeerAsync(state, dst: CUdeviceptr, to: CUcontext, src: CUdeviceptr, from: CUcontext, bytes: usize, stream: CUstream) {
+    fn cuMemcpyPeerAsync(
+        state,
+        dst: CUdeviceptr,
+        to: CUcontext,
+        src: CUdeviceptr,
+        from: CUcontext,
+        bytes: usize,
+        stream: CUstream
+    ) {
         check_peers(state, [from, to])?;
         state.copy_async(Transfer::row(End::device(dst), End::device(src), bytes), stream)
     }

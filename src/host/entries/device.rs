@@ -71,7 +71,13 @@ entries! {
         value.set(attribute(which)? as i32)
     }
 
-    fn cuDeviceGetTexture1DLinearMaxWidth(_, width: Out<usize>, format: CUarray_format, channels: u32, device: CUdevice) {
+    fn cuDeviceGetTexture1DLinearMaxWidth(
+        _,
+        width: Out<usize>,
+        format: CUarray_format,
+        channels: u32,
+        device: CUdevice
+    ) {
         check_device(device)?;
         let element_bytes = Format::new(format, channels).ok().and_then(Format::element_bytes).or_invalid()?;
         width.set(linear_texture_width(element_bytes))
@@ -82,7 +88,13 @@ entries! {
         can.set(0)
     }
 
-    fn cuDeviceGetP2PAttribute(_, _value: Out<i32>, _which: CUdevice_P2PAttribute, _src: CUdevice, _dst: CUdevice) {
+    fn cuDeviceGetP2PAttribute(
+        _,
+        _value: Out<i32>,
+        _which: CUdevice_P2PAttribute,
+        _src: CUdevice,
+        _dst: CUdevice
+    ) {
         Err(CUDA_ERROR_INVALID_DEVICE)
     }
 

@@ -59,15 +59,39 @@ entries! {
         fill(state, dst, value, [pitch, width, height], None)
     }
 
-    fn cuMemsetD2D8Async(state, dst: CUdeviceptr, pitch: usize, value: u8, width: usize, height: usize, stream: CUstream) {
+    fn cuMemsetD2D8Async(
+        state,
+        dst: CUdeviceptr,
+        pitch: usize,
+        value: u8,
+        width: usize,
+        height: usize,
+        stream: CUstream
+    ) {
         fill(state, dst, value, [pitch, width, height], Some(stream))
     }
 
-    fn cuMemsetD2D16Async(state, dst: CUdeviceptr, pitch: usize, value: u16, width: usize, height: usize, stream: CUstream) {
+    fn cuMemsetD2D16Async(
+        state,
+        dst: CUdeviceptr,
+        pitch: usize,
+        value: u16,
+        width: usize,
+        height: usize,
+        stream: CUstream
+    ) {
         fill(state, dst, value, [pitch, width, height], Some(stream))
     }
 
-    fn cuMemsetD2D32Async(state, dst: CUdeviceptr, pitch: usize, value: u32, width: usize, height: usize, stream: CUstream) {
+    fn cuMemsetD2D32Async(
+        state,
+        dst: CUdeviceptr,
+        pitch: usize,
+        value: u32,
+        width: usize,
+        height: usize,
+        stream: CUstream
+    ) {
         fill(state, dst, value, [pitch, width, height], Some(stream))
     }
 }

@@ -33,7 +33,14 @@ entries! {
         allocate(state, &pointer, Kind::Device, bytes)
     }
 
-    fn cuMemAllocPitch(state, pointer: Out<CUdeviceptr>, pitch: Out<usize>, width: usize, height: usize, element_bytes: u32) {
+    fn cuMemAllocPitch(
+        state,
+        pointer: Out<CUdeviceptr>,
+        pitch: Out<usize>,
+        width: usize,
+        height: usize,
+        element_bytes: u32
+    ) {
         require(matches!(element_bytes, 4 | 8 | 16) && !pitch.is_null())?;
         let padded = width.checked_next_multiple_of(ALIGNMENT).unwrap_or(usize::MAX);
         allocate(state, &pointer, Kind::Device, padded.saturating_mul(height))?;

@@ -70,7 +70,13 @@ entries! {
         Ok(())
     }
 
-    fn cuStreamAttachMemAsync(state, stream: CUstream, pointer: CUdeviceptr, length: usize, flags: AttachFlags) {
+    fn cuStreamAttachMemAsync(
+        state,
+        stream: CUstream,
+        pointer: CUdeviceptr,
+        length: usize,
+        flags: AttachFlags
+    ) {
         let allocation = &state.allocations.live.get(&(pointer.0 as usize)).or_invalid()?.value;
         require(allocation.kind == Kind::Managed && (length == 0 || length == allocation.block.len))?;
         require(AttachFlags::all().contains(flags) && flags.bits().is_power_of_two())?;

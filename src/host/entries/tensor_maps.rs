@@ -40,8 +40,9 @@ entries! {
         let interleaved = interleave != CU_TENSOR_MAP_INTERLEAVE_NONE;
         let alignment = if interleave == CU_TENSOR_MAP_INTERLEAVE_32B { 32 } else { 16 };
         let is_float = data_type.0 >= CU_TENSOR_MAP_DATA_TYPE_FLOAT16.0;
-        require(interleave.constant().is_some() && promotion.constant().is_some() && fill.constant().is_some())?;
-        require(swizzle.0 <= CU_TENSOR_MAP_SWIZZLE_128B.0 && (is_float || fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE))?;
+        require([interleave.constant(), promotion.constant(), fill.constant()].iter().all(Option::is_some))?;
+        require(swizzle.0 <= CU_TENSOR_MAP_SWIZZLE_128B.0)?;
+        require(is_float || fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)?;
         require((if interleaved { 3 } else { 1 }..=5).contains(&rank))?;
         require(map.address().is_multiple_of(64) && (base.address() as u64).is_multiple_of(alignment))?;
 
@@ -53,8 +54,8 @@ entries! {
         for axis in 0..rank as usize {
             let (size, box_size, step) = (sizes.at(axis)?, box_sizes.at(axis)?, steps.at(axis)?);
             let stride = if axis == 0 { 0 } else { strides.at(axis - 1)? };
-            require((1..=1 << 32).contains(&size) && (1..=256).contains(&box_size) && (1..=8).contains(&step))?;
-            require(stride % alignment == 0 && stride < 1 << 40)?;
+            require((1..=1 << 32).contains(&size) && (1..=256).contains(&box_size))?;
+            require((1..=8).contains(&step) && stride % alignment == 0 && stride < 1 << 40)?;
             box_bytes *= u64::from(box_size.div_ceil(step));
             opaque[2 + 2 * axis] = size << 16 | u64::from(box_size);
             opaque[3 + 2 * axis] = stride << 16 | u64::from(step);

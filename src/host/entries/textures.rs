@@ -77,7 +77,8 @@ entries! {
         sampling: In<CUDA_TEXTURE_DESC>,
         view: In<CUDA_RESOURCE_VIEW_DESC>
     ) {
-        let (context, resource, sampling, view) = (state.current()?, resource.get()?, sampling.get()?, view.get().ok());
+        let context = state.current()?;
+        let (resource, sampling, view) = (resource.get()?, sampling.get()?, view.get().ok());
         require(sampling.reserved == [0; 12] && view.is_none_or(|view| view.reserved == [0; 16]))?;
         texture.make(|| {
             let memory = memory(state, &resource)?;
@@ -105,8 +106,8 @@ entries! {
         let (context, resource) = (state.current()?, resource.get()?);
         require(resource.resType == CU_RESOURCE_TYPE_ARRAY)?;
         surface.make(|| {
-            let memory = memory(state, &resource)?;
-            Ok(CUsurfObject(state.surfaces.add(context, Texture { resource, memory, ..Texture::default() }) as u64))
+            let object = Texture { resource, memory: memory(state, &resource)?, ..Texture::default() };
+            Ok(CUsurfObject(state.surfaces.add(context, object) as u64))
         })
     }
 

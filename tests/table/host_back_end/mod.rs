@@ -1,0 +1,6 @@
+//! What only the host back end does. These never run on a GPU: many of them misuse the driver.
+
+mod holding_back;
+mod misuse;
+mod probes;
+mod storage;
