@@ -137,9 +137,10 @@ impl Comparison<'_> {
 
     /// Whether `id` is the driver's type that `rust` is named after, if it is named after one.
     fn same_name(self, rust: &Layout, id: Id) -> bool {
-        let Some(named) = self.types.named(rust.name).filter(|_| rust.name.starts_with("CU")) else {
+        if !rust.name.starts_with("CU") {
             return true;
-        };
+        }
+        let Some(named) = self.types.named(rust.name) else { return false };
         // Many typedefs end at one integer type, so meeting there proves nothing.
         let distinct = |id: &Id| !matches!(self.types.get(*id), Type::Integer { .. });
         self.types

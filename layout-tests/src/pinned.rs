@@ -100,6 +100,7 @@ impl Pinned {
         let requirement = format!("{}=={}", self.package, self.release);
         fs::write(&list, format!("{requirement} --hash=sha256:{}\n", self.sha256))
             .map_err(Error::at(&list))?;
+        eprintln!("fetching {requirement} into {}", folder.display());
         pip(&list, &unpacked).map_err(|cause| Error::Fetch {
             requirement,
             cause,

@@ -124,7 +124,10 @@ impl Compiler {
     }
 
     fn debug_info(&self, source: &str, which_types: &str) -> Result<Types, Error> {
-        let object = self.run(source, &["-c", "-g", "-gdwarf-4", "-gz=none", "-fno-lto", which_types])?;
+        let mut mode = vec!["-c", "-g", "-gdwarf-4", "-fno-lto", which_types];
+        // Some Linux assemblers compress by default. Elsewhere gcc may refuse the option.
+        mode.extend(cfg!(target_os = "linux").then_some("-gz=none"));
+        let object = self.run(source, &mode)?;
         dwarf::read(&object)
             .map_err(|cause| Error::DebugInfo { compiler: self.name(), cause: cause.to_string() })
     }

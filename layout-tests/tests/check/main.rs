@@ -1,0 +1,8 @@
+//! The checker on the real headers, on damaged copies of them, and on users' headers.
+
+mod command;
+mod damage;
+mod fetch;
+mod own_structs;
+mod pinned;
+mod toolkit;
