@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use libloading::Library;
 
 use super::{Driver, DriverError};
-use crate::raw::{CUDA_SUCCESS, CUresult};
+use crate::raw::{CUDA_ERROR_NOT_FOUND, CUDA_SUCCESS, CUresult};
 
 // The unversioned `libcuda.so` is left out: toolkits ship a stub under that name.
 const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
@@ -44,6 +44,19 @@ fn open() -> Result<Driver, DriverError> {
         let code = unsafe { get(name.as_ptr(), &mut address, version.cast_signed(), LEGACY_STREAM) };
         if code == CUDA_SUCCESS { address } else { ptr::null_mut() }
     };
+    let mut newest = 0;
+    // SAFETY: this is the function's only signature, and it only writes the version.
+    unsafe {
+        let get_version =
+            library.get::<unsafe extern "system" fn(*mut i32) -> CUresult>(c"cuDriverGetVersion");
+        DriverError::check(
+            "cuDriverGetVersion",
+            get_version.map_or(CUDA_ERROR_NOT_FOUND, |call| call(&mut newest)),
+        )?;
+    }
+    // A driver that is asked for a version beyond its own may answer with an older signature.
+    let find =
+        |name, version| if version <= newest.cast_unsigned() { find(name, version) } else { ptr::null_mut() };
     // SAFETY: the driver returns the signature of the version asked for, and `layout-tests` holds
     // each signature in the table against that version's typedef.
     let driver = unsafe { Driver::resolve(find) };

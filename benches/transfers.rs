@@ -1,0 +1,3 @@
+//! Times the transfers.
+
+fn main() {}

@@ -1,0 +1,90 @@
+//! The checked fill.
+
+use bytemuck::Pod;
+
+use crate::geometry::{Extent, Pitched};
+use crate::raw::{CUDA_MEMSET_NODE_PARAMS, CUdeviceptr};
+use crate::rules::{Check, Limits, Rule, Violation};
+use crate::view::space::{Device, Unique};
+use crate::view::{IntoView, Region};
+
+/// A fill of a 1D, 2D or 3D device view with one value.
+///
+/// The driver writes 8, 16 or 32 bits at a time, so a larger value must repeat one such pattern, as zero does.
+#[derive(Debug)]
+#[must_use = "a block does nothing until it is submitted"]
+pub struct Memset<'a> {
+    pub(crate) dst: Region<'a>,
+    first: CUDA_MEMSET_NODE_PARAMS,
+    /// One block for each slice, unless the slices' rows are evenly spaced.
+    blocks: usize,
+    block_stride: usize,
+}
+
+impl<'a> Memset<'a> {
+    /// The fill of all of `dst` with `value`.
+    pub fn new<T: Pod>(
+        dst: impl IntoView<'a, Unique, Element = T, Space = Device>,
+        value: T,
+    ) -> Result<Self, Violation> {
+        let dst = dst.into_view().region();
+        let mut fill = Self { dst, first: CUDA_MEMSET_NODE_PARAMS::default(), blocks: 0, block_stride: 0 };
+        if dst.layout.is_empty() {
+            return Ok(fill);
+        }
+        let (row_bytes, pitch, rows);
+        (row_bytes, pitch, rows, fill.blocks, fill.block_stride) = rectangles(&dst.layout);
+        let bytes = bytemuck::bytes_of(&value);
+        let mut refusal = Rule::FillElementSize.with("the value's shortest pattern", bytes.len(), 4_u32);
+        for size in [4, 2, 1] {
+            let Some(pattern) =
+                bytes.get(..size).filter(|&pattern| bytes.chunks(size).all(|next| next == pattern))
+            else {
+                continue;
+            };
+            let mut word = [0; 4];
+            word[..size].copy_from_slice(pattern);
+            fill.first = CUDA_MEMSET_NODE_PARAMS {
+                dst: dst.device_ptr(),
+                pitch,
+                value: u32::from_le_bytes(word),
+                elementSize: size as u32,
+                width: row_bytes.div_ceil(size),
+                height: rows,
+            };
+            let aligned = Rule::FillAlignment.multiple_of("slice stride", fill.block_stride, size);
+            match aligned.and_then(|()| fill.first.check(&Limits::ANY_DEVICE)) {
+                Ok(()) => return Ok(fill),
+                Err(violation) => refusal = violation,
+            }
+        }
+        Err(refusal)
+    }
+
+    /// The driver's structs that together make the fill; none if the view is empty.
+    pub fn blocks(&self) -> impl ExactSizeIterator<Item = CUDA_MEMSET_NODE_PARAMS> + use<> {
+        let (first, stride) = (self.first, self.block_stride);
+        // Every slice starts inside the view, so nothing saturates.
+        (0..self.blocks).map(move |slice| CUDA_MEMSET_NODE_PARAMS {
+            dst: CUdeviceptr(first.dst.0.saturating_add(slice.saturating_mul(stride) as u64)),
+            ..first
+        })
+    }
+}
+
+/// The fewest rectangles that cover a non-empty box: row size, pitch, rows, count and stride.
+fn rectangles(layout: &Pitched) -> (usize, usize, usize, usize, usize) {
+    let Extent { height, depth, .. } = layout.extent();
+    let (row_bytes, pitch) = (layout.row_bytes(), layout.pitch_bytes());
+    // These products are used only where they lie within the span.
+    let slice_stride = pitch.saturating_mul(layout.slice_height());
+    if layout.is_contiguous() {
+        (layout.span_bytes(), layout.span_bytes(), 1, 1, 0)
+    } else if depth == 1 || height == layout.slice_height() {
+        (row_bytes, pitch, height.saturating_mul(depth), 1, 0)
+    } else if height == 1 || row_bytes == pitch {
+        (row_bytes.saturating_mul(height), slice_stride, depth, 1, 0)
+    } else {
+        (row_bytes, pitch, height, depth, slice_stride)
+    }
+}

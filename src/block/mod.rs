@@ -1,0 +1,19 @@
+//! Builders that turn views into the driver's own structs, in place and with no allocation.
+#![warn(clippy::arithmetic_side_effects)]
+
+mod array;
+mod copy;
+mod fill;
+mod resource;
+mod sampler;
+mod tensor_map;
+mod transfer;
+
+pub use array::{ArrayBuilder, ArrayDesc};
+pub use copy::{CopyBlock, CopyBuilder, Memcpy, Memcpy2D, Memcpy3D, Memcpy3DBatchOp, Memcpy3DPeer};
+pub use fill::Memset;
+pub use resource::ResourceDesc;
+pub use sampler::{Address, Filter, Sampler, TextureDesc};
+pub use tensor_map::{Direction, Load, Store, Swizzle, TensorElement, TensorMapDesc, Tiling};
+#[cfg(feature = "driver")]
+pub(crate) use transfer::Transfer;

@@ -1,0 +1,183 @@
+//! A checked copy without its types, and each of the driver's ways to spell it.
+
+use crate::geometry::{Axis, Extent};
+use crate::raw::*;
+use crate::rules::{Rule, Side, Violation};
+use crate::view::{Memory, Region};
+
+/// Two regions of one extent and element size that share no byte.
+#[derive(Clone, Copy, Debug)]
+pub struct Transfer<'a> {
+    pub(crate) src: Region<'a>,
+    pub(crate) dst: Region<'a>,
+}
+
+impl<'a> Transfer<'a> {
+    /// Pairs the regions of a `View` and a `ViewMut` of one element type. If they differ in extent, an
+    /// end that is one linear row takes the other's shape.
+    #[inline]
+    pub(crate) fn new(src: Region<'a>, dst: Region<'a>) -> Result<Self, Violation> {
+        // The types keep the ends apart: a `ViewMut` shares no byte with any other view.
+        let pair = Self { src, dst };
+        if src.layout.extent() == dst.layout.extent() { Ok(pair) } else { pair.reshaped() }
+    }
+
+    fn reshaped(self) -> Result<Self, Violation> {
+        let Self { src, dst } = self;
+        let (src_extent, dst_extent) = (src.layout.extent(), dst.layout.extent());
+        let is_row = |region: &Region| {
+            !region.is_array() && region.layout.extent() == region.layout.extent().width.into()
+        };
+        let shaped = |row: Region<'a>, extent, side| {
+            row.layout.reshape(extent).map(|layout| Region { layout, ..row }).map_err(Violation::at(side))
+        };
+        if is_row(&dst) {
+            return Ok(Self { src, dst: shaped(dst, src_extent, Side::Destination)? });
+        }
+        if is_row(&src) {
+            return Ok(Self { src: shaped(src, dst_extent, Side::Source)?, dst });
+        }
+        for axis in Axis::ALL {
+            Rule::ExtentMismatch
+                .equal(axis.size_name(), src_extent.along(axis), dst_extent.along(axis))
+                .map_err(Violation::at(Side::Source))?;
+        }
+        Ok(self)
+    }
+
+    #[inline]
+    pub(crate) const fn extent(&self) -> Extent {
+        self.src.layout.extent()
+    }
+
+    #[inline]
+    pub(crate) fn to_3d(self) -> CUDA_MEMCPY3D {
+        let (src, dst) = (End::of(&self.src), End::of(&self.dst));
+        let (from, to) = (self.src.origin_bytes(), self.dst.origin_bytes());
+        CUDA_MEMCPY3D {
+            srcXInBytes: from.x,
+            srcY: from.y,
+            srcZ: from.z,
+            srcMemoryType: src.memory_type,
+            srcHost: src.host,
+            srcDevice: src.device,
+            srcArray: src.array,
+            srcPitch: src.pitch,
+            srcHeight: src.slice_height,
+            dstXInBytes: to.x,
+            dstY: to.y,
+            dstZ: to.z,
+            dstMemoryType: dst.memory_type,
+            dstHost: dst.host,
+            dstDevice: dst.device,
+            dstArray: dst.array,
+            dstPitch: dst.pitch,
+            dstHeight: dst.slice_height,
+            WidthInBytes: self.src.layout.row_bytes(),
+            Height: self.extent().height,
+            Depth: self.extent().depth,
+            ..CUDA_MEMCPY3D::default()
+        }
+    }
+
+    #[inline]
+    pub(crate) fn to_2d(self) -> Result<CUDA_MEMCPY2D, Violation> {
+        let mut block = self.to_3d();
+        Rule::TooManyAxes.at_most("depth", block.Depth, 1_u32)?;
+        Rule::TooManyAxes
+            .at_most("z in the array", block.srcZ, 0_u32)
+            .map_err(Violation::at(Side::Source))?;
+        Rule::TooManyAxes
+            .at_most("z in the array", block.dstZ, 0_u32)
+            .map_err(Violation::at(Side::Destination))?;
+        if block.Depth == 0 {
+            block.Height = 0;
+        }
+        Ok(block.without_z())
+    }
+
+    /// An end with no owner gets the context `otherwise`.
+    #[inline]
+    pub(crate) fn to_peer(self, otherwise: CUcontext) -> CUDA_MEMCPY3D_PEER {
+        let context = |region: Region| region.owner.map_or(otherwise, |owner| owner.context());
+        self.to_3d().between(context(self.src), context(self.dst))
+    }
+
+    pub(crate) fn to_batch_op(self) -> Result<CUDA_MEMCPY3D_BATCH_OP, Violation> {
+        let Extent { height, depth, .. } = self.extent();
+        // A batch counts an array's elements if it has an array, and bytes otherwise.
+        let has_array = self.src.is_array() || self.dst.is_array();
+        let (unit, width) = if has_array {
+            (self.src.layout.element_bytes(), self.extent().width)
+        } else {
+            (1, self.src.layout.row_bytes())
+        };
+        let extent = Extent { width, height, depth };
+        for axis in Axis::ALL {
+            Rule::ZeroSize.at_least(axis.size_name(), extent.along(axis), 1_u32)?;
+        }
+        Ok(CUDA_MEMCPY3D_BATCH_OP {
+            src: operand(&self.src, unit).map_err(Violation::at(Side::Source))?,
+            dst: operand(&self.dst, unit).map_err(Violation::at(Side::Destination))?,
+            extent: CUextent3D { width, height, depth },
+            srcAccessOrder: CU_MEMCPY_SRC_ACCESS_ORDER_STREAM,
+            flags: MemcpyFlags::empty(),
+        })
+    }
+}
+
+/// The fields of a copy block that one region fills; the others stay zero.
+#[derive(Default)]
+struct End {
+    memory_type: CUmemorytype,
+    host: HostPtr,
+    device: CUdeviceptr,
+    array: CUarray,
+    pitch: usize,
+    slice_height: usize,
+}
+
+impl End {
+    #[inline]
+    fn of(region: &Region) -> Self {
+        let linear = Self {
+            pitch: region.layout.pitch_bytes(),
+            slice_height: region.layout.slice_height(),
+            ..Self::default()
+        };
+        match region.memory {
+            Memory::Host | Memory::Pinned => {
+                Self { memory_type: CU_MEMORYTYPE_HOST, host: HostPtr(region.base), ..linear }
+            }
+            Memory::Device => {
+                Self { memory_type: CU_MEMORYTYPE_DEVICE, device: region.device_ptr(), ..linear }
+            }
+            Memory::Array { .. } => {
+                Self { memory_type: CU_MEMORYTYPE_ARRAY, array: CUarray(region.base), ..Self::default() }
+            }
+        }
+    }
+}
+
+fn operand(region: &Region, unit: usize) -> Result<CUmemcpy3DOperand, Violation> {
+    let (tag, arm) = match region.memory {
+        Memory::Array { plain: false, .. } => {
+            return Err(Rule::ElementSize.with("a batch's unit", 1_u32, unit));
+        }
+        Memory::Array { origin, .. } => {
+            let offset = CUoffset3D { x: origin.x, y: origin.y, z: origin.z };
+            (CU_MEMCPY_OPERAND_TYPE_ARRAY, OperandArray { array: CUarray(region.base), offset }.into())
+        }
+        _ => {
+            Rule::PartialElement.multiple_of("pitch", region.layout.pitch_bytes(), unit)?;
+            let arm = OperandPointer {
+                ptr: region.device_ptr(),
+                rowLength: region.layout.pitch_bytes().checked_div(unit).unwrap_or(0),
+                layerHeight: region.layout.slice_height(),
+                locHint: CUmemLocation::default(),
+            };
+            (CU_MEMCPY_OPERAND_TYPE_POINTER, arm.into())
+        }
+    };
+    Ok(CUmemcpy3DOperand { r#type: tag, op: arm, ..CUmemcpy3DOperand::default() })
+}

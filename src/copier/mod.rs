@@ -1,0 +1,1 @@
+//! The fastest route for a checked copy.

@@ -1,0 +1,1 @@
+//! `Arbitrary` for the crate's plain data.

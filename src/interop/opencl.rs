@@ -1,0 +1,1 @@
+//! Typed device information and rectangle copies for OpenCL.

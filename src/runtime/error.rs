@@ -1,0 +1,85 @@
+//! Everything that a call on an owner can fail with.
+
+use crate::driver::DriverError;
+use crate::raw::CUdevice_attribute;
+use crate::rules::{Rule, Violation};
+
+/// Why a call failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The request breaks a rule. Nothing reached the driver.
+    #[error(transparent)]
+    Refused(#[from] Violation),
+    /// The driver is missing or failed.
+    #[error(transparent)]
+    Driver(#[from] DriverError),
+    /// There is no such device.
+    #[error("there is no CUDA device {ordinal}: the driver sees {count}")]
+    NoDevice {
+        /// The device that was asked for.
+        ordinal: usize,
+        /// The number of devices.
+        count: usize,
+    },
+    /// The driver would not tell an attribute of a device.
+    #[error("cannot read {attribute:?}: {cause}")]
+    Attribute {
+        /// The attribute.
+        attribute: CUdevice_attribute,
+        /// The driver's answer.
+        cause: DriverError,
+    },
+    /// Memory of the host back end met a GPU context, or the reverse.
+    #[error("the host back end and a GPU cannot share memory or events; copy through a slice")]
+    WrongBackend,
+    /// The call works within one context only.
+    #[error("the {0} belongs to another context; make it in this one")]
+    WrongContext(&'static str),
+    /// The stream is being captured into a graph, whose launches no wait of ours could cover.
+    #[error("the stream is capturing; end the capture first, or build the graph with `Context::graph`")]
+    Capturing,
+    /// A handle means different streams on different threads.
+    #[error("CU_STREAM_PER_THREAD is another stream on each thread; create a stream instead")]
+    PerThreadStream,
+    /// The memory is only borrowed, so nothing can keep it alive.
+    #[error(
+        "the memory is borrowed and cannot be kept alive; wrap it with `from_raw`, or copy it into a buffer"
+    )]
+    NotOwned,
+    /// The graph does not own this pinned or managed buffer.
+    #[error("the graph does not own this pinned or managed buffer; hand it over with `GraphBuilder::own`")]
+    NotInGraph,
+    /// The host may not touch managed memory while this device is busy.
+    #[error(
+        "this device lacks CONCURRENT_MANAGED_ACCESS, so managed memory gives no slices; copy it instead"
+    )]
+    NoConcurrentManagedAccess,
+    /// The host back end was asked to load a kernel.
+    #[error("the host back end runs no kernels; use `Context::new` for a GPU")]
+    NoKernels,
+    /// The driver refused a module.
+    #[error("{cause}: {log}")]
+    Module {
+        /// The driver's answer.
+        cause: DriverError,
+        /// What its compiler said.
+        log: String,
+    },
+    /// The module has no such kernel.
+    #[error("the module has no kernel named {0:?}; declare it `extern \"C\"`")]
+    NoKernel(String),
+    /// The host could not allocate memory.
+    #[error("the host cannot allocate {0} B")]
+    OutOfHostMemory(usize),
+}
+
+impl Error {
+    /// The rule that was broken, if that is why the call failed.
+    pub const fn rule(&self) -> Option<Rule> {
+        match self {
+            Self::Refused(violation) => Some(violation.rule),
+            _ => None,
+        }
+    }
+}

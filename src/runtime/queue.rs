@@ -1,0 +1,171 @@
+//! A driver stream with the counters that tell how far it has come.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, Weak};
+
+use super::pending::Use;
+use super::{Context, Error, Event, KeepAlive, is_ready, lock, out};
+use crate::driver::Driver;
+use crate::raw::{CU_STREAM_CAPTURE_STATUS_NONE, CUstream, EventFlags};
+
+/// Numbers the work on one queue from 1. A ticket is drawn after its work is queued, so a wait that
+/// starts once ticket `n` exists covers every ticket up to `n`.
+pub(super) type Ticket = u64;
+
+pub(crate) struct Queue {
+    pub handle: CUstream,
+    issued: AtomicU64,
+    finished: AtomicU64,
+    /// Whether others know the handle, and so may have begun a capture on it.
+    exposed: AtomicBool,
+    /// How far along other queues this one has already been told to wait.
+    awaited: Mutex<Vec<(Weak<Queue>, Ticket)>>,
+    /// The owner of a stream that is not ours to destroy.
+    pub foreign: Option<KeepAlive>,
+    pub context: Context,
+}
+
+impl Queue {
+    /// # Safety
+    /// `handle` is a stream of `context`: ours to destroy, or alive until `foreign` is dropped.
+    pub unsafe fn new(context: &Context, handle: CUstream, foreign: Option<KeepAlive>) -> Arc<Self> {
+        Arc::new(Self {
+            context: context.clone(),
+            handle,
+            issued: AtomicU64::new(0),
+            finished: AtomicU64::new(0),
+            exposed: AtomicBool::new(foreign.is_some()),
+            awaited: Mutex::default(),
+            foreign,
+        })
+    }
+
+    /// The context's legacy default stream.
+    pub fn legacy(context: &Context) -> Arc<Self> {
+        // SAFETY: it lives as long as its context.
+        unsafe { Self::new(context, CUstream::default(), Some(Box::new(()))) }
+    }
+
+    pub fn expose(&self) -> CUstream {
+        self.exposed.store(true, SeqCst);
+        self.handle
+    }
+
+    pub(super) fn last_ticket(&self) -> Ticket {
+        self.issued.load(SeqCst)
+    }
+
+    pub(super) fn has_finished(&self, ticket: Ticket) -> bool {
+        self.finished.load(SeqCst) >= ticket
+    }
+
+    pub(super) fn mark_finished(&self, ticket: Ticket) {
+        self.finished.fetch_max(ticket, SeqCst);
+    }
+
+    /// Runs `calls` with the queue's context current, unless the stream is capturing.
+    pub fn with_stream<R>(
+        &self,
+        calls: impl FnOnce(&Driver, CUstream) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        self.context.with_current(|driver| {
+            if self.exposed.load(SeqCst) {
+                // SAFETY: the stream is alive, and the call only writes the status.
+                let status = out(|status| unsafe { driver.cuStreamIsCapturing(self.handle, status) })?;
+                if status != CU_STREAM_CAPTURE_STATUS_NONE {
+                    return Err(Error::Capturing);
+                }
+            }
+            calls(driver, self.handle)
+        })
+    }
+
+    pub fn synchronize(&self) -> Result<(), Error> {
+        let ticket = self.last_ticket();
+        self.with_stream(|driver, stream| {
+            // SAFETY: the stream is alive.
+            unsafe { driver.cuStreamSynchronize(stream)? };
+            self.mark_finished(ticket);
+            Ok(())
+        })
+    }
+
+    pub fn is_idle(&self) -> Result<bool, Error> {
+        let ticket = self.last_ticket();
+        // SAFETY: the stream is alive.
+        let idle =
+            self.with_stream(|driver, stream| Ok(is_ready(unsafe { driver.cuStreamQuery(stream) })?))?;
+        if idle {
+            self.mark_finished(ticket);
+        }
+        Ok(idle)
+    }
+
+    /// Queues `work` after whatever conflicts with its `uses`, and leaves word of it with their objects.
+    pub fn enqueue(
+        self: &Arc<Self>,
+        uses: &[Use],
+        work: impl FnOnce(&Driver, CUstream) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        uses.iter().try_for_each(|used| used.check_backend(&self.context))?;
+        self.with_stream(|driver, stream| {
+            for used in uses {
+                let conflicts = used.object().map(|object| object.pending.conflicts(used.usage, Some(self)));
+                for (other, ticket) in conflicts.unwrap_or_default() {
+                    self.follow(&other, ticket)?;
+                }
+            }
+            let result = work(driver, stream);
+            // Work that failed may still be partly queued.
+            self.record(uses);
+            result
+        })
+    }
+
+    pub(super) fn record(self: &Arc<Self>, uses: &[Use]) {
+        let ticket = self.issued.fetch_add(1, SeqCst) + 1;
+        for used in uses {
+            if let Some(object) = used.object() {
+                object.pending.record(self, ticket, used.usage);
+            }
+        }
+    }
+
+    /// Makes later work on this queue wait until `other` is past `ticket`.
+    fn follow(&self, other: &Arc<Self>, ticket: Ticket) -> Result<(), Error> {
+        let covers = |(queue, awaited): &(Weak<Self>, Ticket)| {
+            queue.as_ptr() == Arc::as_ptr(other) && *awaited >= ticket
+        };
+        if lock(&self.awaited).iter().any(covers) {
+            return Ok(());
+        }
+        let mut event = other.context.event(EventFlags::DISABLE_TIMING)?;
+        event.record_on(other)?;
+        self.wait_for(&event)
+    }
+
+    pub fn wait_for(&self, event: &Event) -> Result<(), Error> {
+        self.context.check_same_backend(event.context())?;
+        self.with_stream(|driver, stream| {
+            // SAFETY: both handles are alive, and zero is the plain wait.
+            Ok(unsafe { driver.cuStreamWaitEvent(stream, event.as_raw(), 0) }?)
+        })?;
+        if let Some((other, ticket)) = event.mark() {
+            let mut awaited = lock(&self.awaited);
+            awaited.retain(|(queue, earlier)| {
+                queue.strong_count() > 0 && !(queue.ptr_eq(other) && earlier <= ticket)
+            });
+            awaited.push((other.clone(), *ticket));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        if self.foreign.is_none() {
+            // SAFETY: the stream is ours, and the driver lets its work finish.
+            let _ = self.context.call(|driver| unsafe { driver.cuStreamDestroy(self.handle) });
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! A view without its types, which is what blocks and the runtime work on.
+
+use core::any::Any;
+use core::fmt;
+
+use crate::geometry::{Axis, Extent, Origin, Pitched, no_overflow};
+use crate::raw::{CUarray, CUcontext, CUdeviceptr};
+use crate::rules::{Place, Rule, Violation};
+
+/// What a view's memory belongs to.
+pub(crate) trait Owner: Sync {
+    /// The context that holds the memory.
+    fn context(&self) -> CUcontext;
+
+    /// The owner as the runtime's own type, which this floor cannot name.
+    fn as_any(&self) -> &dyn Any;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Memory {
+    Host,
+    Pinned,
+    Device,
+    Array {
+        origin: Origin,
+        /// Whether an element is one plain texel, not a compressed block or packed video.
+        plain: bool,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Region<'a> {
+    pub memory: Memory,
+    /// The address of the first element, or the array's handle.
+    pub base: usize,
+    /// In an array, only the element size and the extent mean anything.
+    pub layout: Pitched,
+    pub owner: Option<&'a dyn Owner>,
+}
+
+impl Region<'_> {
+    #[inline]
+    pub const fn device_ptr(&self) -> CUdeviceptr {
+        CUdeviceptr(self.base as u64)
+    }
+
+    #[inline]
+    pub const fn is_array(&self) -> bool {
+        matches!(self.memory, Memory::Array { .. })
+    }
+
+    #[inline]
+    pub fn crop(self, origin: Origin, extent: Extent) -> Result<Self, Violation> {
+        let (offset, layout) = self.layout.crop(origin, extent)?;
+        Ok(match self.memory {
+            Memory::Array { origin: start, plain } => {
+                Self { memory: Memory::Array { origin: start.plus(origin)?, plain }, layout, ..self }
+            }
+            _ => Self { base: no_overflow("address", self.base.checked_add(offset))?, layout, ..self },
+        })
+    }
+
+    pub fn tiles(self, tile: Extent) -> Result<impl Iterator<Item = Self>, Violation> {
+        for axis in Axis::ALL {
+            Rule::ZeroSize.at_least(axis.size_name(), tile.along(axis), 1_u32)?;
+        }
+        let whole = if self.layout.is_empty() { Extent::from((0, 0, 0)) } else { self.layout.extent() };
+        let steps = move |axis| (0..whole.along(axis)).step_by(tile.along(axis));
+        let origins = steps(Axis::Z).flat_map(move |z| {
+            steps(Axis::Y).flat_map(move |y| steps(Axis::X).map(move |x| Origin { x, y, z }))
+        });
+        // Each tile is clipped to the box, so no crop is refused.
+        Ok(origins.filter_map(move |origin| {
+            let clip = |axis| tile.along(axis).min(whole.after(origin).along(axis));
+            self.crop(origin, (clip(Axis::X), clip(Axis::Y), clip(Axis::Z)).into()).ok()
+        }))
+    }
+
+    /// Lays a box over this linear region's bytes, which must have no gaps.
+    #[inline]
+    pub fn arrange(self, offset_bytes: usize, layout: Pitched) -> Result<Self, Violation> {
+        if !self.layout.is_contiguous() {
+            return Err(Rule::NotContiguous.on("buffer"));
+        }
+        let end = no_overflow("span", offset_bytes.checked_add(layout.span_bytes()))?;
+        Rule::BufferTooShort.at_least("buffer", self.layout.span_bytes(), end)?;
+        Ok(Self { base: no_overflow("address", self.base.checked_add(offset_bytes))?, layout, ..self })
+    }
+
+    /// Where the box starts in its array, with `x` in bytes; zero in linear memory.
+    #[inline]
+    pub fn origin_bytes(&self) -> Origin {
+        match self.memory {
+            // An origin lies within a row of the array, whose size in bytes was checked.
+            Memory::Array { origin, .. } => {
+                Origin { x: origin.x.saturating_mul(self.layout.element_bytes()), ..origin }
+            }
+            _ => Origin::default(),
+        }
+    }
+
+    #[inline]
+    pub fn place(&self) -> Place {
+        if self.is_array() {
+            let extent = Extent { width: self.layout.row_bytes(), ..self.layout.extent() };
+            Place::Array { array: CUarray(self.base), origin: self.origin_bytes(), extent }
+        } else {
+            Place::Linear { address: self.base, layout: self.layout }
+        }
+    }
+}
+
+impl fmt::Debug for Region<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("View")
+            .field("memory", &self.memory)
+            .field("base", &format_args!("{:#x}", self.base))
+            .field("layout", &self.layout)
+            .finish()
+    }
+}

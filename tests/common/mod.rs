@@ -1,0 +1,34 @@
+//! What the integration tests share.
+#![allow(dead_code, reason = "each test binary uses a part")]
+
+use bytemuck::Pod;
+use cuda_params::Context;
+
+/// What a test returns, so that it can use `?`.
+pub type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+/// Whether `CUDA_PARAMS_TEST_BACKEND` asks for a GPU.
+pub fn on_gpu() -> bool {
+    match std::env::var("CUDA_PARAMS_TEST_BACKEND").as_deref() {
+        Ok("gpu") => true,
+        Ok("host") | Err(_) => false,
+        Ok(other) => panic!("CUDA_PARAMS_TEST_BACKEND is {other:?}; use \"gpu\" or \"host\""),
+    }
+}
+
+/// A context on the back end under test.
+pub fn context() -> Context {
+    if on_gpu() { gpu() } else { Context::host().expect("the host back end opens") }
+}
+
+/// The first GPU, for tests that are ignored without one.
+pub fn gpu() -> Context {
+    Context::new(0).expect("this test needs a GPU")
+}
+
+/// Seeded random elements.
+pub fn random<T: Pod>(count: usize, seed: u64) -> Vec<T> {
+    let mut elements = vec![T::zeroed(); count];
+    fastrand::Rng::with_seed(seed).fill(bytemuck::cast_slice_mut(&mut elements));
+    elements
+}
