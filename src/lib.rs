@@ -30,7 +30,8 @@ pub use view::{Frame, IntoView, View, ViewBase, ViewMut, space};
 pub use format::{Bf16, Channel, Encoding, F16, Format, Scalar, Texel};
 pub use geometry::{Axis, Extent, Origin, Pitched, Shape};
 pub use rules::{
-    ArrayInfo, Check, Fetch, Ground, Limits, Resource, Rule, Side, Violation, check_surface, check_texture,
+    ArrayInfo, Check, Fetch, Ground, Limits, Resource, Rule, Side, Violation, check_batch_member, check_copy,
+    check_surface, check_texture,
 };
 
 mod sealed {

@@ -122,6 +122,26 @@ impl Format {
         }
     }
 
+    /// Whether the format stores sRGB values, which a texture must be told with its `SRGB` flag.
+    pub fn is_srgb(self) -> bool {
+        self.code().constant().is_some_and(|constant| constant.name.ends_with("_SRGB"))
+    }
+
+    /// Refuses a format that the header of this CUDA version is known to lack.
+    pub(crate) fn check_known_to(self, driver_version: u32) -> Result<(), Violation> {
+        // Only some releases' headers were read, so a format may be older than its `since`.
+        let (since, last_without) = match self.code().constant().map(|constant| constant.since) {
+            Some(since @ 12080) => (since, 12040),
+            Some(since @ 13020) => (since, 13000),
+            _ => return Ok(()),
+        };
+        if driver_version > last_without {
+            Ok(())
+        } else {
+            Err(Rule::NeedsNewerDriver.with("format", self.code().0, since))
+        }
+    }
+
     /// Refuses `T` unless it is the type that a copy of this format moves.
     pub(crate) fn check_stores<T: Texel>(self) -> Result<(), Violation> {
         let (Some(stored), Some(bytes)) = (self.storage(), self.element_bytes()) else {

@@ -149,13 +149,13 @@ rows! {
     CU_AD_FORMAT_BC6H_SF16: Compressed, U32 x 4, Some(3);
     CU_AD_FORMAT_BC7_UNORM: Compressed, U32 x 4, Some(4);
     CU_AD_FORMAT_BC7_UNORM_SRGB: Compressed, U32 x 4, Some(4);
-    CU_AD_FORMAT_YUY2: PackedVideo, U8 x 2, Some(2);
+    CU_AD_FORMAT_YUY2: PackedVideo, U8 x 4, Some(4);
     CU_AD_FORMAT_Y210: PackedVideo, U16 x 2, Some(2);
     CU_AD_FORMAT_Y216: PackedVideo, U16 x 2, Some(2);
     CU_AD_FORMAT_AYUV: PackedVideo, U8 x 4, Some(4);
-    CU_AD_FORMAT_Y410: PackedVideo, U32 x 1, Some(4);
+    CU_AD_FORMAT_Y410: PackedVideo, U32 x 1, Some(1);
     CU_AD_FORMAT_Y416: PackedVideo, U16 x 4, Some(4);
-    CU_AD_FORMAT_UINT8_PACKED_422: PackedVideo, U8 x 2, Some(2);
+    CU_AD_FORMAT_UINT8_PACKED_422: PackedVideo, U8 x 4, Some(4);
     CU_AD_FORMAT_UINT8_PACKED_444: PackedVideo, U8 x 4, Some(4);
     CU_AD_FORMAT_NV12: planar(2, 2, 2), U8 x 1, Some(3);
     CU_AD_FORMAT_P010: planar(2, 2, 2), U16 x 1, Some(3);

@@ -2,7 +2,7 @@
 
 use super::{Extent, no_overflow};
 use crate::raw::{ArrayFlags, CUDA_ARRAY3D_DESCRIPTOR};
-use crate::rules::{Rule, Violation};
+use crate::rules::{Rule, Violation, fits_32_bits};
 
 const CUBE_FACES: usize = 6;
 
@@ -31,6 +31,9 @@ impl Shape {
     pub fn of(array: &CUDA_ARRAY3D_DESCRIPTOR) -> Result<Self, Violation> {
         let CUDA_ARRAY3D_DESCRIPTOR { Width: width, Height: height, Depth: depth, Flags: flags, .. } = *array;
         let layered = flags.contains(ArrayFlags::LAYERED);
+        fits_32_bits("width", width)?;
+        fits_32_bits("height", height)?;
+        fits_32_bits("depth", depth)?;
         Rule::ZeroSize.at_least("width", width, 1_usize)?;
         if layered {
             Rule::ZeroSize.at_least("layer count", depth, 1_usize)?;

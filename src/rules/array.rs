@@ -1,9 +1,12 @@
 //! The rules of the array descriptors.
 
-use super::{Check, Limits, Rule, Violation};
+use super::{Check, Limits, Rule, Violation, known_flags};
 use crate::format::{Encoding, Format};
 use crate::geometry::{Axis, Extent, Shape};
 use crate::raw::{ArrayFlags, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR};
+
+/// A flag that the driver takes and no header names.
+const UNNAMED_FLAG: u32 = 1 << 31;
 
 /// What an array is: the facts that its handle hides, and that the joint checks need.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,20 +39,53 @@ impl ArrayInfo {
         self.format.element_bytes().ok_or(planar)
     }
 
-    fn check_format(&self) -> Result<(), Violation> {
+    const fn is_1d(&self) -> bool {
+        matches!(self.shape, Shape::D1(_) | Shape::Layered1D(..))
+    }
+
+    fn check_flags(&self, limits: &Limits) -> Result<(), Violation> {
+        let has = |flag| self.flags.contains(flag);
+        known_flags("array flags", self.flags.bits(), ArrayFlags::all().bits(), UNNAMED_FLAG)?;
+        let sparse = has(ArrayFlags::SPARSE);
+        let faults = [
+            (has(ArrayFlags::DEPTH_TEXTURE), Rule::GraphicsFlag.on("DEPTH_TEXTURE")),
+            (has(ArrayFlags::COLOR_ATTACHMENT), Rule::GraphicsFlag.on("COLOR_ATTACHMENT")),
+            (
+                has(ArrayFlags::TEXTURE_GATHER) && !matches!(self.shape, Shape::D2(..)),
+                Rule::GatherShape.on("TEXTURE_GATHER"),
+            ),
+            (sparse && has(ArrayFlags::SURFACE_LDST), Rule::SparseConflict.on("SURFACE_LDST")),
+            (sparse && has(ArrayFlags::DEFERRED_MAPPING), Rule::SparseConflict.on("DEFERRED_MAPPING")),
+            (sparse && self.shape.is_cubemap(), Rule::SparseConflict.on("CUBEMAP")),
+            (sparse && self.is_1d(), Rule::SparseConflict.on("a 1D shape")),
+        ];
+        if let Some(&(_, violation)) = faults.iter().find(|(is_broken, _)| *is_broken) {
+            return Err(violation);
+        }
+        let mut lacking = ArrayFlags::empty();
+        lacking.set(ArrayFlags::SPARSE, !limits.sparse_arrays);
+        lacking.set(ArrayFlags::DEFERRED_MAPPING, !limits.deferred_mapping_arrays);
+        Rule::NotOnThisDevice.equal("array flag", (self.flags & lacking).bits(), 0_u32)
+    }
+
+    fn check_format(&self, limits: &Limits) -> Result<(), Violation> {
+        self.format.check_known_to(limits.driver_version)?;
         let refuse = |rule: Rule| Err(rule.with("format", self.format.code().0, 0_u32));
         match self.format.encoding() {
-            Encoding::Compressed if matches!(self.shape, Shape::D1(_) | Shape::Layered1D(..)) => {
-                refuse(Rule::CompressedShape)
-            }
+            Encoding::Compressed if self.is_1d() => refuse(Rule::CompressedShape),
             Encoding::Compressed if self.flags.contains(ArrayFlags::SURFACE_LDST) => {
                 refuse(Rule::SurfaceFormat)
             }
-            Encoding::PackedVideo | Encoding::Planar { .. }
-                if !self.flags.contains(ArrayFlags::VIDEO_ENCODE_DECODE) =>
-            {
-                refuse(Rule::VideoFlag)
-            }
+            Encoding::PackedVideo | Encoding::Planar { .. } => match self.shape {
+                _ if !self.flags.contains(ArrayFlags::VIDEO_ENCODE_DECODE) => refuse(Rule::VideoFlag),
+                Shape::D2(width, height) | Shape::Layered2D(width, height, _)
+                    if self.levels.unwrap_or(1) <= 1 =>
+                {
+                    Rule::VideoSize.multiple_of("width", width, 2_u32)?;
+                    Rule::VideoSize.multiple_of("height", height, 2_u32)
+                }
+                _ => refuse(Rule::VideoShape),
+            },
             _ => Ok(()),
         }
     }
@@ -113,11 +149,8 @@ impl ArrayInfo {
 
 impl Check for ArrayInfo {
     fn check(&self, limits: &Limits) -> Result<(), Violation> {
-        Rule::UnknownFlags.equal("flags", self.flags.bits() & !ArrayFlags::all().bits(), 0_u32)?;
-        if self.flags.contains(ArrayFlags::TEXTURE_GATHER) && !matches!(self.shape, Shape::D2(..)) {
-            return Err(Rule::GatherShape.on("TEXTURE_GATHER"));
-        }
-        self.check_format()?;
+        self.check_flags(limits)?;
+        self.check_format(limits)?;
         self.check_size(limits)?;
         match self.levels {
             Some(levels) if !(1..=self.shape.max_levels()).contains(&levels) => {

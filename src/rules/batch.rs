@@ -1,6 +1,6 @@
 //! The rules of one member of a batch.
 
-use super::{Check, Limits, Place, Rule, Side, Violation, known};
+use super::{Check, Limits, Place, Rule, Side, Violation, known, known_flags};
 use crate::geometry::{Axis, Extent, Origin, Pitched, no_overflow};
 use crate::raw::*;
 
@@ -18,6 +18,7 @@ impl CUmemcpy3DOperand {
             }
             CU_MEMCPY_OPERAND_TYPE_ARRAY => {
                 let OperandArray { array, offset } = self.op.array();
+                Rule::UncheckedNull.at_least("array", array.0, 1_u32)?;
                 Place::in_array(
                     array,
                     Origin { x: bytes("x", offset.x)?, y: offset.y, z: offset.z },
@@ -44,7 +45,7 @@ impl CUDA_MEMCPY3D_BATCH_OP {
 }
 
 impl Check for CUDA_MEMCPY3D_BATCH_OP {
-    fn check(&self, _: &Limits) -> Result<(), Violation> {
+    fn check(&self, limits: &Limits) -> Result<(), Violation> {
         // Only two pointers can overlap in a way that depends on the element size, and theirs is one byte.
         let [source, destination] = self.places(1)?;
         let order = self.srcAccessOrder;
@@ -53,7 +54,8 @@ impl Check for CUDA_MEMCPY3D_BATCH_OP {
             order.0,
             order.constant().filter(|_| order != CU_MEMCPY_SRC_ACCESS_ORDER_INVALID),
         )?;
-        Rule::UnknownFlags.equal("flags", self.flags.bits() & !MemcpyFlags::all().bits(), 0_u32)?;
+        known_flags("flags", self.flags.bits(), MemcpyFlags::all().bits(), 0)?;
+        Place::check_array_pitch([source, destination], limits)?;
         source.check_apart(&destination)
     }
 }

@@ -1,6 +1,6 @@
 //! The rules of the 2D, 3D and peer copy blocks.
 
-use super::{ArrayInfo, Check, Limits, Rule, Side, Violation, reserved};
+use super::{Check, Limits, Rule, Side, Violation, fits_32_bits};
 use crate::geometry::{Extent, Origin, Pitched, boxes_overlap, mul_add, no_overflow, pitched_overlap};
 use crate::raw::*;
 
@@ -66,27 +66,29 @@ impl End {
 
     fn linear(&self, pointer: &'static str, base: usize, extent: Extent) -> Result<Place, Violation> {
         Rule::NullAddress.at_least(pointer, base, 1_usize)?;
-        // The driver takes a pitch or slice height of zero as packed.
-        let pitch = if self.pitch == 0 { extent.width } else { self.pitch };
-        let slice_height = if self.slice_height == 0 { extent.height } else { self.slice_height };
         let row_end = no_overflow("x + width", self.origin.x.checked_add(extent.width))?;
+        let slice_end = no_overflow("y + height", self.origin.y.checked_add(extent.height))?;
+        // The driver takes a pitch or slice height of zero as the smallest that holds the box.
+        let pitch = if self.pitch == 0 { row_end } else { self.pitch };
+        let slice_height = if self.slice_height == 0 { slice_end } else { self.slice_height };
         Rule::PitchBelowRow.at_least("pitch", pitch, row_end)?;
-        if extent.depth > 1 {
-            let slice_end = no_overflow("y + height", self.origin.y.checked_add(extent.height))?;
-            Rule::SliceHeightBelowRows.at_least("slice height", slice_height, slice_end)?;
+        Rule::SliceHeightBelowRows.at_least("slice height", slice_height, slice_end)?;
+        if self.origin.z > 0 {
+            fits_32_bits("slice height", slice_height)?;
         }
+
         let row = mul_add(self.origin.z, slice_height, self.origin.y);
         let start = row.and_then(|row| mul_add(row, pitch, self.origin.x)?.checked_add(base));
-        Place::linear(
-            no_overflow("address", start)?,
-            Pitched::new(1, extent, pitch, slice_height.max(extent.height))?,
-        )
+        Place::linear(no_overflow("address", start)?, Pitched::new(1, extent, pitch, slice_height)?)
     }
 }
 
 impl Place {
     pub fn linear(address: usize, layout: Pitched) -> Result<Self, Violation> {
         no_overflow("address", address.checked_add(layout.span_bytes()))?;
+        if layout.extent().depth > 1 {
+            fits_32_bits("slice height", layout.slice_height())?;
+        }
         Ok(Self::Linear { address, layout })
     }
 
@@ -111,24 +113,23 @@ impl Place {
         }
     }
 
+    /// Refuses a pitch that is too large for a copy to or from an array.
+    #[inline]
+    pub fn check_array_pitch(ends: [Self; 2], limits: &Limits) -> Result<(), Violation> {
+        let (side, layout) = match ends {
+            [Self::Linear { layout, .. }, Self::Array { .. }] => (Side::Source, layout),
+            [Self::Array { .. }, Self::Linear { layout, .. }] => (Side::Destination, layout),
+            _ => return Ok(()),
+        };
+        Rule::ArrayCopyPitch
+            .at_most("pitch", layout.pitch_bytes(), limits.max_pitch_bytes)
+            .map_err(Violation::at(side))
+    }
+
     /// Refuses a source and a destination that share a byte.
     #[inline]
     pub fn check_apart(&self, other: &Self) -> Result<(), Violation> {
         if self.overlaps(other) { Err(Rule::Overlap.on("source and destination")) } else { Ok(()) }
-    }
-}
-
-impl ArrayInfo {
-    /// Refuses a box, whose `x` and width count bytes, that is not whole elements inside the array.
-    pub(crate) fn check_box(&self, origin: Origin, extent: Extent) -> Result<(), Violation> {
-        let element = self.element_bytes()?;
-        let elements = |field, bytes: usize| {
-            Rule::PartialElement.multiple_of(field, bytes, element)?;
-            no_overflow(field, bytes.checked_div(element))
-        };
-        let origin = Origin { x: elements("x", origin.x)?, ..origin };
-        let extent = Extent { width: elements("width", extent.width)?, ..extent };
-        self.elements().check_contains(origin, extent)
     }
 }
 
@@ -140,17 +141,19 @@ impl CUDA_MEMCPY3D {
 }
 
 impl Check for CUDA_MEMCPY3D {
-    fn check(&self, _: &Limits) -> Result<(), Violation> {
+    fn check(&self, limits: &Limits) -> Result<(), Violation> {
         let extent = self.extent_bytes();
         if extent.is_empty() {
             return Ok(());
         }
         let [source, destination] = End::both(self);
-        source.place(extent)?.check_apart(&destination.place(extent)?)?;
-        reserved("srcLOD", &self.srcLOD)?;
-        reserved("dstLOD", &self.dstLOD)?;
-        reserved("reserved0", &self.reserved0)?;
-        reserved("reserved1", &self.reserved1)
+        let (source, destination) = (source.place(extent)?, destination.place(extent)?);
+        source.check_apart(&destination)?;
+        Place::check_array_pitch([source, destination], limits)?;
+        Rule::UnusedNotZero.equal("srcLOD", self.srcLOD, 0_u32)?;
+        Rule::UnusedNotZero.equal("dstLOD", self.dstLOD, 0_u32)?;
+        Rule::UnusedNotZero.equal("reserved0", self.reserved0.0, 0_u32)?;
+        Rule::UnusedNotZero.equal("reserved1", self.reserved1.0, 0_u32)
     }
 }
 

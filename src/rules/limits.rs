@@ -134,11 +134,20 @@ limits! {
 }
 
 impl Limits {
+    /// The most texels of this size in a linear texture. The attribute counts 16 B texels; the driver
+    /// takes as many bytes of smaller ones, up to four times the count.
+    pub(crate) fn linear_texture_width(&self, texel_bytes: usize) -> usize {
+        let per_16_bytes = 16_usize.checked_div(texel_bytes).unwrap_or(1);
+        self.texture_1d_linear_width.saturating_mul(per_16_bytes.min(4))
+    }
+
     /// Limits under which only the rules that hold on every device refuse anything.
     pub const ANY_DEVICE: Self = Self {
         texture_alignment_bytes: 1,
         texture_pitch_alignment_bytes: 1,
         surface_alignment_bytes: 1,
+        // The attribute is an `int`.
+        max_pitch_bytes: i32::MAX as usize,
         ..Self::MOST
     };
 }

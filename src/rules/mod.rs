@@ -2,6 +2,7 @@
 #![warn(clippy::arithmetic_side_effects)]
 
 mod array;
+mod array_copy;
 mod batch;
 mod copy;
 mod fill;
@@ -13,6 +14,7 @@ mod texture;
 mod violation;
 
 pub use array::ArrayInfo;
+pub use array_copy::{check_batch_member, check_copy};
 pub(crate) use copy::{End, Place};
 pub use limits::Limits;
 pub use rule::Ground;
@@ -40,6 +42,18 @@ fn known(
     constant: Option<&crate::raw::layout::Constant>,
 ) -> Result<(), Violation> {
     constant.map(drop).ok_or(Rule::UnknownValue.with(field, value, 0_u32))
+}
+
+/// Refuses flags that the crate has no name for. The driver lets those in `taken` pass.
+fn known_flags(field: &'static str, bits: u32, named: u32, taken: u32) -> Result<(), Violation> {
+    Rule::UnknownFlags.equal(field, bits & !named & !taken, 0_u32)?;
+    Rule::Undocumented.equal(field, bits & taken, 0_u32)
+}
+
+/// Refuses a size of which the driver would keep only the low half.
+#[inline]
+pub(crate) fn fits_32_bits(field: &'static str, size: usize) -> Result<(), Violation> {
+    Rule::Truncated.at_most(field, size, u32::MAX)
 }
 
 /// Refuses reserved words that are not all zero.

@@ -4,7 +4,8 @@ use super::rule::Ground::{self, Header, Refused, Request, WrongResult};
 
 super::rule::rules! {
     // Views
-    SizeOverflow: "{field} does not fit in 64 bits", "use smaller sizes", Request;
+    SizeOverflow: "{field} does not fit in 64 bits", "use smaller sizes",
+        WrongResult("the driver's sums wrap round, so graph nodes take spans that no memory has");
     BufferTooShort: "{field} holds {value} B, but the view spans {limit} B", "give at least {limit} B, or a smaller extent",
         WrongResult("the driver never checks pageable host ends, and writes past them");
     OutOfBounds: "{field} is {value}, outside a size of {limit}", "move or shrink the box", Refused;
@@ -20,12 +21,12 @@ super::rule::rules! {
     InnerStride: "{field} {value} B is not the element size, {limit} B", "copy slice by slice, or pack the rows first", Request;
     NotContiguous: "the {field} has gaps between its rows or slices", "use a packed view", Request;
     PartialElement: "{field} {value} B is not a whole number of {limit} B elements", "use a multiple of {limit} B",
-        WrongResult("array copies and linear textures take parts of texels");
+        WrongResult("array copies move parts of texels");
     ElementSize: "{field} is {value} B, but the array's elements take {limit} B", "use a type of {limit} B",
         WrongResult("bytes are copied across texel boundaries");
     ElementType: "{field} is {value:format}, but the array stores {limit:format}",
         "use the array's type, and cast the view to reinterpret it", Request;
-    PlanarAccess: "{field} {value:format} is stored in {limit} planes", "use one plane at a time", Request;
+    PlanarAccess: "{field} {value:format} is stored in {limit} planes", "use one plane at a time", Refused;
     PlanesOverlap: "{field} {value} shares bytes with plane {limit}", "correct the planes' offsets or pitches", Request;
     ExtentMismatch: "{field} is {value}, but the other end's is {limit}", "crop both ends to one extent", Request;
     TooManyAxes: "{field} is {value}, but this block takes at most {limit}", "use one slice or row, or a block with more axes", Request;
@@ -33,13 +34,17 @@ super::rule::rules! {
     // Any block
     UnknownValue: "{field} {value} is not a known value", "use one of the header's constants", Refused;
     UnknownFlags: "{field} has the unknown bits {value:hex}", "clear them", Refused;
-    ReservedNotZero: "{field} is reserved but not zero", "start from `Default::default()`",
-        Header("reserved fields and unused flags must be zero");
-    NullAddress: "{field} is null", "fill in the field that the memory type or tag selects",
-        WrongResult("tensor maps encode a null address, and host ends are dereferenced");
-    ZeroSize: "{field} is 0", "use at least 1", Header("sizes must not be zero");
-    TooLarge: "{field} {value} is above this device's limit of {limit}", "use at most {limit}",
-        WrongResult("the driver refuses most such sizes, but keeps only the low 32 bits of the largest");
+    Undocumented: "{field} {value:hex} has no documented meaning here", "use only what the header defines",
+        Header("it lists the flags, modes and channel counts, though the driver lets a few others pass");
+    ReservedNotZero: "{field} is reserved but not zero", "start from `Default::default()`", Refused;
+    UnusedNotZero: "{field} is {value} but has no use", "start from `Default::default()`",
+        Header("a copy's LOD and reserved fields must be zero");
+    NullAddress: "{field} is null", "fill in the field that the memory type or tag selects", Refused;
+    UncheckedNull: "{field} is null", "fill it in", WrongResult("a tensor map is encoded, and a batch crashes the process");
+    ZeroSize: "{field} is 0", "use at least 1", Refused;
+    TooLarge: "{field} {value} is above this device's limit of {limit}", "use at most {limit}", Refused;
+    Truncated: "{field} {value} does not fit in the 32 bits that the driver keeps", "use at most {limit}",
+        WrongResult("an array of width 2^32 + 16 gets width 16, and a slice height of 2^32 + 5 copies the wrong rows");
     NeedsNewerDriver: "{field} {value:format} is unknown to this driver", "install a driver for CUDA {limit:version} or later", Refused;
     NotOnThisDevice: "{field} {value} is not available on this device", "choose another, or use a newer GPU", Refused;
 
@@ -53,11 +58,22 @@ super::rule::rules! {
     UnknownMemoryType: "{field} {value} is none of HOST, DEVICE, ARRAY and UNIFIED", "set it to where the memory lives", Refused;
     Overlap: "the {field} share bytes", "use `copy_within`, or separate the boxes",
         WrongResult("a 4096 x 4096 B copy one row down delivered 71,488 wrong bytes");
+    ArrayCopyPitch: "{field} {value} B is above the {limit} B that a copy to or from an array takes",
+        "copy row by row, with a pitch of one row", WrongResult("with pinned memory, a pitch of 2 GiB or more misplaces the bytes");
+    UnlikeArrays: "{field} is {value} B, but the source's is {limit} B",
+        "in a batch or with a compressed array, use arrays of one element size", Refused;
+    LayerStep: "{field} is {value}, but beside a 1D layered array the driver takes it as {limit}",
+        "multiply the pitch by it, and make it {limit}", WrongResult("in device memory the layers lie one pitch apart, whatever the slice height");
+    LayersOfOneArray: "{field} is {value} and the other end's {limit}, in one layered array or cubemap",
+        "copy through a buffer or a second array", WrongResult("the destination gets the wrong bytes");
+    PackedVideoCopy: "{field} {value:format} is packed video, which the driver copies correctly only to and from the host",
+        "use an end tagged HOST", WrongResult("copies to and from device memory and other arrays deliver the wrong bytes");
     BatchDependency: "{field} {value} touches bytes that member {limit} writes", "put them in separate batches",
         Header("the members of a batch run in no order");
     BatchNullStream: "a batch cannot run on the {field}", "use a stream of your own", Refused;
     FillElementSize: "{field} is {value} B", "fill with 1, 2 or 4 B values", Refused;
-    FillValue: "{field} {value:hex} does not fit in {limit} B", "use a wider element or a smaller value", Refused;
+    FillValue: "{field} {value:hex} does not fit in {limit} B", "use a wider element or a smaller value",
+        WrongResult("the high bits are dropped");
     FillAlignment: "{field} {value} is not a multiple of the {limit} B element", "align it, or fill bytes", Refused;
     PitchedElementSize: "{field} is {value} B", "ask `cuMemAllocPitch` for 4, 8 or 16 B", Refused;
 
@@ -68,9 +84,14 @@ super::rule::rules! {
     CubemapNotSquare: "a cubemap's {field} is {value} but its width {limit}", "make the faces square", Refused;
     CubemapFaces: "a cubemap's {field} is {value}", "use {limit} faces for each cube, and LAYERED for several cubes", Refused;
     GatherShape: "{field} is set on an array that is not plain 2D", "drop it, or use a 2D array", Refused;
+    GraphicsFlag: "{field} cannot be asked of a new array", "drop it", Refused;
+    SparseConflict: "SPARSE does not go with {field}", "drop one of the two", Refused;
     CompressedShape: "{field} {value:format} is block-compressed, but the array is 1D", "give it a height", Refused;
     SurfaceFormat: "{field} {value:format} cannot back a surface", "use an uncompressed format", Refused;
     VideoFlag: "{field} {value:format} is a video format", "set VIDEO_ENCODE_DECODE", Refused;
+    VideoShape: "{field} {value:format} is a video format, but the array is not 2D with one level",
+        "use a 2D or 2D layered array", Refused;
+    VideoSize: "{field} {value} is odd, which no video format allows", "use {rounded}", Refused;
     LevelCount: "{field} is {value}, but this shape has room for {limit}", "use 1 to {limit} levels",
         WrongResult("the count is clamped in silence");
     DescriptorNot2D: "the array's {field} cannot be said in a `CUDA_ARRAY_DESCRIPTOR`", "use the 3D descriptor", Request;
@@ -81,6 +102,8 @@ super::rule::rules! {
     TexturePitchAlignment: "{field} {value} B is not a multiple of {limit} B, as textures require", "use {rounded} B", Refused;
     TexturePitchBelowRow: "texture {field} {value} B is below the {limit} B that a row takes", "use at least {limit} B",
         WrongResult("the texture is created, and its rows overlap");
+    EmptyTexture: "texture {field} {value} holds no texel", "use at least {limit}",
+        WrongResult("the texture is created, and fetches read memory that it does not cover");
     LinearTextureFormat: "{field} {value:format} cannot be sampled from linear or pitched memory", "use an array, or a plain format", Refused;
     AddressModeNeedsNormalized: "{field} is WRAP or MIRROR, which pixel coordinates ignore (a zeroed descriptor means WRAP)",
         "use CLAMP or BORDER, or normalised coordinates", WrongResult("fetches clamp");
@@ -89,15 +112,23 @@ super::rule::rules! {
     MipmapClampZero: "{field} is 0, which hides every level but the first", "use {limit}, or make the texture on level 0",
         WrongResult("every fetch reads level 0");
     LevelClampOrder: "{field} {value:float} is not at or below the upper clamp, {limit:float}", "order the clamps, and avoid NaN",
-        Header("the two clamps bound the level");
+        WrongResult("every fetch reads one level");
     IntegerNotNormalizable: "{field} {value:format} cannot be read as normalised floats", "read it as integers",
         WrongResult("fetches return the raw bits, so `u32::MAX` reads as NaN");
-    SeamlessNeedsCubemap: "{field} is set on a texture that is not a cubemap", "drop it", Header("seamless filtering needs a cubemap");
+    SrgbFlag: "{field} {value:format} stores sRGB values", "set the texture's SRGB flag", Refused;
+    PackedVideoTexture: "{field} {value:format} is packed video, which cannot be sampled as it is",
+        "give a view with a plain format of the same size", Refused;
+    SeamlessNeedsCubemap: "{field} is set on a texture that is not a cubemap", "drop it", Refused;
     ViewNeedsArray: "a {field} is given for linear or pitched memory", "drop it, or use an array", Header("views are for arrays");
+    ViewWithoutFormat: "{field} is NONE", "name a format, even if it is the array's own", Refused;
     ViewFormat: "{field} {value:format} cannot reinterpret an array of {limit:format}",
         "keep the element size, and store compressed blocks as 2 or 4 channels of u32", Refused;
     ViewExtent: "view {field} is {value}, but the array calls for {limit}", "use {limit}", Refused;
     ViewRange: "view {field} is {value}, above {limit}", "keep first <= last, both inside the array", Refused;
+    ViewPastArray: "view {field} is {value}, but the array's is {limit}", "use at most {limit}, counting cubes, not faces",
+        WrongResult("layers past the last are read from outside the array, and levels past the last repeat it");
+    ViewFirstCube: "view {field} is {value} on a layered cubemap", "start at 0, and add to the layer in the kernel",
+        WrongResult("the first layer counts faces but the length counts cubes, so layer 1 mixes two cubes");
     SurfaceNeedsArray: "a surface's {field} is not an array", "use an array, or one level of a mipmap", Refused;
     SurfaceFlag: "the array's {field} lack SURFACE_LDST", "create it with that flag", Header("surfaces need SURFACE_LDST");
 
@@ -107,6 +138,8 @@ super::rule::rules! {
     TensorStride: "{field} {value} B is not a multiple of {limit} B, as tensor maps require", "pad to {rounded} B", Refused;
     TensorRange: "{field} {value} is above {limit}", "use at most {limit}", Refused;
     TensorBoxRow: "{field} {value} B is not a multiple of {limit} B", "use {rounded} B", Refused;
+    TensorStridedBox: "{field} {value} is above the {limit} B of shared memory", "shrink the box",
+        Header("a box loads its size over its stride, rounded up, and ignores stride 0; the driver's own sum is smaller");
     TensorSwizzleSpan: "{field} {value} B exceeds the swizzle's {limit} B", "narrow the box, or widen the swizzle", Refused;
     TensorNanFill: "{field} asks for NaN, but the data type is not floating-point", "fill with zero", Refused;
     TensorPacking: "{field} is {value}, but the sub-byte data type calls for {limit}", "follow the type's packing",

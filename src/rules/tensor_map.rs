@@ -97,7 +97,8 @@ impl TensorMapTiledArgs {
             Rule::TensorStride.multiple_of(name, stride, alignment)?;
             Rule::TensorRange.at_most(name, stride, (1_u64 << 40) - 1)?;
         }
-        Rule::NullAddress.at_least("address", self.globalAddress.0, 1_u32)
+        Rule::TensorRange.at_most("address", self.globalAddress.0, (1_u64 << 57) - 1)?;
+        Rule::UncheckedNull.at_least("address", self.globalAddress.0, 1_u32)
     }
 
     fn check_box(&self, limits: &Limits) -> Result<(), Violation> {
@@ -109,9 +110,9 @@ impl TensorMapTiledArgs {
             Rule::ZeroSize.at_least("element stride", step, 1_u32)?;
             Rule::TensorRange.at_most("element stride", step, 8_u32)?;
         }
+        let row_bytes = self.tensorDataType.bytes(self.boxDim[0].into())?;
+        Rule::TensorBoxRow.multiple_of("box row", row_bytes, PIECE_BYTES)?;
         if !self.is_interleaved() {
-            let row_bytes = self.tensorDataType.bytes(self.boxDim[0].into())?;
-            Rule::TensorBoxRow.multiple_of("box row", row_bytes, PIECE_BYTES)?;
             let span = match self.swizzle {
                 CU_TENSOR_MAP_SWIZZLE_NONE => usize::MAX,
                 CU_TENSOR_MAP_SWIZZLE_32B => 32,
@@ -120,7 +121,9 @@ impl TensorMapTiledArgs {
             };
             Rule::TensorSwizzleSpan.at_most("box row", row_bytes, span)?;
         }
-        Rule::TooLarge.at_most("box size in bytes", self.box_bytes()?, limits.shared_memory_bytes)
+        let is_dense = self.elementStrides.iter().take(self.rank()).all(|&step| step == 1);
+        let too_large = if is_dense { Rule::TooLarge } else { Rule::TensorStridedBox };
+        too_large.at_most("box size in bytes", self.box_bytes()?, limits.shared_memory_bytes)
     }
 
     fn check_packing(&self) -> Result<(), Violation> {

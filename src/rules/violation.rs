@@ -14,6 +14,15 @@ pub enum Side {
     Destination,
 }
 
+impl Side {
+    pub(crate) const fn other(self) -> Self {
+        match self {
+            Self::Source => Self::Destination,
+            Self::Destination => Self::Source,
+        }
+    }
+}
+
 /// A broken rule, with the numbers that broke it. It prints as one line that ends with the fix.
 ///
 /// ```

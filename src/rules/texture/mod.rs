@@ -8,6 +8,7 @@ pub use resource::Resource;
 pub use sampling::Fetch;
 
 use super::{ArrayInfo, Check, Limits, Rule, Violation};
+use crate::format::Encoding;
 use crate::raw::{ArrayFlags, CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC};
 
 /// Checks the descriptors of one `cuTexObjectCreate` call, each alone and against the others.
@@ -26,10 +27,10 @@ pub fn check_texture(
     let resource = Resource::try_from(resource)?;
     let mut array = array.copied().filter(|_| resource.format().is_none());
     if let Some(view) = view {
-        view.check(limits)?;
         if resource.format().is_some() {
             return Err(Rule::ViewNeedsArray.on("resource view"));
         }
+        view.check(limits)?;
         array = array.map(|array| view::seen_through(view, &array)).transpose()?;
     }
     sampling::check_against(texture, &resource, array.as_ref())
@@ -45,8 +46,10 @@ pub fn check_surface(
         return Err(Rule::SurfaceNeedsArray.on("resource"));
     }
     resource.check(limits)?;
-    match array {
-        Some(array) if !array.flags.contains(ArrayFlags::SURFACE_LDST) => Err(Rule::SurfaceFlag.on("flags")),
-        _ => Ok(()),
+    let Some(array) = array else { return Ok(()) };
+    array.element_bytes()?;
+    if array.format.encoding() == Encoding::Compressed {
+        return Err(Rule::SurfaceFormat.with("format", array.format.code().0, 0_u32));
     }
+    if array.flags.contains(ArrayFlags::SURFACE_LDST) { Ok(()) } else { Err(Rule::SurfaceFlag.on("flags")) }
 }

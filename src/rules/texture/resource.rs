@@ -110,17 +110,27 @@ impl TryFrom<&CUDA_RESOURCE_DESC> for Resource {
             CU_RESOURCE_TYPE_MIPMAPPED_ARRAY => Self::MipmappedArray(block.res.mipmap().hMipmappedArray),
             CU_RESOURCE_TYPE_LINEAR => {
                 let arm = block.res.linear();
-                let format = Format::new(arm.format, arm.numChannels)?;
+                let format = linear_format(arm.format, arm.numChannels)?;
                 Self::Linear { address: arm.devPtr, format, size_bytes: arm.sizeInBytes }
             }
             CU_RESOURCE_TYPE_PITCH2D => {
                 let ResourcePitch2D { devPtr, format, numChannels, width, height, pitchInBytes } =
                     block.res.pitch2D();
-                let format = Format::new(format, numChannels)?;
+                let format = linear_format(format, numChannels)?;
                 Self::Pitch2D { address: devPtr, format, width, height, pitch_bytes: pitchInBytes }
             }
             CUresourcetype(unknown) => return Err(Rule::UnknownValue.with("resource type", unknown, 0_u32)),
         })
+    }
+}
+
+fn linear_format(code: CUarray_format, channels: u32) -> Result<Format, Violation> {
+    match (code, channels) {
+        // In linear memory alone, the driver lets these counts pass.
+        (CU_AD_FORMAT_UNORM_INT_101010_2, 1 | 2) => {
+            Err(Rule::Undocumented.with("channel count", channels, 4_u32))
+        }
+        _ => Format::new(code, channels),
     }
 }
 
@@ -140,20 +150,24 @@ impl Check for Resource {
             Rule::NullAddress.at_least("address", address.0, 1_u32)?;
             Rule::TextureAlignment.multiple_of("address", address.0, limits.texture_alignment_bytes)
         };
+        if let Some(format) = self.format() {
+            format.check_known_to(limits.driver_version)?;
+        }
         match *self {
             Self::Array(array) => Rule::NullAddress.at_least("array", array.0, 1_u32),
             Self::MipmappedArray(mipmap) => Rule::NullAddress.at_least("mipmapped array", mipmap.0, 1_u32),
             Self::Linear { address, format, size_bytes } => {
                 let texel = texel_bytes(format)?;
-                Rule::ZeroSize.at_least("size", size_bytes, 1_u32)?;
+                Rule::EmptyTexture.at_least("size", size_bytes, texel)?;
                 check_base(address)?;
-                Rule::PartialElement.multiple_of("size", size_bytes, texel)?;
-                Rule::TooLarge.at_most("width", size_bytes.div_ceil(texel), limits.texture_1d_linear_width)
+                // The driver drops a partial last texel.
+                let width = size_bytes.checked_div(texel).unwrap_or(0);
+                Rule::TooLarge.at_most("width", width, limits.linear_texture_width(texel))
             }
             Self::Pitch2D { address, format, width, height, pitch_bytes } => {
                 let texel = texel_bytes(format)?;
-                Rule::ZeroSize.at_least("width", width, 1_u32)?;
-                Rule::ZeroSize.at_least("height", height, 1_u32)?;
+                Rule::EmptyTexture.at_least("width", width, 1_u32)?;
+                Rule::EmptyTexture.at_least("height", height, 1_u32)?;
                 check_base(address)?;
                 Rule::TooLarge.at_most("width", width, limits.texture_2d_linear_width)?;
                 Rule::TooLarge.at_most("height", height, limits.texture_2d_linear_height)?;

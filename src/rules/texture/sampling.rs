@@ -4,7 +4,10 @@ use super::Resource;
 use crate::format::{Encoding, Format, Scalar};
 use crate::geometry::Shape;
 use crate::raw::*;
-use crate::rules::{ArrayInfo, Check, Limits, Rule, Violation, known, reserved};
+use crate::rules::{ArrayInfo, Check, Limits, Rule, Violation, known, known_flags, reserved};
+
+/// Flags that the driver takes and no header names.
+const UNNAMED_FLAGS: u32 = 0b1100;
 
 /// The type of each channel that a kernel must fetch from a texture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,12 +40,15 @@ impl Fetch {
 
 impl Check for CUDA_TEXTURE_DESC {
     fn check(&self, _: &Limits) -> Result<(), Violation> {
-        for mode in self.addressMode {
-            known("address mode", mode.0, mode.constant())?;
+        let [x, others @ ..] = self.addressMode;
+        known("address mode", x.0, x.constant())?;
+        // The driver looks only at the modes of the axes that the resource has.
+        if let Some(mode) = others.into_iter().find(|mode| mode.constant().is_none()) {
+            return Err(Rule::Undocumented.with("address mode", mode.0, 0_u32));
         }
         known("filter mode", self.filterMode.0, self.filterMode.constant())?;
         known("mipmap filter mode", self.mipmapFilterMode.0, self.mipmapFilterMode.constant())?;
-        Rule::UnknownFlags.equal("texture flags", self.flags.bits() & !TextureFlags::all().bits(), 0_u32)?;
+        known_flags("texture flags", self.flags.bits(), TextureFlags::all().bits(), UNNAMED_FLAGS)?;
         reserved("the texture descriptor's tail", &self.reserved)?;
         let (lower, upper) = (f64::from(self.minMipmapLevelClamp), f64::from(self.maxMipmapLevelClamp));
         if lower <= upper {
@@ -83,16 +89,23 @@ pub(super) fn check_against(
     if let Some(array) = array {
         array.element_bytes()?;
     }
-    match resource.format().or(array.map(|array| array.format)) {
-        Some(format)
-            if format.encoding() == Encoding::Plain
-                && matches!(format.scalar(), Scalar::U32 | Scalar::I32)
-                && !texture.flags.contains(TextureFlags::READ_AS_INTEGER) =>
-        {
-            Err(Rule::IntegerNotNormalizable.with("format", format.code().0, 0_u32))
+    resource
+        .format()
+        .or(array.map(|array| array.format))
+        .map_or(Ok(()), |format| check_format(format, texture.flags))
+}
+
+fn check_format(format: Format, flags: TextureFlags) -> Result<(), Violation> {
+    let is_wide_integer = matches!(format.scalar(), Scalar::U32 | Scalar::I32);
+    let broken = match format.encoding() {
+        Encoding::PackedVideo => Rule::PackedVideoTexture,
+        Encoding::Plain if is_wide_integer && !flags.contains(TextureFlags::READ_AS_INTEGER) => {
+            Rule::IntegerNotNormalizable
         }
-        _ => Ok(()),
-    }
+        _ if format.is_srgb() && !flags.contains(TextureFlags::SRGB) => Rule::SrgbFlag,
+        _ => return Ok(()),
+    };
+    Err(broken.with("format", format.code().0, 0_u32))
 }
 
 /// How many of the three address modes are certain to matter.

@@ -1,0 +1,110 @@
+//! The rules of copies that need to know the arrays at their ends.
+
+use super::{ArrayInfo, Check, End, Limits, Place, Rule, Side, Violation};
+use crate::format::Encoding;
+use crate::geometry::{Extent, Origin, Shape, no_overflow};
+use crate::raw::{CU_MEMCPY_OPERAND_TYPE_ARRAY, CU_MEMORYTYPE_ARRAY, CU_MEMORYTYPE_HOST};
+use crate::raw::{CUDA_MEMCPY3D, CUDA_MEMCPY3D_BATCH_OP};
+
+/// What the source's and the destination's handles hide.
+type Arrays<'a> = [Option<&'a ArrayInfo>; 2];
+
+/// Checks a copy, alone and against the arrays that its source and destination name.
+///
+/// The rules of an array that is not given are skipped. The 2D and peer blocks convert with `into`.
+pub fn check_copy(copy: &CUDA_MEMCPY3D, arrays: Arrays, limits: &Limits) -> Result<(), Violation> {
+    copy.check(limits)?;
+    let (extent, [source, destination]) = (copy.extent_bytes(), End::both(copy));
+    if extent.is_empty() {
+        return Ok(());
+    }
+    let tags = [source.memory_type, destination.memory_type];
+    let arrays = selected(arrays, tags.map(|tag| tag == CU_MEMORYTYPE_ARRAY));
+    if arrays.iter().flatten().any(|array| array.format.encoding() == Encoding::Compressed) {
+        shared_element_bytes(arrays)?;
+    }
+    check_ends(
+        [source.place(extent)?, destination.place(extent)?],
+        arrays,
+        tags.contains(&CU_MEMORYTYPE_HOST),
+    )
+}
+
+/// [`check_copy`] for one member of a batch.
+pub fn check_batch_member(
+    member: &CUDA_MEMCPY3D_BATCH_OP,
+    arrays: Arrays,
+    limits: &Limits,
+) -> Result<(), Violation> {
+    member.check(limits)?;
+    let arrays =
+        selected(arrays, [member.src, member.dst].map(|end| end.r#type == CU_MEMCPY_OPERAND_TYPE_ARRAY));
+    let places = member.places(shared_element_bytes(arrays)?)?;
+    Place::check_array_pitch(places, limits)?;
+    check_ends(places, arrays, false)
+}
+
+fn selected([source, destination]: Arrays, is_array: [bool; 2]) -> Arrays {
+    [source.filter(|_| is_array[0]), destination.filter(|_| is_array[1])]
+}
+
+/// The one size of the arrays' elements; a byte if there is no array.
+fn shared_element_bytes(arrays: Arrays) -> Result<usize, Violation> {
+    let [source, destination] = arrays.map(|array| array.map(ArrayInfo::element_bytes).transpose());
+    match (source?, destination?) {
+        (Some(source), Some(destination)) if source != destination => Err(Violation::at(Side::Destination)(
+            Rule::UnlikeArrays.with("element size", destination, source),
+        )),
+        (source, destination) => Ok(source.or(destination).unwrap_or(1)),
+    }
+}
+
+fn check_ends([source, destination]: [Place; 2], arrays: Arrays, with_host: bool) -> Result<(), Violation> {
+    let ends = [(Side::Source, source, destination), (Side::Destination, destination, source)];
+    for ((side, place, other), info) in ends.into_iter().zip(arrays) {
+        if let (Place::Array { origin, extent, .. }, Some(info)) = (place, info) {
+            info.check_box(origin, extent).map_err(Violation::at(side))?;
+            if !with_host {
+                info.check_on_device(side, place, other)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+impl ArrayInfo {
+    /// Refuses a box, whose `x` and width count bytes, that is not whole elements inside the array.
+    pub(crate) fn check_box(&self, origin: Origin, extent: Extent) -> Result<(), Violation> {
+        let element = self.element_bytes()?;
+        let elements = |field, bytes: usize| {
+            Rule::PartialElement.multiple_of(field, bytes, element)?;
+            no_overflow(field, bytes.checked_div(element))
+        };
+        let origin = Origin { x: elements("x", origin.x)?, ..origin };
+        let extent = Extent { width: elements("width", extent.width)?, ..extent };
+        self.elements().check_contains(origin, extent)
+    }
+
+    /// Refuses what the driver gets wrong when neither end is host memory. `place` lies in this array.
+    fn check_on_device(&self, side: Side, place: Place, other: Place) -> Result<(), Violation> {
+        let has_2d_layers = matches!(self.shape, Shape::Layered2D(..)) || self.shape.is_cubemap();
+        match (self.format.encoding(), place, other) {
+            (Encoding::PackedVideo, ..) => {
+                Err(Violation::at(side)(Rule::PackedVideoCopy.with("format", self.format.code().0, 0_u32)))
+            }
+            (_, _, Place::Linear { layout, .. })
+                if matches!(self.shape, Shape::Layered1D(..)) && layout.extent().depth > 1 =>
+            {
+                Rule::LayerStep
+                    .equal("slice height", layout.slice_height(), 1_u32)
+                    .map_err(Violation::at(side.other()))
+            }
+            (encoding, Place::Array { array, origin, .. }, Place::Array { array: same, origin: to, .. })
+                if array == same && has_2d_layers && encoding != Encoding::Compressed =>
+            {
+                Rule::LayersOfOneArray.equal("z", origin.z, to.z).map_err(Violation::at(side))
+            }
+            _ => Ok(()),
+        }
+    }
+}
