@@ -1,1 +1,0 @@
-//! Typed device information and rectangle copies for OpenCL.
