@@ -1,0 +1,52 @@
+//! docs/functions.md has a place for every driver function, and names nothing that is gone.
+
+use std::fs;
+use std::path::Path;
+
+use cuda_params::driver::Driver;
+
+/// The quoted names in one column of the page's table.
+fn column(index: usize) -> Vec<&'static str> {
+    let rows = include_str!("../docs/functions.md").lines().filter_map(|line| line.strip_prefix("| "));
+    rows.flat_map(|row| row.split('|').nth(index).expect("two columns").split('`').skip(1).step_by(2))
+        .collect()
+}
+
+#[test]
+fn the_page_lists_each_table_entry_once() {
+    let mut unknown = column(0);
+    for entry in Driver::SIGNATURES.iter().map(|signature| signature.method) {
+        let index = unknown.iter().position(|listed| *listed == entry);
+        unknown.remove(index.unwrap_or_else(|| panic!("docs/functions.md lacks {entry}")));
+    }
+    assert!(unknown.is_empty(), "listed twice, or not in the table: {unknown:?}");
+}
+
+#[test]
+fn every_method_on_the_page_exists() -> std::io::Result<()> {
+    let mut source = String::new();
+    for folder in ["src/driver", "src/runtime"] {
+        for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder))? {
+            let path = file?.path();
+            if path.is_file() {
+                source += &fs::read_to_string(path)?;
+            }
+        }
+    }
+    let mentions = |text: &str, word| text.split(|c: char| !c.is_alphanumeric()).any(|found| found == word);
+    let blocks: Vec<_> = source.split("\nimpl").filter_map(|rest| rest.split_once('{')).collect();
+    let methods: Vec<_> = column(1).into_iter().filter_map(|name| name.split_once("::")).collect();
+    assert!(!methods.is_empty());
+    for (owner, method) in methods {
+        let spellings = ["pub", "pub const", "pub unsafe"].map(|prefix| format!("{prefix} fn {method}"));
+        let declares = |body: &str| {
+            let mut heads = body.lines().filter_map(|line| line.trim().split(['(', '<']).next());
+            heads.any(|head| spellings.iter().any(|spelling| spelling == head))
+        };
+        assert!(
+            blocks.iter().any(|(head, body)| mentions(head, owner) && declares(body)),
+            "no {owner}::{method}"
+        );
+    }
+    Ok(())
+}
