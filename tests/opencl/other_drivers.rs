@@ -67,14 +67,14 @@ fn an_old_driver_lacks_only_the_newer_answers() {
 }
 
 #[test]
-fn threads_that_start_the_driver_together_all_see_its_devices() {
+fn threads_that_start_the_driver_together_can_all_use_it() {
     on_machine(None, drop, || {
         let start = Barrier::new(8);
         thread::scope(|scope| {
             for _ in 0..8 {
                 scope.spawn(|| {
                     start.wait();
-                    assert!(!opencl::devices().unwrap().is_empty());
+                    crate::Cl::open().buffer(&[0]);
                 });
             }
         });

@@ -11,7 +11,7 @@ use super::values::*;
 
 /// Every device of every platform. With a library but no platform, the list is empty.
 pub fn devices() -> Result<Vec<Device>, Error> {
-    // While one thread starts PoCL, it tells the others that there is no device.
+    // While one thread starts PoCL, the others get no device, or one that does not work yet.
     static LISTING: Mutex<()> = Mutex::new(());
     let _alone = LISTING.lock().unwrap_or_else(PoisonError::into_inner);
     let platforms = match get_platforms() {
