@@ -20,13 +20,26 @@ pub struct ArrayInfo {
     pub flags: ArrayFlags,
     /// Its number of levels, if it is mipmapped.
     pub levels: Option<u32>,
+    /// The planar format of which it is a plane. A plane's own descriptor does not tell.
+    pub plane_of: Option<Format>,
 }
 
 impl ArrayInfo {
     /// Reads a descriptor, with the level count if it is for `cuMipmappedArrayCreate`.
     pub fn new(descriptor: &CUDA_ARRAY3D_DESCRIPTOR, levels: Option<u32>) -> Result<Self, Violation> {
         let format = Format::new(descriptor.Format, descriptor.NumChannels)?;
-        Ok(Self { shape: Shape::of(descriptor)?, format, flags: descriptor.Flags, levels })
+        Ok(Self { shape: Shape::of(descriptor)?, format, flags: descriptor.Flags, levels, plane_of: None })
+    }
+
+    /// What one plane of a planar array is.
+    pub fn plane(&self, index: usize) -> Result<Self, Violation> {
+        let (format, Extent { width, height, depth }) = self.format.plane(index, self.shape.extent())?;
+        let shape = if self.shape.is_layered() {
+            Shape::Layered2D(width, height, depth)
+        } else {
+            Shape::D2(width, height)
+        };
+        Ok(Self { shape, format, flags: self.flags, levels: None, plane_of: Some(self.format) })
     }
 
     /// The extent of a view of the whole array: texels, or blocks if it is compressed.
@@ -76,16 +89,7 @@ impl ArrayInfo {
             Encoding::Compressed if self.flags.contains(ArrayFlags::SURFACE_LDST) => {
                 refuse(Rule::SurfaceFormat)
             }
-            Encoding::PackedVideo | Encoding::Planar { .. } => match self.shape {
-                _ if !self.flags.contains(ArrayFlags::VIDEO_ENCODE_DECODE) => refuse(Rule::VideoFlag),
-                Shape::D2(width, height) | Shape::Layered2D(width, height, _)
-                    if self.levels.unwrap_or(1) <= 1 =>
-                {
-                    Rule::VideoSize.multiple_of("width", width, 2_u32)?;
-                    Rule::VideoSize.multiple_of("height", height, 2_u32)
-                }
-                _ => refuse(Rule::VideoShape),
-            },
+            Encoding::PackedVideo | Encoding::Planar { .. } => self.check_video(),
             _ => Ok(()),
         }
     }

@@ -75,6 +75,7 @@ fn check_ends([source, destination]: [Place; 2], arrays: Arrays, with_host: bool
 impl ArrayInfo {
     /// Refuses a box, whose `x` and width count bytes, that is not whole elements inside the array.
     pub(crate) fn check_box(&self, origin: Origin, extent: Extent) -> Result<(), Violation> {
+        self.check_fully_backed()?;
         let element = self.element_bytes()?;
         let elements = |field, bytes: usize| {
             Rule::PartialElement.multiple_of(field, bytes, element)?;

@@ -1,10 +1,21 @@
 //! The rules of one member of a batch.
 
+use super::copy::check_row_index;
 use super::{Check, Limits, Place, Rule, Side, Violation, known, known_flags};
 use crate::geometry::{Axis, Extent, Origin, Pitched, no_overflow};
 use crate::raw::*;
 
 impl CUmemcpy3DOperand {
+    fn check_hint(&self, limits: &Limits) -> Result<(), Violation> {
+        let hint = self.op.ptr().locHint.r#type;
+        let is_known = hint.constant().is_some_and(|constant| constant.since <= limits.driver_version);
+        if is_known || self.r#type != CU_MEMCPY_OPERAND_TYPE_POINTER {
+            Ok(())
+        } else {
+            Err(Rule::Undocumented.with("location hint", hint.0, 0_u32))
+        }
+    }
+
     fn place(&self, extent: Extent, element_bytes: usize) -> Result<Place, Violation> {
         let bytes = |field, elements: usize| no_overflow(field, elements.checked_mul(element_bytes));
         let in_bytes = Extent { width: bytes("width", extent.width)?, ..extent };
@@ -14,7 +25,9 @@ impl CUmemcpy3DOperand {
                 Rule::NullAddress.at_least("pointer", ptr.0, 1_u32)?;
                 let pitch = if rowLength == 0 { in_bytes.width } else { bytes("row length", rowLength)? };
                 let slice_height = if layerHeight == 0 { extent.height } else { layerHeight };
-                Place::linear(ptr.0 as usize, Pitched::new(1, in_bytes, pitch, slice_height)?)
+                let layout = Pitched::new(1, in_bytes, pitch, slice_height)?;
+                let place = Place::linear(ptr.0 as usize, layout)?;
+                check_row_index(Origin::default(), &layout).map(|()| place)
             }
             CU_MEMCPY_OPERAND_TYPE_ARRAY => {
                 let OperandArray { array, offset } = self.op.array();
@@ -55,6 +68,8 @@ impl Check for CUDA_MEMCPY3D_BATCH_OP {
             order.constant().filter(|_| order != CU_MEMCPY_SRC_ACCESS_ORDER_INVALID),
         )?;
         known_flags("flags", self.flags.bits(), MemcpyFlags::all().bits(), 0)?;
+        self.src.check_hint(limits).map_err(Violation::at(Side::Source))?;
+        self.dst.check_hint(limits).map_err(Violation::at(Side::Destination))?;
         Place::check_array_pitch([source, destination], limits)?;
         source.check_apart(&destination)
     }

@@ -1,7 +1,7 @@
 //! The rules of the 2D, 3D and peer copy blocks.
 
 use super::{Check, Limits, Rule, Side, Violation, fits_32_bits};
-use crate::geometry::{Extent, Origin, Pitched, boxes_overlap, mul_add, no_overflow, pitched_overlap};
+use crate::geometry::{Axis, Extent, Origin, Pitched, boxes_overlap, no_overflow, pitched_overlap};
 use crate::raw::*;
 
 /// The fields of one end of a copy block.
@@ -73,22 +73,31 @@ impl End {
         let slice_height = if self.slice_height == 0 { slice_end } else { self.slice_height };
         Rule::PitchBelowRow.at_least("pitch", pitch, row_end)?;
         Rule::SliceHeightBelowRows.at_least("slice height", slice_height, slice_end)?;
-        if self.origin.z > 0 {
-            fits_32_bits("slice height", slice_height)?;
-        }
 
-        let row = mul_add(self.origin.z, slice_height, self.origin.y);
-        let start = row.and_then(|row| mul_add(row, pitch, self.origin.x)?.checked_add(base));
-        Place::linear(no_overflow("address", start)?, Pitched::new(1, extent, pitch, slice_height)?)
+        let layout = Pitched::new(1, extent, pitch, slice_height)?;
+        let start = layout.offset_of(self.origin).and_then(|offset| offset.checked_add(base));
+        let place = Place::linear(no_overflow("address", start)?, layout)?;
+        check_row_index(self.origin, &layout)?;
+        Ok(place)
+    }
+}
+
+/// Refuses a box whose last row the driver cannot number: across slices it counts rows in 32 bits.
+pub(super) fn check_row_index(origin: Origin, layout: &Pitched) -> Result<(), Violation> {
+    let last = |axis| origin.along(axis).saturating_add(layout.extent().along(axis)).saturating_sub(1);
+    match last(Axis::Z) {
+        0 => Ok(()),
+        z => fits_32_bits(
+            "index of the last row",
+            z.saturating_mul(layout.slice_height()).saturating_add(last(Axis::Y)),
+        ),
     }
 }
 
 impl Place {
     pub fn linear(address: usize, layout: Pitched) -> Result<Self, Violation> {
         no_overflow("address", address.checked_add(layout.span_bytes()))?;
-        if layout.extent().depth > 1 {
-            fits_32_bits("slice height", layout.slice_height())?;
-        }
+
         Ok(Self::Linear { address, layout })
     }
 

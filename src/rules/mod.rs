@@ -11,6 +11,7 @@ mod rule;
 mod table;
 mod tensor_map;
 mod texture;
+mod video;
 mod violation;
 
 pub use array::ArrayInfo;

@@ -35,7 +35,7 @@ super::rule::rules! {
     UnknownValue: "{field} {value} is not a known value", "use one of the header's constants", Refused;
     UnknownFlags: "{field} has the unknown bits {value:hex}", "clear them", Refused;
     Undocumented: "{field} {value:hex} has no documented meaning here", "use only what the header defines",
-        Header("it lists the flags, modes and channel counts, though the driver lets a few others pass");
+        Header("it lists the flags, modes, hints and channel counts, though the driver lets a few others pass");
     ReservedNotZero: "{field} is reserved but not zero", "start from `Default::default()`", Refused;
     UnusedNotZero: "{field} is {value} but has no use", "start from `Default::default()`",
         Header("a copy's LOD and reserved fields must be zero");
@@ -44,7 +44,7 @@ super::rule::rules! {
     ZeroSize: "{field} is 0", "use at least 1", Refused;
     TooLarge: "{field} {value} is above this device's limit of {limit}", "use at most {limit}", Refused;
     Truncated: "{field} {value} does not fit in the 32 bits that the driver keeps", "use at most {limit}",
-        WrongResult("an array of width 2^32 + 16 gets width 16, and a slice height of 2^32 + 5 copies the wrong rows");
+        WrongResult("an array of width 2^32 + 16 gets width 16, and a 3D copy whose rows count past 2^32 moves the wrong ones");
     NeedsNewerDriver: "{field} {value:format} is unknown to this driver", "install a driver for CUDA {limit:version} or later", Refused;
     NotOnThisDevice: "{field} {value} is not available on this device", "choose another, or use a newer GPU", Refused;
 
@@ -65,7 +65,7 @@ super::rule::rules! {
     LayerStep: "{field} is {value}, but beside a 1D layered array the driver takes it as {limit}",
         "multiply the pitch by it, and make it {limit}", WrongResult("in device memory the layers lie one pitch apart, whatever the slice height");
     LayersOfOneArray: "{field} is {value} and the other end's {limit}, in one layered array or cubemap",
-        "copy through a buffer or a second array", WrongResult("the destination gets the wrong bytes");
+        "copy through a buffer or a second array", WrongResult("a copy from layer 3 to layer 1 leaves layer 1 as it was");
     PackedVideoCopy: "{field} {value:format} is packed video, which the driver copies correctly only to and from the host",
         "use an end tagged HOST", WrongResult("copies to and from device memory and other arrays deliver the wrong bytes");
     BatchDependency: "{field} {value} touches bytes that member {limit} writes", "put them in separate batches",
@@ -73,7 +73,7 @@ super::rule::rules! {
     BatchNullStream: "a batch cannot run on the {field}", "use a stream of your own", Refused;
     FillElementSize: "{field} is {value} B", "fill with 1, 2 or 4 B values", Refused;
     FillValue: "{field} {value:hex} does not fit in {limit} B", "use a wider element or a smaller value",
-        WrongResult("the high bits are dropped");
+        WrongResult("a fill of bytes with 0x1234 writes 34 36 36 36");
     FillAlignment: "{field} {value} is not a multiple of the {limit} B element", "align it, or fill bytes", Refused;
     PitchedElementSize: "{field} is {value} B", "ask `cuMemAllocPitch` for 4, 8 or 16 B", Refused;
 
@@ -91,6 +91,13 @@ super::rule::rules! {
     VideoFlag: "{field} {value:format} is a video format", "set VIDEO_ENCODE_DECODE", Refused;
     VideoShape: "{field} {value:format} is a video format, but the array is not 2D with one level",
         "use a 2D or 2D layered array", Refused;
+    LayeredPlanes: "{field} {value:format} is planar, but the array is layered", "use one array for each picture",
+        WrongResult("copies between device memory and the later layers of a plane deliver the wrong bytes");
+    FlatPlane: "{field} is {value} and its rows take over 64 B, which the driver lays out wrongly", "give each plane at least {limit} rows",
+        WrongResult("what a host copy puts into a 70 x 4 NV12 array, a device copy does not get back");
+    HalfBacked: "{field} {value:format} gets less memory than copies into it write", "use a plain array of `[u8; 4]`, half as wide",
+        WrongResult("filling a YUY2 array overwrites other arrays");
+
     VideoSize: "{field} {value} is odd, which no video format allows", "use {rounded}", Refused;
     LevelCount: "{field} is {value}, but this shape has room for {limit}", "use 1 to {limit} levels",
         WrongResult("the count is clamped in silence");
@@ -116,6 +123,7 @@ super::rule::rules! {
     IntegerNotNormalizable: "{field} {value:format} cannot be read as normalised floats", "read it as integers",
         WrongResult("fetches return the raw bits, so `u32::MAX` reads as NaN");
     SrgbFlag: "{field} {value:format} stores sRGB values", "set the texture's SRGB flag", Refused;
+    Nv12AddressMode: "{field} is not CLAMP, which the planes of an NV12 array require", "use CLAMP", Refused;
     PackedVideoTexture: "{field} {value:format} is packed video, which cannot be sampled as it is",
         "give a view with a plain format of the same size", Refused;
     SeamlessNeedsCubemap: "{field} is set on a texture that is not a cubemap", "drop it", Refused;

@@ -25,15 +25,7 @@ impl ArraySpec {
             info.shape = info.shape.level(index);
             return Ok(info);
         }
-        let (format, extent) = info.format.plane(index as usize, info.shape.extent())?;
-        let plane = CUDA_ARRAY3D_DESCRIPTOR {
-            Width: extent.width,
-            Height: extent.height.min(self.descriptor.Height),
-            Format: format.code(),
-            NumChannels: format.channels(),
-            ..self.descriptor
-        };
-        ArrayInfo::new(&plane, None)
+        info.plane(index as usize)
     }
 
     /// Whether the handle is a `CUmipmappedArray`.
@@ -49,11 +41,14 @@ impl ArraySpec {
     /// A small array that the rules accept.
     pub fn draw_small(dice: &mut Dice) -> Self {
         loop {
-            let mut spec = Self { descriptor: draw_descriptor(dice, 24), levels: 0, part: 0 };
+            // The device keeps arrays in tiles of 64 B x 8 rows and more, so some must span several.
+            let side = dice.pick(&[24, 24, 24, 100]);
+            let mut spec = Self { descriptor: draw_descriptor(dice, side), levels: 0, part: 0 };
             // Few video arrays would pass by chance.
             if spec.descriptor.Flags.contains(ArrayFlags::VIDEO_ENCODE_DECODE) {
-                spec.descriptor.Width = spec.descriptor.Width.next_multiple_of(2);
-                spec.descriptor.Height = spec.descriptor.Height.next_multiple_of(2);
+                let scale = dice.pick(&[2, 4]);
+                spec.descriptor.Width = spec.descriptor.Width.div_ceil(2) * scale;
+                spec.descriptor.Height = spec.descriptor.Height.div_ceil(2) * scale;
             }
             if dice.one_in(30) {
                 lengthen(dice, &mut spec.descriptor);

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use cuda_params::raw::*;
-use cuda_params::{ArrayInfo, Axis, Extent, Origin, Rule};
+use cuda_params::{ArrayInfo, Axis, Encoding, Extent, Origin, Rule};
 
 use crate::arrays::ArraySpec;
 use crate::dice::Dice;
@@ -160,6 +160,14 @@ impl Transfer {
     /// Whether the transfer stays in the rig's own memory even if the driver checks nothing but arrays'
     /// bounds and null handles.
     pub fn is_safe_to_run(&self) -> bool {
+        // Where the driver is known to misplace bytes, it may do so outside the array.
+        let has = |tag| self.ends.iter().any(|end| end.tag == tag);
+        let is_packed_video = |info: &ArrayInfo| info.format.encoding() == Encoding::PackedVideo;
+        if !has(CU_MEMORYTYPE_HOST) && self.infos().iter().flatten().any(is_packed_video)
+            || has(CU_MEMORYTYPE_ARRAY) && self.ends.iter().any(|end| end.pitch >= 1 << 31)
+        {
+            return false;
+        }
         self.ends.iter().all(|end| match (end.tag, Region::at(end.at)) {
             (CU_MEMORYTYPE_ARRAY, _) => Axis::ALL.into_iter().all(|axis| {
                 // Larger numbers could wrap round in the driver's own check.

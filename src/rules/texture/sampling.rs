@@ -66,12 +66,12 @@ pub(super) fn check_against(
     array: Option<&ArrayInfo>,
 ) -> Result<(), Violation> {
     let shape = array.map(|array| array.shape);
+    let modes = texture.addressMode.into_iter().zip(["x address mode", "y address mode", "z address mode"]);
     if !texture.flags.contains(TextureFlags::NORMALIZED_COORDINATES) {
         if matches!(resource, Resource::MipmappedArray(_)) {
             return Err(Rule::MipmapNeedsNormalized.on("flags"));
         }
-        let modes = texture.addressMode.iter().zip(["x address mode", "y address mode", "z address mode"]);
-        for (&mode, name) in modes.take(addressed_axes(resource, shape)) {
+        for (mode, name) in modes.clone().take(addressed_axes(resource, shape)) {
             if matches!(mode, CU_TR_ADDRESS_MODE_WRAP | CU_TR_ADDRESS_MODE_MIRROR) {
                 return Err(Rule::AddressModeNeedsNormalized.on(name));
             }
@@ -88,6 +88,11 @@ pub(super) fn check_against(
     }
     if let Some(array) = array {
         array.element_bytes()?;
+        if array.plane_of.is_some_and(|whole| whole.code() == CU_AD_FORMAT_NV12) {
+            for (mode, name) in modes.take(2) {
+                Rule::Nv12AddressMode.equal(name, mode.0, CU_TR_ADDRESS_MODE_CLAMP.0)?;
+            }
+        }
     }
     resource
         .format()

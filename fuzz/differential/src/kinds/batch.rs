@@ -42,7 +42,7 @@ fn operand(dice: &mut Dice, end: &End, element: usize) -> Option<CUmemcpy3DOpera
             ..Default::default()
         };
         if dice.one_in(10) {
-            let kind = CUmemLocationType(dice.between(0, 8) as u32);
+            let kind = CUmemLocationType(dice.between(0, 6) as u32);
             pointer.locHint = CUmemLocation { r#type: kind, id: dice.pick(&[0, 0, 0, -1, 99]) };
         }
         let is_known = end.tag.constant().is_some();

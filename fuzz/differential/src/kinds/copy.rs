@@ -138,7 +138,10 @@ impl<const FORM: u8> Case for Copy<FORM> {
         };
         let mut case = Self { call: dice.between(0, if FORM == PEER { 1 } else { GRAPH }), block, arrays };
         if !case.transfer().is_safe_to_run() {
-            case.call = (FORM == DEEP).then_some(NOT_LAUNCHED)?;
+            // A node between unlike arrays is refused only after it was added.
+            let is_unlike = arrays.iter().all(|array| array.element_bytes().is_some())
+                && arrays[0].element_bytes() != arrays[1].element_bytes();
+            case.call = (FORM == DEEP && !is_unlike).then_some(NOT_LAUNCHED)?;
         }
         Some(case)
     }
