@@ -1,0 +1,71 @@
+//! The planes of video frames.
+
+use cuda_params::{Frame, Origin, Pitched, Rule};
+
+use crate::layouts::{bytes_of, view_at};
+use crate::{broken, bytes, positions};
+
+const START: usize = 64;
+
+#[test]
+fn planes_follow_each_other_and_chroma_rounds_up() {
+    for Origin { x: width, y: height, .. } in positions((6, 6)) {
+        let (picture, half) = ((width, height), (width.div_ceil(2), height.div_ceil(2)));
+        let buffer = view_at::<u8>(START, Pitched::packed(1, 256).unwrap());
+        let (luma, quarter) = (width * height, half.0 * half.1);
+        macro_rules! check {
+            ($frame:ident as $($plane:ident)+ = $sizes:expr) => {{
+                let frame = Frame::$frame(picture);
+                let ($($plane),+) = frame.planes(buffer).unwrap().into();
+                let planes = [$(bytes_of($plane)),+];
+                assert_eq!(planes.each_ref().map(Vec::len), $sizes);
+                assert!(planes.concat().into_iter().eq(START..START + frame.span_bytes().unwrap()));
+            }};
+        }
+        check!(nv12 as y uv = [luma, 2 * quarter]);
+        check!(nv16 as y uv = [luma, 2 * half.0 * height]);
+        check!(p010 as y uv = [2 * luma, 4 * quarter]);
+        check!(yuv420 as y u v = [luma, quarter, quarter]);
+        check!(yuv444 as y u v = [luma; 3]);
+        check!(yuv420_16 as y u v = [2 * luma, 2 * quarter, 2 * quarter]);
+        check!(yuv444_16 as y u v = [2 * luma; 3]);
+    }
+}
+
+#[test]
+fn a_pitched_plane_starts_after_the_last_row_s_padding() {
+    let buffer = view_at::<u8>(START, Pitched::packed(1, 36).unwrap());
+    let (_, chroma) = Frame::nv12((3, 3)).pitch_bytes(8).planes(buffer).unwrap();
+    assert_eq!(bytes_of(chroma), [24, 25, 26, 27, 32, 33, 34, 35].map(|offset| START + offset));
+}
+
+#[test]
+fn planes_are_accepted_if_they_fit_and_share_no_byte() {
+    const LENGTH: usize = 24;
+    let buffer = view_at::<u8>(START, Pitched::packed(1, LENGTH).unwrap());
+    for Origin { x: width, y: height, z: luma_start } in positions((4, 4, 4)) {
+        for Origin { x: luma_pitch, y: chroma_pitch, z: chroma_start } in positions((8, 8, LENGTH)) {
+            let frame = Frame::nv12((width, height))
+                .pitches_bytes([luma_pitch, chroma_pitch])
+                .offsets_bytes([luma_start, chroma_start]);
+            let planes = frame.planes(buffer).map(|(luma, chroma)| (bytes_of(luma), bytes_of(chroma)));
+            let luma = Pitched::new(1, (width, height), luma_pitch, height);
+            let chroma = Pitched::new(2, (width.div_ceil(2), height.div_ceil(2)), chroma_pitch, height);
+            let (Ok(luma), Ok(chroma)) = (luma, chroma) else {
+                assert_eq!(broken(planes), Some(Rule::PitchBelowRow));
+                continue;
+            };
+            let (luma, chroma) = (bytes(START + luma_start, luma), bytes(START + chroma_start, chroma));
+            if luma.iter().chain(&chroma).any(|byte| *byte >= START + LENGTH) {
+                assert_eq!(broken(planes), Some(Rule::BufferTooShort));
+                continue;
+            }
+            let share = luma.iter().any(|byte| chroma.contains(byte));
+            let spans_meet =
+                luma.first().max(chroma.first()) <= luma.last().min(chroma.last()) && !luma.is_empty();
+            let overlap = if luma_pitch == chroma_pitch { share } else { spans_meet };
+            let expected = if overlap { Err(Rule::PlanesOverlap) } else { Ok((luma, chroma)) };
+            assert_eq!(planes.map_err(|refusal| refusal.rule), expected, "{frame:?}");
+        }
+    }
+}
