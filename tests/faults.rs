@@ -1,0 +1,276 @@
+//! Each driver call of each operation fails in turn, on the host back end.
+//!
+//! The operation must give the driver's error, leave its objects usable and the thread's context as it
+//! was, free nothing twice or early, and leak only after a failed wait or free.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use cuda_params::host::{self, Probe};
+use cuda_params::kind::{InGraph, Pinned};
+use cuda_params::raw::{self, CUcontext, EventFlags};
+use cuda_params::*;
+
+const SIZE: (usize, usize) = (8, 4);
+const COUNT: usize = SIZE.0 * SIZE.1;
+
+/// Objects of every kind, most with work pending on `busy`, so that an operation has to wait for it.
+struct Scene {
+    ctx: Context,
+    idle: Stream,
+    busy: Stream,
+    event: Event,
+    packed: DeviceBuffer<u32>,
+    pitched: DeviceBuffer<u32>,
+    remote: DeviceBuffer<u32>,
+    pinned: PinnedBuffer<u32>,
+    managed: ManagedBuffer<u32>,
+    array: Array<u32>,
+    mipmap: AnyArray,
+    texture: Texture<'static>,
+    surface: Surface,
+    graph: Graph,
+    owned: Buffer<u32, InGraph<Pinned>>,
+    host: Vec<u32>,
+}
+
+fn mipmap() -> ArrayBuilder {
+    ArrayDesc::builder(Format::of::<u8>(), (4, 4)).surface().all_levels()
+}
+
+impl Scene {
+    fn new(version: u32) -> Result<Self, Error> {
+        let ctx = Context::host_of_version(version)?;
+        let (mut builder, packed, mipmap) =
+            (ctx.graph(), ctx.buffer(SIZE)?, ctx.create_array(&mipmap().build()?)?);
+        let mut owned = builder.own(ctx.pinned(SIZE)?);
+        builder.copy(&packed, &mut owned)?;
+        let mut s = Self {
+            idle: ctx.stream()?,
+            busy: ctx.stream()?,
+            event: ctx.event(EventFlags::empty())?,
+            pitched: ctx.pitched(SIZE)?,
+            remote: Context::host_of_version(version)?.buffer(SIZE)?,
+            pinned: ctx.pinned(SIZE)?,
+            managed: ctx.managed(SIZE)?,
+            array: ctx.array(SIZE)?,
+            texture: mipmap.texture(Sampler::new().view_levels(0..2))?,
+            surface: mipmap.surface(0)?,
+            graph: builder.build()?,
+            host: vec![7; COUNT],
+            ctx,
+            packed,
+            mipmap,
+            owned,
+        };
+        s.busy.fill(&mut s.packed, 7)?;
+        s.busy.record(&mut s.event)?;
+        s.busy.copy(&s.packed, &mut s.pitched)?;
+        s.busy.copy(&s.packed, &mut s.pinned)?;
+        s.busy.copy(&s.packed, &mut s.managed)?;
+        s.busy.copy(&s.packed, &mut s.array)?;
+        s.busy.copy(&s.packed, &mut s.remote)?;
+        s.graph.launch(&s.busy)?;
+        Ok(s)
+    }
+
+    /// The operations move only sevens, so any other value was read or written out of order.
+    fn check_contents(&mut self) -> Result<(), Error> {
+        let mut copies = vec![self.host.clone(), self.graph.lend(&mut self.owned)?.to_vec()];
+        copies.extend([self.pinned.as_slice()?.to_vec(), self.managed.as_slice()?.to_vec()]);
+        for buffer in [&self.packed, &self.pitched, &self.remote] {
+            copies.push(self.ctx.download(buffer)?);
+        }
+        copies.push(self.ctx.download(&self.array)?);
+        assert_eq!(copies, [[7; COUNT]; 8]);
+        Ok(())
+    }
+}
+
+/// Whether the call at `index` is part of a drop, which has no way to report a failure: a free, a wait
+/// that only precedes one, or the switch of context around either.
+fn is_in_drop(calls: &[&str], index: usize) -> bool {
+    match calls.get(index).copied() {
+        Some("cuCtxPushCurrent" | "cuStreamIsCapturing") => is_in_drop(calls, index + 1),
+        Some("cuCtxPopCurrent") => is_in_drop(calls, index - 1),
+        Some("cuStreamSynchronize") => {
+            let stands_alone = matches!(calls[index - 1], "cuCtxPushCurrent" | "cuStreamIsCapturing");
+            stands_alone && calls.get(index + 2) == Some(&"cuCtxPushCurrent") && is_in_drop(calls, index + 2)
+        }
+        call => call.is_some_and(|call| call.contains("Destroy") || call.contains("Free")),
+    }
+}
+
+/// Fails each call of `operation` in turn. It takes the scene if it wants to drop it.
+fn sweep(version: u32, operation: impl Fn(&mut Option<Scene>) -> Result<(), Error>) {
+    let run = |failing: Option<usize>| {
+        let whole = Probe::start();
+        let mut scene = Some(Scene::new(version).unwrap());
+        let probe = Probe::start();
+        failing.inspect(|index| probe.fail_call(*index, raw::CUDA_ERROR_UNKNOWN));
+        let (result, calls) = (operation(&mut scene), probe.calls());
+        drop(probe);
+        let mut current = CUcontext(1);
+        // SAFETY: the call only writes the handle.
+        unsafe { host::driver().cuCtxGetCurrent(&mut current) }.unwrap();
+        assert_eq!(current, CUcontext(0), "a context was left current");
+        if let Some(kept) = &mut scene {
+            kept.check_contents().unwrap();
+            operation(&mut scene).expect("a second try works");
+        }
+        drop(scene);
+        assert_eq!(whole.faults(), [""; 0]);
+        (result, calls, whole.live_objects())
+    };
+    let (result, calls, leaked) = run(None);
+    assert_eq!((result, leaked, calls.is_empty()), (Ok(()), 0, false));
+    for index in 0..calls.len() {
+        let checked = catch_unwind(AssertUnwindSafe(|| {
+            let (result, _, leaked) = run(Some(index));
+            match result {
+                Err(Error::Driver(cause) | Error::Attribute { cause, .. }) => {
+                    assert_eq!(cause.to_string(), format!("{} failed with CUDA_ERROR_UNKNOWN", calls[index]));
+                }
+                other => assert!(other.is_ok() && is_in_drop(&calls, index), "the result was {other:?}"),
+            }
+            assert!(leaked == 0 || is_in_drop(&calls, index), "{leaked} objects leaked");
+        }));
+        assert!(checked.is_ok(), "when {} failed, as call {index} of {calls:?}", calls[index]);
+    }
+    println!("{} failures injected", calls.len());
+}
+
+macro_rules! operations {
+    ($s:ident: $($name:ident $(@ $version:literal)? = $body:expr;)*) => {$(
+        #[test]
+        #[allow(unused_variables, clippy::needless_question_mark)]
+        fn $name() {
+            sweep([$($version,)? 13000][0], |scene| {
+                let $s = scene.as_mut().unwrap();
+                $body.map(drop)
+            });
+        }
+    )*};
+}
+
+fn batch<'a>(
+    src: &'a DeviceBuffer<u32>,
+    dst: &'a mut DeviceBuffer<u32>,
+) -> Result<Batch<'a, 'static>, Error> {
+    let mut batch = Batch::new();
+    for (src, dst) in src.view().tiles((4, 4))?.zip(dst.view_mut().tiles((4, 4))?) {
+        batch.push(src, dst)?;
+    }
+    Ok(batch)
+}
+
+fn graph(s: &mut Scene) -> Result<Graph, Error> {
+    let mut builder = s.ctx.graph();
+    builder.fill(&mut s.pitched, 7)?;
+    builder.copy(&s.pitched, &mut s.array)?;
+    builder.build()
+}
+
+fn explain(s: &mut Scene) -> Result<(), Error> {
+    let copy = *Memcpy3D::new(&s.packed, &mut s.array)?.as_raw();
+    let member = *Memcpy3DBatchOp::new(&s.array, &mut s.packed)?.as_raw();
+    let texture = Sampler::new().build(s.mipmap.resource_desc())?;
+    // SAFETY: the scene keeps the arrays alive.
+    unsafe {
+        s.ctx.explain(&copy)?;
+        s.ctx.explain_batch(&[member], s.idle.as_raw())?;
+        s.ctx.explain_texture(texture.resource().as_raw(), texture.as_raw(), None)?;
+        s.ctx.explain_surface(&s.surface.resource()?.into())
+    }
+}
+
+fn wrap_foreign_handles(s: &mut Scene) -> Result<(), Error> {
+    let (Resource::Array(array), Resource::MipmappedArray(mipmap)) = (s.array.as_raw(), s.mipmap.as_raw())
+    else {
+        panic!("the arrays are of the wrong kinds");
+    };
+    // SAFETY: the scene outlives the wrappers, which touch no memory.
+    unsafe {
+        DeviceBuffer::<u32>::from_raw(&s.ctx, s.packed.device_ptr(), s.packed.layout(), ())?;
+        AnyArray::from_raw(&s.ctx, array, ())?;
+        AnyArray::from_raw_mipmap(&s.ctx, mipmap, ())?;
+        Stream::from_raw(&s.ctx, raw::CU_STREAM_LEGACY, ())?.fill(&mut s.pitched, 7)
+    }
+}
+
+fn settings(ctx: &Context) -> Result<(), Error> {
+    let _ =
+        (ctx.is_current()?, ctx.flags()?, ctx.api_version()?, ctx.memory_info()?, ctx.stream_priorities()?);
+    ctx.set_resource_limit(raw::CU_LIMIT_STACK_SIZE, ctx.resource_limit(raw::CU_LIMIT_STACK_SIZE)?)?;
+    ctx.set_cache_config(ctx.cache_config()?)?;
+    ctx.set_bank_config(ctx.bank_config()?)
+}
+
+fn device_queries(device: Device) -> Result<(), Error> {
+    let _ = (device.name()?, device.total_memory_bytes()?, device.can_access_peer(&device)?);
+    device.linear_texture_width(Format::of::<f32>())?;
+    device.set_primary_flags(device.primary_state()?.0)
+}
+
+operations! { s:
+    open_a_context = Context::host();
+    read_and_change_settings = settings(&s.ctx);
+    ask_about_the_device = device_queries(s.ctx.device());
+    wait_for_the_context = s.ctx.synchronize();
+
+    make_a_buffer = s.ctx.buffer::<u8>(9);
+    make_a_pitched_buffer = s.ctx.pitched::<u8>((3, 3, 3));
+    make_a_pinned_buffer = s.ctx.pinned::<u8>(9);
+    make_a_managed_buffer = s.ctx.managed::<u8>(9);
+    make_an_array = s.ctx.array::<u8>((3, 3));
+    make_a_mipmap = s.ctx.create_array(&mipmap().build()?);
+    make_a_planar_array = s.ctx.create_array(&ArrayDesc::builder(Format::named(raw::CU_AD_FORMAT_NV12)?, (4, 4)).build()?);
+    make_a_stream = s.ctx.stream().and_then(|stream| Ok((stream.flags()?, stream.priority()?)));
+    make_an_event = s.ctx.event(EventFlags::empty());
+    make_a_graph = graph(s);
+    make_textures = (|| Ok((s.array.texture(Sampler::new())?, s.mipmap.level_texture(1, Sampler::new())?)))();
+    make_textures_on_buffers = s.pitched.texture(Sampler::new()).and_then(|_| s.packed.linear_texture(Sampler::new()));
+    make_a_surface = s.mipmap.surface(1);
+    make_tensor_maps = s.pitched.load_map(Tiling::new([4, 4])).and_then(|_| s.pitched.store_map(Tiling::new([4, 4])));
+    wrap_handles = wrap_foreign_handles(s);
+    read_descriptors = (|| Ok((s.texture.resource()?, s.texture.texture_desc()?, s.texture.view_desc()?)))();
+    explain_blocks = explain(s);
+
+    upload = s.ctx.upload(&s.host);
+    download = s.ctx.download(&s.pitched);
+    copy_from_a_slice = s.ctx.copy(&s.host, &mut s.array);
+    copy_on_the_host = s.ctx.copy(&s.pinned, &mut s.host);
+    copy_on_the_device = s.ctx.submit(Memcpy2D::new(&s.packed, &mut s.pitched)?);
+    copy_to_a_peer = s.ctx.copy(&s.pitched, &mut s.remote);
+    copy_within = s.ctx.copy_within(&mut s.pitched, 0, (1, 1), (4, 2));
+    fill = s.ctx.fill(&mut s.pitched, 7);
+    write_a_level = s.mipmap.write_level(1, &[1; 4]);
+    read_a_level = s.mipmap.read_level(1, &mut [0; 4]);
+    lend_a_slice = s.pinned.as_slice();
+    lend_a_mutable_slice = s.managed.as_mut_slice();
+    lend_from_a_graph = s.graph.lend(&mut s.owned);
+
+    queue_a_copy = s.idle.copy(&s.pitched, &mut s.pinned);
+    queue_a_peer_copy = s.idle.copy(&s.remote, &mut s.array);
+    queue_a_copy_within = s.idle.copy_within(&mut s.array, 0, (1, 1), (4, 2));
+    queue_a_fill = s.idle.fill(&mut s.managed, 7);
+    queue_a_batch = s.idle.submit_batch(batch(&s.packed, &mut s.pitched)?);
+    queue_a_batch_on_cuda_12 @ 12080 = s.idle.submit_batch(batch(&s.packed, &mut s.pitched)?);
+    queue_a_batch_on_cuda_11 @ 11080 = s.idle.submit_batch(batch(&s.packed, &mut s.pitched)?);
+    queue_in_a_scope = s.idle.scope(|scope| scope.copy(&s.pitched, &mut s.host));
+    queue_a_word = s.idle.write_value(s.packed.view_mut().crop(0, 1)?, 7);
+    queue_a_wait_for_a_word = s.idle.wait_value(s.packed.view().crop(0, 1)?, WaitUntil::Equal(7));
+    // SAFETY: the buffer stays attached `GLOBAL`.
+    attach = unsafe { s.idle.attach(&mut s.managed, raw::AttachFlags::GLOBAL) };
+    launch_a_graph = s.graph.launch(&s.idle);
+    wait_for_a_stream = s.busy.is_idle().and_then(|_| s.busy.synchronize());
+    record_and_await_an_event = s.busy.record(&mut s.event).and_then(|()| s.idle.wait(&s.event));
+    time_an_event = s.event.is_done().and_then(|_| s.event.elapsed_since(&s.event));
+}
+
+#[test]
+fn drop_everything() {
+    sweep(13000, |scene| {
+        *scene = None;
+        Ok(())
+    });
+}
