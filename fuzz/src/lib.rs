@@ -1,1 +1,31 @@
-//! The properties that the fuzzers check.
+//! The properties that the fuzzers check. Each draws requests from its input, and panics if the crate
+//! disagrees with a reference that shares no code with it.
+
+#[macro_use]
+mod store;
+
+pub mod copies;
+mod draw;
+pub mod mirrors;
+pub mod objects;
+mod requests;
+pub mod sequences;
+mod tally;
+pub mod views;
+mod window;
+
+use arbitrary::{Result, Unstructured};
+use cuda_params::host::Probe;
+pub use tally::{Tally, fuzz};
+
+/// What one fuzz target checks of one input.
+pub type Property = fn(&mut Unstructured, &mut Tally) -> Result<()>;
+
+/// Runs `work`, which must free what it makes on the host back end, and misuse nothing there.
+fn watched(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    let probe = Probe::start();
+    let result = work();
+    assert_eq!(probe.faults(), [""; 0]);
+    assert_eq!(probe.live_objects(), 0, "objects leaked");
+    result
+}
