@@ -86,7 +86,7 @@ fn own_call<T: Texel>(
         0 => to.1.depth <= 1 && (from.0.z == 0 || !src.is_array()) && (to.0.z == 0 || !dst.is_array()),
         3 => {
             let unit = if src.is_array() || dst.is_array() { size_of::<T>() } else { 1 };
-            !to.1.is_empty() && src.whole.pitch % unit == 0 && dst.whole.pitch % unit == 0
+            !to.1.is_empty() && src.whole.pitch.is_multiple_of(unit) && dst.whole.pitch.is_multiple_of(unit)
         }
         _ => true,
     };

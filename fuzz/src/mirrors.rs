@@ -146,7 +146,7 @@ fn resource(block: CUDA_RESOURCE_DESC) {
 
 fn tensor_map(args: TensorMapTiledArgs) {
     let rank = args.tensorRank as usize;
-    assert!(args.globalAddress.0 != 0 && args.globalAddress.0 % 16 == 0);
+    assert!(args.globalAddress.0 != 0 && args.globalAddress.0.is_multiple_of(16));
     assert!(args.globalDim[..rank].iter().all(|size| (1..=1 << 32).contains(size)));
     assert!(args.globalStrides[..rank - 1].iter().all(|stride| stride % 16 == 0 && *stride < 1 << 40));
     assert!(args.boxDim[..rank].iter().all(|size| (1..=256).contains(size)));

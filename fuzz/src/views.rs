@@ -41,9 +41,7 @@ fn start<T: Pod>(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
     let model = Window { start: base as u128, ..model };
     // SAFETY: no context ever uses the view.
     let view = unsafe { View::<T, Device>::from_device_ptr(CUdeviceptr(base as u64), layout) };
-    // The driver keeps 32 bits of a slice height.
-    let has_right_slices = model.extent.depth <= 1 || u32::try_from(model.slice_height).is_ok();
-    let is_addressable = model.end() <= MOST && (base != 0 || model.is_empty()) && has_right_slices;
+    let is_addressable = model.end() <= MOST && (base != 0 || model.is_empty());
     tally
         .agree(view, is_addressable.then_some(model))
         .map_or(Ok(()), |(view, model)| walk(u, tally, view, model))
