@@ -69,8 +69,8 @@ pub struct Memcpy<R, S, D> {
 impl<'s, 'd, R: CopyBlock, T: Pod, S: Space, D: Space> Memcpy<R, View<'s, T, S>, ViewMut<'d, T, D>> {
     /// The copy of all of `src` to all of `dst`.
     ///
-    /// Both have one extent, or one of them is a single linear row, such as a slice, with as many
-    /// elements as the other.
+    /// Both have one extent, except that linear memory with no gaps may be one row of as many elements,
+    /// such as a slice, or differ by axes of length 1.
     #[inline]
     pub fn new(
         src: impl IntoView<'s, Element = T, Space = S>,

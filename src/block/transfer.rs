@@ -14,7 +14,7 @@ pub struct Transfer<'a> {
 
 impl<'a> Transfer<'a> {
     /// Pairs the regions of a `View` and a `ViewMut` of one element type. If they differ in extent, an
-    /// end that is one linear row takes the other's shape.
+    /// end with no gaps takes the other's shape, provided it is one row or differs only by axes of length 1.
     #[inline]
     pub(crate) fn new(src: Region<'a>, dst: Region<'a>) -> Result<Self, Violation> {
         // The types keep the ends apart: a `ViewMut` shares no byte with any other view.
@@ -25,16 +25,19 @@ impl<'a> Transfer<'a> {
     fn reshaped(self) -> Result<Self, Violation> {
         let Self { src, dst } = self;
         let (src_extent, dst_extent) = (src.layout.extent(), dst.layout.extent());
-        let is_row = |region: &Region| {
-            !region.is_array() && region.layout.extent() == region.layout.extent().width.into()
+        let long_axes = |extent: Extent| Axis::ALL.map(|axis| extent.along(axis)).into_iter().filter(|&size| size != 1);
+        let same_but_for_ones = long_axes(src_extent).eq(long_axes(dst_extent));
+        let can_adapt = |region: &Region| {
+            let is_row = region.layout.extent() == region.layout.extent().width.into();
+            !region.is_array() && (is_row || (same_but_for_ones && region.layout.is_contiguous()))
         };
         let shaped = |row: Region<'a>, extent, side| {
             row.layout.reshape(extent).map(|layout| Region { layout, ..row }).map_err(Violation::at(side))
         };
-        if is_row(&dst) {
+        if can_adapt(&dst) {
             return Ok(Self { src, dst: shaped(dst, src_extent, Side::Destination)? });
         }
-        if is_row(&src) {
+        if can_adapt(&src) {
             return Ok(Self { src: shaped(src, dst_extent, Side::Source)?, dst });
         }
         for axis in Axis::ALL {

@@ -17,8 +17,8 @@ use crate::view::{IntoView, Region, View, ViewMut};
 impl Context {
     /// Copies `src` to `dst`, whichever memory and contexts they are in, with one driver call.
     ///
-    /// Both have one extent, or one of them is a single linear row, such as a slice, with as many
-    /// elements as the other.
+    /// Both have one extent, except that linear memory with no gaps may be one row of as many elements,
+    /// such as a slice, or differ by axes of length 1.
     pub fn copy<'s, 'd, T: Pod>(
         &self,
         src: impl IntoView<'s, Element = T>,

@@ -1,0 +1,19 @@
+// The kernels of the examples. `rebuild.sh` turns them into PTX.
+
+extern "C" __global__ void square(float *values, unsigned count) {
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < count) values[i] *= values[i];
+}
+
+extern "C" __global__ void sample_rgba(cudaTextureObject_t texture, uchar4 *out, unsigned width, unsigned height) {
+    unsigned x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < width && y < height) out[(size_t)y * width + x] = tex2D<uchar4>(texture, x + 0.5f, y + 0.5f);
+}
+
+// One thread for each face (x) and level (y), which looks at the middle of that face.
+extern "C" __global__ void sample_faces(cudaTextureObject_t cube, float *out) {
+    unsigned axis = threadIdx.x / 2;
+    float sign = threadIdx.x % 2 ? -1 : 1;
+    out[threadIdx.y * 6 + threadIdx.x] =
+        texCubemapLod<float>(cube, sign * (axis == 0), sign * (axis == 1), sign * (axis == 2), threadIdx.y);
+}
