@@ -21,7 +21,14 @@ struct Inputs<'a> {
 fn time<R>(bencher: Bencher, depth: usize, make: impl Fn(&Inputs) -> R) {
     let host = vec![Pixel::default(); 256 * 128 * depth];
     let (origin, extent) = ((10, 5, depth / 4), (64, 48, depth.div_ceil(2)));
-    let inputs = Inputs { host: &host, size: (256, 128, depth), origin, extent, device: raw::CUdeviceptr(1 << 40), pitch: 512 };
+    let inputs = Inputs {
+        host: &host,
+        size: (256, 128, depth),
+        origin,
+        extent,
+        device: raw::CUdeviceptr(1 << 40),
+        pitch: 512,
+    };
     bencher.bench_local(|| make(black_box(&inputs)));
 }
 
@@ -49,7 +56,13 @@ fn hand_filled_2d(inputs: &Inputs) -> raw::CUDA_MEMCPY2D {
 
 fn hand_filled_3d(inputs: &Inputs) -> raw::CUDA_MEMCPY3D {
     let (origin, size, extent) = (inputs.origin, inputs.size, inputs.extent);
-    raw::CUDA_MEMCPY3D { srcZ: origin.2, srcHeight: size.1, dstHeight: extent.1, Depth: extent.2, ..hand_filled_2d(inputs).into() }
+    raw::CUDA_MEMCPY3D {
+        srcZ: origin.2,
+        srcHeight: size.1,
+        dstHeight: extent.1,
+        Depth: extent.2,
+        ..hand_filled_2d(inputs).into()
+    }
 }
 
 #[divan::bench]
@@ -61,7 +74,14 @@ fn copy_2d_by_hand(bencher: Bencher) {
 fn copy_2d_checked(bencher: Bencher) {
     time(bencher, 1, |inputs| {
         let (src, dst) = views(inputs).unwrap();
-        black_box(Memcpy2D::builder(src, dst).src_origin(inputs.origin).extent(inputs.extent).build().unwrap().as_raw());
+        black_box(
+            Memcpy2D::builder(src, dst)
+                .src_origin(inputs.origin)
+                .extent(inputs.extent)
+                .build()
+                .unwrap()
+                .as_raw(),
+        );
     });
 }
 
@@ -74,7 +94,14 @@ fn copy_3d_by_hand(bencher: Bencher) {
 fn copy_3d_checked(bencher: Bencher) {
     time(bencher, 16, |inputs| {
         let (src, dst) = views(inputs).unwrap();
-        black_box(Memcpy3D::builder(src, dst).src_origin(inputs.origin).extent(inputs.extent).build().unwrap().as_raw());
+        black_box(
+            Memcpy3D::builder(src, dst)
+                .src_origin(inputs.origin)
+                .extent(inputs.extent)
+                .build()
+                .unwrap()
+                .as_raw(),
+        );
     });
 }
 

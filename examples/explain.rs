@@ -20,7 +20,9 @@ fn main() -> Result<(), Error> {
     };
 
     // SAFETY: the source holds the rows, and the driver checks the destination.
-    let refusal = ctx.with_current(|driver| Ok(unsafe { driver.cuMemcpy2D(&block) }?)).expect_err("the tile is too short");
+    let refusal = ctx
+        .with_current(|driver| Ok(unsafe { driver.cuMemcpy2D(&block) }?))
+        .expect_err("the tile is too short");
     // SAFETY: the block holds no array handle.
     let reason = unsafe { ctx.explain(&block) }.expect_err("there is a reason");
 

@@ -21,7 +21,10 @@ fn main() -> Result<(), Error> {
 
     let inside = |index: usize| (index % SIDE + SIDE - 3) % (SIDE - 2) + 1;
     for (index, cell) in ctx.download(&volume)?.into_iter().enumerate() {
-        assert_eq!(cell, cells[(inside(index / SIDE / SIDE) * SIDE + inside(index / SIDE)) * SIDE + inside(index)]);
+        assert_eq!(
+            cell,
+            cells[(inside(index / SIDE / SIDE) * SIDE + inside(index / SIDE)) * SIDE + inside(index)]
+        );
     }
     println!("every halo cell holds its periodic neighbour");
     Ok(())

@@ -11,7 +11,8 @@ struct Screen {
 
 fn main() -> Result<(), Error> {
     let ctx = common::open()?;
-    let (sample, stream, mut seen) = (common::kernel(&ctx, "sample_rgba")?, ctx.stream()?, ctx.buffer::<[u8; 4]>((64, 48))?);
+    let (sample, stream, mut seen) =
+        (common::kernel(&ctx, "sample_rgba")?, ctx.stream()?, ctx.buffer::<[u8; 4]>((64, 48))?);
 
     let pixels = ctx.array((64, 48))?;
     let mut screen = Screen { texture: pixels.texture(Sampler::new())?, pixels };
@@ -21,7 +22,11 @@ fn main() -> Result<(), Error> {
         match &sample {
             // SAFETY: the kernel takes a texture, and a packed picture with its size.
             Some(sample) => unsafe {
-                stream.launch(sample, Grid::covering((64, 48), (16, 16)), (&screen.texture, &mut seen, 64_u32, 48_u32))?;
+                stream.launch(
+                    sample,
+                    Grid::covering((64, 48), (16, 16)),
+                    (&screen.texture, &mut seen, 64_u32, 48_u32),
+                )?;
             },
             None => stream.copy(&screen.pixels, &mut seen)?,
         }

@@ -1,5 +1,5 @@
 //! Safe parameter blocks for the CUDA driver.
-#![cfg_attr(not(any(feature = "driver", feature = "opencl", feature = "arbitrary", test)), no_std)]
+#![cfg_attr(not(any(feature = "std", test)), no_std)]
 #![warn(missing_docs)]
 // The lower floors keep what the runtime needs of them, whether or not it is built.
 #![cfg_attr(not(feature = "driver"), allow(dead_code, unused_imports))]
@@ -21,6 +21,12 @@ mod runtime;
 mod view;
 
 pub use block::*;
+#[cfg(feature = "cuda-driver-sys")]
+pub use interop::cuda_driver_sys;
+#[cfg(feature = "cudarc")]
+pub use interop::cudarc;
+#[cfg(feature = "image")]
+pub use interop::image::ImagePixel;
 #[cfg(feature = "opencl")]
 pub use interop::opencl;
 #[cfg(feature = "driver")]

@@ -19,7 +19,11 @@ pub fn kernel(ctx: &Context, name: &str) -> Result<Option<Kernel>, Error> {
         println!("skipping the kernel `{name}`: it needs a GPU");
         return Ok(None);
     }
-    let ptx = if name.ends_with("_box") { include_str!("../kernels/tma.ptx") } else { include_str!("../kernels/examples.ptx") };
+    let ptx = if name.ends_with("_box") {
+        include_str!("../kernels/tma.ptx")
+    } else {
+        include_str!("../kernels/examples.ptx")
+    };
     // SAFETY: nvcc made the text.
     unsafe { ctx.load_ptx(ptx) }?.kernel(name).map(Some)
 }

@@ -37,11 +37,14 @@ fn run(options: &Options) -> Result<(), Failure> {
     let (pixels, size) = (image.as_chunks().0, (image.width() as usize, image.height() as usize));
     let whole = View::<Pixel>::packed(pixels, size)?;
     let (origin, extent) = options.crop.unwrap_or(((0, 0), size));
-    let crop = whole.crop(origin, extent).map_err(|why| format!("the crop is not inside the {} picture: {why}", whole.extent()))?;
+    let crop = whole
+        .crop(origin, extent)
+        .map_err(|why| format!("the crop is not inside the {} picture: {why}", whole.extent()))?;
 
     let ctx = common::open()?;
     let result = carry(&ctx, crop)?;
-    let expected = pixels.chunks(size.0).skip(origin.1).take(extent.1).flat_map(|row| &row[origin.0..][..extent.0]);
+    let expected =
+        pixels.chunks(size.0).skip(origin.1).take(extent.1).flat_map(|row| &row[origin.0..][..extent.0]);
     if !result.iter().eq(expected) {
         return Err("the array gave back other pixels than the crop's".into());
     }
@@ -59,7 +62,8 @@ fn run(options: &Options) -> Result<(), Failure> {
 /// Host, pitched memory, array, and back; on a GPU through a texture too.
 fn carry(ctx: &Context, crop: View<Pixel>) -> Result<Vec<Pixel>, Failure> {
     let extent = crop.extent();
-    let (mut pitched, mut array) = (ctx.pitched::<Pixel>(extent)?, ctx.array::<Pixel>((extent.width, extent.height))?);
+    let (mut pitched, mut array) =
+        (ctx.pitched::<Pixel>(extent)?, ctx.array::<Pixel>((extent.width, extent.height))?);
 
     let upload = Memcpy2D::new(crop, &mut pitched)?;
     println!("\n{:?}", upload.as_raw());

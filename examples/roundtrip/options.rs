@@ -39,6 +39,8 @@ impl Options {
 fn crop(text: &str) -> Result<Crop, Failure> {
     match text.split(',').map(|number| number.trim().parse()).collect::<Result<Vec<_>, _>>().as_deref() {
         Ok(&[x, y, width @ 1..=usize::MAX, height @ 1..=usize::MAX]) => Ok(((x, y), (width, height))),
-        _ => Err(format!("--crop takes four whole numbers X,Y,W,H, with W and H above 0, not {text:?}").into()),
+        _ => {
+            Err(format!("--crop takes four whole numbers X,Y,W,H, with W and H above 0, not {text:?}").into())
+        }
     }
 }

@@ -9,7 +9,9 @@ use image::{ColorType, ImageFormat, ImageReader, RgbaImage};
 use crate::{Failure, Pixel};
 
 pub fn draw() -> RgbaImage {
-    RgbaImage::from_fn(640, 480, |x, y| [(x * 255 / 639) as u8, (y * 255 / 479) as u8, (x ^ y) as u8, 255].into())
+    RgbaImage::from_fn(640, 480, |x, y| {
+        [(x * 255 / 639) as u8, (y * 255 / 479) as u8, (x ^ y) as u8, 255].into()
+    })
 }
 
 /// The contents decide the format, not the name.
@@ -21,7 +23,14 @@ pub fn read(path: &Path) -> Result<RgbaImage, Failure> {
 /// Writes a PNG beside `path` and renames it, so that a failure leaves nothing half written.
 pub fn write(path: &Path, pixels: &[Pixel], (width, height): (usize, usize)) -> Result<(), Failure> {
     let (mut png, width, height) = (Cursor::new(Vec::new()), width.try_into()?, height.try_into()?);
-    image::write_buffer_with_format(&mut png, pixels.as_flattened(), width, height, ColorType::Rgba8, ImageFormat::Png)?;
+    image::write_buffer_with_format(
+        &mut png,
+        pixels.as_flattened(),
+        width,
+        height,
+        ColorType::Rgba8,
+        ImageFormat::Png,
+    )?;
     let draft = path.with_extension(format!("{}.part", std::process::id()));
     fs::write(&draft, png.get_ref()).and_then(|()| fs::rename(&draft, path)).map_err(|why| {
         let _ = fs::remove_file(&draft);

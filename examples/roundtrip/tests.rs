@@ -14,7 +14,8 @@ impl Folder {
     }
 
     fn run(&self, image: &Path, crop: &str) -> Result<(), Failure> {
-        let args = [image.into(), "--crop".into(), crop.into(), "--out".into(), self.0.join("out.png").into()];
+        let args =
+            [image.into(), "--crop".into(), crop.into(), "--out".into(), self.0.join("out.png").into()];
         run(&Options::parse(args.into_iter())?.ok_or("no options")?)
     }
 }

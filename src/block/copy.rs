@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use super::transfer::Transfer;
 use crate::geometry::{Extent, Origin};
 use crate::raw::{CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMCPY3D_BATCH_OP, CUDA_MEMCPY3D_PEER, CUcontext};
-use crate::rules::{Side, Violation};
+use crate::rules::{Limits, Side, Violation};
 use crate::view::space::{Space, Unique};
 use crate::view::{IntoView, View, ViewMut};
 
@@ -43,7 +43,7 @@ copy_blocks! {
     CUDA_MEMCPY2D = Transfer::to_2d;
     CUDA_MEMCPY3D = |transfer: Transfer| Ok(transfer.to_3d());
     CUDA_MEMCPY3D_PEER = |transfer: Transfer| Ok(transfer.to_peer(CUcontext::default()));
-    CUDA_MEMCPY3D_BATCH_OP = Transfer::to_batch_op;
+    CUDA_MEMCPY3D_BATCH_OP = |transfer: Transfer| transfer.to_batch_op(&Limits::ANY_DEVICE);
 }
 
 /// A copy that obeys every rule, held as the driver's struct `R`. It borrows its source `S` and its

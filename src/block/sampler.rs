@@ -185,6 +185,9 @@ impl Sampler {
         };
         let (lowest, highest) = self.level_clamp.unwrap_or((0.0, last_level as f32));
         let mut flags = self.flags;
+        if format.is_srgb() {
+            flags |= TextureFlags::SRGB;
+        }
         if levels.is_some() {
             flags |= TextureFlags::NORMALIZED_COORDINATES;
         }
@@ -213,8 +216,7 @@ impl Sampler {
             return Ok(None);
         }
         let array = resource.array.ok_or(Rule::ViewNeedsArray.on("resource view"))?;
-        let mut view =
-            array.whole_view(self.view_format.or(array.format.view_code().map(|_| array.format)))?;
+        let mut view = array.whole_view(self.view_format)?;
         let inclusive = |field, (start, end): (u32, u32)| {
             Rule::ZeroSize
                 .at_least(field, end.saturating_sub(start), 1_u32)

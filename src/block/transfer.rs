@@ -1,8 +1,8 @@
 //! A checked copy without its types, and each of the driver's ways to spell it.
 
-use crate::geometry::{Axis, Extent};
+use crate::geometry::{Axis, Extent, Pitched};
 use crate::raw::*;
-use crate::rules::{Rule, Side, Violation};
+use crate::rules::{ArrayInfo, Limits, Rule, Side, Violation, check_batch_member, check_copy};
 use crate::view::{Memory, Region};
 
 /// Two regions of one extent and element size that share no byte.
@@ -19,13 +19,56 @@ impl<'a> Transfer<'a> {
     pub(crate) fn new(src: Region<'a>, dst: Region<'a>) -> Result<Self, Violation> {
         // The types keep the ends apart: a `ViewMut` shares no byte with any other view.
         let pair = Self { src, dst };
-        if src.layout.extent() == dst.layout.extent() { Ok(pair) } else { pair.reshaped() }
+        let pair = if src.layout.extent() == dst.layout.extent() { pair } else { pair.reshaped()? };
+        if pair.is_ordinary() { Ok(pair) } else { pair.respelled() }
+    }
+
+    /// Whether the views' own checks leave no rule to apply: there is no array, and every row's
+    /// number fits in the driver's 32 bits.
+    #[inline]
+    fn is_ordinary(&self) -> bool {
+        let is_ordinary = |region: &Region| {
+            let Extent { depth, .. } = region.layout.extent();
+            !region.is_array()
+                && (depth == 1 || region.layout.slice_height().saturating_mul(depth) <= u32::MAX as usize)
+        };
+        is_ordinary(&self.src) && is_ordinary(&self.dst)
+    }
+
+    /// Beside an array the driver trips over strides that mean nothing, so this takes them out.
+    fn respelled(self) -> Result<Self, Violation> {
+        let respell = |region: Region<'a>| {
+            let (layout, Extent { height, depth, .. }) = (region.layout, region.layout.extent());
+            if region.is_array() || layout.is_empty() || height > 1 {
+                return Ok(region);
+            }
+            // With one row a slice, the slices themselves are the rows.
+            let pitch = if depth > 1 {
+                layout.pitch_bytes().saturating_mul(layout.slice_height())
+            } else {
+                layout.row_bytes()
+            };
+            Ok(Region { layout: Pitched::new(layout.element_bytes(), layout.extent(), pitch, 1)?, ..region })
+        };
+        let pair = Self { src: respell(self.src)?, dst: respell(self.dst)? };
+        pair.check(&Limits::ANY_DEVICE).map(|()| pair)
+    }
+
+    /// Applies the rules that depend on a device's limits.
+    #[inline]
+    pub(crate) fn check(&self, limits: &Limits) -> Result<(), Violation> {
+        if self.is_ordinary() { Ok(()) } else { check_copy(&self.to_3d(), self.arrays(), limits) }
+    }
+
+    fn arrays(&self) -> [Option<&'a ArrayInfo>; 2] {
+        [self.src.array_info(), self.dst.array_info()]
     }
 
     fn reshaped(self) -> Result<Self, Violation> {
         let Self { src, dst } = self;
         let (src_extent, dst_extent) = (src.layout.extent(), dst.layout.extent());
-        let long_axes = |extent: Extent| Axis::ALL.map(|axis| extent.along(axis)).into_iter().filter(|&size| size != 1);
+        let long_axes =
+            |extent: Extent| Axis::ALL.map(|axis| extent.along(axis)).into_iter().filter(|&size| size != 1);
         let same_but_for_ones = long_axes(src_extent).eq(long_axes(dst_extent));
         let can_adapt = |region: &Region| {
             let is_row = region.layout.extent() == region.layout.extent().width.into();
@@ -106,7 +149,7 @@ impl<'a> Transfer<'a> {
         self.to_3d().between(context(self.src), context(self.dst))
     }
 
-    pub(crate) fn to_batch_op(self) -> Result<CUDA_MEMCPY3D_BATCH_OP, Violation> {
+    pub(crate) fn to_batch_op(self, limits: &Limits) -> Result<CUDA_MEMCPY3D_BATCH_OP, Violation> {
         let Extent { height, depth, .. } = self.extent();
         // A batch counts an array's elements if it has an array, and bytes otherwise.
         let has_array = self.src.is_array() || self.dst.is_array();
@@ -119,13 +162,17 @@ impl<'a> Transfer<'a> {
         for axis in Axis::ALL {
             Rule::ZeroSize.at_least(axis.size_name(), extent.along(axis), 1_u32)?;
         }
-        Ok(CUDA_MEMCPY3D_BATCH_OP {
+        let member = CUDA_MEMCPY3D_BATCH_OP {
             src: operand(&self.src, unit).map_err(Violation::at(Side::Source))?,
             dst: operand(&self.dst, unit).map_err(Violation::at(Side::Destination))?,
             extent: CUextent3D { width, height, depth },
             srcAccessOrder: CU_MEMCPY_SRC_ACCESS_ORDER_STREAM,
             flags: MemcpyFlags::empty(),
-        })
+        };
+        if !self.is_ordinary() {
+            check_batch_member(&member, self.arrays(), limits)?;
+        }
+        Ok(member)
     }
 }
 
@@ -164,9 +211,6 @@ impl End {
 
 fn operand(region: &Region, unit: usize) -> Result<CUmemcpy3DOperand, Violation> {
     let (tag, arm) = match region.memory {
-        Memory::Array { plain: false, .. } => {
-            return Err(Rule::ElementSize.with("a batch's unit", 1_u32, unit));
-        }
         Memory::Array { origin, .. } => {
             let offset = CUoffset3D { x: origin.x, y: origin.y, z: origin.z };
             (CU_MEMCPY_OPERAND_TYPE_ARRAY, OperandArray { array: CUarray(region.base), offset }.into())

@@ -2,5 +2,17 @@
 
 #[cfg(feature = "arbitrary")]
 mod arbitrary;
+#[cfg(any(feature = "cuda-driver-sys", feature = "cudarc"))]
+mod bindings;
+#[cfg(feature = "cuda-driver-sys")]
+pub mod cuda_driver_sys;
+#[cfg(feature = "cudarc")]
+pub mod cudarc;
+#[cfg(feature = "half")]
+mod half;
+#[cfg(feature = "image")]
+pub(crate) mod image;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 #[cfg(feature = "opencl")]
 pub mod opencl;

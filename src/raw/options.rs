@@ -1,6 +1,14 @@
 //! The options of contexts, streams, events, allocations and modules.
 
 c_enums! {
+    /// How `cuStreamWaitValue32` compares.
+    enum CUstreamWaitValue_flags {
+        CU_STREAM_WAIT_VALUE_GEQ = 0,
+        CU_STREAM_WAIT_VALUE_EQ = 1,
+        CU_STREAM_WAIT_VALUE_AND = 2,
+        CU_STREAM_WAIT_VALUE_NOR = 3,
+    }
+
     /// A resource limit of a context.
     enum CUlimit {
         CU_LIMIT_STACK_SIZE = 0,

@@ -129,7 +129,7 @@ impl Context {
     unsafe fn packed<T: Pod, K: Kind>(
         &self,
         extent: Extent,
-        memory: Memory,
+        memory: Memory<'static>,
         handle: impl FnOnce(usize) -> Handle,
         allocate: impl FnOnce(&Driver, usize) -> Result<usize, DriverError>,
     ) -> Result<Buffer<T, K>, Error> {

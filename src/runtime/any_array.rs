@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::object::{Handle, Object};
 use super::{Array, Context, Error, Texture, out};
 use crate::block::{ArrayDesc, ResourceDesc, Sampler, Transfer};
-use crate::format::Texel;
+use crate::format::{Encoding, Texel};
 use crate::geometry::{Extent, Pitched};
 use crate::raw::{CUarray, CUmipmappedArray};
 use crate::rules::{ArrayInfo, Check, Resource, Rule, Violation};
@@ -32,7 +32,7 @@ pub struct AnyArray {
     resource: Resource,
     info: ArrayInfo,
     /// The array's levels, its planes, or just itself.
-    parts: Vec<(CUarray, ArrayInfo)>,
+    pub(super) parts: Vec<(CUarray, ArrayInfo)>,
 }
 
 impl Context {
@@ -258,16 +258,19 @@ impl AnyArray {
         self.parts[..planes].get(index).ok_or(Rule::NoSuchIndex.with("plane", index, planes))
     }
 
-    pub(super) fn part_region(&self, (array, info): &(CUarray, ArrayInfo)) -> Result<Region<'_>, Violation> {
-        Ok(Region { owner: Some(&self.object), ..Region::of_any_array(*array, info)? })
+    pub(super) fn part_region<'a>(
+        &'a self,
+        (array, info): &'a (CUarray, ArrayInfo),
+    ) -> Result<Region<'a>, Violation> {
+        Ok(Region { owner: Some(&self.object), ..Region::of_array(*array, info)? })
     }
 
     /// # Safety
     /// The caller holds the array as `A` demands.
-    pub(super) unsafe fn part_view<T: Texel, A: Access>(
-        &self,
-        part: &(CUarray, ArrayInfo),
-    ) -> Result<ViewBase<'_, T, space::Array, A>, Violation> {
+    pub(super) unsafe fn part_view<'a, T: Texel, A: Access>(
+        &'a self,
+        part: &'a (CUarray, ArrayInfo),
+    ) -> Result<ViewBase<'a, T, space::Array, A>, Violation> {
         part.1.format.check_stores::<T>()?;
         // SAFETY: the part stores `T`, and the rest is the caller's promise.
         Ok(unsafe { ViewBase::from_region(self.part_region(part)?) })
@@ -278,14 +281,23 @@ impl AnyArray {
         let regions = self.parts.iter().map(|part| self.part_region(part)).collect::<Result<Vec<_>, _>>()?;
         let room =
             |region: &Region| region.layout.span_bytes().min(ZEROS_BYTES).max(region.layout.row_bytes());
-        let zeros = self.context().buffer::<u8>(regions.iter().map(room).max().unwrap_or(0))?;
+        let (on_host, on_device);
+        let bytes = regions.iter().map(room).max().unwrap_or(0);
+        // The driver copies some other formats correctly only from the host.
+        let zeros = if self.info.format.encoding() == Encoding::Plain {
+            on_device = self.context().buffer::<u8>(bytes)?;
+            on_device.view().region()
+        } else {
+            on_host = vec![0_u8; bytes];
+            on_host.as_slice().into_view().region()
+        };
         for region in regions {
             let (extent, rows) = (region.layout.extent(), room(&region) / region.layout.row_bytes());
             let piece =
                 Extent { height: rows.min(extent.height), depth: (rows / extent.height).max(1), ..extent };
             for dst in region.tiles(piece)? {
                 let layout = Pitched::packed(dst.layout.element_bytes(), dst.layout.extent())?;
-                self.context().transfer(&Transfer::new(zeros.view().region().arrange(0, layout)?, dst)?)?;
+                self.context().transfer(&Transfer::new(zeros.arrange(0, layout)?, dst)?)?;
             }
         }
         Ok(())

@@ -6,10 +6,10 @@ use std::ops::Deref;
 use super::{AnyArray, Context, Error};
 use crate::block::ArrayDesc;
 use crate::format::{Format, Texel};
-use crate::geometry::{Extent, Shape};
+use crate::geometry::{Extent, Origin, Pitched, Shape};
 use crate::rules::Violation;
 use crate::view::space::{self, Shared, Unique};
-use crate::view::{IntoView, Region, View, ViewMut};
+use crate::view::{IntoView, Memory, Region, View, ViewMut};
 
 /// An array of `T`, mipmapped or not. `&array` and `&mut array` stand for the views of level 0, and it
 /// has the `&self` methods of [`AnyArray`], such as [`texture`](AnyArray::texture).
@@ -26,8 +26,8 @@ use crate::view::{IntoView, Region, View, ViewMut};
 #[derive(Debug)]
 pub struct Array<T> {
     any: AnyArray,
-    /// Level 0, without its owner.
-    first: Region<'static>,
+    /// That of level 0.
+    layout: Pitched,
     texel: PhantomData<fn() -> T>,
 }
 
@@ -40,19 +40,30 @@ impl Context {
 
 impl<T: Texel> Array<T> {
     pub(super) fn new(any: AnyArray) -> Result<Self, Violation> {
-        let (array, info) = any.level_part(0)?;
-        Ok(Self { first: Region::of_array::<T>(*array, info)?, any, texel: PhantomData })
+        let first = any.level_part(0)?;
+        first.1.format.check_stores::<T>()?;
+        Ok(Self { layout: any.part_region(first)?.layout, any, texel: PhantomData })
     }
 
     /// The size of level 0, in elements: texels, or blocks if they are compressed.
     pub const fn extent(&self) -> Extent {
-        self.first.layout.extent()
+        self.layout.extent()
     }
 
     /// Level 0, for reading.
     pub fn view(&self) -> View<'_, T, space::Array> {
+        // `new` has found level 0.
+        let (array, info) = &self.any.parts[0];
+        let memory = Memory::Array { origin: Origin::default(), info };
         // SAFETY: the array stores `T`, and is borrowed.
-        unsafe { View::from_region(Region { owner: Some(&self.any.object), ..self.first }) }
+        unsafe {
+            View::from_region(Region {
+                memory,
+                base: array.0,
+                layout: self.layout,
+                owner: Some(&self.any.object),
+            })
+        }
     }
 
     /// Level 0, for writing.

@@ -94,6 +94,7 @@ impl<'a, 'scope> Batch<'a, 'scope> {
             return Ok(());
         }
         let context = stream.context();
+        self.transfers.iter().try_for_each(|transfer| transfer.check(context.limits()))?;
         stream.queue.enqueue(self.uses(), |driver, handle| {
             let can_batch = context.limits().driver_version >= FIRST_VERSION && handle > CU_STREAM_LEGACY;
             let mut members = Vec::new();
@@ -101,7 +102,7 @@ impl<'a, 'scope> Batch<'a, 'scope> {
             // borrowed memory, and views held together cannot conflict.
             unsafe {
                 for transfer in &self.transfers {
-                    match transfer.flattened().unwrap_or(*transfer).to_batch_op() {
+                    match transfer.flattened().unwrap_or(*transfer).to_batch_op(context.limits()) {
                         Ok(member) if can_batch && !transfer.leaves(context) => members.push(member),
                         _ => transfer.issue(context, Some(handle))?,
                     }

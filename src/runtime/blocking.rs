@@ -8,9 +8,9 @@ use super::queue::Queue;
 use super::{Context, DeviceBuffer, Error};
 use crate::block::{CopyBlock, Memcpy, Memset, Transfer};
 use crate::driver::Driver;
-use crate::geometry::{Extent, Origin};
+use crate::geometry::{Extent, Origin, Pitched};
 use crate::raw::CUstream;
-use crate::rules::{Side, Violation};
+use crate::rules::{Rule, Side, Violation};
 use crate::view::space::{Device, Space, Unique};
 use crate::view::{IntoView, Region, View, ViewMut};
 
@@ -61,9 +61,12 @@ impl Context {
         let src = region.crop(from, extent).map_err(Violation::at(Side::Source))?;
         let dst = region.crop(to, extent).map_err(Violation::at(Side::Destination))?;
         if !src.place().overlaps(&dst.place()) {
-            return run(&Transfer::new(src, dst)?);
+            match Transfer::new(src, dst) {
+                Err(refusal) if refusal.rule == Rule::LayersOfOneArray => {}
+                direct => return run(&direct?),
+            }
         }
-        let layout = crate::Pitched::packed(src.layout.element_bytes(), extent)?;
+        let layout = Pitched::packed(src.layout.element_bytes(), extent)?;
         // SAFETY: the first copy fills it.
         let staging = unsafe { self.buffer_uninit::<u8>(layout.span_bytes())? };
         let middle = staging.view().region().arrange(0, layout)?;
@@ -122,9 +125,10 @@ impl Context {
             _ => None,
         };
         let context = home.and_then(Object::behind).map_or(self, |object| &object.context);
-        if transfer.leaves(context) && home.is_some() {
-            return Err(Error::WrongContext("memory"));
-        }
+        // Other crates' memory cannot be followed into its context.
+        uses.iter()
+            .filter(|used| used.object().is_none())
+            .try_for_each(|used| used.check_context(context))?;
         // SAFETY: `run_blocking` waits for the other uses before, and for this one after.
         context.run_blocking(&uses, transfer.dst.is_on_host(), |_| unsafe { transfer.issue(context, None) })
     }
@@ -141,6 +145,7 @@ impl Context {
             used.object().map_or(Ok(()), |object| object.pending.wait(used.usage))?;
         }
         self.with_current(|driver| {
+            uses.iter().try_for_each(|used| used.announce(None))?;
             let mut result = work(driver);
             if result.is_ok() && !driver_waits {
                 // SAFETY: the legacy stream always exists.

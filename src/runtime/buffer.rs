@@ -74,7 +74,7 @@ pub type ManagedBuffer<T> = Buffer<T, kind::Managed>;
 /// them to go waits for the work that is queued on it.
 pub struct Buffer<T, K> {
     pub(super) object: Arc<Object>,
-    memory: Memory,
+    memory: Memory<'static>,
     base: usize,
     layout: Pitched,
     types: PhantomData<fn(K) -> T>,
@@ -86,7 +86,7 @@ impl<T: Pod, K: kind::Kind> Buffer<T, K> {
     /// If `K` is visible to the host, the box is packed and aligned for `T`.
     pub(super) const unsafe fn new(
         object: Arc<Object>,
-        memory: Memory,
+        memory: Memory<'static>,
         base: usize,
         layout: Pitched,
     ) -> Self {

@@ -54,6 +54,7 @@ impl Transfer<'_> {
     /// `context` is current and `stream` is one of its streams. The copy is not empty, and both ends stay
     /// alive, and free of conflicting uses, until it has finished.
     pub(crate) unsafe fn issue(&self, context: &Context, stream: Option<CUstream>) -> Result<(), Error> {
+        self.check(context.limits())?;
         let driver = context.driver();
         // SAFETY: each block is spelled from the checked regions, and the rest is the caller's promise.
         let issued = unsafe {

@@ -3,6 +3,7 @@
 use crate::driver::DriverError;
 use crate::raw::CUdevice_attribute;
 use crate::rules::{Rule, Violation};
+use crate::view::Objection;
 
 /// Why a call failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -42,6 +43,9 @@ pub enum Error {
     /// A handle means different streams on different threads.
     #[error("CU_STREAM_PER_THREAD is another stream on each thread; create a stream instead")]
     PerThreadStream,
+    /// Another crate tracks the memory, and only on its own streams.
+    #[error("cudarc's memory can be queued on only by streams of its own context; use `Stream::from_cudarc`")]
+    ForeignStream,
     /// The memory is only borrowed, so nothing can keep it alive.
     #[error(
         "the memory is borrowed and cannot be kept alive; wrap it with `from_raw`, or copy it into a buffer"
@@ -72,6 +76,15 @@ pub enum Error {
     /// The host could not allocate memory.
     #[error("the host cannot allocate {0} B")]
     OutOfHostMemory(usize),
+}
+
+impl From<Objection> for Error {
+    fn from(objection: Objection) -> Self {
+        match objection {
+            Objection::NotItsStream => Self::ForeignStream,
+            Objection::Failed(code) => DriverError::Call { function: "cudarc's event tracking", code }.into(),
+        }
+    }
 }
 
 impl Error {

@@ -3,7 +3,8 @@
 use super::{Context, Error, out};
 use crate::raw::*;
 use crate::rules::{
-    ArrayInfo, Check, End, Place, Resource, Rule, Side, Violation, check_surface, check_texture,
+    ArrayInfo, Check, End, Place, Resource, Rule, Side, Violation, check_batch_member, check_copy,
+    check_surface, check_texture,
 };
 use crate::sealed::Sealed;
 
@@ -116,50 +117,51 @@ impl Context {
         }
     }
 
+    /// What the arrays among a copy's ends are.
+    unsafe fn arrays(&self, places: [Place; 2]) -> Result<[Option<ArrayInfo>; 2], Error> {
+        let [source, destination] = places.map(|place| match place {
+            // SAFETY: the caller vouches for the handles.
+            Place::Array { array, .. } => unsafe { self.array_info(array) }.map(Some),
+            Place::Linear { .. } => Ok(None),
+        });
+        Ok([source?, destination?])
+    }
+
     unsafe fn explain_member(&self, member: &CUDA_MEMCPY3D_BATCH_OP) -> Result<[Place; 2], Error> {
         member.check(self.limits())?;
-        let mut element = None;
-        for operand in
-            [member.src, member.dst].iter().filter(|operand| operand.r#type == CU_MEMCPY_OPERAND_TYPE_ARRAY)
-        {
-            // SAFETY: the caller vouches for the handles.
-            let bytes = unsafe { self.array_info(operand.op.array().array)? }.element_bytes()?;
-            Rule::ElementSize.equal("source element size", *element.get_or_insert(bytes), bytes)?;
-        }
-        let places = member.places(element.unwrap_or(1))?;
-        for (side, place) in [Side::Source, Side::Destination].into_iter().zip(places) {
-            // SAFETY: the caller vouches for the handles.
-            unsafe { self.explain_place(side, CU_MEMORYTYPE_UNIFIED, place)? };
-        }
-        Ok(places)
+        // SAFETY: the caller vouches for the handles.
+        let arrays = unsafe { self.arrays(member.places(1)?)? };
+        check_batch_member(member, arrays.each_ref().map(Option::as_ref), self.limits())?;
+        let element_bytes = arrays.iter().flatten().next().map_or(Ok(1), ArrayInfo::element_bytes)?;
+        let [source, destination] = member.places(element_bytes)?;
+        self.explain_place(Side::Source, CU_MEMORYTYPE_UNIFIED, source)?;
+        self.explain_place(Side::Destination, CU_MEMORYTYPE_UNIFIED, destination)?;
+        Ok([source, destination])
     }
 
     unsafe fn explain_copy(&self, copy: &CUDA_MEMCPY3D) -> Result<(), Error> {
-        if copy.extent_bytes().is_empty() {
+        let (extent, [source, destination]) = (copy.extent_bytes(), End::both(copy));
+        if extent.is_empty() {
             return Ok(());
         }
+        let places = [source.place(extent)?, destination.place(extent)?];
         // SAFETY: the caller vouches for the handles.
-        End::both(copy).iter().try_for_each(|end| unsafe {
-            self.explain_place(end.side, end.memory_type, end.place(copy.extent_bytes())?)
-        })
+        let arrays = unsafe { self.arrays(places)? };
+        check_copy(copy, arrays.each_ref().map(Option::as_ref), self.limits())?;
+        self.explain_place(source.side, source.memory_type, places[0])?;
+        self.explain_place(destination.side, destination.memory_type, places[1])
     }
 
-    unsafe fn explain_place(&self, side: Side, tag: CUmemorytype, place: Place) -> Result<(), Error> {
-        let checked = match place {
-            Place::Array { array, origin, extent } => {
-                // SAFETY: the caller vouches for the handles.
-                unsafe { self.array_info(array) }.and_then(|info| Ok(info.check_box(origin, extent)?))
+    /// Holds a linear end against what the driver knows of its address.
+    fn explain_place(&self, side: Side, tag: CUmemorytype, place: Place) -> Result<(), Error> {
+        let Place::Linear { address, layout } = place else { return Ok(()) };
+        let (first, span) = (CUdeviceptr(address as u64), layout.span_bytes());
+        let checked = match tag {
+            CU_MEMORYTYPE_DEVICE => self.check_device_range("box", first, span),
+            CU_MEMORYTYPE_HOST if self.is_device_only(first)? => {
+                Err(Rule::NotHostMemory.with("pointer", first.0, 0_u32).into())
             }
-            Place::Linear { address, layout } => {
-                let (first, span) = (CUdeviceptr(address as u64), layout.span_bytes());
-                match tag {
-                    CU_MEMORYTYPE_DEVICE => self.check_device_range("box", first, span),
-                    CU_MEMORYTYPE_HOST if self.is_device_only(first)? => {
-                        Err(Rule::NotHostMemory.with("pointer", first.0, 0_u32).into())
-                    }
-                    _ => self.check_known_range("box", first, span).map(drop),
-                }
-            }
+            _ => self.check_known_range("box", first, span).map(drop),
         };
         checked.map_err(|error| match error {
             Error::Refused(violation) => Violation::at(side)(violation).into(),

@@ -62,6 +62,7 @@ impl GraphBuilder {
         dst: impl IntoView<'d, Unique, Element = T, Space = D>,
     ) -> Result<(), Error> {
         let transfer = Transfer::new(src.into_view().region(), dst.into_view().region())?;
+        transfer.check(self.context.limits())?;
         let block = transfer.flattened().unwrap_or(transfer).to_3d();
         self.add(&transfer.uses(), (!transfer.is_empty()).then_some(Node::Copy(block)))
     }

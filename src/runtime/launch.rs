@@ -51,9 +51,9 @@ fn narrow(field: &'static str, value: usize) -> Result<u32, Violation> {
 /// The arguments of one launch: their bytes, and the memory that they use.
 #[derive(Default)]
 pub struct Parameters<'a> {
-    words: Vec<u64>,
+    pub(crate) words: Vec<u64>,
     starts: Vec<usize>,
-    uses: Vec<Use<'a>>,
+    pub(crate) uses: Vec<Use<'a>>,
 }
 
 impl<'a> Parameters<'a> {

@@ -40,6 +40,8 @@ pub use scope::Scope;
 pub use stream::{Stream, WaitUntil};
 pub use tensor_map::TensorMap;
 pub use texture::{Surface, Texture};
+#[cfg(feature = "cudarc")]
+pub(crate) use {launch::Parameters, pending::Use};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -1,5 +1,6 @@
 //! What queued work still does with an object, and who must wait for it.
 
+use std::any::Any;
 use std::sync::{Arc, Mutex};
 
 use super::object::Object;
@@ -32,6 +33,16 @@ impl<'a> Use<'a> {
 
     pub fn object(&self) -> Option<&'a Arc<Object>> {
         self.owner.and_then(Object::behind)
+    }
+
+    /// Lets another crate order this use of its memory. See [`Owner::before_use`].
+    pub fn announce(&self, stream: Option<&dyn Any>) -> Result<(), Error> {
+        Ok(self.owner.map_or(Ok(()), |owner| owner.before_use(stream, self.usage == Usage::Write))?)
+    }
+
+    /// Tells another crate that this use of its memory is queued.
+    pub fn report(&self, stream: &dyn Any) -> Result<(), Error> {
+        Ok(self.owner.map_or(Ok(()), |owner| owner.after_use(stream, self.usage == Usage::Write))?)
     }
 
     /// Keeps the host back end's memory from a GPU, and the reverse.

@@ -1,5 +1,6 @@
 //! A driver stream with the counters that tell how far it has come.
 
+use std::any::Any;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, Weak};
 
@@ -25,6 +26,8 @@ pub(crate) struct Queue {
     pub context: Context,
 }
 
+struct Blocking;
+
 impl Queue {
     /// # Safety
     /// `handle` is a stream of `context`: ours to destroy, or alive until `foreign` is dropped.
@@ -40,10 +43,10 @@ impl Queue {
         })
     }
 
-    /// The context's legacy default stream.
+    /// The context's legacy default stream, for work that the caller waits for before it returns.
     pub fn legacy(context: &Context) -> Arc<Self> {
         // SAFETY: it lives as long as its context.
-        unsafe { Self::new(context, CUstream::default(), Some(Box::new(()))) }
+        unsafe { Self::new(context, CUstream::default(), Some(Box::new(Blocking))) }
     }
 
     pub fn expose(&self) -> CUstream {
@@ -115,11 +118,22 @@ impl Queue {
                     self.follow(&other, ticket)?;
                 }
             }
+            let owner = self.foreign_owner();
+            uses.iter().try_for_each(|used| used.announce(owner))?;
             let result = work(driver, stream);
             // Work that failed may still be partly queued.
             self.record(uses);
-            result
+            uses.iter().filter_map(|used| Some(used.report(owner?))).fold(result, Result::and)
         })
+    }
+
+    /// What other crates know the stream by. The legacy queue has nothing, since its users block.
+    fn foreign_owner(&self) -> Option<&dyn Any> {
+        match &self.foreign {
+            Some(owner) if owner.is::<Blocking>() => None,
+            Some(owner) => Some(&**owner),
+            None => Some(&()),
+        }
     }
 
     pub(super) fn record(self: &Arc<Self>, uses: &[Use]) {

@@ -207,13 +207,13 @@ impl Stream {
     ) -> Result<(), Error> {
         let (address, used) = self.word(word.into_view().region(), Usage::Watch)?;
         let (value, comparison) = match until {
-            WaitUntil::AtLeast(value) => (value, 0),
-            WaitUntil::Equal(value) => (value, 1),
-            WaitUntil::AnyBit(value) => (value, 2),
+            WaitUntil::AtLeast(value) => (value, CU_STREAM_WAIT_VALUE_GEQ),
+            WaitUntil::Equal(value) => (value, CU_STREAM_WAIT_VALUE_EQ),
+            WaitUntil::AnyBit(value) => (value, CU_STREAM_WAIT_VALUE_AND),
         };
         self.queue.enqueue(&[used], |driver, stream| {
             // SAFETY: the word is aligned, and its owner keeps it alive until the wait is over.
-            Ok(unsafe { driver.cuStreamWaitValue32(stream, address, value, comparison) }?)
+            Ok(unsafe { driver.cuStreamWaitValue32(stream, address, value, comparison.0) }?)
         })
     }
 

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 
 use super::space::{Access, Array, Device, Host, Linear};
 use super::{IntoView, Memory, Region, ViewBase};
-use crate::format::{Encoding, Texel};
+use crate::format::Texel;
 use crate::geometry::{Extent, Origin, Pitched};
 use crate::raw::{CUarray, CUdeviceptr, HostPtr};
 use crate::rules::{ArrayInfo, Place, Rule, Violation};
@@ -44,7 +44,7 @@ impl<'a, T: Pod, S: Linear, A: Access> ViewBase<'a, T, S, A> {
 
     /// # Safety
     /// As for the `from_raw_parts` functions, and `memory` is that of `S`.
-    unsafe fn from_address(memory: Memory, base: usize, layout: Pitched) -> Result<Self, Violation> {
+    unsafe fn from_address(memory: Memory<'a>, base: usize, layout: Pitched) -> Result<Self, Violation> {
         check_element::<T>(&layout)?;
         if !layout.is_empty() {
             Rule::NullAddress.at_least("address", base, 1_u32)?;
@@ -85,32 +85,27 @@ impl<T: Pod, A: Access> ViewBase<'_, T, Device, A> {
     }
 }
 
-impl<T: Texel, A: Access> ViewBase<'_, T, Array, A> {
+impl<'a, T: Texel, A: Access> ViewBase<'a, T, Array, A> {
     /// A view of a whole array that nothing here tracks. With a context at hand, `Array::from_raw` asks
     /// less of you.
     ///
     /// # Safety
     /// `info` describes `array`, which is otherwise as [`from_device_ptr`](ViewBase::from_device_ptr) demands.
-    pub unsafe fn from_array_handle(array: CUarray, info: &ArrayInfo) -> Result<Self, Violation> {
-        let region = Region::of_array::<T>(array, info)?;
+    pub unsafe fn from_array_handle(array: CUarray, info: &'a ArrayInfo) -> Result<Self, Violation> {
+        info.format.check_stores::<T>()?;
+        let region = Region::of_array(array, info)?;
         // SAFETY: the caller's promise, and the elements are `T`s.
         Ok(unsafe { Self::from_region(region) })
     }
 }
 
-impl Region<'_> {
-    /// The whole of an array, if it stores `T`.
-    pub(crate) fn of_array<T: Texel>(array: CUarray, info: &ArrayInfo) -> Result<Self, Violation> {
+impl<'a> Region<'a> {
+    /// The whole of an array.
+    pub(crate) fn of_array(array: CUarray, info: &'a ArrayInfo) -> Result<Self, Violation> {
         Rule::NullAddress.at_least("array", array.0, 1_u32)?;
-        info.format.check_stores::<T>()?;
-        Self::of_any_array(array, info)
-    }
-
-    pub(crate) fn of_any_array(array: CUarray, info: &ArrayInfo) -> Result<Self, Violation> {
-        let plain = matches!(info.format.encoding(), Encoding::Plain | Encoding::Normalized);
         let layout = Pitched::packed(info.element_bytes()?, info.elements())?;
         Ok(Self {
-            memory: Memory::Array { origin: Origin::default(), plain },
+            memory: Memory::Array { origin: Origin::default(), info },
             base: array.0,
             layout,
             owner: None,

@@ -103,8 +103,8 @@ slices! {
     [T];
     &mut [T];
     [T; N], const N;
-    #[cfg(feature = "driver")] Vec<T>;
-    #[cfg(feature = "driver")] Box<[T]>;
+    #[cfg(feature = "std")] Vec<T>;
+    #[cfg(feature = "std")] Box<[T]>;
 }
 
 impl<'a, T: Pod> IntoView<'a> for &&'a [T] {

@@ -14,7 +14,7 @@ use bytemuck::Pod;
 
 pub use convert::IntoView;
 pub use frame::Frame;
-pub(crate) use region::{Memory, Owner, Region};
+pub(crate) use region::{Memory, Objection, Owner, Region};
 use space::{Access, Host, Linear, Shared, Space, Unique};
 
 use crate::geometry::{Axis, Extent, Origin, Pitched};

@@ -4,8 +4,8 @@ use core::any::Any;
 use core::fmt;
 
 use crate::geometry::{Axis, Extent, Origin, Pitched, no_overflow};
-use crate::raw::{CUarray, CUcontext, CUdeviceptr};
-use crate::rules::{Place, Rule, Violation};
+use crate::raw::{CUarray, CUcontext, CUdeviceptr, CUresult};
+use crate::rules::{ArrayInfo, Place, Rule, Violation};
 
 /// What a view's memory belongs to.
 pub(crate) trait Owner: Sync {
@@ -14,23 +14,37 @@ pub(crate) trait Owner: Sync {
 
     /// The owner as the runtime's own type, which this floor cannot name.
     fn as_any(&self) -> &dyn Any;
+
+    /// Lets another crate's tracking order a use that is about to be queued on `stream`, which is that
+    /// stream's foreign owner. Without a stream the use is a blocking one, and this waits.
+    fn before_use(&self, _stream: Option<&dyn Any>, _writes: bool) -> Result<(), Objection> {
+        Ok(())
+    }
+
+    /// Tells another crate's tracking of a use that has been queued.
+    fn after_use(&self, _stream: &dyn Any, _writes: bool) -> Result<(), Objection> {
+        Ok(())
+    }
+}
+
+/// Why another crate's memory cannot be used.
+#[cfg_attr(not(feature = "cudarc"), allow(dead_code))]
+pub(crate) enum Objection {
+    NotItsStream,
+    Failed(CUresult),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Memory {
+pub(crate) enum Memory<'a> {
     Host,
     Pinned,
     Device,
-    Array {
-        origin: Origin,
-        /// Whether an element is one plain texel, not a compressed block or packed video.
-        plain: bool,
-    },
+    Array { origin: Origin, info: &'a ArrayInfo },
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Region<'a> {
-    pub memory: Memory,
+    pub memory: Memory<'a>,
     /// The address of the first element, or the array's handle.
     pub base: usize,
     /// In an array, only the element size and the extent mean anything.
@@ -38,7 +52,16 @@ pub(crate) struct Region<'a> {
     pub owner: Option<&'a dyn Owner>,
 }
 
-impl Region<'_> {
+impl<'a> Region<'a> {
+    /// What the array is, if the region lies in one.
+    #[inline]
+    pub const fn array_info(&self) -> Option<&'a ArrayInfo> {
+        match self.memory {
+            Memory::Array { info, .. } => Some(info),
+            _ => None,
+        }
+    }
+
     #[inline]
     pub const fn device_ptr(&self) -> CUdeviceptr {
         CUdeviceptr(self.base as u64)
@@ -53,8 +76,8 @@ impl Region<'_> {
     pub fn crop(self, origin: Origin, extent: Extent) -> Result<Self, Violation> {
         let (offset, layout) = self.layout.crop(origin, extent)?;
         Ok(match self.memory {
-            Memory::Array { origin: start, plain } => {
-                Self { memory: Memory::Array { origin: start.plus(origin)?, plain }, layout, ..self }
+            Memory::Array { origin: start, info } => {
+                Self { memory: Memory::Array { origin: start.plus(origin)?, info }, layout, ..self }
             }
             _ => Self { base: no_overflow("address", self.base.checked_add(offset))?, layout, ..self },
         })

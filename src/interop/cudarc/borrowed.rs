@@ -1,0 +1,198 @@
+//! cudarc's device memory as the owner of our views.
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::sync::{Arc, Mutex};
+use std::{fmt, mem};
+
+use bytemuck::Pod;
+use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DriverError};
+
+use super::{Wrapped, handle};
+use crate::geometry::Pitched;
+use crate::raw::{CUcontext, CUresult};
+use crate::runtime::{Context, Error, lock};
+use crate::sealed::Sealed;
+use crate::view::space::{Access, Device, Shared, Unique};
+use crate::view::{IntoView, Memory, Objection, Owner, Region, View, ViewBase, ViewMut};
+
+/// A `CudaSlice`, `CudaView` or `CudaViewMut`. cudarc's own pointer traits are safe to implement, so
+/// they prove nothing.
+pub trait CudarcMemory<T>: DevicePtr<T> + Sealed + Send + Sync {}
+
+/// A `CudaSlice` or `CudaViewMut`.
+pub trait CudarcMemoryMut<T>: CudarcMemory<T> + DevicePtrMut<T> {}
+
+impl<T> Sealed for CudaSlice<T> {}
+impl<T> Sealed for CudaView<'_, T> {}
+impl<T> Sealed for CudaViewMut<'_, T> {}
+impl<T> CudarcMemory<T> for CudaSlice<T> {}
+impl<T: Sync> CudarcMemory<T> for CudaView<'_, T> {}
+impl<T: Send + Sync> CudarcMemory<T> for CudaViewMut<'_, T> {}
+impl<T> CudarcMemoryMut<T> for CudaSlice<T> {}
+impl<T: Send + Sync> CudarcMemoryMut<T> for CudaViewMut<'_, T> {}
+
+/// Borrowed cudarc memory, one row long. `&borrowed` and `&mut borrowed` stand for its views, which
+/// [`View::packed`] and [`View::pitched`] give a shape.
+pub struct Borrowed<'a, T, A> {
+    tracked: Tracked<'a, T>,
+    base: usize,
+    layout: Pitched,
+    access: PhantomData<A>,
+}
+
+struct Tracked<'a, T> {
+    /// The stream that cudarc made the memory on, and will free it on.
+    home: Arc<CudaStream>,
+    memory: Mutex<Reference<'a, T>>,
+}
+
+enum Reference<'a, T> {
+    Shared(&'a dyn CudarcMemory<T>),
+    Unique(&'a mut dyn CudarcMemoryMut<T>),
+}
+
+impl From<DriverError> for Objection {
+    fn from(error: DriverError) -> Self {
+        Self::Failed(CUresult(error.0 as u32))
+    }
+}
+
+impl<T> Tracked<'_, T> {
+    /// Makes `stream` wait for the memory's conflicting uses, and gives its address. With `record`, the
+    /// memory's next users will in turn wait for what is now on `stream`.
+    fn touch(&self, stream: &CudaStream, writes: bool, record: bool) -> Result<u64, Objection> {
+        let mut memory = lock(&self.memory);
+        let (address, guard) = match &mut *memory {
+            Reference::Unique(memory) => {
+                if writes {
+                    memory.device_ptr_mut(stream)
+                } else {
+                    memory.device_ptr(stream)
+                }
+            }
+            Reference::Shared(memory) => memory.device_ptr(stream),
+        };
+        // The guard owns nothing; dropping it is what records the event.
+        if record {
+            drop(guard)
+        } else {
+            mem::forget(guard)
+        }
+        stream.context().check_err()?;
+        Ok(address)
+    }
+
+    /// Each `CudaContext` decides for itself whether to track, even on one device, so it must be the same one.
+    fn its_stream<'s>(&self, stream: &'s dyn Any) -> Result<&'s CudaStream, Objection> {
+        match stream.downcast_ref() {
+            Some(Wrapped(stream)) if Arc::ptr_eq(stream.context(), self.home.context()) => Ok(stream),
+            _ => Err(Objection::NotItsStream),
+        }
+    }
+}
+
+impl<T> Owner for Tracked<'_, T> {
+    fn context(&self) -> CUcontext {
+        handle(self.home.context())
+    }
+
+    fn as_any(&self) -> &dyn Any {
+        &()
+    }
+
+    fn before_use(&self, stream: Option<&dyn Any>, writes: bool) -> Result<(), Objection> {
+        match stream {
+            Some(stream) => self.touch(self.its_stream(stream)?, writes, false).map(drop),
+            None => self.touch(&self.home, writes, false).and_then(|_| Ok(self.home.synchronize()?)),
+        }
+    }
+
+    fn after_use(&self, stream: &dyn Any, writes: bool) -> Result<(), Objection> {
+        let stream = self.its_stream(stream)?;
+        // Without its event, cudarc might free the memory under the work.
+        self.touch(stream, writes, true).map(drop).inspect_err(|_| _ = stream.synchronize())
+    }
+}
+
+impl Context {
+    /// Borrows cudarc's memory for reading.
+    pub fn borrow_cudarc<'a, T: Pod>(
+        &self,
+        memory: &'a impl CudarcMemory<T>,
+    ) -> Result<Borrowed<'a, T, Shared>, Error> {
+        self.borrow(memory.stream().clone(), memory.len(), Reference::Shared(memory))
+    }
+
+    /// Borrows cudarc's memory for reading and writing.
+    pub fn borrow_cudarc_mut<'a, T: Pod>(
+        &self,
+        memory: &'a mut impl CudarcMemoryMut<T>,
+    ) -> Result<Borrowed<'a, T, Unique>, Error> {
+        self.borrow(memory.stream().clone(), memory.len(), Reference::Unique(memory))
+    }
+
+    fn borrow<'a, T, A>(
+        &self,
+        home: Arc<CudaStream>,
+        length: usize,
+        memory: Reference<'a, T>,
+    ) -> Result<Borrowed<'a, T, A>, Error> {
+        if self.device().is_host() {
+            return Err(Error::WrongBackend);
+        }
+        if handle(home.context()) != self.as_raw() {
+            return Err(Error::WrongContext("memory"));
+        }
+        let tracked = Tracked { home, memory: Mutex::new(memory) };
+        // cudarc makes its context current and leaves it so, unless it already is.
+        let base = self.with_current(|_| Ok(tracked.touch(&tracked.home, false, false)?))? as usize;
+        Ok(Borrowed { tracked, base, layout: Pitched::packed(size_of::<T>(), length)?, access: PhantomData })
+    }
+}
+
+impl<T: Pod, A: Access> Borrowed<'_, T, A> {
+    /// The elements, for reading.
+    pub fn view(&self) -> View<'_, T, Device> {
+        let region = Region {
+            memory: Memory::Device,
+            base: self.base,
+            layout: self.layout,
+            owner: Some(&self.tracked),
+        };
+        // SAFETY: the memory is borrowed, and its owner orders each use with cudarc's own, its free included.
+        unsafe { View::from_region(region) }
+    }
+}
+
+impl<T: Pod> Borrowed<'_, T, Unique> {
+    /// The elements, for writing.
+    pub fn view_mut(&mut self) -> ViewMut<'_, T, Device> {
+        // SAFETY: as in `view`, and both borrows are exclusive.
+        unsafe { ViewMut::from_region(self.view().region()) }
+    }
+}
+
+impl<'a, T: Pod, A: Access> IntoView<'a, Shared> for &'a Borrowed<'_, T, A> {
+    type Element = T;
+    type Space = Device;
+
+    fn into_view(self) -> ViewBase<'a, T, Device, Shared> {
+        self.view()
+    }
+}
+
+impl<'a, T: Pod> IntoView<'a, Unique> for &'a mut Borrowed<'_, T, Unique> {
+    type Element = T;
+    type Space = Device;
+
+    fn into_view(self) -> ViewBase<'a, T, Device, Unique> {
+        self.view_mut()
+    }
+}
+
+impl<T: Pod, A: Access> fmt::Debug for Borrowed<'_, T, A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Borrowed").field(&self.view()).finish()
+    }
+}

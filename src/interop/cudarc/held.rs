@@ -1,0 +1,61 @@
+//! Our textures, tensor maps and buffers as arguments of cudarc's launches.
+
+use std::fmt;
+
+use cudarc::driver::{LaunchArgs, PushKernelArg};
+
+use crate::raw::CUtensorMap;
+use crate::rules::Rule;
+use crate::runtime::{Error, KernelArg, Parameters, Stream, Use};
+
+/// The largest argument is a tensor map.
+const WORDS: usize = size_of::<CUtensorMap>() / size_of::<u64>();
+
+/// An argument that is ready for a launch on the stream that [holds](Stream::hold) it. Pass `&held` to
+/// cudarc's `arg`, and drop it after the launch, which is when its memory learns of the kernel.
+#[must_use = "hold it across the launch"]
+pub struct Held<'a> {
+    stream: &'a Stream,
+    words: [u64; WORDS],
+    uses: Vec<Use<'a>>,
+}
+
+impl Stream {
+    /// Orders this stream after the work that conflicts with a kernel's use of `argument`.
+    ///
+    /// The launch is sound only if it goes to this same stream, and the guard is dropped after it.
+    pub fn hold<'a>(&'a self, argument: impl KernelArg<'a>) -> Result<Held<'a>, Error> {
+        let (mut parameters, mut words) = (Parameters::default(), [0; WORDS]);
+        argument.push(&mut parameters);
+        Rule::TooLarge.at_most(
+            "argument size",
+            size_of_val(parameters.words.as_slice()),
+            size_of_val(&words),
+        )?;
+        words[..parameters.words.len()].copy_from_slice(&parameters.words);
+        self.queue.enqueue(&parameters.uses, |_, _| Ok(()))?;
+        Ok(Held { stream: self, words, uses: parameters.uses })
+    }
+}
+
+impl Drop for Held<'_> {
+    fn drop(&mut self) {
+        // If the use cannot be recorded, the next best is that it is over.
+        if self.stream.queue.enqueue(&self.uses, |_, _| Ok(())).is_err() {
+            let _ = self.stream.synchronize();
+        }
+    }
+}
+
+// SAFETY: it pushes the bytes of the value that `KernelArg` documents, and they outlive the launch.
+unsafe impl<'a, 'b: 'a> PushKernelArg<&'b Held<'_>> for LaunchArgs<'a> {
+    fn arg(&mut self, held: &'b Held<'_>) -> &mut Self {
+        self.arg(&held.words)
+    }
+}
+
+impl fmt::Debug for Held<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Held").field("stream", self.stream).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,50 @@
+//! Our copies, textures and tensor maps on cudarc's memory, streams and contexts, with no `unsafe`.
+//!
+//! | To | Use |
+//! |---|---|
+//! | share a context or a stream | [`Context::from_cudarc`], [`Stream::from_cudarc`] |
+//! | view a `CudaSlice` or `CudaView` | [`Context::borrow_cudarc`], [`Context::borrow_cudarc_mut`] |
+//! | pass a texture, tensor map or buffer to cudarc's launch | [`Stream::hold`] |
+//! | ask why the driver refused one of its structs | `From` for the mirror, then [`Context::explain`] |
+//!
+//! cudarc orders its streams by events that it keeps with each allocation. Work that is queued on its
+//! memory from here waits for those events and records them, so it must run on one of its streams.
+
+mod borrowed;
+mod held;
+
+use std::sync::Arc;
+
+pub use borrowed::{Borrowed, CudarcMemory, CudarcMemoryMut};
+use cudarc::driver::{CudaContext, CudaStream, sys};
+pub use held::Held;
+
+use crate::raw::{CUcontext, CUstream};
+use crate::runtime::{Context, Error, Stream};
+
+/// What a [`Stream`] keeps of the cudarc stream that it wraps. Only [`Stream::from_cudarc`] makes one.
+struct Wrapped(Arc<CudaStream>);
+
+fn handle(context: &CudaContext) -> CUcontext {
+    CUcontext(context.cu_ctx().expose_provenance())
+}
+
+impl Context {
+    /// The context of cudarc's, which stays alive as long as this one.
+    pub fn from_cudarc(context: &Arc<CudaContext>) -> Result<Self, Error> {
+        // SAFETY: cudarc releases the context only when its last holder is dropped.
+        unsafe { Self::from_raw(handle(context), context.clone()) }
+    }
+}
+
+impl Stream {
+    /// The stream of cudarc's, which stays alive as long as this one.
+    pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self, Error> {
+        let (context, handle) =
+            (Context::from_cudarc(stream.context())?, CUstream(stream.cu_stream().expose_provenance()));
+        // SAFETY: cudarc destroys the stream only when its last holder is dropped.
+        unsafe { Self::from_raw(&context, handle, Wrapped(stream.clone())) }
+    }
+}
+
+super::bindings::from_bindings!(sys);
