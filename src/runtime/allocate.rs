@@ -32,9 +32,18 @@ impl Context {
 
     /// Zeroed page-locked host memory with no gaps, which queued copies can use without a scope.
     pub fn pinned<T: Pod>(&self, extent: impl Into<Extent>) -> Result<PinnedBuffer<T>, Error> {
+        self.pinned_with(extent, HostAllocFlags::empty())
+    }
+
+    /// [`pinned`](Self::pinned) with flags, such as `WRITECOMBINED`. The memory is always `PORTABLE`.
+    pub fn pinned_with<T: Pod>(
+        &self,
+        extent: impl Into<Extent>,
+        flags: HostAllocFlags,
+    ) -> Result<PinnedBuffer<T>, Error> {
         // SAFETY: the new allocation is ours alone, and is zeroed before anyone sees it.
         unsafe {
-            let buffer = self.pinned_uninit::<T>(extent)?;
+            let buffer = self.pinned_uninit_with::<T>(extent.into(), flags)?;
             HostPtr(buffer.device_ptr().0 as usize)
                 .as_ptr::<u8>()
                 .write_bytes(0, buffer.layout().span_bytes());
@@ -79,15 +88,24 @@ impl Context {
     /// # Safety
     /// No element is read, and no slice is taken, before it is written.
     pub unsafe fn pinned_uninit<T: Pod>(&self, extent: impl Into<Extent>) -> Result<PinnedBuffer<T>, Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.pinned_uninit_with(extent.into(), HostAllocFlags::empty()) }
+    }
+
+    unsafe fn pinned_uninit_with<T: Pod>(
+        &self,
+        extent: Extent,
+        flags: HostAllocFlags,
+    ) -> Result<PinnedBuffer<T>, Error> {
         // SAFETY: the call returns a new pinned allocation.
         unsafe {
             self.packed(
-                extent.into(),
+                extent,
                 Memory::Pinned,
                 |base| Handle::Pinned(HostPtr(base)),
                 |driver, bytes| {
                     let mut base = ptr::null_mut();
-                    driver.cuMemHostAlloc(&mut base, bytes, HostAllocFlags::PORTABLE)?;
+                    driver.cuMemHostAlloc(&mut base, bytes, flags | HostAllocFlags::PORTABLE)?;
                     Ok(HostPtr::from(base).0)
                 },
             )

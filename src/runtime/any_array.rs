@@ -136,7 +136,7 @@ impl AnyArray {
                     .map(|index| {
                         let plane = context
                             .call(|driver| out(|plane| driver.cuArrayGetPlane(plane, array, index)))?;
-                        Ok((plane, context.array_info(plane)?))
+                        Ok((plane, info.plane(index as usize)?))
                     })
                     .collect(),
                 Resource::Array(array) => Ok(vec![(array, info)]),

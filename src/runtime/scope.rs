@@ -41,6 +41,8 @@ impl Stream {
         &'env self,
         work: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R, Error>,
     ) -> Result<R, Error> {
+        // A capturing stream could not be waited for, so it is refused before anything is borrowed.
+        self.queue.with_stream(|_, _| Ok(()))?;
         let scope = Scope { stream: self, borrows: AtomicBool::new(false), lifetimes: PhantomData };
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&scope)));
         let waited = self.synchronize();

@@ -1,0 +1,266 @@
+//! Other crates' types, each under its feature.
+
+mod common;
+
+#[cfg(feature = "ndarray")]
+mod with_ndarray {
+    use cuda_params::{Rule, View, ViewMut};
+    use ndarray::{Array, Array3, s};
+
+    use crate::common::{Outcome, context};
+
+    fn numbered() -> Array3<u32> {
+        Array::from_iter(0..6 * 8 * 12).into_shape_with_order((6, 8, 12)).unwrap()
+    }
+
+    #[test]
+    fn strided_views_copy_both_ways() -> Outcome {
+        let (ctx, source) = (context(), numbered());
+        for part in [
+            s![.., .., ..],
+            s![1..5, 2..7, 3..9],
+            s![..;2, ..;4, 1..],
+            s![2..3, .., ..;3],
+            s![.., 3..4, ..],
+            s![.., .., 5..6],
+            s![1..1, .., ..],
+        ] {
+            let device = ctx.upload(View::try_from(source.slice(part))?)?;
+            assert!(ctx.download(&device)?.iter().eq(source.slice(part)));
+            let (mut copied, mut expected) = (Array3::zeros(source.dim()), Array3::zeros(source.dim()));
+            ctx.copy(&device, ViewMut::try_from(copied.slice_mut(part))?)?;
+            expected.slice_mut(part).assign(&source.slice(part));
+            assert_eq!(copied, expected);
+        }
+        assert!(ctx.download(View::try_from(source.slice(s![1, .., 2]))?)?.iter().eq(source.slice(s![
+            1,
+            ..,
+            2
+        ])));
+        assert!(
+            ctx.download(View::try_from(source.slice(s![.., 1, ..]).into_dyn())?)?
+                .iter()
+                .eq(source.slice(s![.., 1, ..]))
+        );
+        Ok(())
+    }
+
+    #[test]
+    fn strides_that_no_block_can_say_are_refused_by_name() {
+        let source = numbered();
+        let row = source.slice(s![0, 0, ..]);
+        assert_eq!(View::try_from(source.slice(s![.., ..;-1, ..])).unwrap_err().rule, Rule::NegativeStride);
+        assert_eq!(View::try_from(row.broadcast((3, 12)).unwrap()).unwrap_err().rule, Rule::BroadcastStride);
+        assert_eq!(
+            View::try_from(source.slice(s![0, .., ..]).t()).unwrap_err().rule,
+            Rule::TransposedStrides
+        );
+        assert_eq!(View::try_from(source.slice(s![.., .., ..;2])).unwrap_err().rule, Rule::InnerStride);
+        assert_eq!(
+            View::try_from(source.view().insert_axis(ndarray::Axis(0))).unwrap_err().rule,
+            Rule::TooManyAxes
+        );
+    }
+}
+
+#[cfg(feature = "image")]
+#[test]
+fn image_buffers_and_sub_images_copy_both_ways() -> common::Outcome {
+    use cuda_params::{View, ViewMut};
+    use image::{GenericImage, GenericImageView, GrayImage, RgbImage};
+
+    let ctx = common::context();
+    let picture = RgbImage::from_raw(9, 7, common::random(9 * 7 * 3, 1)).unwrap();
+    let device = ctx.upload(View::try_from(&picture.view(2, 1, 5, 4))?)?;
+    let (mut copied, mut expected) = (RgbImage::new(8, 8), RgbImage::new(8, 8));
+    ctx.copy(&device, ViewMut::try_from(&mut copied.sub_image(3, 4, 5, 4))?)?;
+    expected.copy_from(&*picture.view(2, 1, 5, 4), 3, 4)?;
+    assert_eq!(copied, expected);
+
+    let (gray, mut back, mut array) = (
+        GrayImage::from_raw(3, 2, vec![1, 2, 3, 4, 5, 6]).unwrap(),
+        GrayImage::new(3, 2),
+        ctx.array((3, 2))?,
+    );
+    ctx.copy(View::try_from(&gray)?, &mut array)?;
+    ctx.copy(&array, ViewMut::try_from(&mut back)?)?;
+    assert_eq!(back, gray);
+    Ok(())
+}
+
+#[cfg(feature = "half")]
+#[test]
+fn half_types_have_their_formats() -> common::Outcome {
+    use cuda_params::{Tiling, raw};
+
+    let ctx = common::context();
+    assert_eq!(ctx.array::<[half::f16; 4]>(4)?.info().format.code(), raw::CU_AD_FORMAT_HALF);
+    let data_type = Tiling::new([8]).for_load(&ctx.buffer::<half::bf16>(8)?)?.as_raw().tensorDataType;
+    assert_eq!(data_type, raw::CU_TENSOR_MAP_DATA_TYPE_BFLOAT16);
+    Ok(())
+}
+
+#[cfg(feature = "cuda-driver-sys")]
+mod with_driver_sys {
+    use cuda_driver_sys as sys;
+    use cuda_params::cuda_driver_sys::resource_desc;
+    use cuda_params::*;
+
+    use crate::common::{Outcome, context};
+
+    #[test]
+    fn blocks_convert_there_and_back() -> Outcome {
+        let (host, mut device) = ([0.0_f32; 24], context().pitched((4, 3, 2))?);
+        let ours = *Memcpy3D::new(&host, &mut device)?.as_raw();
+        let theirs = sys::CUDA_MEMCPY3D::try_from(&ours)?;
+        assert_eq!(
+            (theirs.srcHost, theirs.dstMemoryType, theirs.dstPitch),
+            (host.as_ptr().cast(), sys::CUmemorytype::CU_MEMORYTYPE_DEVICE, 512)
+        );
+        assert_eq!(raw::CUDA_MEMCPY3D::from(&theirs), ours);
+
+        let desc = Sampler::new()
+            .border([1.0, 2.0, 3.0, 4.0])
+            .build(ResourceDesc::pitched(device.view().slice(Axis::Z, 0)?)?)?;
+        assert_eq!(
+            raw::CUDA_TEXTURE_DESC::from(&sys::CUDA_TEXTURE_DESC::try_from(desc.as_raw())?),
+            *desc.as_raw()
+        );
+        // SAFETY: the conversion fills the arm that it tags.
+        assert_eq!(
+            unsafe { resource_desc(&desc.resource().as_raw().try_into()?) },
+            *desc.resource().as_raw()
+        );
+        Ok(())
+    }
+
+    #[test]
+    fn a_value_that_its_enums_lack_is_an_error() -> Outcome {
+        assert_eq!(
+            sys::CUDA_MEMCPY2D::try_from(&raw::CUDA_MEMCPY2D::default()).unwrap_err().field,
+            "srcMemoryType"
+        );
+        for format in Format::all() {
+            let array = raw::CUDA_ARRAY_DESCRIPTOR { Format: format.code(), ..Default::default() };
+            let linear = raw::CUDA_RESOURCE_DESC::from(Resource::Linear {
+                address: raw::CUdeviceptr(0),
+                format,
+                size_bytes: 0,
+            });
+            assert_eq!(
+                sys::CUDA_ARRAY_DESCRIPTOR::try_from(&array).is_ok(),
+                format.encoding() == Encoding::Plain
+            );
+            assert_eq!(
+                sys::CUDA_RESOURCE_DESC::try_from(&linear).is_ok(),
+                format.encoding() == Encoding::Plain
+            );
+        }
+        assert!(
+            sys::CUDA_RESOURCE_DESC::try_from(&raw::CUDA_RESOURCE_DESC {
+                resType: raw::CUresourcetype(4),
+                ..Default::default()
+            })
+            .is_err()
+        );
+        Ok(())
+    }
+}
+
+#[cfg(feature = "cudarc")]
+mod with_cudarc {
+    use cuda_params::*;
+    use cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg, sys};
+
+    use crate::common::Outcome;
+
+    const LENGTH: usize = 1 << 24;
+
+    #[test]
+    fn its_hand_filled_structs_can_be_checked() {
+        let block = sys::CUDA_MEMSET_NODE_PARAMS {
+            dst: 512,
+            pitch: 8,
+            value: 0,
+            elementSize: 4,
+            width: 3,
+            height: 2,
+        };
+        let refused = raw::CUDA_MEMSET_NODE_PARAMS::from(&block).check(&Limits::SM_90).unwrap_err();
+        assert_eq!((refused.rule, refused.value, refused.limit), (Rule::PitchBelowRow, 8, 12));
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn work_on_its_memory_orders_with_its_own_in_both_directions() -> Outcome {
+        let gpu = CudaContext::new(0)?;
+        let (theirs, other) = (gpu.new_stream()?, gpu.new_stream()?);
+        let ours = Stream::from_cudarc(&other)?;
+        let (ctx, square) = (
+            ours.context(),
+            gpu.load_module(include_str!("../examples/kernels/examples.ptx").into())?
+                .load_function("square")?,
+        );
+        let (mut slice, mut pinned) = (theirs.alloc_zeros::<f32>(LENGTH)?, ctx.pinned::<f32>(LENGTH)?);
+        for value in [2.0, 3.0] {
+            // A slow upload here, their kernel there, then a download here.
+            pinned.as_mut_slice()?.fill(value);
+            ours.copy(&pinned, &mut ctx.borrow_cudarc_mut(&mut slice)?)?;
+            // SAFETY: the kernel takes a pointer and its length.
+            unsafe {
+                theirs
+                    .launch_builder(&square)
+                    .arg(&mut slice)
+                    .arg(&(LENGTH as u32))
+                    .launch(LaunchConfig::for_num_elems(LENGTH as u32))?
+            };
+            if value == 2.0 {
+                assert_eq!(ctx.download(&ctx.borrow_cudarc(&slice.slice(LENGTH - 2..))?)?, [4.0; 2]);
+            }
+            ours.copy(&ctx.borrow_cudarc(&slice)?, &mut pinned)?;
+            theirs.memset_zeros(&mut slice)?;
+            assert!(pinned.as_slice()?.iter().all(|&seen| seen == value * value));
+        }
+        let mut borrowed = ctx.borrow_cudarc_mut(&mut slice)?;
+        assert_eq!(ctx.stream()?.fill(&mut borrowed, 1.0), Err(Error::ForeignStream));
+        assert_eq!(
+            Stream::from_cudarc(&CudaContext::new(0)?.default_stream())?.fill(&mut borrowed, 1.0),
+            Err(Error::ForeignStream)
+        );
+        assert_eq!(Context::host()?.fill(&mut borrowed, 1.0), Err(Error::WrongBackend));
+        assert_eq!(ctx.graph().fill(&mut borrowed, 1.0), Err(Error::NotOwned));
+        Ok(())
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_tensor_map_on_its_memory_reaches_its_launch() -> Outcome {
+        let gpu = CudaContext::new(0)?;
+        let theirs = gpu.default_stream();
+        let (ours, load) = (
+            Stream::from_cudarc(&theirs)?,
+            gpu.load_module(include_str!("../examples/kernels/tma.ptx").into())?.load_function("load_box")?,
+        );
+        let (slice, mut tile) =
+            (theirs.clone_htod(&(0..64_u32).collect::<Vec<_>>())?, ours.context().buffer::<u32>(8)?);
+        let matrix = ours.context().borrow_cudarc(&slice)?;
+        let map = ours.context().tensor_map(Tiling::new([4, 2]).for_load(View::packed(&matrix, (8, 8))?)?)?;
+        let held = (ours.hold(&map)?, ours.hold(&mut tile)?);
+        let config = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (32, 1, 1), shared_mem_bytes: 32 };
+        // SAFETY: the kernel takes a map, its rank, a corner, and room for one box with its size.
+        unsafe {
+            theirs
+                .launch_builder(&load)
+                .arg(&held.0)
+                .arg(&2_u32)
+                .arg(&[4, 1, 0, 0, 0])
+                .arg(&held.1)
+                .arg(&32_u32)
+                .launch(config)?
+        };
+        drop(held);
+        assert_eq!(ours.context().download(&tile)?, [12, 13, 14, 15, 20, 21, 22, 23]);
+        assert_eq!(map.into_static().unwrap_err(), Error::NotOwned);
+        Ok(())
+    }
+}
