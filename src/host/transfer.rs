@@ -98,9 +98,14 @@ impl State {
             tag => tag == CU_MEMORYTYPE_UNIFIED,
         })?;
         require(end.pitch == 0 || reaches(0, end.pitch))?;
-        require(end.slice_height == 0 || size[2] == 1 || reaches(1, end.slice_height))?;
-        let or_packed = |given, packed| if given == 0 { packed } else { given };
-        let steps = (or_packed(end.pitch, size[0]), or_packed(end.slice_height, size[1]));
+        require(end.slice_height == 0 || reaches(1, end.slice_height))?;
+        // Zero stands for the smallest step that holds the box and its origin.
+        let step = |given, axis: usize| match given {
+            0 => end.origin[axis].checked_add(size[axis]).or_invalid(),
+            given => Ok(given),
+        };
+        let steps = (step(end.pitch, 0)?, step(end.slice_height, 1)?);
+
         Region::new(allocation.map(|found| &found.block), end.base, end.origin, steps, size)
     }
 
