@@ -52,7 +52,7 @@ impl ArrayInfo {
         self.format.element_bytes().ok_or(planar)
     }
 
-    const fn is_1d(&self) -> bool {
+    pub(super) const fn is_1d(&self) -> bool {
         matches!(self.shape, Shape::D1(_) | Shape::Layered1D(..))
     }
 

@@ -2,7 +2,7 @@
 
 use super::{ArrayInfo, Check, End, Limits, Place, Rule, Side, Violation};
 use crate::format::Encoding;
-use crate::geometry::{Extent, Origin, Shape, no_overflow};
+use crate::geometry::{Extent, Origin, Pitched, Shape, no_overflow};
 use crate::raw::{CU_MEMCPY_OPERAND_TYPE_ARRAY, CU_MEMORYTYPE_ARRAY, CU_MEMORYTYPE_HOST};
 use crate::raw::{CUDA_MEMCPY3D, CUDA_MEMCPY3D_BATCH_OP};
 
@@ -72,6 +72,21 @@ fn check_ends([source, destination]: [Place; 2], arrays: Arrays, with_host: bool
     Ok(())
 }
 
+/// Refuses wide rows that leave an array at byte `x` and do not keep their place within a 4 B word.
+fn check_wide_read(x: usize, address: usize, layout: &Pitched) -> Result<(), Violation> {
+    let Extent { width, height, depth } = layout.extent();
+    let steps = [
+        address.wrapping_sub(x),
+        if height > 1 { layout.pitch_bytes() } else { 0 },
+        if depth > 1 { layout.pitch_bytes().wrapping_mul(layout.slice_height()) } else { 0 },
+    ];
+    if steps.iter().all(|step| step.is_multiple_of(4)) {
+        Ok(())
+    } else {
+        Rule::WideUnalignedRows.at_most("width", width, 32_768_u32)
+    }
+}
+
 impl ArrayInfo {
     /// Refuses a box, whose `x` and width count bytes, that is not whole elements inside the array.
     pub(crate) fn check_box(&self, origin: Origin, extent: Extent) -> Result<(), Violation> {
@@ -88,6 +103,7 @@ impl ArrayInfo {
 
     /// Refuses what the driver gets wrong when neither end is host memory. `place` lies in this array.
     fn check_on_device(&self, side: Side, place: Place, other: Place) -> Result<(), Violation> {
+        let copies_wide_rows = self.is_1d() && self.element_bytes()? >= 4;
         let has_2d_layers = matches!(self.shape, Shape::Layered2D(..)) || self.shape.is_cubemap();
         match (self.format.encoding(), place, other) {
             (Encoding::PackedVideo, ..) => {
@@ -100,8 +116,14 @@ impl ArrayInfo {
                     .equal("slice height", layout.slice_height(), 1_u32)
                     .map_err(Violation::at(side.other()))
             }
-            (encoding, Place::Array { array, origin, .. }, Place::Array { array: same, origin: to, .. })
-                if array == same && has_2d_layers && encoding != Encoding::Compressed =>
+            (Encoding::Compressed, ..) => Ok(()),
+            (_, Place::Array { origin, .. }, Place::Linear { address, layout })
+                if side == Side::Source && !copies_wide_rows =>
+            {
+                check_wide_read(origin.x, address, &layout).map_err(Violation::at(Side::Destination))
+            }
+            (_, Place::Array { array, origin, .. }, Place::Array { array: same, origin: to, .. })
+                if array == same && has_2d_layers =>
             {
                 Rule::LayersOfOneArray.equal("z", origin.z, to.z).map_err(Violation::at(side))
             }

@@ -66,6 +66,9 @@ super::rule::rules! {
         "multiply the pitch by it, and make it {limit}", WrongResult("in device memory the layers lie one pitch apart, whatever the slice height");
     LayersOfOneArray: "{field} is {value} and the other end's {limit}, in one layered array or cubemap",
         "copy through a buffer or a second array", WrongResult("a copy from layer 3 to layer 1 leaves layer 1 as it was");
+    WideUnalignedRows: "{field} {value} B is above {limit} B, in rows that are not aligned to 4 B like the array's",
+        "align the address and the pitch with the array's x, or copy in strips of {limit} B",
+        WrongResult("from an array to device memory, only about the first 32 KiB of such a row arrive");
     PackedVideoCopy: "{field} {value:format} is packed video, which the driver copies correctly only to and from the host",
         "use an end tagged HOST", WrongResult("copies to and from device memory and other arrays deliver the wrong bytes");
     BatchDependency: "{field} {value} touches bytes that member {limit} writes", "put them in separate batches",
@@ -96,7 +99,7 @@ super::rule::rules! {
     FlatPlane: "{field} is {value} and its rows take over 64 B, which the driver lays out wrongly", "give each plane at least {limit} rows",
         WrongResult("what a host copy puts into a 70 x 4 NV12 array, a device copy does not get back");
     HalfBacked: "{field} {value:format} gets less memory than copies into it write", "use a plain array of `[u8; 4]`, half as wide",
-        WrongResult("filling a YUY2 array overwrites other arrays");
+        WrongResult("a YUY2 array gets 2 B a pixel and takes copies of 4 B, which overwrite other arrays");
 
     VideoSize: "{field} {value} is odd, which no video format allows", "use {rounded}", Refused;
     LevelCount: "{field} is {value}, but this shape has room for {limit}", "use 1 to {limit} levels",

@@ -50,7 +50,7 @@ impl ArraySpec {
                 spec.descriptor.Width = spec.descriptor.Width.div_ceil(2) * scale;
                 spec.descriptor.Height = spec.descriptor.Height.div_ceil(2) * scale;
             }
-            if dice.one_in(30) {
+            if dice.one_in(8) {
                 lengthen(dice, &mut spec.descriptor);
             }
             let Ok(info) = spec.info() else { continue };
@@ -71,7 +71,7 @@ impl ArraySpec {
 fn lengthen(dice: &mut Dice, array: &mut CUDA_ARRAY3D_DESCRIPTOR) {
     let mut sides = [&mut array.Width, &mut array.Height, &mut array.Depth];
     sides.iter_mut().for_each(|side| **side = (**side).min(2));
-    let side = &mut *sides[dice.between(0, 2)];
+    let side = &mut *sides[dice.pick(&[0, 0, 0, 0, 1, 2])];
     *side = (*side).min(1) * dice.pick(&[300, 2048, 16_384, 32_768, 65_536, 131_072]);
 }
 

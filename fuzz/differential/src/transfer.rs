@@ -113,6 +113,17 @@ impl Transfer {
                 (dice.between(100, 1200), dice.between(10, 100), if flat { 1 } else { dice.between(1, 3) })
                     .into();
         }
+        if handles == [0, 0] && dice.one_in(60) {
+            extent = (
+                dice.between(30_000, 140_000),
+                dice.between(1, 3),
+                if flat { 1 } else { dice.between(1, 2) },
+            )
+                .into();
+        }
+        if room.width > 1 << 15 && dice.one_in(3) {
+            extent.width = (element * dice.near((1 << 15) / element)).min(room.width);
+        }
         if handles == [0, 0] && dice.one_in(200) {
             extent = (dice.between(1, 4), dice.between(65_534, 70_000), 1).into();
         }

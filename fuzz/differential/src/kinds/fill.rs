@@ -58,6 +58,7 @@ impl Case for Fill {
         } else {
             (dice.edgy(1, 90), dice.edgy(1, 9))
         };
+        let width = if height < 4 && dice.one_in(30) { dice.between(8000, 70_000) } else { width };
         let end = End::draw_linear(dice, (width * element, height).into(), element, true);
         Region::at(end.at).filter(|(region, _)| region.space != Space::Pageable)?;
         let largest = u32::MAX >> (32 - 8 * element);
