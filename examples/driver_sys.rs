@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             sys::cuTexObjectGetResourceDesc(&mut read_back, texture),
             sys::cuTexObjectDestroy(texture),
         ];
-        Ok((results, cuda_params::cuda_driver_sys::resource_desc(&read_back)))
+        Ok((results, cuda_params::interop::cuda_driver_sys::resource_desc(&read_back)))
     })?;
     assert_eq!(results, [sys::CUresult::CUDA_SUCCESS; 3]);
     assert_eq!(Resource::try_from(&read_back)?, Resource::try_from(desc.resource().as_raw())?);

@@ -1,4 +1,25 @@
-//! Safe parameter blocks for the CUDA driver.
+//! Safe parameter blocks for the CUDA driver's pitched copies, arrays, textures and tensor maps.
+//!
+//! Describe memory once, as a typed view. A builder turns views into the driver's own struct, in place and
+//! with no allocation. The result is right, or it is refused with the rule, the numbers and the fix.
+//!
+//! ```
+//! use cuda_params::{Context, View};
+//!
+//! let ctx = Context::host()?; // no GPU needed; `Context::new(0)` opens the first one
+//! let pixels = vec![[0_u8; 4]; 1920 * 1080];
+//! let mut tile = ctx.pitched::<[u8; 4]>((640, 480))?;
+//! ctx.copy(View::packed(&pixels, (1920, 1080))?.crop((100, 50), (640, 480))?, &mut tile)?;
+//! # Ok::<(), cuda_params::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | describe memory | [`ViewBase`], [`Frame`] |
+//! | build a block | [`Memcpy`], [`Memset`], [`ArrayDesc`], [`Sampler`], [`Tiling`] |
+//! | own memory and run blocks | [`Context`], [`Stream`], [`Batch`], [`Graph`] |
+//! | learn why a hand-filled struct is refused | [`Check`], [`Context::explain`] |
+//! | port C code as it is | [`raw`], [`driver`] |
 #![cfg_attr(not(any(feature = "std", test)), no_std)]
 #![warn(missing_docs)]
 // The lower floors keep what the runtime needs of them, whether or not it is built.
@@ -14,19 +35,13 @@ mod block;
 pub mod copier;
 mod format;
 mod geometry;
-mod interop;
+pub mod interop;
 mod rules;
 #[cfg(feature = "driver")]
 mod runtime;
 mod view;
 
 pub use block::*;
-#[cfg(feature = "cuda-driver-sys")]
-pub use interop::cuda_driver_sys;
-#[cfg(feature = "cudarc")]
-pub use interop::cudarc;
-#[cfg(feature = "image")]
-pub use interop::image::ImagePixel;
 #[cfg(feature = "opencl")]
 pub use interop::opencl;
 #[cfg(feature = "driver")]
@@ -48,3 +63,10 @@ mod sealed {
 pub mod driver;
 #[cfg(feature = "driver")]
 pub mod host;
+
+/// The snippets in the manual are tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/porting.md")]
+struct Manual;

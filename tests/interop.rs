@@ -103,7 +103,7 @@ fn half_types_have_their_formats() -> common::Outcome {
 #[cfg(feature = "cuda-driver-sys")]
 mod with_driver_sys {
     use cuda_driver_sys as sys;
-    use cuda_params::cuda_driver_sys::resource_desc;
+    use cuda_params::interop::cuda_driver_sys::resource_desc;
     use cuda_params::*;
 
     use crate::common::{Outcome, context};

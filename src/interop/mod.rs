@@ -11,8 +11,11 @@ pub mod cudarc;
 #[cfg(feature = "half")]
 mod half;
 #[cfg(feature = "image")]
-pub(crate) mod image;
+mod image;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 #[cfg(feature = "opencl")]
 pub mod opencl;
+
+#[cfg(feature = "image")]
+pub use self::image::ImagePixel;
