@@ -4,6 +4,7 @@ use core::ops::Range;
 
 use super::ResourceDesc;
 use crate::format::{Encoding, Format};
+use crate::geometry::Shape;
 use crate::raw::{
     self, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, CUaddress_mode, CUfilter_mode, TextureFlags,
 };
@@ -93,7 +94,7 @@ impl Sampler {
         self.address_xyz([mode; 3])
     }
 
-    /// The address mode of each axis.
+    /// The address mode of each axis. Axes that the texture lacks are clamped.
     pub fn address_xyz(self, address: [Address; 3]) -> Self {
         Self { address, ..self }
     }
@@ -194,8 +195,16 @@ impl Sampler {
         if format.encoding() == Encoding::Plain && !format.scalar().is_float() && !self.normalized_values {
             flags |= TextureFlags::READ_AS_INTEGER;
         }
+        // The hardware samples a 1D array as the edge of a 2D one, so a border along y would be blended in.
+        let axes = match resource.array.map(|array| array.shape) {
+            Some(Shape::D1(_) | Shape::Layered1D(..)) => 1,
+            Some(Shape::D2(..) | Shape::Layered2D(..)) | None => 2,
+            Some(_) => 3,
+        };
+        let mut address = self.address;
+        address[axes..].fill(Address::Clamp);
         let texture = CUDA_TEXTURE_DESC {
-            addressMode: self.address.map(Into::into),
+            addressMode: address.map(Into::into),
             filterMode: self.filter.into(),
             flags,
             maxAnisotropy: self.anisotropy,

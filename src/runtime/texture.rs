@@ -80,7 +80,7 @@ impl Texture<'_> {
         Ok(Resource::try_from(&raw)?)
     }
 
-    /// The texture descriptor, read back from the driver.
+    /// The texture descriptor, read back from the driver, which may leave the border colour out.
     pub fn texture_desc(&self) -> Result<CUDA_TEXTURE_DESC, Error> {
         // SAFETY: the texture is alive, and the call only writes the descriptor.
         self.object

@@ -122,7 +122,7 @@ fn expected(sizes: &[usize], pixel: &[f32], layer: usize, address: Address, filt
         let along = taps(coordinate, size, address, filter);
         let step = |(outer, weight): (Option<usize>, f32)| {
             along.iter().map(move |&(index, share)| {
-                (Some(()).and_then(|()| Some(outer? * size + index?)), weight * share)
+                (outer.zip(index).map(|(outer, index)| outer * size + index), weight * share)
             })
         };
         blend = blend.into_iter().flat_map(step).collect();
