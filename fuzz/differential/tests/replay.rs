@@ -8,13 +8,15 @@ use differential::kinds::{KINDS, Kind, Quota};
 use differential::rig::Rig;
 use differential::tally::{Finding, Tally};
 
-/// Rules about views, whole batches, pointers' tags and calls that take no block.
+/// Rules about views, whole batches, a call that takes no block, kernels' stores, and types that need a newer GPU.
 const NOT_IN_ANY_CASE: &[Rule] = &[
     Rule::BufferTooShort,
     Rule::ElementSize,
     Rule::BatchDependency,
     Rule::BatchNullStream,
     Rule::PitchedElementSize,
+    Rule::TensorStoreTail,
+    Rule::TensorPacking,
 ];
 
 fn tally(text: &str) -> Tally {
