@@ -246,7 +246,7 @@ fn wide_rows_must_stay_aligned() {
     refuses(joint(shifted, info([20_000, 0, 0], (U8.0, 2), PLAIN)), Rule::WideUnalignedRows, text);
 }
 
-fn pointer(address: u64, row_length: usize, layer_height: usize) -> CUmemcpy3DOperand {
+pub fn pointer(address: u64, row_length: usize, layer_height: usize) -> CUmemcpy3DOperand {
     let arm = OperandPointer {
         ptr: CUdeviceptr(address),
         rowLength: row_length,
@@ -262,7 +262,7 @@ fn in_array(handle: usize, x: usize) -> CUmemcpy3DOperand {
 }
 
 /// 8 x 4 x 2 elements.
-fn member(src: CUmemcpy3DOperand, dst: CUmemcpy3DOperand) -> CUDA_MEMCPY3D_BATCH_OP {
+pub fn member(src: CUmemcpy3DOperand, dst: CUmemcpy3DOperand) -> CUDA_MEMCPY3D_BATCH_OP {
     let extent = CUextent3D { width: 8, height: 4, depth: 2 };
     CUDA_MEMCPY3D_BATCH_OP {
         src,

@@ -154,9 +154,46 @@ fn overlap_is_exact_for_equal_steps_and_never_missed() {
                 (CU_MEMORYTYPE_DEVICE, start as u64, destination);
             [copy.WidthInBytes, copy.Height, copy.Depth] = size;
             let (a, b) = (bytes(20, source), bytes(start, destination));
-            let spans_meet = a.trailing_zeros().max(b.trailing_zeros()) <= a.ilog2().min(b.ilog2());
             let is_exact = source.0 == destination.0 && (source.1 == destination.1 || size[2] == 1);
-            assert_eq!(copy.check(H100).is_err(), if is_exact { a & b != 0 } else { spans_meet }, "{copy:?}");
+            assert_eq!(
+                copy.check(H100).is_err(),
+                if is_exact { a & b != 0 } else { spans_meet(a, b) },
+                "{copy:?}"
+            );
         }
     }
+}
+
+/// Only the members of a batch can differ in size.
+#[cfg(feature = "driver")]
+#[test]
+fn overlap_of_unlike_boxes_is_exact_for_equal_steps() {
+    use crate::copies::{member, pointer};
+
+    let context = cuda_params::Context::host().unwrap();
+    let sizes = [[1, 1, 1], [2, 2, 1], [1, 3, 1], [1, 4, 1], [2, 1, 2], [1, 2, 2]];
+    let write = |start: usize, [width, height, depth]: [usize; 3]| {
+        // Rows are 3 B apart, and slices 3 rows. A box of one slice has a slice height of its own.
+        let rows = if depth == 1 { height } else { 3 };
+        let op = member(pointer(1 << 50, 0, 0), pointer(start as u64, 3, rows));
+        let row_starts = (0..depth).flat_map(|z| (0..height).map(move |y| start + (z * 3 + y) * 3));
+        let bytes = row_starts.fold(0_u64, |set, row| set | ((1 << width) - 1) << row);
+        (with(op, |op| op.extent = CUextent3D { width, height, depth }), bytes)
+    };
+    for (first, second) in sizes.into_iter().flat_map(|first| sizes.map(|second| (first, second))) {
+        for start in 1..40 {
+            let ((a, a_bytes), (b, b_bytes)) = (write(20, first), write(start, second));
+            // SAFETY: the members hold no handle.
+            let refusal = unsafe { context.explain_batch(&[a, b], CU_STREAM_PER_THREAD) }.err();
+            let is_exact = first[1].max(second[1]) <= 3 || first[2].max(second[2]) == 1;
+            let overlaps = if is_exact { a_bytes & b_bytes != 0 } else { spans_meet(a_bytes, b_bytes) };
+            let expected = overlaps.then_some(Rule::BatchDependency);
+            assert_eq!(refusal.and_then(|error| error.rule()), expected, "{first:?}, {second:?} at {start}");
+        }
+    }
+}
+
+/// Of two sets of bytes, one bit for each.
+fn spans_meet(a: u64, b: u64) -> bool {
+    a.trailing_zeros().max(b.trailing_zeros()) <= a.ilog2().min(b.ilog2())
 }
