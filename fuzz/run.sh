@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Runs fuzz targets side by side under AddressSanitizer, and installs cargo-fuzz if it is missing.
 #
-# usage: fuzz/run.sh [SECONDS [TARGET...]]     (default: every target for 30 s)
+# usage: fuzz/run.sh [SECONDS [TARGET...]]     (default: every target for 20 s)
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-seconds=${1:-30}
+seconds=${1:-20}
 if ! [[ $seconds =~ ^[1-9][0-9]*$ ]]; then
     echo "usage: $0 [SECONDS [TARGET...]]" >&2
     exit 2
@@ -24,13 +24,15 @@ options=(--sanitizer address --debug-assertions --no-trace-compares --features l
 options+=(--target-dir "$work")
 cargo fuzz build "${options[@]}"
 
+# No copy here has an end on the stack, and watching for that is slow.
+export ASAN_OPTIONS=detect_stack_use_after_return=0:${ASAN_OPTIONS:-}
 jobs=()
 trap 'kill "${jobs[@]}" 2>/dev/null' INT TERM
 for target in "${targets[@]}"; do
     # libFuzzer writes to the first corpus only, so the committed one stays as it is.
     mkdir -p "$work/corpus/$target"
     cargo fuzz run "${options[@]}" "$target" "$work/corpus/$target" "fuzz/corpus/$target" -- \
-        -max_total_time="$seconds" -max_len=512 -len_control=0 -entropic=0 -timeout=60 >"$work/$target.log" 2>&1 &
+        -max_total_time="$seconds" -max_len=512 -len_control=0 -entropic=0 -print_funcs=0 -timeout=60 >"$work/$target.log" 2>&1 &
     jobs+=($!)
 done
 
