@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs fuzz targets side by side under AddressSanitizer, and installs cargo-fuzz if it is missing.
 #
-# usage: fuzz/run.sh [SECONDS [TARGET...]]     (default: every target for 20 s)
+# usage: fuzz/smoke.sh [SECONDS [TARGET...]]     (default: every target for 20 s)
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
