@@ -125,10 +125,9 @@ fn crops_of_an_array_add_their_origins() {
         NumChannels: 1,
         ..Default::default()
     };
+    let info = ArrayInfo::new(&descriptor, None).unwrap();
     // SAFETY: no context ever uses the view.
-    let array = unsafe {
-        View::<u16, Array>::from_array_handle(CUarray(1), &ArrayInfo::new(&descriptor, None).unwrap())
-    };
+    let array = unsafe { View::<u16, Array>::from_array_handle(CUarray(1), &info) };
     let texel = array.unwrap().crop((1, 2, 3), (6, 6, 6)).unwrap().crop((4, 5, 2), 1).unwrap();
     let block = *Memcpy3D::new(texel, &mut [0]).unwrap().as_raw();
     assert_eq!((block.srcXInBytes, block.srcY, block.srcZ), (10, 7, 5));
