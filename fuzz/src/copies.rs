@@ -9,6 +9,7 @@ use cuda_params::{Check, Context, CopyBlock, Limits, Memcpy, Stream, Texel, Viol
 use crate::draw::{Draw, Part};
 use crate::requests::{self, Route};
 use crate::store::{ALL_KINDS, DEVICE_KINDS, Effect, End, Store};
+use crate::window::Window;
 use crate::{Tally, watched};
 
 /// Draws one request, with its memory and its route.
@@ -85,8 +86,10 @@ fn own_call<T: Texel>(
     let can_be_spelled = match kind {
         0 => to.1.depth <= 1 && (from.0.z == 0 || !src.is_array()) && (to.0.z == 0 || !dst.is_array()),
         3 => {
-            let unit = if src.is_array() || dst.is_array() { size_of::<T>() } else { 1 };
-            !to.1.is_empty() && src.whole.pitch.is_multiple_of(unit) && dst.whole.pitch.is_multiple_of(unit)
+            // Beside an array, a batch counts the steps of linear memory in texels.
+            let unit = if src.is_array() || dst.is_array() { size_of::<T>() as u128 } else { 1 };
+            let steps_fit = |end: Window| end.rows().all(|row| (row.start - end.start).is_multiple_of(unit));
+            !to.1.is_empty() && src.in_memory(from).into_iter().chain(dst.in_memory(to)).all(steps_fit)
         }
         _ => true,
     };

@@ -120,9 +120,13 @@ pub fn copy<T: Texel>(
         7 => (u.part_of(src_room)?, u.part_of(dst_room)?),
         _ => parts(u, src_room, dst_room)?,
     };
+    // Linear memory with no gaps takes the other end's shape, if it is one row or differs by axes of length 1.
+    let long_axes =
+        |(_, extent): Part| Axis::ALL.map(|axis| extent.along(axis)).into_iter().filter(|size| *size != 1);
+    let adapts = |end: Window| end.is_row() || end.is_contiguous() && long_axes(from).eq(long_axes(to));
+    let one_adapts = src.in_memory(from).is_some_and(adapts) || dst.in_memory(to).is_some_and(adapts);
     let expected = src.whole.crop(from).zip(dst.whole.crop(to)).filter(|(from, to)| {
-        let one_is_flat = from.is_row() && !src.is_array() || to.is_row() && !dst.is_array();
-        let matching = from.extent == to.extent || one_is_flat && from.count() == to.count();
+        let matching = from.extent == to.extent || one_adapts && from.count() == to.count();
         matching && route.admits(src) && route.admits(dst)
     });
     let verdict = (|| route.copy(src.source().crop(from)?, dst.sink().crop(to)?))();
@@ -165,9 +169,8 @@ pub fn fill<T: Texel, V: Pod>(
         })
     };
     let is_reachable = route.admits(store) && *route.context() == store.context;
+    let is_writable = store.in_memory(part).is_some_and(|to| has_word(&to) || to.is_empty());
     let End::Device(view) = store.sink() else { return Ok(None) };
-    let in_memory = Window::of(view.device_ptr().0.into(), view.layout()).crop(part);
-    let is_writable = in_memory.is_some_and(|to| to.is_empty() || has_word(&to));
     let expected = whole.crop(part).filter(|_| is_reachable && is_writable);
     let element: V = bytemuck::pod_read_unaligned(&value);
     let verdict =

@@ -169,6 +169,15 @@ impl<T: Texel> Store<T> {
         whole!(&mut self.memory, self.whole)
     }
 
+    /// Where a part really lies, counted from an aligned address, unless an array hides that.
+    pub fn in_memory(&self, part: Part) -> Option<Window> {
+        match &self.memory {
+            Memory::Array(_) => None,
+            Memory::Pitched(buffer) => Window::of(0, buffer.layout()).crop(part),
+            _ => self.whole.crop(part),
+        }
+    }
+
     pub fn is_array(&self) -> bool {
         matches!(self.memory, Memory::Array(_))
     }
