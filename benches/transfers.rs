@@ -1,3 +1,0 @@
-//! Times the transfers.
-
-fn main() {}

@@ -1,0 +1,230 @@
+//! One copy in the four ways that are compared, and the check of its bytes.
+
+use cuda_params::copier::Copier;
+use cuda_params::driver::Driver;
+use cuda_params::raw::{CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUdeviceptr, CUstream, HostPtr};
+use cuda_params::space::Space;
+use cuda_params::{Array, Batch, Context, Memcpy2D, Memcpy3D, Memcpy3DBatchOp, Stream, View, ViewMut};
+
+use crate::Outcome;
+use crate::memory::{Memory, Shape};
+
+pub const ROUTES: [&str; 5] = ["d2d", "d2pin", "pin2d", "h2d", "d2h"];
+
+/// Who carries out a copy.
+#[derive(Clone, Copy)]
+pub enum Contender<'a> {
+    /// The raw driver call, on a block made beforehand.
+    Driver,
+    /// The checked call.
+    Plain,
+    Copier(&'a Copier),
+    /// A raw copy of as many bytes without gaps, with pinned memory for a host end.
+    Flat,
+}
+
+/// Carries out a copy and waits for it. The context is current.
+pub type Case<'a> = Box<dyn FnMut(Contender) -> Outcome + 'a>;
+
+#[derive(Clone, Copy)]
+struct Flat {
+    driver: &'static Driver,
+    src: CUdeviceptr,
+    dst: CUdeviceptr,
+    bytes: usize,
+    from_host: bool,
+    to_host: bool,
+}
+
+impl Flat {
+    fn new(memory: &Memory, route: &str, bytes: usize) -> Self {
+        let (from_host, to_host) =
+            (!route.starts_with('d'), route.ends_with("2pin") || route.ends_with("2h"));
+        let src = if from_host { memory.pinned_src.device_ptr() } else { memory.device_src.device_ptr() };
+        let dst = if to_host { memory.pinned_dst.device_ptr() } else { memory.device_dst.device_ptr() };
+        Self { driver: memory.context.driver(), src, dst, bytes, from_host, to_host }
+    }
+
+    fn run(self) -> Outcome {
+        let Self { driver, src, dst, bytes, .. } = self;
+        let host = |address: CUdeviceptr| HostPtr(address.0 as usize).as_ptr();
+        // SAFETY: every buffer of `Memory` holds that many bytes, and is idle between contenders.
+        unsafe {
+            match (self.from_host, self.to_host) {
+                (true, _) => driver.cuMemcpyHtoD(dst, host(src), bytes)?,
+                (_, true) => driver.cuMemcpyDtoH(host(dst), src, bytes)?,
+                _ => driver.cuMemcpyDtoD(dst, src, bytes)?,
+            }
+        }
+        self.finish()
+    }
+
+    /// The driver's synchronous copies have finished on return only if they end on the host.
+    fn finish(self) -> Outcome {
+        if !self.to_host {
+            // SAFETY: the legacy stream always exists.
+            unsafe { self.driver.cuStreamSynchronize(CUstream::default())? };
+        }
+        Ok(())
+    }
+}
+
+fn single<'a, T: bytemuck::Pod, S: Space, D: Space>(
+    context: &'a Context,
+    flat: Flat,
+    src: View<'a, T, S>,
+    mut dst: ViewMut<'a, T, D>,
+) -> Outcome<Case<'a>> {
+    let block_2d: Option<CUDA_MEMCPY2D> = Memcpy2D::new(src, &mut dst).ok().map(|block| *block.as_raw());
+    let block_3d: CUDA_MEMCPY3D = *Memcpy3D::new(src, &mut dst)?.as_raw();
+    Ok(Box::new(move |contender| match contender {
+        Contender::Driver => {
+            // SAFETY: the blocks are checked, and this closure holds their views.
+            unsafe {
+                match &block_2d {
+                    Some(block) => flat.driver.cuMemcpy2D(block)?,
+                    None => flat.driver.cuMemcpy3D(&block_3d)?,
+                }
+            }
+            flat.finish()
+        }
+        Contender::Plain => Ok(context.copy(src, &mut dst)?),
+        Contender::Copier(copier) => Ok(copier.copy(src, &mut dst)?),
+        Contender::Flat => flat.run(),
+    }))
+}
+
+/// The copy of a shape over one of the `ROUTES`.
+pub fn strided<'a>(memory: &'a mut Memory, shape: &Shape, route: &str) -> Outcome<Case<'a>> {
+    let (flat, extent) = (Flat::new(memory, route, shape.bytes()), shape.layout.extent());
+    let Memory { context, host_src, host_dst, device_src, device_dst, pinned_src, pinned_dst } = memory;
+    macro_rules! strided {
+        ($view:ident, $data:expr) => {
+            $view::<u8, _>::with_layout($data, shape.offset, shape.layout)?
+        };
+    }
+    match route {
+        "d2d" => single(context, flat, strided!(View, &*device_src), ViewMut::packed(device_dst, extent)?),
+        "d2pin" => single(context, flat, strided!(View, &*device_src), ViewMut::packed(pinned_dst, extent)?),
+        "pin2d" => single(context, flat, View::packed(&*pinned_src, extent)?, strided!(ViewMut, device_dst)),
+        "h2d" => single(context, flat, strided!(View, host_src.get()), ViewMut::packed(device_dst, extent)?),
+        _ => {
+            single(context, flat, View::packed(&*device_src, extent)?, strided!(ViewMut, host_dst.get_mut()))
+        }
+    }
+}
+
+/// Fails unless `contender` alone turns a poisoned destination into the right bytes.
+pub fn check_strided(memory: &mut Memory, shape: &Shape, route: &str, contender: Contender) -> Outcome {
+    let (context, bytes) = (memory.context.clone(), shape.bytes());
+    match route {
+        "d2pin" => memory.pinned_dst.as_mut_slice()?[..bytes].fill(0),
+        "d2h" => shape.rows().for_each(|row| memory.host_dst.get_mut()[row].fill(0)),
+        _ => context.fill(&mut memory.device_dst, 0)?,
+    }
+    strided(memory, shape, route)?(contender)?;
+    let landed = memory.pinned_dst.view_mut().crop(0, bytes)?;
+    match route {
+        "d2d" | "h2d" => context.copy(memory.device_dst.view().crop(0, bytes)?, landed)?,
+        "pin2d" => {
+            context.copy(View::with_layout(&memory.device_dst, shape.offset, shape.layout)?, landed)?
+        }
+        _ => {}
+    }
+    let (source, landed) = (memory.host_src.get(), &memory.pinned_dst.as_slice()?[..bytes]);
+    let agree = |strided: &[u8], packed: &[u8]| {
+        shape.rows().zip(packed.chunks(shape.layout.row_bytes())).all(|(row, packed)| strided[row] == *packed)
+    };
+    let is_right = match route {
+        "pin2d" => *landed == source[..bytes],
+        "d2h" => agree(memory.host_dst.get(), source),
+        _ => agree(source, landed),
+    };
+    if is_right { Ok(()) } else { Err(format!("{} {route} gave wrong bytes", shape.name).into()) }
+}
+
+pub const TILES: usize = 1024;
+const TILE: (usize, usize) = (256, 64);
+/// A 4K picture of 4 B pixels, in bytes.
+const PICTURE: (usize, usize) = (15360, 2160);
+pub const TILES_BYTES: usize = TILES * TILE.0 * TILE.1;
+pub const PICTURE_BYTES: usize = PICTURE.0 * PICTURE.1;
+
+const TILES_ACROSS: usize = PICTURE.0 / TILE.0;
+
+const fn tile_origin(tile: usize) -> (usize, usize) {
+    (tile % TILES_ACROSS * TILE.0, tile / TILES_ACROSS * TILE.1)
+}
+
+/// Tiles of a picture into a stack. The checked contenders make and check their list in each call: a `Batch`
+/// of views, or for the copier on the route `gather`, origins.
+pub fn tiles<'a>(memory: &'a mut Memory, stream: &'a Stream, route: &'a str) -> Outcome<Case<'a>> {
+    let flat = Flat::new(memory, "d2d", TILES_BYTES);
+    let picture = View::packed(&memory.device_src, PICTURE)?;
+    let mut stack = ViewMut::packed(&mut memory.device_dst, (TILE.0, TILE.1, TILES))?;
+    let mut members = Vec::new();
+    for (tile, slot) in picture.tiles(TILE)?.zip(stack.view_mut().tiles(TILE)?) {
+        members.push(*Memcpy3DBatchOp::new(tile, slot)?.as_raw());
+    }
+    let handle = stream.as_raw();
+    Ok(Box::new(move |contender| {
+        if let (Contender::Copier(copier), "gather") = (contender, route) {
+            return Ok(copier.gather(picture, (0..TILES).map(tile_origin), &mut stack)?);
+        }
+        let mut batch = Batch::new();
+        if let Contender::Plain | Contender::Copier(_) = contender {
+            for (tile, slot) in picture.tiles(TILE)?.zip(stack.view_mut().tiles(TILE)?) {
+                batch.push(tile, slot)?;
+            }
+        }
+        match contender {
+            // SAFETY: the members are checked, and this closure holds their views.
+            Contender::Driver => unsafe {
+                let (list, flags) = (members.as_mut_ptr(), Default::default());
+                if stream.context().limits().driver_version >= 13000 {
+                    flat.driver.cuMemcpy3DBatchAsync_v2(TILES, list, flags, handle)?;
+                } else {
+                    flat.driver.cuMemcpy3DBatchAsync(TILES, list, &mut 0, flags, handle)?;
+                }
+            },
+            Contender::Plain => stream.submit_batch(batch)?,
+            Contender::Copier(copier) => return Ok(copier.copy_batch(batch)?),
+            Contender::Flat => return flat.run(),
+        }
+        Ok(stream.synchronize()?)
+    }))
+}
+
+pub fn check_tiles(memory: &mut Memory, stream: &Stream, route: &str, contender: Contender) -> Outcome {
+    memory.context.fill(&mut memory.device_dst, 0)?;
+    tiles(memory, stream, route)?(contender)?;
+    let stack = memory.context.download(memory.device_dst.view().crop(0, TILES_BYTES)?)?;
+    let is_right = stack.chunks(TILE.0).enumerate().all(|(row, bytes)| {
+        let (x, y) = tile_origin(row / TILE.1);
+        memory.host_src.get()[(y + row % TILE.1) * PICTURE.0 + x..].starts_with(bytes)
+    });
+    if is_right { Ok(()) } else { Err("the tiles gave wrong bytes".into()) }
+}
+
+pub fn picture_array(context: &Context) -> Outcome<Array<f32>> {
+    Ok(context.array((PICTURE.0 / size_of::<f32>(), PICTURE.1))?)
+}
+
+/// A whole array from pageable (`h2a`) or pinned (`pin2a`) memory.
+pub fn upload<'a>(memory: &'a Memory, array: &'a mut Array<f32>, route: &str) -> Outcome<Case<'a>> {
+    let (context, flat) = (&memory.context, Flat::new(memory, route, PICTURE_BYTES));
+    match route {
+        "h2a" => {
+            single(context, flat, View::packed(memory.host_src.get(), PICTURE)?.cast()?, array.view_mut())
+        }
+        _ => single(context, flat, View::packed(&memory.pinned_src, PICTURE)?.cast()?, array.view_mut()),
+    }
+}
+
+pub fn check_upload(memory: &Memory, array: &mut Array<f32>, route: &str, contender: Contender) -> Outcome {
+    memory.context.copy(&memory.context.buffer::<f32>(array.extent())?, &mut *array)?;
+    upload(memory, array, route)?(contender)?;
+    let is_right =
+        memory.host_src.get().starts_with(bytemuck::cast_slice(&memory.context.download(&*array)?));
+    if is_right { Ok(()) } else { Err(format!("the array {route} gave wrong bytes").into()) }
+}

@@ -1,0 +1,135 @@
+//! Times the driver, the checked call and the copier on the same copies. docs/speed.md has the method.
+
+mod cases;
+mod memory;
+mod timing;
+
+use std::fmt::Write;
+use std::process::ExitCode;
+
+use cases::{Case, Contender};
+use cuda_params::copier::Copier;
+use cuda_params::{Context, Pitched};
+use memory::{Memory, Shape};
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+const USAGE: &str = "usage: cargo bench --bench transfers -- [OPTION...]
+  --csv FILE     also write the table to FILE
+  --shapes FILE  time these shapes, in the form of shapes.csv, and no tiles or arrays
+  --scale        time rgba-8k and ten times its rows, and show what memory the copies took
+  --threads N    the copier's threads
+  --host         use the host back end, to try the benchmark without a GPU";
+
+#[derive(Default)]
+struct Options {
+    csv: Option<String>,
+    shapes: Option<String>,
+    threads: Option<usize>,
+    scale: bool,
+    host: bool,
+}
+
+fn options() -> Outcome<Options> {
+    let (mut options, mut arguments) = (Options::default(), std::env::args().skip(1));
+    while let Some(argument) = arguments.next() {
+        let mut value = || arguments.next().ok_or(format!("{argument} needs a value\n{USAGE}"));
+        match argument.as_str() {
+            "--csv" => options.csv = Some(value()?),
+            "--shapes" => options.shapes = Some(value()?),
+            "--threads" => options.threads = Some(value()?.parse().map_err(|_| "--threads needs a number")?),
+            "--scale" => options.scale = true,
+            "--host" => options.host = true,
+            "--bench" => {}
+            _ => return Err(format!("unknown option {argument}\n{USAGE}").into()),
+        }
+    }
+    Ok(options)
+}
+
+fn shapes(options: &Options) -> Outcome<Vec<Shape>> {
+    if let Some(path) = &options.shapes {
+        return Shape::parse(&std::fs::read_to_string(path).map_err(|error| format!("{path}: {error}"))?);
+    }
+    let mut shapes = Shape::parse(include_str!("shapes.csv"))?;
+    if options.scale {
+        shapes.retain(|shape| shape.name == "rgba-8k");
+        let Shape { name, layout, offset } = shapes[0].clone();
+        let (width, rows) = (layout.row_bytes(), 10 * layout.extent().height);
+        let layout = Pitched::new(1, (width, rows), layout.pitch_bytes(), rows)?;
+        shapes.push(Shape { name: name + "-x10", layout, offset });
+    }
+    Ok(shapes)
+}
+
+/// The device's free memory and the process's resident memory, in KiB.
+fn footprint(context: &Context) -> Outcome<String> {
+    let (mut free, mut total) = (0, 0);
+    // SAFETY: the context is current, and the call only writes the two sizes.
+    unsafe { context.driver().cuMemGetInfo(&mut free, &mut total)? };
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap_or("unknown");
+    Ok(format!("device free {} kB, host resident {}", free >> 10, resident.trim()))
+}
+
+fn measure(context: &Context, options: &Options) -> Outcome<String> {
+    let builder = Copier::builder(context);
+    let copier =
+        options.threads.into_iter().fold(builder, |builder, count| builder.threads(count)).build()?;
+    let (ours, shapes) = (Contender::Copier(&copier), shapes(options)?);
+    let most = |size: fn(&Shape) -> usize| shapes.iter().map(size).fold(cases::PICTURE_BYTES, usize::max);
+    let mut memory = Memory::new(context, most(Shape::end), most(Shape::bytes))?;
+    let mut table = String::from("shape,route,bytes,driver_us,plain_us,copier_us,flat_us\n");
+    print!("{table}");
+    let mut time = |name: &str, route: &str, bytes: usize, mut case: Case| -> Outcome {
+        let contenders = [Contender::Driver, Contender::Plain, ours, Contender::Flat];
+        let mut line = format!("{name},{route},{bytes}");
+        for median in timing::medians(contenders.len(), |index| case(contenders[index]))? {
+            write!(line, ",{median:.1}")?;
+        }
+        println!("{line}");
+        Ok(writeln!(table, "{line}")?)
+    };
+    for shape in &shapes {
+        for route in cases::ROUTES {
+            cases::check_strided(&mut memory, shape, route, ours)?;
+            time(&shape.name, route, shape.bytes(), cases::strided(&mut memory, shape, route)?)?;
+        }
+        if options.scale {
+            eprintln!("after {}: {}", shape.name, footprint(context)?);
+        }
+    }
+    if options.shapes.is_none() && !options.scale {
+        let (stream, mut array) = (context.stream()?, cases::picture_array(context)?);
+        for route in ["gather", "batch"] {
+            cases::check_tiles(&mut memory, &stream, route, ours)?;
+            time("1024-tiles", route, cases::TILES_BYTES, cases::tiles(&mut memory, &stream, route)?)?;
+        }
+        for route in ["h2a", "pin2a"] {
+            cases::check_upload(&memory, &mut array, route, ours)?;
+            time("array-4k", route, cases::PICTURE_BYTES, cases::upload(&memory, &mut array, route)?)?;
+        }
+    }
+    Ok(table)
+}
+
+fn run() -> Outcome {
+    let options = options()?;
+    memory::refuse_huge_pages()?;
+    let context = if options.host { Context::host() } else { Context::new(0) }?;
+    eprintln!("{}, CUDA {}", context.device().name()?, context.limits().driver_version);
+    let table = context.with_current(|_| Ok(measure(&context, &options)))??;
+    let write = |path| std::fs::write(path, &table).map_err(|error| format!("{path}: {error}"));
+    Ok(options.csv.iter().try_for_each(write)?)
+}
+
+fn main() -> ExitCode {
+    // `cargo test --all-targets` runs this too, without the flag and perhaps without a GPU.
+    if !std::env::args().any(|argument| argument == "--bench") {
+        eprintln!("{USAGE}");
+        return ExitCode::SUCCESS;
+    }
+    run()
+        .inspect_err(|error| eprintln!("transfers: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}

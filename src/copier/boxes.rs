@@ -1,0 +1,125 @@
+//! Merging a copy's axes, and cutting it into chunks.
+
+use crate::block::Transfer;
+use crate::geometry::{Extent, Origin, Pitched};
+use crate::rules::Violation;
+use crate::view::Region;
+
+/// Merging makes no pitch or row count above this, which drivers may refuse.
+const DRIVER_MOST: usize = i32::MAX as usize;
+
+/// Bytes from one slice to the next. It saturates only in a box of one slice, where nothing uses it.
+pub(super) const fn slice_bytes(layout: &Pitched) -> usize {
+    layout.pitch_bytes().saturating_mul(layout.slice_height())
+}
+
+/// Bytes of elements. They never outnumber the span, which fits.
+pub(super) const fn packed_bytes(layout: &Pitched) -> usize {
+    if layout.is_empty() { 0 } else { layout.row_bytes() * layout.extent().height * layout.extent().depth }
+}
+
+/// The same copy in bytes, with as few axes as both ends allow. An array's box stays as it is.
+pub(super) fn merged<'a>(transfer: &Transfer<'a>) -> Result<Transfer<'a>, Violation> {
+    let Transfer { src, dst } = *transfer;
+    if src.is_array() || dst.is_array() || transfer.is_empty() {
+        return Ok(*transfer);
+    }
+    let [from, to] = merge([src.layout, dst.layout]);
+    Ok(Transfer { src: Region { layout: from?, ..src }, dst: Region { layout: to?, ..dst } })
+}
+
+fn merge(ends: [Pitched; 2]) -> [Result<Pitched, Violation>; 2] {
+    let Extent { height, depth, .. } = ends[0].extent();
+    let (mut width, mut rows, mut pitches) = (ends[0].row_bytes(), 1, None::<[usize; 2]>);
+    let axes = [(height, ends.map(|end| end.pitch_bytes())), (depth, ends.map(|end| slice_bytes(&end)))];
+    for (count, steps) in axes {
+        match pitches {
+            _ if count == 1 => {}
+            None if steps == [width; 2] => width *= count,
+            _ if steps[0].max(steps[1]).max(rows * count) > DRIVER_MOST => {
+                return ends.map(|end| end.cast(1));
+            }
+            None => (rows, pitches) = (count, Some(steps)),
+            Some(pitches) if steps == pitches.map(|pitch| pitch.saturating_mul(rows)) => rows *= count,
+            Some(_) => return ends.map(|end| end.cast(1)),
+        }
+    }
+    pitches.unwrap_or([width; 2]).map(|pitch| Pitched::new(1, (width, rows), pitch, rows))
+}
+
+/// The copy in pieces: whole slices where one fits, or else whole rows, or else parts of a row.
+/// `most_bytes` gives the bound on the next piece, of an element or more, from the bytes before it.
+pub(super) fn chunks<'a, F: Fn(usize) -> usize + Clone>(
+    transfer: &Transfer<'a>,
+    most_bytes: F,
+) -> impl Iterator<Item = Result<Transfer<'a>, Violation>> + Clone + use<'a, F> {
+    let (Transfer { src, dst }, mut done) = (*transfer, 0);
+    let (whole, element, row) = (transfer.extent(), src.layout.element_bytes(), src.layout.row_bytes());
+    std::iter::from_fn(move || {
+        if done == packed_bytes(&src.layout) {
+            return None;
+        }
+        let (slice, most) = (row * whole.height, most_bytes(done));
+        let at = Origin { x: done % row / element, y: done % slice / row, z: done / slice };
+        let fitting = |each: usize, left: usize| match most / each {
+            count if count >= left => left,
+            // A round count keeps the next piece as well aligned as this one.
+            count @ 1024.. => count - count % 128,
+            count => count.max(1),
+        };
+        let extent = if at.x > 0 || row > most {
+            fitting(element, whole.width - at.x).into()
+        } else if at.y > 0 || slice > most {
+            (whole.width, fitting(row, whole.height - at.y)).into()
+        } else {
+            Extent { depth: fitting(slice, whole.depth - at.z), ..whole }
+        };
+        done += element * extent.width * extent.height * extent.depth;
+        Some(src.crop(at, extent).and_then(|src| Ok(Transfer { src, dst: dst.crop(at, extent)? })))
+    })
+}
+
+/// The start of `staging`, as a box of the shape of `like` with no gaps.
+pub(super) fn packed_in<'a>(staging: Region<'a>, like: &Region) -> Result<Region<'a>, Violation> {
+    staging.arrange(0, Pitched::packed(like.layout.element_bytes(), like.layout.extent())?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::view::Memory;
+
+    /// The address of each byte, in the order of the copy.
+    fn bytes(region: Region) -> Vec<usize> {
+        let (layout, extent) = (region.layout, region.layout.extent());
+        let rows = (0..extent.depth).flat_map(|z| (0..extent.height).map(move |y| (y, z)));
+        let starts = rows.map(|(y, z)| region.base + z * slice_bytes(&layout) + y * layout.pitch_bytes());
+        starts.flat_map(|start| start..start + layout.row_bytes()).collect()
+    }
+
+    fn pairs(transfer: Transfer) -> Vec<(usize, usize)> {
+        bytes(transfer.src).into_iter().zip(bytes(transfer.dst)).collect()
+    }
+
+    #[test]
+    fn merging_and_cutting_keep_every_pair_of_bytes() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let (element, extent) = (rng.usize(1..4), (rng.usize(1..6), rng.usize(1..4), rng.usize(1..4)));
+            let [src, dst] = [0, 1000].map(|base| {
+                let (pitch, rows) = (element * extent.0 + rng.usize(0..2), extent.1 + rng.usize(0..2));
+                let layout = Pitched::new(element, extent, pitch, rows).unwrap();
+                Region { memory: Memory::Device, base, layout, owner: None }
+            });
+            let (whole, most) = (Transfer { src, dst }, rng.usize(element..60));
+            let merged = merged(&whole).unwrap();
+            assert_eq!(pairs(merged), pairs(whole));
+            let is_flat = src.layout.is_contiguous() && dst.layout.is_contiguous();
+            assert_eq!(merged.extent() == packed_bytes(&src.layout).into(), is_flat);
+            let parts: Vec<_> =
+                chunks(&whole, |done| most + done % 7).map(|part| pairs(part.unwrap())).collect();
+            assert!(parts.iter().all(|part| part.len() < most + 7));
+            assert_eq!(parts.concat(), pairs(whole));
+        }
+    }
+}

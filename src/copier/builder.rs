@@ -1,0 +1,71 @@
+//! A copier's settings.
+
+use std::num::NonZero;
+use std::sync::Mutex;
+
+use super::Copier;
+use super::kernels::Kernels;
+use super::pool::Pool;
+use super::ring::{Ring, SLOTS};
+use super::staged::HostSide;
+use crate::raw::CUstream;
+use crate::rules::Rule;
+use crate::runtime::{Context, Error, Stream};
+
+const DEFAULT_STAGING_BYTES: usize = 64 << 20;
+/// More than this cannot make the bus faster.
+const DEFAULT_MOST_THREADS: usize = 16;
+const MOST_THREADS: usize = 1024;
+const PAGE_BYTES: usize = 4096;
+
+/// The settings of a [`Copier`], from [`Copier::builder`].
+#[derive(Clone, Debug)]
+#[must_use = "a builder does nothing until it builds"]
+pub struct CopierBuilder {
+    context: Context,
+    threads: usize,
+    staging_bytes: usize,
+}
+
+impl CopierBuilder {
+    pub(super) fn new(context: &Context) -> Self {
+        let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(DEFAULT_MOST_THREADS);
+        Self { context: context.clone(), threads, staging_bytes: DEFAULT_STAGING_BYTES }
+    }
+
+    /// The most threads that pack one copy, from 1 to 1024. The calling thread is one of them, so 1 starts
+    /// none. The default is one for each core, up to 16.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// The most staging memory, whatever the size of a copy: half pinned, half on the device. The default is
+    /// 64 MiB, and the least 64 KiB.
+    pub fn staging_bytes(self, staging_bytes: usize) -> Self {
+        Self { staging_bytes, ..self }
+    }
+
+    /// Loads the kernels, allocates the staging memory and starts the threads. Kernels that do not load are
+    /// no error: their copies take the driver's route, and their [`Plan`](super::Plan) says why.
+    pub fn build(self) -> Result<Copier, Error> {
+        let Self { context, threads, staging_bytes } = self;
+        let pages = 2 * SLOTS * PAGE_BYTES;
+        Rule::ZeroSize.at_least("thread count", threads, 1_u32)?;
+        Rule::TooLarge.at_most("thread count", threads, MOST_THREADS)?;
+        Rule::BufferTooShort.at_least("staging memory", staging_bytes, pages)?;
+        let slot_bytes = staging_bytes / pages * PAGE_BYTES;
+        let kernels = Kernels::load(&context);
+        let device_bytes = if kernels.is_ok() { SLOTS * slot_bytes } else { 0 };
+        Ok(Copier {
+            // SAFETY: the legacy stream lives as long as its context, and cannot be captured.
+            legacy: unsafe { Stream::from_raw(&context, CUstream::default(), ())? },
+            forced: None,
+            kernels,
+            device_staging: Mutex::new(context.buffer(device_bytes)?),
+            host_side: Mutex::new(HostSide {
+                ring: Ring::new(&context, slot_bytes)?,
+                pool: Pool::new(threads),
+            }),
+        })
+    }
+}

@@ -1,0 +1,35 @@
+//! Finding out what can reach the ends of a copy.
+
+use super::plan::End;
+use crate::block::Transfer;
+use crate::raw::{CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CUdeviceptr};
+use crate::runtime::Context;
+use crate::view::{Memory, Region};
+
+pub(super) fn classify(context: &Context, transfer: &Transfer) -> [End; 2] {
+    let [src, dst] = transfer.uses().map(|used| used.object().is_some());
+    [end(context, &transfer.src, src), end(context, &transfer.dst, dst)]
+}
+
+fn end(context: &Context, region: &Region, is_ours: bool) -> End {
+    let is_local = region.owner.is_none_or(|owner| owner.context() == context.as_raw());
+    let is_addressed = || is_ours || region.layout.is_empty() || kernels_reach(context, region.device_ptr());
+    match region.memory {
+        _ if !is_local => End::Remote,
+        Memory::Host if region.owner.is_none() => End::Pageable,
+        Memory::Pinned if context.limits().unified_addressing && is_addressed() => End::Pinned,
+        Memory::Device if is_addressed() => End::Device,
+        Memory::Array { .. } => End::Array,
+        _ => End::Remote,
+    }
+}
+
+/// Others' memory may be a peer's, or pinned with another address on the device. Only the driver copies those.
+fn kernels_reach(context: &Context, address: CUdeviceptr) -> bool {
+    let mut seen = CUdeviceptr::default();
+    // SAFETY: the call only writes the address.
+    let asked = context.call(|driver| unsafe {
+        driver.cuPointerGetAttribute((&raw mut seen).cast(), CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address)
+    });
+    asked.is_ok() && seen == address
+}

@@ -1,0 +1,234 @@
+//! Picking a route from the facts about a copy. Nothing here calls the driver.
+
+use std::fmt;
+
+use super::boxes::packed_bytes;
+use super::kernels::{WORD_BYTES, fills_bus, unit_bytes};
+use crate::block::Transfer;
+use crate::geometry::{Extent, Pitched};
+use crate::runtime::Error;
+
+/// A way to carry out a copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Route {
+    /// One driver call, on the merged box. It carries any copy.
+    Driver,
+    /// One kernel launch, within the device or between it and a pinned buffer.
+    Kernel,
+    /// A kernel packs or unpacks the rows in device memory, and they cross to or from a pinned buffer
+    /// without gaps.
+    Packed,
+    /// Threads pack or unpack borrowed host memory in pinned chunks, which cross to or from the device or an
+    /// array meanwhile.
+    Pipeline,
+}
+
+impl Route {
+    /// Every route.
+    pub const ALL: &[Self] = &[Self::Driver, Self::Kernel, Self::Packed, Self::Pipeline];
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Driver => "driver",
+            Self::Kernel => "kernel",
+            Self::Packed => "packed",
+            Self::Pipeline => "pipeline",
+        })
+    }
+}
+
+/// One end of a copy, by what can reach it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum End {
+    /// Borrowed host memory.
+    Pageable,
+    Pinned,
+    Device,
+    Array,
+    /// Memory that only the driver can reach from this context.
+    Remote,
+}
+
+impl End {
+    const fn name(self) -> &'static str {
+        match self {
+            Self::Pageable => "pageable memory",
+            Self::Pinned => "pinned memory",
+            Self::Device => "the device",
+            Self::Array => "an array",
+            Self::Remote => "memory out of this context's reach",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Reason {
+    Empty,
+    Forced,
+    CannotForce(Route),
+    NoKernels,
+    OnlyRoute,
+    Contiguous,
+    Small,
+    WideRows,
+    PinnedGaps,
+    PerRow,
+    SmallUnits,
+    Pageable,
+}
+
+/// The route of one copy, and the reason for it. It prints as one line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plan {
+    route: Route,
+    reason: Reason,
+    ends: [End; 2],
+    bytes: Extent,
+    /// Why there are no kernels, where that decided the route.
+    cause: Option<Error>,
+}
+
+/// What the planner may use.
+#[derive(Clone, Copy)]
+pub(super) struct Means<'a> {
+    pub no_kernels: Option<&'a Error>,
+    pub forced: Option<Route>,
+}
+
+impl Plan {
+    /// The plan for a merged copy between these `ends`.
+    pub(super) fn new(transfer: &Transfer, ends: [End; 2], means: Means) -> Self {
+        let (mut route, mut reason) = match means.forced {
+            _ if transfer.is_empty() => (Route::Driver, Reason::Empty),
+            Some(route) if carries(route, ends) => (route, Reason::Forced),
+            Some(route) => (Route::Driver, Reason::CannotForce(route)),
+            None => fastest(transfer, ends),
+        };
+        let cause = means.no_kernels.filter(|_| matches!(route, Route::Kernel | Route::Packed)).cloned();
+        if cause.is_some() {
+            (route, reason) = (Route::Driver, Reason::NoKernels);
+        }
+        let bytes = Extent { width: transfer.src.layout.row_bytes(), ..transfer.extent() };
+        Self { route, reason, ends, bytes, cause }
+    }
+
+    /// The route that the copy takes.
+    pub const fn route(&self) -> Route {
+        self.route
+    }
+
+    /// The box once contiguous axes are merged, with its width in bytes.
+    pub const fn extent_bytes(&self) -> Extent {
+        self.bytes
+    }
+}
+
+pub(super) fn carries(route: Route, ends: [End; 2]) -> bool {
+    use End::*;
+    let joins = |one, other| ends == [one, other] || ends == [other, one];
+    match route {
+        Route::Driver => true,
+        Route::Kernel => joins(Device, Device) || joins(Device, Pinned),
+        Route::Packed => joins(Device, Pinned),
+        Route::Pipeline => joins(Pageable, Device) || joins(Pageable, Array),
+    }
+}
+
+/// Below this size the driver stages pageable memory as fast as threads that must first wake.
+const STAGED_BYTES: usize = 768 << 10;
+/// The rows that cost the driver as much as the extra calls of the pipeline, a launch and the packed route.
+const PIPELINE_ROWS: usize = 512;
+const KERNEL_ROWS: usize = 2048;
+const PACKED_ROWS: usize = 6144;
+/// The bus carries packets of up to about this size.
+const PACKET_BYTES: usize = 128;
+
+const fn rows(layout: &Pitched) -> usize {
+    layout.extent().height.saturating_mul(layout.extent().depth)
+}
+
+/// Whether the copy engine's cost for each row and slice hides behind their time on the bus.
+fn is_wide(transfer: &Transfer) -> bool {
+    let (width, extent) = (transfer.src.layout.row_bytes(), transfer.extent());
+    let is_whole_packets = width.is_multiple_of(PACKET_BYTES) && unit_bytes(transfer) == WORD_BYTES;
+    width >= PACKET_BYTES * if is_whole_packets { 2 } else { 4 }
+        && (extent.depth == 1 || width * extent.height >= 32 * PACKET_BYTES)
+}
+
+fn fastest(transfer: &Transfer, ends: [End; 2]) -> (Route, Reason) {
+    let layout = &transfer.src.layout;
+    if carries(Route::Pipeline, ends) {
+        if packed_bytes(layout) < STAGED_BYTES && rows(layout) <= PIPELINE_ROWS {
+            (Route::Driver, Reason::Small)
+        } else {
+            (Route::Pipeline, Reason::Pageable)
+        }
+    } else if !carries(Route::Kernel, ends) {
+        (Route::Driver, Reason::OnlyRoute)
+    } else if rows(layout) == 1 {
+        (Route::Driver, Reason::Contiguous)
+    } else if ends.contains(&End::Pinned) {
+        across_the_bus(transfer)
+    } else {
+        (Route::Kernel, Reason::PerRow)
+    }
+}
+
+fn across_the_bus(transfer: &Transfer) -> (Route, Reason) {
+    let is_upload = transfer.src.is_on_host();
+    let pinned = if is_upload { &transfer.src.layout } else { &transfer.dst.layout };
+    if is_wide(transfer) {
+        (Route::Driver, Reason::WideRows)
+    } else if rows(pinned) <= KERNEL_ROWS {
+        (Route::Driver, Reason::Small)
+    } else if !pinned.is_contiguous() {
+        // Each row is a packet of its own either way. A kernel only keeps more short reads in flight.
+        if is_upload && pinned.row_bytes() < PACKET_BYTES / 2 {
+            (Route::Kernel, Reason::PerRow)
+        } else {
+            (Route::Driver, Reason::PinnedGaps)
+        }
+    } else if fills_bus(transfer) {
+        (Route::Kernel, Reason::PerRow)
+    } else if rows(pinned) <= PACKED_ROWS {
+        (Route::Driver, Reason::Small)
+    } else {
+        (Route::Packed, Reason::SmallUnits)
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Extent { width, height, depth }, [src, dst]) = (self.bytes, self.ends.map(End::name));
+        write!(f, "{}: {width} B", self.route)?;
+        for (count, name) in [(height, "rows"), (depth, "slices")] {
+            if count != 1 {
+                write!(f, " x {count} {name}")?;
+            }
+        }
+        write!(f, " from {src} to {dst}, because ")?;
+        f.write_str(match self.reason {
+            Reason::Empty => "there is nothing to copy",
+            Reason::Forced => "that route is forced",
+            Reason::CannotForce(route) => {
+                return write!(f, "the forced {route} route does not join these ends");
+            }
+            Reason::NoKernels => "the kernels did not load",
+            Reason::OnlyRoute => "no other route joins these ends",
+            Reason::Contiguous => "neither end has gaps",
+            Reason::Small => "the copy is too small to repay another route",
+            Reason::PinnedGaps => "rows with gaps between them cross the bus one by one on any route",
+            Reason::WideRows => "rows this wide fill the bus",
+            Reason::PerRow => "the driver pays for each row",
+            Reason::SmallUnits => "these rows would cross the bus in small pieces",
+            Reason::Pageable => "the driver would stage it on one thread",
+        })?;
+        self.cause.iter().try_for_each(|cause| write!(f, ": {cause}"))
+    }
+}
+
+#[cfg(test)]
+mod tests;

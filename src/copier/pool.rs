@@ -1,0 +1,239 @@
+//! Threads that share the pieces of one [`Packing`] at a time with their caller.
+//!
+//! Each thread has a lane of pieces, and takes from the other lanes once its own is empty. It touches a job
+//! only after it has claimed a piece, and the caller stays until every claimed piece is done. So the caller
+//! never waits for a thread to wake, and a late thread finds nothing to claim.
+
+use std::cell::UnsafeCell;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, JoinHandle, Thread};
+use std::time::{Duration, Instant};
+
+use super::cache;
+use super::pack::Packing;
+
+/// How long a worker looks for the next job before it sleeps: longer than a chunk takes to cross the bus.
+const PATIENCE: Duration = Duration::from_micros(200);
+/// Work that costs less is over before a sleeping thread could help.
+const WAKING_COST: usize = 512 << 10;
+/// The least work that is worth a thread that is awake, and the least that is worth a claim.
+const LANE_COST: usize = 32 << 10;
+const PIECE_COST: usize = 16 << 10;
+const MOST_PIECES_EACH: usize = 32;
+/// A waker pays for each thread that it wakes. So the caller wakes one, and each worker this many.
+const WAKES_EACH: usize = 4;
+
+pub(super) struct Pool {
+    shared: Arc<Shared>,
+    workers: Vec<JoinHandle<()>>,
+}
+
+#[derive(Clone, Copy)]
+struct Job {
+    packing: Packing,
+    lanes: usize,
+    pieces_each: usize,
+}
+
+/// Keeps what one thread writes from slowing the readers of its neighbours.
+#[derive(Default)]
+#[repr(align(128))]
+struct Alone<T>(T);
+
+#[derive(Default)]
+struct Lane {
+    /// Whoever lowers it from a positive value has claimed a piece.
+    unclaimed: Alone<AtomicIsize>,
+    is_awake: AtomicBool,
+    thread: OnceLock<Thread>,
+}
+
+#[derive(Default)]
+struct Shared {
+    job: Alone<UnsafeCell<Option<Job>>>,
+    unfinished: Alone<AtomicUsize>,
+    /// The first is the caller's.
+    lanes: Vec<Lane>,
+    /// The lanes whose threads should be awake.
+    wanted: AtomicUsize,
+    stop: AtomicBool,
+}
+
+// SAFETY: `job` is written only while no piece is unfinished, and read only by the holder of one.
+unsafe impl Sync for Shared {}
+
+impl Pool {
+    /// A pool of `threads` with the caller, or of fewer if the system refuses some.
+    pub fn new(threads: usize) -> Self {
+        let lanes = (0..threads).map(|_| Lane::default()).collect();
+        let shared = Arc::new(Shared { lanes, ..Shared::default() });
+        let spawn = |lane: usize| {
+            let (theirs, builder) = (shared.clone(), thread::Builder::new().name("cuda-copier".into()));
+            let worker = builder.spawn(move || theirs.serve(lane)).ok()?;
+            shared.lanes[lane].thread.get_or_init(|| worker.thread().clone());
+            Some(worker)
+        };
+        Self { workers: (1..threads).map_while(spawn).collect(), shared }
+    }
+
+    fn lanes_for(&self, cost: usize) -> usize {
+        (cost / LANE_COST).clamp(1, self.workers.len() + 1)
+    }
+
+    /// Starts to wake as many workers as work of this cost can keep busy.
+    pub fn rouse(&self, cost: usize) {
+        if cost >= WAKING_COST {
+            let wanted = self.lanes_for(cost);
+            if self.shared.wanted.load(Relaxed) != wanted {
+                self.shared.wanted.store(wanted, Relaxed);
+            }
+            self.shared.wake_after(0);
+        }
+    }
+
+    /// Carries out `packing`. The calling thread runs `first`, and then helps.
+    ///
+    /// # Safety
+    /// Until this returns or unwinds, the host may read the source and write the destination.
+    pub unsafe fn run<R>(&mut self, packing: Packing, first: impl FnOnce() -> R) -> R {
+        struct Join<'a>(&'a Shared, usize);
+
+        impl Drop for Join<'_> {
+            fn drop(&mut self) {
+                self.0.work(0, self.1);
+                spin_until(|| self.0.unfinished.0.load(Acquire) == 0, || true);
+            }
+        }
+
+        let (shared, lanes) = (&*self.shared, self.lanes_for(packing.cost()));
+        let pieces_each = (packing.cost() / lanes / PIECE_COST).clamp(1, MOST_PIECES_EACH);
+        // SAFETY: `&mut self` keeps other callers out, and the last job has no unfinished piece.
+        unsafe { *shared.job.0.get() = Some(Job { packing, lanes, pieces_each }) };
+        shared.unfinished.0.store(lanes * pieces_each, Relaxed);
+        let _join = Join(shared, lanes);
+        shared.lanes[..lanes]
+            .iter()
+            .for_each(|lane| lane.unclaimed.0.store(pieces_each.cast_signed(), Release));
+        first()
+    }
+}
+
+impl Lane {
+    fn has_work(&self) -> bool {
+        self.unclaimed.0.load(Relaxed) > 0
+    }
+
+    /// The pieces that were left, this one included.
+    fn claim(&self) -> Option<usize> {
+        let left = if self.has_work() { self.unclaimed.0.fetch_sub(1, Acquire) } else { 0 };
+        usize::try_from(left).ok().filter(|&left| left > 0)
+    }
+}
+
+impl Shared {
+    /// Copies pieces until none is left in the first `lanes`, starting in its `own`.
+    fn work(&self, own: usize, lanes: usize) {
+        let mut done = 0;
+        for lane in (own..lanes).chain(0..own) {
+            while let Some(left) = self.lanes[lane].claim() {
+                // SAFETY: this thread alone holds the piece, and `run` keeps the job valid until it is
+                // counted as finished below.
+                unsafe {
+                    if let Some(Job { packing, lanes, pieces_each }) = &*self.job.0.get() {
+                        packing.copy_piece((lane + 1) * pieces_each - left, lanes * pieces_each);
+                    }
+                }
+                done += 1;
+            }
+        }
+        if done > 0 {
+            cache::finish_streaming();
+            self.unfinished.0.fetch_sub(done, Release);
+        }
+    }
+
+    fn serve(&self, own: usize) {
+        let lane = &self.lanes[own];
+        loop {
+            while !lane.is_awake.load(Acquire) && !self.stop.load(Acquire) {
+                thread::park();
+            }
+            if self.stop.load(Acquire) {
+                return;
+            }
+            self.wake_after(own);
+            // A thread that comes late finds its own lane emptied, and can still help with the others.
+            self.work(own, self.lanes.len());
+            let mut idle_since = Instant::now();
+            while spin_until(|| lane.has_work(), || idle_since.elapsed() < PATIENCE) {
+                self.wake_after(own);
+                self.work(own, self.lanes.len());
+                idle_since = Instant::now();
+            }
+            lane.is_awake.store(false, Release);
+        }
+    }
+
+    /// Wakes the wanted threads that are this lane's to wake.
+    fn wake_after(&self, own: usize) {
+        let next = own.checked_sub(1).map_or(1..2, |rank| 2 + rank * WAKES_EACH..2 + own * WAKES_EACH);
+        for lane in self.lanes.iter().take(next.end.min(self.wanted.load(Relaxed))).skip(next.start) {
+            if !lane.is_awake.load(Relaxed) && !lane.is_awake.swap(true, Release) {
+                lane.thread.get().into_iter().for_each(Thread::unpark);
+            }
+        }
+    }
+}
+
+/// Whether `is_ready` came true while `goes_on`. It yields now and then, in case the thread that it waits
+/// for needs this core.
+fn spin_until(is_ready: impl Fn() -> bool, goes_on: impl Fn() -> bool) -> bool {
+    loop {
+        for _ in 0..128 {
+            if is_ready() {
+                return true;
+            }
+            std::hint::spin_loop();
+        }
+        if !goes_on() {
+            return false;
+        }
+        thread::yield_now();
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.shared.stop.store(true, Release);
+        self.workers.iter().for_each(|worker| worker.thread().unpark());
+        self.workers.drain(..).for_each(|worker| _ = worker.join());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::IntoView;
+    use crate::block::Transfer;
+
+    #[test]
+    fn a_job_is_finished_on_every_way_out_and_then_the_workers_sleep() {
+        let (mut pool, src) = (Pool::new(7), Vec::from_iter(0..1_u32 << 18));
+        for panics in [false, true, false] {
+            let mut dst = vec![0_u32; src.len()];
+            let (from, to) =
+                (src.as_slice().into_view(), IntoView::<crate::space::Unique>::into_view(&mut dst));
+            let packing = Packing::new(&Transfer { src: from.region(), dst: to.region() }, true).unwrap();
+            pool.rouse(packing.cost());
+            // SAFETY: nothing else touches the vectors during the call.
+            let run = || unsafe { pool.run(packing, || assert!(!panics, "on purpose")) };
+            assert_eq!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).is_err(), panics);
+            assert!(dst == src);
+        }
+        let is_asleep = || pool.shared.lanes.iter().all(|lane| !lane.is_awake.load(Acquire));
+        let start = Instant::now();
+        assert!(spin_until(is_asleep, || start.elapsed() < Duration::from_secs(60)));
+    }
+}
