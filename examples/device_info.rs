@@ -79,7 +79,7 @@ fn print_opencl(out: &mut dyn Write) -> Vec<Outcome> {
 
 #[cfg(feature = "opencl")]
 fn print_opencl(out: &mut dyn Write) -> Vec<Outcome> {
-    use cuda_params::opencl::{self, DeviceInfo};
+    use cuda_params::interop::opencl::{self, DeviceInfo};
 
     let devices = match opencl::devices() {
         Ok(devices) if devices.is_empty() => return say(out, "No OpenCL device."),

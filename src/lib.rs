@@ -42,11 +42,13 @@ mod runtime;
 mod view;
 
 pub use block::*;
-#[cfg(feature = "opencl")]
-pub use interop::opencl;
+/// Elements are its `Pod` types.
+pub use bytemuck;
 #[cfg(feature = "driver")]
 pub use runtime::*;
 pub use view::{Frame, IntoView, View, ViewBase, ViewMut, space};
+/// The mirrors implement its traits.
+pub use zerocopy;
 
 pub use format::{Bf16, Channel, Encoding, F16, Format, Scalar, Texel};
 pub use geometry::{Axis, Extent, Origin, Pitched, Shape};

@@ -216,8 +216,8 @@ fn gathering_gives_the_crops() -> Outcome {
         |origins: &[(usize, usize)]| copier.gather(&volume, origins.to_vec(), &mut stack).unwrap_err();
     assert_eq!(refusal(&[(0, 0), (393, 0)]).rule(), Some(Rule::OutOfBounds));
     assert_eq!(refusal(&[(0, 0), (0, usize::MAX)]).rule(), Some(Rule::SizeOverflow));
-    assert_eq!(refusal(&[(0, 0); 3]).rule(), Some(Rule::ExtentMismatch));
-    assert_eq!(refusal(&[]).rule(), Some(Rule::ExtentMismatch));
+    assert_eq!(refusal(&[(0, 0); 3]).rule(), Some(Rule::WrongCount));
+    assert_eq!(refusal(&[]).rule(), Some(Rule::WrongCount));
     assert_eq!(context.download(&stack)?, [0; 128]);
     Ok(copier.gather(&volume, [0; 0], stack.view_mut().crop(0, (8, 8, 0))?)?)
 }

@@ -211,7 +211,7 @@ fn bad_requests_are_refused() -> Outcome {
     let (context, other) = (Context::host()?, Context::host()?);
     let refusal = |builder: cuda_params::copier::CopierBuilder| builder.build().unwrap_err().rule();
     assert_eq!(refusal(Copier::builder(&context).threads(0)), Some(Rule::ZeroSize));
-    assert_eq!(refusal(Copier::builder(&context).threads(usize::MAX)), Some(Rule::TooLarge));
+    assert_eq!(refusal(Copier::builder(&context).threads(usize::MAX)), Some(Rule::OutOfRange));
     assert_eq!(refusal(Copier::builder(&context).staging_bytes(1000)), Some(Rule::BufferTooShort));
     assert!(Copier::builder(&context).staging_bytes(usize::MAX).build().is_err());
 

@@ -229,6 +229,26 @@ mod with_cudarc {
         );
         assert_eq!(Context::host()?.fill(&mut borrowed, 1.0), Err(Error::WrongBackend));
         assert_eq!(ctx.graph().fill(&mut borrowed, 1.0), Err(Error::NotOwned));
+        let word = borrowed.view().crop(0, 1)?.cast()?;
+        assert_eq!(ours.wait_value(word, WaitUntil::Equal(1)), Err(Error::NotOwned));
+        Ok(())
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn the_copier_takes_its_memory_blocking_and_queued() -> Outcome {
+        let theirs = CudaContext::new(0)?.new_stream()?;
+        let ours = Stream::from_cudarc(&theirs)?;
+        let (ctx, numbers) = (ours.context(), Vec::from_iter(0..LENGTH as u32));
+        let (copier, mut all) = (copier::Copier::new(ctx)?, theirs.alloc_zeros::<u32>(LENGTH)?);
+        let mut evens = theirs.alloc_zeros::<u32>(LENGTH / 2)?;
+        copier.copy(&numbers, &mut ctx.borrow_cudarc_mut(&mut all)?)?;
+        let source = ctx.borrow_cudarc(&all)?;
+        let column = View::pitched(&source, (1, LENGTH / 2), 8)?;
+        copier.queue(&ours, column, &mut ctx.borrow_cudarc_mut(&mut evens)?)?;
+        let mut seen = vec![0; LENGTH / 2];
+        copier.copy(&ctx.borrow_cudarc(&evens)?, &mut seen)?;
+        assert!(seen.iter().eq(numbers.iter().step_by(2)) && theirs.clone_dtoh(&evens)? == seen);
         Ok(())
     }
 

@@ -11,8 +11,18 @@ use crate::view::{IntoView, Region};
 /// A fill of a 1D, 2D or 3D device view with one value.
 ///
 /// The driver writes 8, 16 or 32 bits at a time, so a larger value must repeat one such pattern, as zero does.
+/// `Context::fill` builds one and runs it; build your own for a driver call of your own.
+///
+/// ```
+/// # #[cfg(feature = "driver")] {
+/// let mut picture = cuda_params::Context::host()?.pitched::<u16>((100, 50))?;
+/// let block = cuda_params::Memset::new(&mut picture, 0x1234)?.blocks().next().unwrap();
+/// assert_eq!((block.elementSize, block.width, block.height), (2, 100, 50));
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
-#[must_use = "a block does nothing until it is submitted"]
+#[must_use]
 pub struct Memset<'a> {
     pub(crate) dst: Region<'a>,
     first: CUDA_MEMSET_NODE_PARAMS,

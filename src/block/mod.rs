@@ -13,6 +13,6 @@ pub use array::{ArrayBuilder, ArrayDesc};
 pub use copy::{CopyBlock, CopyBuilder, Memcpy, Memcpy2D, Memcpy3D, Memcpy3DBatchOp, Memcpy3DPeer};
 pub use fill::Memset;
 pub use resource::ResourceDesc;
-pub use sampler::{Address, Filter, Sampler, TextureDesc};
+pub use sampler::{AddressMode, Filter, Sampler, TextureDesc};
 pub use tensor_map::{Direction, Load, Store, Swizzle, TensorElement, TensorMapDesc, Tiling};
 pub(crate) use transfer::Transfer;

@@ -13,7 +13,7 @@ use crate::rules::{Check, Fetch, Limits, Rule, Violation, check_texture};
 /// What a fetch outside the texture returns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Address {
+pub enum AddressMode {
     /// The nearest texel.
     #[default]
     Clamp,
@@ -36,13 +36,13 @@ pub enum Filter {
     Linear,
 }
 
-impl From<Address> for CUaddress_mode {
-    fn from(address: Address) -> Self {
+impl From<AddressMode> for CUaddress_mode {
+    fn from(address: AddressMode) -> Self {
         match address {
-            Address::Clamp => raw::CU_TR_ADDRESS_MODE_CLAMP,
-            Address::Border => raw::CU_TR_ADDRESS_MODE_BORDER,
-            Address::Wrap => raw::CU_TR_ADDRESS_MODE_WRAP,
-            Address::Mirror => raw::CU_TR_ADDRESS_MODE_MIRROR,
+            AddressMode::Clamp => raw::CU_TR_ADDRESS_MODE_CLAMP,
+            AddressMode::Border => raw::CU_TR_ADDRESS_MODE_BORDER,
+            AddressMode::Wrap => raw::CU_TR_ADDRESS_MODE_WRAP,
+            AddressMode::Mirror => raw::CU_TR_ADDRESS_MODE_MIRROR,
         }
     }
 }
@@ -62,14 +62,14 @@ impl From<Filter> for CUfilter_mode {
 /// A mipmap takes normalised coordinates and shows all its levels.
 ///
 /// ```
-/// use cuda_params::{Address, Filter, Sampler};
+/// use cuda_params::{AddressMode, Filter, Sampler};
 ///
-/// let tiling = Sampler::new().filter(Filter::Linear).address(Address::Wrap).normalized_coordinates();
+/// let tiling = Sampler::new().filter(Filter::Linear).address(AddressMode::Wrap).normalized_coordinates();
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Sampler {
-    address: [Address; 3],
+    address: [AddressMode; 3],
     filter: Filter,
     level_filter: Filter,
     flags: TextureFlags,
@@ -90,19 +90,19 @@ impl Sampler {
     }
 
     /// The address mode of every axis.
-    pub fn address(self, mode: Address) -> Self {
+    pub fn address(self, mode: AddressMode) -> Self {
         self.address_xyz([mode; 3])
     }
 
     /// The address mode of each axis. Axes that the texture lacks are clamped.
-    pub fn address_xyz(self, address: [Address; 3]) -> Self {
+    pub fn address_xyz(self, address: [AddressMode; 3]) -> Self {
         Self { address, ..self }
     }
 
-    /// [`Address::Border`] on every axis, with this colour. For integer fetches, pass the integers' bits
+    /// [`AddressMode::Border`] on every axis, with this colour. For integer fetches, pass the integers' bits
     /// through [`f32::from_bits`].
     pub fn border(self, color: [f32; 4]) -> Self {
-        Self { border: color, ..self.address(Address::Border) }
+        Self { border: color, ..self.address(AddressMode::Border) }
     }
 
     /// The filter within a level.
@@ -195,14 +195,14 @@ impl Sampler {
         if format.encoding() == Encoding::Plain && !format.scalar().is_float() && !self.normalized_values {
             flags |= TextureFlags::READ_AS_INTEGER;
         }
-        // The hardware samples a 1D array as the edge of a 2D one, so a border along y would be blended in.
+        // Unused axes clamp; see `Rule::BorderOnMissingAxis`.
         let axes = match resource.array.map(|array| array.shape) {
             Some(Shape::D1(_) | Shape::Layered1D(..)) => 1,
             Some(Shape::D2(..) | Shape::Layered2D(..)) | None => 2,
             Some(_) => 3,
         };
         let mut address = self.address;
-        address[axes..].fill(Address::Clamp);
+        address[axes..].fill(AddressMode::Clamp);
         let texture = CUDA_TEXTURE_DESC {
             addressMode: address.map(Into::into),
             filterMode: self.filter.into(),

@@ -16,6 +16,8 @@ use crate::view::space::{Device, Unique};
 use crate::view::{IntoView, Owner, Region};
 
 /// A type that a tensor map can move. Signed 8- and 16-bit integers move as unsigned ones.
+///
+/// Your own types may implement it; one whose size is not its data type's is refused.
 pub trait TensorElement: Pod {
     /// The map's data type, which has this type's size.
     const DATA_TYPE: CUtensorMapDataType;

@@ -75,7 +75,11 @@ impl<'a> Transfer<'a> {
             !region.is_array() && (is_row || (same_but_for_ones && region.layout.is_contiguous()))
         };
         let shaped = |row: Region<'a>, extent, side| {
-            row.layout.reshape(extent).map(|layout| Region { layout, ..row }).map_err(Violation::at(side))
+            let layout = row.layout.reshape(extent).map_err(|refusal| match refusal.rule {
+                Rule::WrongCount => Violation { rule: Rule::ExtentMismatch, ..refusal },
+                _ => refusal,
+            });
+            layout.map(|layout| Region { layout, ..row }).map_err(Violation::at(side))
         };
         if can_adapt(&dst) {
             return Ok(Self { src, dst: shaped(dst, src_extent, Side::Destination)? });
@@ -94,6 +98,11 @@ impl<'a> Transfer<'a> {
     #[inline]
     pub(crate) const fn extent(&self) -> Extent {
         self.src.layout.extent()
+    }
+
+    /// Whether an end is borrowed host memory, which no owner tracks.
+    pub(crate) fn borrows_host(&self) -> bool {
+        self.src.memory == Memory::Host || self.dst.memory == Memory::Host
     }
 
     #[inline]

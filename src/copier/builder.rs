@@ -8,7 +8,6 @@ use super::kernels::Kernels;
 use super::pool::Pool;
 use super::ring::{Ring, SLOTS};
 use super::staged::HostSide;
-use crate::raw::CUstream;
 use crate::rules::Rule;
 use crate::runtime::{Context, Error, Stream};
 
@@ -51,14 +50,13 @@ impl CopierBuilder {
         let Self { context, threads, staging_bytes } = self;
         let pages = 2 * SLOTS * PAGE_BYTES;
         Rule::ZeroSize.at_least("thread count", threads, 1_u32)?;
-        Rule::TooLarge.at_most("thread count", threads, MOST_THREADS)?;
+        Rule::OutOfRange.at_most("thread count", threads, MOST_THREADS)?;
         Rule::BufferTooShort.at_least("staging memory", staging_bytes, pages)?;
         let slot_bytes = staging_bytes / pages * PAGE_BYTES;
         let kernels = Kernels::load(&context);
         let device_bytes = if kernels.is_ok() { SLOTS * slot_bytes } else { 0 };
         Ok(Copier {
-            // SAFETY: the legacy stream lives as long as its context, and cannot be captured.
-            legacy: unsafe { Stream::from_raw(&context, CUstream::default(), ())? },
+            legacy: Stream::legacy(&context),
             forced: None,
             kernels,
             device_staging: Mutex::new(context.buffer(device_bytes)?),

@@ -97,7 +97,7 @@ fn box_extent(stack: Extent, count: usize) -> Result<Extent, Violation> {
     match stack.depth.checked_div(count) {
         Some(depth) if depth * count == stack.depth => Ok(Extent { depth, ..stack }),
         None if stack.is_empty() => Ok(stack),
-        _ => Err(Rule::ExtentMismatch.with(
+        _ => Err(Rule::WrongCount.with(
             "depth",
             stack.depth,
             count.saturating_mul(stack.depth.div_ceil(count.max(1))),

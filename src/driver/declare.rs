@@ -33,7 +33,6 @@ macro_rules! functions {
         $name:ident @ $version:literal $(.. $replaced:literal)? ($($argument:ident: $type:ty),*);
     )*) => {
         /// The function table. A function that the driver lacks is an error when called.
-        #[derive(Default)]
         pub struct Driver {
             /// Runs before each call and may fail it; only the host back end has one.
             pub(crate) gate: Option<fn(&'static str) -> CUresult>,
@@ -41,6 +40,8 @@ macro_rules! functions {
         }
 
         impl Driver {
+            pub(crate) const EMPTY: Self = Self { gate: None, $($name: None,)* };
+
             /// Every entry of the table.
             pub const SIGNATURES: &[super::Signature] = &[$(super::Signature {
                 method: stringify!($name),

@@ -149,7 +149,7 @@ impl Pitched {
             return Err(Rule::NotContiguous.on("view"));
         }
         Rule::BufferTooShort.at_least("buffer", self.span_bytes(), reshaped.span_bytes())?;
-        Rule::ExtentMismatch.equal("element count", self.extent.count()?, reshaped.extent.count()?)?;
+        Rule::WrongCount.equal("element count", self.extent.count()?, reshaped.extent.count()?)?;
         Ok(reshaped)
     }
 }

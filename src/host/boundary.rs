@@ -40,14 +40,20 @@ pub(super) fn exists_in(version: u32, method: &str) -> bool {
 pub(super) fn serve(body: impl FnOnce(&mut State) -> Answer) -> CUresult {
     let call = || {
         let mut state = State::lock();
+        let newest_before = state.queue.newest();
         let answer = body(&mut state);
         let mut failed = state.queue.take_failure();
         let mut blocked_since = None;
         if let Some(task) = state.awaited.take() {
+            let is_own_work = task > newest_before;
             while !state.queue.run_up_to(task) {
                 failed |= state.queue.take_failure();
                 if blocked_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
                     fault(format_args!("a stream waits for a value that nothing writes"));
+                    if is_own_work {
+                        // Its addresses are good only until this call returns.
+                        state.queue.cancel(task);
+                    }
                     return Err(CUDA_ERROR_TIMEOUT);
                 }
                 drop(state);

@@ -45,6 +45,17 @@ impl Queue {
         self.hold(context, after, Work::Nothing)
     }
 
+    pub const fn newest(&self) -> TaskId {
+        self.newest
+    }
+
+    /// Drops a task's work, and keeps its place in the order.
+    pub fn cancel(&mut self, task: TaskId) {
+        if let Some(task) = self.held.get_mut(&task) {
+            task.work = Work::Nothing;
+        }
+    }
+
     pub fn stamp(&mut self, task: TaskId) -> Option<Stamp> {
         Some(self.held.get_mut(&task)?.stamp.get_or_insert_default().clone())
     }

@@ -8,7 +8,7 @@ use bytemuck::Pod;
 
 use crate::raw::*;
 use crate::{
-    Address, ArrayBuilder, ArrayDesc, Axis, Encoding, Extent, Filter, Format, Limits, Origin, Pitched,
+    AddressMode, ArrayBuilder, ArrayDesc, Axis, Encoding, Extent, Filter, Format, Limits, Origin, Pitched,
     Resource, Sampler, Shape, Swizzle, Tiling,
 };
 
@@ -82,7 +82,7 @@ values! { u:
     Axis = *u.choose(&Self::ALL)?;
     Extent = (size(u)?, size(u)?, if u.arbitrary()? { size(u)? } else { 1 }).into();
     Origin = (size(u)?.wrapping_sub(1), gap(u)?, gap(u)?).into();
-    Address = *u.choose(&[Self::Clamp, Self::Border, Self::Wrap, Self::Mirror])?;
+    AddressMode = *u.choose(&[Self::Clamp, Self::Border, Self::Wrap, Self::Mirror])?;
     Filter = *u.choose(&[Self::Point, Self::Linear])?;
     Swizzle = *u.choose(&[Self::None, Self::Bytes32, Self::Bytes64, Self::Bytes128])?;
     Format = { let only_plain = !one_in(u, 2)?; format(u, only_plain)? };

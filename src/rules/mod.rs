@@ -23,7 +23,7 @@ pub use table::Rule;
 pub use texture::{Fetch, Resource, check_surface, check_texture};
 pub use violation::{Side, Violation};
 
-/// A block that can be held against the rules.
+/// A block that can be held against the rules. Your own types may implement it.
 ///
 /// ```
 /// use cuda_params::{Check, Limits, Rule, raw};

@@ -97,7 +97,7 @@ impl Rule {
 macro_rules! rules {
     ($($name:ident: $meaning:literal, $fix:literal, $ground:expr;)*) => {
         /// A rule that a view or a block can break. In the texts, braces stand for the fields of the
-        /// [`Violation`](crate::Violation).
+        /// [`Violation`](crate::Violation). A rule keeps its name; its texts and its place in the order may change.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[non_exhaustive]
         pub enum Rule {$(

@@ -22,13 +22,16 @@ super::rule::rules! {
     NotContiguous: "the {field} has gaps between its rows or slices", "use a packed view", Request;
     PartialElement: "{field} {value} B is not a whole number of {limit} B elements", "use a multiple of {limit} B",
         WrongResult("array copies move parts of texels");
-    ElementSize: "{field} is {value} B, but the array's elements take {limit} B", "use a type of {limit} B",
+    ElementSize: "{field} is {value} B, but the stored elements take {limit} B", "use a type of {limit} B",
         WrongResult("bytes are copied across texel boundaries");
     ElementType: "{field} is {value:format}, but the array stores {limit:format}",
         "use the array's type, and cast the view to reinterpret it", Request;
     PlanarAccess: "{field} {value:format} is stored in {limit} planes", "use one plane at a time", Refused;
     PlanesOverlap: "{field} {value} shares bytes with plane {limit}", "correct the planes' offsets or pitches", Request;
     ExtentMismatch: "{field} is {value}, but the other end's is {limit}", "crop both ends to one extent", Request;
+    WrongCount: "{field} is {value}, but {limit} is needed", "make it {limit}", Request;
+    OutOfRange: "{field} {value} is above {limit}", "use at most {limit}", Request;
+    OverAligned: "{field} is {value} B, but the driver aligned this memory to {limit} B", "use a type with less alignment", Request;
     TooManyAxes: "{field} is {value}, but this block takes at most {limit}", "use one slice or row, or a block with more axes", Request;
 
     // Any block
@@ -117,6 +120,8 @@ super::rule::rules! {
     LinearTextureFormat: "{field} {value:format} cannot be sampled from linear or pitched memory", "use an array, or a plain format", Refused;
     AddressModeNeedsNormalized: "{field} is WRAP or MIRROR, which pixel coordinates ignore (a zeroed descriptor means WRAP)",
         "use CLAMP or BORDER, or normalised coordinates", WrongResult("fetches clamp");
+    BorderOnMissingAxis: "{field} is BORDER, on a 1D array with linear filtering", "use CLAMP",
+        WrongResult("the border colour is blended into every fetch");
     MipmapNeedsNormalized: "a mipmapped texture's {field} lack NORMALIZED_COORDINATES", "set it, and scale the coordinates",
         WrongResult("coordinates are taken as normalised all the same");
     MipmapClampZero: "{field} is 0, which hides every level but the first", "use {limit}, or make the texture on level 0",

@@ -152,15 +152,21 @@ impl Context {
         allocate: impl FnOnce(&Driver, usize) -> Result<usize, DriverError>,
     ) -> Result<Buffer<T, K>, Error> {
         let layout = Pitched::packed(size_of::<T>(), extent)?;
-        Rule::TooLarge.at_most("size in bytes", layout.span_bytes(), isize::MAX.unsigned_abs())?;
+        Rule::OutOfRange.at_most("size in bytes", layout.span_bytes(), isize::MAX.unsigned_abs())?;
         let (object, base) = if layout.is_empty() {
             (Object::unowned(self, None), align_of::<T>())
         } else {
             // SAFETY: the caller's promise.
             unsafe { Object::create(self, None, handle, |driver| allocate(driver, layout.span_bytes()))? }
         };
-        Rule::FillAlignment.multiple_of("the allocation's address", base, align_of::<T>())?;
-        // SAFETY: the box is packed and aligned, and fills the new allocation.
+        if object.is_host_visible() {
+            Rule::OverAligned.at_most(
+                "the element's alignment",
+                align_of::<T>(),
+                base & base.wrapping_neg(),
+            )?;
+        }
+        // SAFETY: the box is packed, aligned if the host sees it, and fills the new allocation.
         Ok(unsafe { Buffer::new(object, memory, base, layout) })
     }
 

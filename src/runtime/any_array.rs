@@ -307,7 +307,7 @@ impl AnyArray {
 /// A run of bytes as the elements of `array`, all of them and no more.
 fn shaped_like<'a>(bytes: Region<'a>, array: &Region) -> Result<Region<'a>, Violation> {
     let shaped = bytes.arrange(0, array.layout)?;
-    Rule::ExtentMismatch.equal("size in bytes", bytes.layout.span_bytes(), array.layout.span_bytes())?;
+    Rule::WrongCount.equal("size in bytes", bytes.layout.span_bytes(), array.layout.span_bytes())?;
     Ok(shaped)
 }
 

@@ -5,6 +5,7 @@ use bytemuck::Pod;
 use super::object::Object;
 use super::pending::Use;
 use super::queue::Queue;
+use super::scope::wait_or_abort;
 use super::{Context, DeviceBuffer, Error};
 use crate::block::{CopyBlock, Memcpy, Memset, Transfer};
 use crate::driver::Driver;
@@ -12,7 +13,17 @@ use crate::geometry::{Extent, Origin, Pitched};
 use crate::raw::CUstream;
 use crate::rules::{Rule, Side, Violation};
 use crate::view::space::{Device, Space, Unique};
-use crate::view::{IntoView, Region, View, ViewMut};
+use crate::view::{IntoView, Memory, Region, View, ViewMut};
+
+/// How a blocking call learns that it has finished. The driver's "synchronous" calls may return early.
+#[derive(Clone, Copy)]
+enum Wait {
+    /// A copy to pinned memory does not.
+    ByDriver,
+    ForOwned,
+    /// A slice may lie in managed memory, which the driver treats as the device's.
+    ForBorrowed,
+}
 
 impl Context {
     /// Copies `src` to `dst`, whichever memory and contexts they are in, with one driver call.
@@ -86,7 +97,9 @@ impl Context {
             return Ok(());
         }
         // SAFETY: `run_blocking` waits for the other uses before, and for this one after.
-        self.run_blocking(&[fill.usage()], false, |driver| unsafe { fill.issue(driver, CUstream::default()) })
+        self.run_blocking(&[fill.usage()], Wait::ForOwned, |driver| unsafe {
+            fill.issue(driver, CUstream::default())
+        })
     }
 
     /// A packed device buffer that holds a copy of `src`.
@@ -129,16 +142,20 @@ impl Context {
         uses.iter()
             .filter(|used| used.object().is_none())
             .try_for_each(|used| used.check_context(context))?;
+        let wait = match transfer.dst.memory {
+            Memory::Pinned => Wait::ByDriver,
+            _ if transfer.borrows_host() => Wait::ForBorrowed,
+            _ => Wait::ForOwned,
+        };
         // SAFETY: `run_blocking` waits for the other uses before, and for this one after.
-        context.run_blocking(&uses, transfer.dst.is_on_host(), |_| unsafe { transfer.issue(context, None) })
+        context.run_blocking(&uses, wait, |_| unsafe { transfer.issue(context, None) })
     }
 
-    /// Runs `work` on the legacy stream once nothing conflicts with its `uses`, and waits for it unless
-    /// the driver does. Its "synchronous" calls may return early, except for copies to the host.
+    /// Runs `work` on the legacy stream once nothing conflicts with its `uses`, and waits for it.
     fn run_blocking(
         &self,
         uses: &[Use],
-        driver_waits: bool,
+        wait: Wait,
         work: impl FnOnce(&Driver) -> Result<(), Error>,
     ) -> Result<(), Error> {
         for used in uses {
@@ -146,11 +163,13 @@ impl Context {
         }
         self.with_current(|driver| {
             uses.iter().try_for_each(|used| used.announce(None))?;
-            let mut result = work(driver);
-            if result.is_ok() && !driver_waits {
-                // SAFETY: the legacy stream always exists.
-                result = unsafe { driver.cuStreamSynchronize(CUstream::default()) }.map_err(Error::from);
-            }
+            // SAFETY: the legacy stream always exists.
+            let synchronize = || Ok(unsafe { driver.cuStreamSynchronize(CUstream::default()) }?);
+            let result = work(driver).and_then(|()| match wait {
+                Wait::ByDriver => Ok(()),
+                Wait::ForOwned => synchronize(),
+                Wait::ForBorrowed => wait_or_abort(synchronize),
+            });
             // After a failure the work may still be running, so the objects' next users wait for it.
             result.inspect_err(|_| Queue::legacy(self).record(uses))
         })

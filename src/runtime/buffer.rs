@@ -164,7 +164,7 @@ impl<T: Pod, K: kind::HostVisible> Buffer<T, K> {
     /// Waits for all queued uses, and lends the elements.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T], Error> {
         // SAFETY: as in `as_slice`; no read is pending either, and queueing one needs `&self`.
-        Ok(unsafe { &mut *self.settled(Usage::Write)? })
+        Ok(unsafe { &mut *self.settled(Usage::Exclusive)? })
     }
 }
 

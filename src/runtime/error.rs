@@ -1,15 +1,23 @@
 //! Everything that a call on an owner can fail with.
 
 use crate::driver::DriverError;
-use crate::raw::CUdevice_attribute;
+use crate::raw::{CUdevice_attribute, CUresult};
 use crate::rules::{Rule, Violation};
 use crate::view::Objection;
 
 /// Why a call failed.
+///
+/// ```
+/// use cuda_params::{Context, Rule};
+///
+/// let error = Context::host()?.copy(&[0_u8; 8], &mut [0_u8; 7]).unwrap_err();
+/// assert_eq!((error.rule(), error.code()), (Some(Rule::BufferTooShort), None));
+/// # Ok::<(), cuda_params::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The request breaks a rule. Nothing reached the driver.
+    /// The request breaks a rule. No byte has moved.
     #[error(transparent)]
     Refused(#[from] Violation),
     /// The driver is missing or failed.
@@ -88,6 +96,14 @@ impl From<Objection> for Error {
 }
 
 impl Error {
+    /// The driver's result code, if a call of the driver failed.
+    pub fn code(&self) -> Option<CUresult> {
+        match self {
+            Self::Driver(cause) | Self::Attribute { cause, .. } | Self::Module { cause, .. } => cause.code(),
+            _ => None,
+        }
+    }
+
     /// The rule that was broken, if that is why the call failed.
     pub const fn rule(&self) -> Option<Rule> {
         match self {

@@ -31,7 +31,7 @@ enum Node {
 /// An object of the graph, and the nodes that its next user must follow.
 struct Held {
     object: Arc<Object>,
-    writers: Vec<usize>,
+    writer: Option<usize>,
     readers: Vec<usize>,
 }
 
@@ -87,11 +87,11 @@ impl GraphBuilder {
     }
 
     fn hold(&mut self, object: &Arc<Object>) -> &mut Held {
-        let new = || Held { object: object.clone(), writers: Vec::new(), readers: Vec::new() };
+        let new = || Held { object: object.clone(), writer: None, readers: Vec::new() };
         self.objects.entry(key(object)).or_insert_with(new)
     }
 
-    /// Adds nodes that do not conflict with each other, or nothing if one of their uses is refused.
+    /// Adds nodes in a chain, so that later ones follow only its last, or nothing if one of their uses is refused.
     fn add(&mut self, uses: &[Use], nodes: impl IntoIterator<Item = Node>) -> Result<(), Error> {
         let mut after = Vec::new();
         for used in uses {
@@ -99,26 +99,27 @@ impl GraphBuilder {
             self.context.check_same(&object.context, "memory")?;
             match self.objects.get(&key(object)) {
                 Some(held) if used.usage == Usage::Write => {
-                    after.extend(held.writers.iter().chain(&held.readers))
+                    after.extend(held.writer.iter().chain(&held.readers))
                 }
-                Some(held) => after.extend(&held.writers),
+                Some(held) => after.extend(&held.writer),
                 None if object.is_host_visible() => return Err(Error::NotInGraph),
                 None => {}
             }
         }
         after.sort_unstable();
         after.dedup();
-        let first = self.nodes.len();
-        self.nodes.extend(nodes.into_iter().map(|node| (node, after.clone())));
-        let added = first..self.nodes.len();
-        for (object, usage) in
-            uses.iter().filter(|_| !added.is_empty()).filter_map(|used| Some((used.object()?, used.usage)))
-        {
+        let mut last = None;
+        for node in nodes {
+            last = Some(self.nodes.len());
+            self.nodes.push((node, std::mem::replace(&mut after, Vec::from_iter(last))));
+        }
+        let Some(last) = last else { return Ok(()) };
+        for (object, usage) in uses.iter().filter_map(|used| Some((used.object()?, used.usage))) {
             let held = self.hold(object);
             if usage == Usage::Write {
-                (held.writers, held.readers) = (added.clone().collect(), Vec::new());
+                (held.writer, held.readers) = (Some(last), Vec::new());
             } else {
-                held.readers.extend(added.clone());
+                held.readers.push(last);
             }
         }
         Ok(())
@@ -126,7 +127,7 @@ impl GraphBuilder {
 
     /// Hands the nodes to the driver.
     pub fn build(self) -> Result<Graph, Error> {
-        let usage = |held: &Held| if held.writers.is_empty() { Usage::Read } else { Usage::Write };
+        let usage = |held: &Held| if held.writer.is_none() { Usage::Read } else { Usage::Write };
         let memory: Vec<_> = self.objects.values().map(|held| (held.object.clone(), usage(held))).collect();
         let (object, handle) = self.context.with_current(|driver| {
             // SAFETY: the template is ours and is destroyed once; what is made from it is a new object
@@ -211,7 +212,7 @@ impl Graph {
             return Err(Error::NotInGraph);
         }
         // SAFETY: nothing is pending, and a new use needs the buffer or `&mut` this graph, the only one that has it.
-        Ok(unsafe { &mut *buffer.settled(Usage::Write)? })
+        Ok(unsafe { &mut *buffer.settled(Usage::Exclusive)? })
     }
 }
 

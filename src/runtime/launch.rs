@@ -80,6 +80,8 @@ impl<'a> Parameters<'a> {
 /// | `&texture` | `cudaTextureObject_t` | read |
 /// | `&mut surface` | `cudaSurfaceObject_t` | read and write |
 /// | `&tensor_map` | `const __grid_constant__ CUtensorMap` | as its direction says |
+///
+/// It cannot be implemented outside this crate.
 pub trait KernelArg<'a> {
     #[doc(hidden)]
     fn push(self, parameters: &mut Parameters<'a>);
@@ -145,7 +147,7 @@ impl<'a, 'v: 'a, D: Direction> KernelArg<'a> for &'v TensorMap<'_, D> {
     }
 }
 
-/// A tuple of up to 16 [`KernelArg`]s.
+/// A tuple of up to 16 [`KernelArg`]s. It cannot be implemented outside this crate.
 pub trait KernelArgs<'a> {
     #[doc(hidden)]
     fn collect(self) -> Parameters<'a>;

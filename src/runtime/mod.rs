@@ -37,6 +37,7 @@ pub use graph::{Graph, GraphBuilder};
 pub use launch::{Grid, KernelArg, KernelArgs};
 pub use module::{Carveout, Kernel, Module};
 pub use scope::Scope;
+pub use settings::MemoryInfo;
 pub use stream::{Stream, WaitUntil};
 pub use tensor_map::TensorMap;
 pub use texture::{Surface, Texture};

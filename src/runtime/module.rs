@@ -119,7 +119,7 @@ impl Kernel {
             Carveout::MostL1 => 0,
             Carveout::MostShared => 100,
             Carveout::Percent(percent) => {
-                Rule::TooLarge.at_most("carveout percentage", u32::from(percent), 100_u32)?;
+                Rule::OutOfRange.at_most("carveout percentage", u32::from(percent), 100_u32)?;
                 percent.into()
             }
         };

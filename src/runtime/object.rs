@@ -96,7 +96,7 @@ impl Object {
     }
 
     fn free(&self) -> Result<(), Error> {
-        self.pending.wait(Usage::Free)?;
+        self.pending.wait(Usage::Exclusive)?;
         if let Handle::Nothing = self.handle {
             return Ok(());
         }

@@ -16,7 +16,8 @@ pub(crate) enum Usage {
     Write,
     /// Polls for a value that a later write will bring, so that write must not wait for it.
     Watch,
-    Free,
+    /// Needs the object to itself: frees it, or lends it as a mutable slice.
+    Exclusive,
 }
 
 /// One use by one piece of work.
@@ -71,10 +72,13 @@ impl<'a> Transfer<'a> {
     }
 }
 
-/// The last uses on each queue. An entry goes only when its queue is known to be past it, so threads
+/// The last uses on each queue. An entry goes only when its queue is known to be past it, or a write follows it, so threads
 /// that work on different parts of one object cannot erase each other's uses.
 #[derive(Default)]
 pub(crate) struct Pending(Mutex<Vec<LastUses>>);
+
+/// The number of queues on one object from which each newcomer looks for idle ones.
+const CROWD: usize = 16;
 
 struct LastUses {
     queue: Arc<Queue>,
@@ -95,7 +99,7 @@ impl Pending {
             let ticket = match usage {
                 Usage::Read | Usage::Watch => entry.write,
                 Usage::Write => entry.read_or_write,
-                Usage::Free => entry.any,
+                Usage::Exclusive => entry.any,
             };
             (!entry.queue.has_finished(ticket)).then(|| (entry.queue.clone(), ticket))
         });
@@ -106,7 +110,15 @@ impl Pending {
 
     pub(super) fn record(&self, queue: &Arc<Queue>, ticket: Ticket, usage: Usage) {
         let mut entries = lock(&self.0);
+        // Whatever conflicts with uses that a write follows also conflicts with the write.
+        let is_covered =
+            |entry: &mut LastUses| usage == Usage::Write && queue.follows(&entry.queue, entry.any);
+        let covered: Vec<_> = entries.extract_if(.., is_covered).collect();
+        let mut crowd = Vec::new();
         let index = entries.iter().position(|entry| Arc::ptr_eq(queue, &entry.queue)).unwrap_or_else(|| {
+            if entries.len() >= CROWD {
+                crowd.extend(entries.iter().map(|entry| entry.queue.clone()));
+            }
             entries.push(LastUses { queue: queue.clone(), write: 0, read_or_write: 0, any: 0 });
             entries.len() - 1
         });
@@ -118,10 +130,13 @@ impl Pending {
         if usage == Usage::Write {
             entry.write = entry.write.max(ticket);
         }
+        drop((entries, covered));
+        // Nobody may ever wait for these. Asking lets the idle ones go at the next use.
+        crowd.iter().for_each(|queue| _ = queue.is_idle());
     }
 
     /// Blocks until the host may do `usage`.
     pub fn wait(&self, usage: Usage) -> Result<(), Error> {
-        self.conflicts(usage, None).iter().try_for_each(|(queue, _)| queue.synchronize())
+        self.conflicts(usage, None).iter().try_for_each(|(queue, ticket)| queue.wait_past(*ticket))
     }
 }

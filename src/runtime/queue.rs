@@ -1,10 +1,11 @@
 //! A driver stream with the counters that tell how far it has come.
 
 use std::any::Any;
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, Weak};
 
-use super::pending::Use;
+use super::pending::{Usage, Use};
 use super::{Context, Error, Event, KeepAlive, is_ready, lock, out};
 use crate::driver::Driver;
 use crate::raw::{CU_STREAM_CAPTURE_STATUS_NONE, CUstream, EventFlags};
@@ -21,6 +22,9 @@ pub(crate) struct Queue {
     exposed: AtomicBool,
     /// How far along other queues this one has already been told to wait.
     awaited: Mutex<Vec<(Weak<Queue>, Ticket)>>,
+    /// Events from just before each wait for a value, oldest first. Whoever is to write the value cannot
+    /// wait for the stream's end.
+    before_watches: Mutex<VecDeque<Arc<Event>>>,
     /// The owner of a stream that is not ours to destroy.
     pub foreign: Option<KeepAlive>,
     pub context: Context,
@@ -39,6 +43,7 @@ impl Queue {
             finished: AtomicU64::new(0),
             exposed: AtomicBool::new(foreign.is_some()),
             awaited: Mutex::default(),
+            before_watches: Mutex::default(),
             foreign,
         })
     }
@@ -118,6 +123,9 @@ impl Queue {
                     self.follow(&other, ticket)?;
                 }
             }
+            if uses.iter().any(|used| used.usage == Usage::Watch) {
+                self.mark_before_watch()?;
+            }
             let owner = self.foreign_owner();
             uses.iter().try_for_each(|used| used.announce(owner))?;
             let result = work(driver, stream);
@@ -145,17 +153,49 @@ impl Queue {
         }
     }
 
+    /// Whether later work on this queue is sure to come after `other`'s `ticket`.
+    pub(super) fn follows(&self, other: &Arc<Self>, ticket: Ticket) -> bool {
+        lock(&self.awaited)
+            .iter()
+            .any(|(queue, awaited)| queue.as_ptr() == Arc::as_ptr(other) && *awaited >= ticket)
+    }
+
     /// Makes later work on this queue wait until `other` is past `ticket`.
     fn follow(&self, other: &Arc<Self>, ticket: Ticket) -> Result<(), Error> {
-        let covers = |(queue, awaited): &(Weak<Self>, Ticket)| {
-            queue.as_ptr() == Arc::as_ptr(other) && *awaited >= ticket
-        };
-        if lock(&self.awaited).iter().any(covers) {
+        if self.follows(other, ticket) {
             return Ok(());
         }
-        let mut event = other.context.event(EventFlags::DISABLE_TIMING)?;
-        event.record_on(other)?;
-        self.wait_for(&event)
+        match other.before_watch(ticket) {
+            Some(event) => self.wait_for(&event),
+            None => self.wait_for(&other.end()?),
+        }
+    }
+
+    /// Blocks until the queue is past `ticket`.
+    pub(super) fn wait_past(&self, ticket: Ticket) -> Result<(), Error> {
+        self.before_watch(ticket).map_or_else(|| self.synchronize(), |event| event.synchronize())
+    }
+
+    /// An event at the end of the work queued so far.
+    fn end(self: &Arc<Self>) -> Result<Event, Error> {
+        let mut event = self.context.event(EventFlags::DISABLE_TIMING)?;
+        event.record_on(self)?;
+        Ok(event)
+    }
+
+    fn mark_before_watch(self: &Arc<Self>) -> Result<(), Error> {
+        let mut events = lock(&self.before_watches);
+        while events.front().map(|oldest| oldest.is_done()).transpose()? == Some(true) {
+            events.pop_front();
+        }
+        events.push_back(Arc::new(self.end()?));
+        Ok(())
+    }
+
+    /// The first event that covers `ticket` and precedes a wait for a value.
+    fn before_watch(&self, ticket: Ticket) -> Option<Arc<Event>> {
+        let covers = |event: &&Arc<Event>| event.mark().is_some_and(|(_, marked)| *marked >= ticket);
+        lock(&self.before_watches).iter().find(covers).cloned()
     }
 
     pub fn wait_for(&self, event: &Event) -> Result<(), Error> {

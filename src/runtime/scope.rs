@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use super::{Batch, Error, Stream};
 use crate::block::{CopyBlock, Memcpy, Transfer};
 use crate::view::space::{Lasts, Unique};
-use crate::view::{IntoView, Memory, View, ViewMut};
+use crate::view::{IntoView, View, ViewMut};
 
 /// A stream that can also queue copies of host memory that outlives `'scope`. See [`Stream::scope`].
 #[derive(Debug)]
@@ -22,7 +22,7 @@ pub struct Scope<'scope, 'env: 'scope> {
 
 impl Stream {
     /// Runs `work`, which may queue copies of borrowed host memory, and waits for the stream on every way
-    /// out, a panic included.
+    /// out, a panic included. An error of your own can be a part of `R`.
     ///
     /// If the driver cannot confirm that such a copy has ended, as after a fault in a kernel, the process
     /// aborts: the device might still write to memory that the program is about to reuse.
@@ -45,20 +45,27 @@ impl Stream {
         self.queue.with_stream(|_, _| Ok(()))?;
         let scope = Scope { stream: self, borrows: AtomicBool::new(false), lifetimes: PhantomData };
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&scope)));
-        let waited = self.synchronize();
-        if waited.is_err()
-            && scope.borrows.load(SeqCst)
-            && let Err(error) = self.synchronize()
-        {
+        let waited = if scope.borrows.load(SeqCst) {
+            wait_or_abort(|| self.synchronize())
+        } else {
+            self.synchronize()
+        };
+        let value = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        waited.map(|()| value)
+    }
+}
+
+/// Waits for work on borrowed memory. A failed wait is an error if a second one succeeds.
+pub(super) fn wait_or_abort(wait: impl Fn() -> Result<(), Error>) -> Result<(), Error> {
+    wait().inspect_err(|_| {
+        if let Err(error) = wait() {
             let message =
                 format!("cuda-params: aborting, since a copy of borrowed memory may be running: {error}\n");
             // Unlike `eprintln!`, this cannot panic on the way to the abort.
             let _ = std::io::Write::write_all(&mut std::io::stderr(), message.as_bytes());
             std::process::abort();
         }
-        let value = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        waited.map(|()| value)
-    }
+    })
 }
 
 impl<'scope> Scope<'scope, '_> {
@@ -92,7 +99,7 @@ impl<'scope> Scope<'scope, '_> {
 
     /// Call this before queueing `transfer`.
     pub(crate) fn note(&self, transfer: &Transfer) {
-        if transfer.src.memory == Memory::Host || transfer.dst.memory == Memory::Host {
+        if transfer.borrows_host() {
             self.borrows.store(true, SeqCst);
         }
     }

@@ -1,7 +1,19 @@
 //! A context's state and settings.
 
+use std::ops::RangeInclusive;
+
 use super::{Context, Error, out};
 use crate::raw::{CUfunc_cache, CUlimit, CUsharedconfig, ContextFlags};
+
+/// What [`Context::memory_info`] tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct MemoryInfo {
+    /// The device memory that nobody has allocated.
+    pub free_bytes: usize,
+    /// All that the context can reach.
+    pub total_bytes: usize,
+}
 
 impl Context {
     /// Whether this context is current on the calling thread.
@@ -28,12 +40,12 @@ impl Context {
         self.call(|driver| unsafe { driver.cuCtxSynchronize() })
     }
 
-    /// The device's free and total memory, in bytes.
-    pub fn memory_info(&self) -> Result<(usize, usize), Error> {
+    /// The device's free and total memory.
+    pub fn memory_info(&self) -> Result<MemoryInfo, Error> {
         let mut free = 0;
         // SAFETY: the call only writes the two sizes.
         let total = self.call(|driver| out(|total| unsafe { driver.cuMemGetInfo(&mut free, total) }))?;
-        Ok((free, total))
+        Ok(MemoryInfo { free_bytes: free, total_bytes: total })
     }
 
     /// One of the context's resource limits.
@@ -72,13 +84,13 @@ impl Context {
         self.call(|driver| unsafe { driver.cuCtxSetSharedMemConfig(config) })
     }
 
-    /// The least and the greatest priority of a stream. Lower numbers run first.
-    pub fn stream_priorities(&self) -> Result<(i32, i32), Error> {
+    /// The priorities that a stream can have. Lower numbers run first, so the start is the most urgent.
+    pub fn stream_priorities(&self) -> Result<RangeInclusive<i32>, Error> {
         let mut least = 0;
         // SAFETY: the call only writes the two priorities.
         let greatest =
             self.call(|driver| out(|most| unsafe { driver.cuCtxGetStreamPriorityRange(&mut least, most) }))?;
-        Ok((least, greatest))
+        Ok(greatest..=least)
     }
 
     /// Lets this context's kernels reach `peer`'s memory. Copies do not need it, but run faster with it.

@@ -87,6 +87,12 @@ impl Stream {
         Ok(Self { queue: unsafe { Queue::new(context, handle, Some(Box::new(keep_alive))) } })
     }
 
+    /// The legacy default stream, for work that the caller waits for before it returns.
+    #[cfg(feature = "copier")]
+    pub(crate) fn legacy(context: &Context) -> Self {
+        Self { queue: Queue::legacy(context) }
+    }
+
     /// The driver's handle. Buffers know nothing of the work that you queue through it.
     pub fn as_raw(&self) -> CUstream {
         self.queue.expose()
@@ -199,13 +205,17 @@ impl Stream {
     }
 
     /// Makes later work on this stream wait for a view of one word to meet a condition. Later writes to
-    /// the word do not wait for this.
+    /// the word do not wait for this, but a mutable slice of its buffer does.
     pub fn wait_value<'a>(
         &self,
         word: impl IntoView<'a, Element = u32, Space = Device>,
         until: WaitUntil,
     ) -> Result<(), Error> {
         let (address, used) = self.word(word.into_view().region(), Usage::Watch)?;
+        // Another crate's tracking would make the write that ends the wait come after it.
+        if used.owner.is_some() && used.object().is_none() {
+            return Err(Error::NotOwned);
+        }
         let (value, comparison) = match until {
             WaitUntil::AtLeast(value) => (value, CU_STREAM_WAIT_VALUE_GEQ),
             WaitUntil::Equal(value) => (value, CU_STREAM_WAIT_VALUE_EQ),
@@ -218,7 +228,7 @@ impl Stream {
     }
 
     fn word<'a>(&self, word: Region<'a>, usage: Usage) -> Result<(CUdeviceptr, Use<'a>), Error> {
-        Rule::ExtentMismatch.equal("element count", word.layout.extent().count()?, 1_u32)?;
+        Rule::WrongCount.equal("element count", word.layout.extent().count()?, 1_u32)?;
         Rule::FillAlignment.multiple_of("address", word.base, size_of::<u32>())?;
         let used = Use { owner: word.owner, usage };
         used.check_context(self.context())?;

@@ -8,7 +8,7 @@ use crate::geometry::Pitched;
 use crate::raw::HostPtr;
 
 /// Something that is, or can lend, a view: `&` a slice, buffer or array to read it (`A` is [`Shared`]),
-/// or `&mut` to write it (`A` is [`Unique`]). A slice is one row.
+/// or `&mut` to write it (`A` is [`Unique`]). A slice is one row. Your own owners may implement it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used as a view with `{A}` access",
     note = "pass a view, `&` a slice, buffer or array to read it, or `&mut` to write it; elements must be `bytemuck::Pod`"

@@ -72,7 +72,7 @@ fn a_pitched_texture_with_a_pitch_below_its_row() -> Outcome {
 #[test]
 fn wrap_or_mirror_with_pixel_coordinates() -> Outcome {
     let array = context().array::<f32>((4, 4))?;
-    for mode in [Address::Wrap, Address::Mirror] {
+    for mode in [AddressMode::Wrap, AddressMode::Mirror] {
         assert_eq!(rule(array.texture(Sampler::new().address(mode))), Rule::AddressModeNeedsNormalized);
     }
     assert_eq!(why_texture(&array, &CUDA_TEXTURE_DESC::default()), Some(Rule::AddressModeNeedsNormalized));

@@ -133,6 +133,6 @@ fn building_knows_no_device_and_creating_applies_its_limits() -> Outcome {
 fn a_level_takes_exactly_its_bytes() -> Outcome {
     let mut array = context().array::<u16>((4, 2))?.into_any();
     assert_eq!(rule(array.write_level(0, &[0; 15])), Rule::BufferTooShort);
-    assert_eq!(rule(array.write_level(0, &[0; 17])), Rule::ExtentMismatch);
+    assert_eq!(rule(array.write_level(0, &[0; 17])), Rule::WrongCount);
     Ok(())
 }

@@ -60,7 +60,7 @@ fn kernel_settings_take_effect() -> Outcome {
         square.set_carveout(carveout)?;
         assert_eq!(square.attribute(raw::CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)?, percent);
     }
-    assert_eq!(rule(square.set_carveout(Carveout::Percent(101))), Rule::TooLarge);
+    assert_eq!(rule(square.set_carveout(Carveout::Percent(101))), Rule::OutOfRange);
     square.set_cache_config(raw::CU_FUNC_CACHE_PREFER_L1)?;
     square.set_bank_config(raw::CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE)?;
     Ok(())

@@ -317,3 +317,18 @@ fn every_texel_type_has_the_format_of_its_size_and_kind() {
     check::<F16>(raw::CU_AD_FORMAT_HALF);
     check::<f32>(raw::CU_AD_FORMAT_FLOAT);
 }
+
+#[test]
+fn only_memory_that_the_host_sees_must_suit_the_element_alignment() -> Outcome {
+    #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    #[repr(C, align(65536))]
+    struct Page([u8; 65536]);
+
+    let ctx = context();
+    assert_eq!(ctx.buffer::<Page>(2)?.layout().span_bytes(), 2 << 16);
+    match ctx.pinned::<Page>(1) {
+        Ok(pinned) => assert!(pinned.as_slice()?.as_ptr().is_aligned()),
+        Err(error) => assert_eq!(error.rule(), Some(Rule::OverAligned)),
+    }
+    Ok(())
+}

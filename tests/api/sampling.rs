@@ -90,14 +90,14 @@ impl Gpu {
 }
 
 /// The texels that a coordinate, in pixels, touches along one axis, with their weights. `None` is the border.
-fn taps(coordinate: f32, size: usize, address: Address, filter: Filter) -> Vec<(Option<usize>, f32)> {
+fn taps(coordinate: f32, size: usize, address: AddressMode, filter: Filter) -> Vec<(Option<usize>, f32)> {
     let resolve = |index: f32| {
         let (index, size) = (index as isize, size as isize);
         let mirrored = index.rem_euclid(2 * size);
         usize::try_from(match address {
-            Address::Clamp => index.clamp(0, size - 1),
-            Address::Wrap => index.rem_euclid(size),
-            Address::Mirror => mirrored.min(2 * size - 1 - mirrored),
+            AddressMode::Clamp => index.clamp(0, size - 1),
+            AddressMode::Wrap => index.rem_euclid(size),
+            AddressMode::Mirror => mirrored.min(2 * size - 1 - mirrored),
             _ => {
                 if index < size {
                     index
@@ -116,7 +116,7 @@ fn taps(coordinate: f32, size: usize, address: Address, filter: Filter) -> Vec<(
 }
 
 /// What a fetch gives from texels that hold their own index.
-fn expected(sizes: &[usize], pixel: &[f32], layer: usize, address: Address, filter: Filter) -> f32 {
+fn expected(sizes: &[usize], pixel: &[f32], layer: usize, address: AddressMode, filter: Filter) -> f32 {
     let mut blend = vec![(Some(layer), 1.0)];
     for (&size, &coordinate) in sizes.iter().zip(pixel).rev() {
         let along = taps(coordinate, size, address, filter);
@@ -145,9 +145,9 @@ fn each_kind_address_mode_and_filter() -> Outcome {
         (Kind::Layered2D, Some(Shape::Layered2D(8, 4, 3)), &[8, 4], 3),
     ] {
         let array = shape.map(|shape| gpu.numbered(shape, None)).transpose()?;
-        let in_pixels = [Address::Clamp, Address::Border].map(|address| (address, false));
-        let normalized =
-            [Address::Clamp, Address::Border, Address::Wrap, Address::Mirror].map(|address| (address, true));
+        let in_pixels = [AddressMode::Clamp, AddressMode::Border].map(|address| (address, false));
+        let normalized = [AddressMode::Clamp, AddressMode::Border, AddressMode::Wrap, AddressMode::Mirror]
+            .map(|address| (address, true));
         for (address, is_normalized) in in_pixels.into_iter().chain(normalized) {
             for filter in [Filter::Point, Filter::Linear] {
                 let sampler = Sampler::new().border([BORDER; 4]).address(address).filter(filter);

@@ -8,7 +8,8 @@ use crate::common::{Outcome, context, gpu};
 #[test]
 fn a_device_describes_itself() -> Outcome {
     let ctx = context();
-    let (device, (free, total)) = (ctx.device(), ctx.memory_info()?);
+    let (device, MemoryInfo { free_bytes: free, total_bytes: total, .. }) =
+        (ctx.device(), ctx.memory_info()?);
     assert!(!device.name()?.is_empty() && free <= total && total == device.total_memory_bytes()?);
     for (attribute, value) in ctx.limits().attributes() {
         assert_eq!(device.attribute(attribute)? as usize, value, "{attribute:?}");

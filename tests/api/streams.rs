@@ -235,7 +235,7 @@ fn calls_leave_the_threads_current_context_as_they_found_it() -> Outcome {
 #[test]
 fn streams_and_events_report_their_state() -> Outcome {
     let ctx = context();
-    let (_, greatest) = ctx.stream_priorities()?;
+    let greatest = *ctx.stream_priorities()?.start();
     let (stream, mut buffer) =
         (ctx.stream_with(StreamFlags::NON_BLOCKING, greatest)?, ctx.buffer::<u32>(length())?);
     assert_eq!((stream.flags()?, stream.priority()?), (StreamFlags::NON_BLOCKING, greatest));
@@ -269,12 +269,65 @@ fn a_stream_waits_for_a_value_that_another_writes_later() -> Outcome {
     let (waiter, writer, mut flag, mut done) =
         (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?, ctx.buffer::<u32>(1)?);
     for (until, value) in [(WaitUntil::AtLeast(2), 3), (WaitUntil::Equal(1), 1), (WaitUntil::AnyBit(12), 8)] {
+        // The later write must follow this one, and yet not the wait.
+        waiter.write_value(&mut flag, 0)?;
         waiter.wait_value(&flag, until)?;
         waiter.write_value(&mut done, value)?;
         assert!(!waiter.is_idle()?);
         writer.write_value(&mut flag, value)?;
         assert_eq!(ctx.download(&done)?, [value]);
     }
+    Ok(())
+}
+
+#[test]
+fn a_blocking_write_ends_a_wait_for_a_value() -> Outcome {
+    let ctx = Context::host()?;
+    let (waiter, mut flag, mut done) = (ctx.stream()?, ctx.buffer::<u32>(1)?, ctx.buffer::<u32>(1)?);
+    waiter.write_value(&mut flag, 1)?;
+    waiter.wait_value(&flag, WaitUntil::Equal(2))?;
+    waiter.write_value(&mut done, 3)?;
+    ctx.fill(&mut flag, 2)?;
+    assert_eq!(ctx.download(&done)?, [3]);
+    Ok(())
+}
+
+#[test]
+fn a_blocking_copy_that_times_out_never_runs() -> Outcome {
+    let ctx = Context::create(&Context::host()?.device(), raw::ContextFlags::empty())?;
+    let (stalled, writer) = (ctx.stream_with(StreamFlags::empty(), 0)?, ctx.stream()?);
+    let (mut flag, source, mut host) = (ctx.buffer::<u32>(1)?, ctx.upload(&[7_u8])?, [0]);
+    stalled.wait_value(&flag, WaitUntil::Equal(1))?;
+    assert_eq!(ctx.copy(&source, &mut host).unwrap_err().code(), Some(raw::CUDA_ERROR_TIMEOUT));
+    writer.write_value(&mut flag, 1)?;
+    ctx.synchronize()?;
+    assert_eq!(host, [0]);
+    Ok(())
+}
+
+#[test]
+fn a_blocking_copy_to_a_slice_of_managed_memory_has_finished() -> Outcome {
+    let ctx = context();
+    let (source, mut managed) = (ctx.upload(&vec![5_u32; 1 << 16])?, ctx.managed::<u32>(1 << 16)?);
+    let (slice, probe) = (managed.as_mut_slice()?, Probe::start());
+    ctx.copy(&source, &mut *slice)?;
+    assert_eq!(slice.last(), Some(&5));
+    assert!(on_gpu() || probe.calls().contains(&"cuStreamSynchronize"));
+    Ok(())
+}
+
+#[test]
+fn streams_that_nobody_waits_for_do_not_pile_up() -> Outcome {
+    let ctx = Context::host()?;
+    let (mut buffer, probe) = (ctx.buffer::<u32>(4)?, Probe::start());
+    for value in 0..200 {
+        ctx.stream()?.fill(&mut buffer, value)?;
+    }
+    for copy in vec![[0; 4]; 200].leak() {
+        ctx.stream()?.copy(&buffer, copy)?;
+    }
+    assert!(probe.live_objects() < 40, "{} streams are alive", probe.live_objects());
+    assert_eq!(ctx.download(&buffer)?, [199; 4]);
     Ok(())
 }
 

@@ -33,9 +33,9 @@ fn every_sampler_setting_reaches_the_driver() -> Outcome {
         ArrayDesc::builder(Format::of::<[u8; 4]>(), Shape::Layered2D(16, 16, 4)).all_levels().build()?;
     let mipmap = context().create_array(&desc)?;
     let sampler = Sampler::new().border([0.25, 0.5, 0.75, 1.0]).address_xyz([
-        Address::Mirror,
-        Address::Border,
-        Address::Wrap,
+        AddressMode::Mirror,
+        AddressMode::Border,
+        AddressMode::Wrap,
     ]);
     let sampler =
         sampler.filter(Filter::Linear).level_filter(Filter::Linear).srgb().exact_trilinear().anisotropy(8);

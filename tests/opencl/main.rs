@@ -8,11 +8,11 @@ mod rectangles;
 mod refusals;
 mod snapshot;
 
-use cuda_params::opencl;
-use cuda_params::opencl::opencl3::command_queue::{CL_BLOCKING, CommandQueue};
-use cuda_params::opencl::opencl3::context::Context;
-use cuda_params::opencl::opencl3::device::Device;
-use cuda_params::opencl::opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, ClMem};
+use cuda_params::interop::opencl;
+use cuda_params::interop::opencl::opencl3::command_queue::{CL_BLOCKING, CommandQueue};
+use cuda_params::interop::opencl::opencl3::context::Context;
+use cuda_params::interop::opencl::opencl3::device::Device;
+use cuda_params::interop::opencl::opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, ClMem};
 
 fn devices() -> Vec<Device> {
     let devices = opencl::devices().expect("these tests need pocl-opencl-icd");

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::Barrier;
 use std::{env, fs, thread};
 
-use cuda_params::opencl::{self, CacheKind, DeviceInfo, DeviceType, Error, LocalMemoryKind};
+use cuda_params::interop::opencl::{self, CacheKind, DeviceInfo, DeviceType, Error, LocalMemoryKind};
 
 /// A process loads its library once, so `check` runs in a new one, where `variable` names a folder that
 /// `prepare` has filled.

@@ -1,7 +1,7 @@
 //! Random copies give the same bytes on OpenCL as on the host back end, gaps and guards included.
 
 use bytemuck::Pod;
-use cuda_params::opencl::{self, Rect, RectCopy};
+use cuda_params::interop::opencl::{self, Rect, RectCopy};
 use cuda_params::space::{Access, Linear, Shared, Unique};
 use cuda_params::{Axis, Context, Extent, IntoView, Origin, Pitched, Rule, ViewBase, Violation};
 use fastrand::Rng;

@@ -1,7 +1,7 @@
 //! OpenCL's own rules are met or named before the driver sees a call.
 
-use cuda_params::opencl::opencl3::error_codes::CL_INVALID_CONTEXT;
-use cuda_params::opencl::{self, Error, Rect, RectCopy};
+use cuda_params::interop::opencl::opencl3::error_codes::CL_INVALID_CONTEXT;
+use cuda_params::interop::opencl::{self, Error, Rect, RectCopy};
 use cuda_params::{Pitched, Rule, Side};
 
 use crate::Cl;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use cuda_params::opencl::DeviceInfo;
+use cuda_params::interop::opencl::DeviceInfo;
 
 /// Each device's answers by query, from lines such as `[POCL/0]  CL_DEVICE_NAME  pthread`.
 fn clinfo() -> Vec<BTreeMap<String, String>> {

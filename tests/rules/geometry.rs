@@ -59,7 +59,7 @@ fn layouts() {
     let packed = Pitched::packed(4, (3, 2, 2)).unwrap();
     assert_eq!(packed.reshape((2, 6)).map(numbers), Ok((4, (2, 6).into(), 8, 6)));
     refuses(packed.reshape(13), Rule::BufferTooShort, "buffer holds 48 B, but the view spans 52 B");
-    refuses(packed.reshape(11), Rule::ExtentMismatch, "element count is 12, but the other end's is 11");
+    refuses(packed.reshape(11), Rule::WrongCount, "element count is 12, but 11 is needed");
     refuses(layout.reshape(12), Rule::NotContiguous, "the view has gaps between its rows or slices");
 }
 

@@ -152,6 +152,24 @@ fn samplers() {
 }
 
 #[test]
+fn a_filtered_1d_array_takes_no_border_along_y() {
+    let (linear, point) = (CU_TR_FILTER_MODE_LINEAR, CU_TR_FILTER_MODE_POINT);
+    for (size, flags, filter, axis, is_refused) in [
+        ([4, 0, 0], PLAIN, linear, 1, true),
+        ([4, 0, 2], LAYERED, linear, 1, true),
+        ([4, 0, 0], PLAIN, point, 1, false),
+        ([4, 0, 0], PLAIN, linear, 0, false),
+        ([4, 4, 0], PLAIN, linear, 1, false),
+    ] {
+        let texture = with(sampler(NORMALIZED), |t| {
+            (t.filterMode, t.addressMode[axis]) = (filter, CU_TR_ADDRESS_MODE_BORDER);
+        });
+        let rule = sample(ARRAY, Some(info(size, F32, flags)), texture).err().map(|refusal| refusal.rule);
+        assert_eq!(rule, is_refused.then_some(Rule::BorderOnMissingAxis));
+    }
+}
+
+#[test]
 fn wrapping_needs_normalized_coordinates_on_the_axes_in_use() {
     let array = |size, flags| Some(info(size, F32, flags));
     for (resource, array, axes) in [

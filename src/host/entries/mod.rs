@@ -28,7 +28,7 @@ pub(super) fn table<const VERSION: u32>() -> Driver {
 }
 
 fn common_entries(version: u32) -> Driver {
-    let mut driver = Driver { gate: Some(super::probe::gate), ..Driver::default() };
+    let mut driver = Driver { gate: Some(super::probe::gate), ..Driver::EMPTY };
     for install in [
         arrays::install,
         batches::install,

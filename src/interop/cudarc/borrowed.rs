@@ -12,20 +12,35 @@ use super::{Wrapped, handle};
 use crate::geometry::Pitched;
 use crate::raw::{CUcontext, CUresult};
 use crate::runtime::{Context, Error, lock};
-use crate::sealed::Sealed;
 use crate::view::space::{Access, Device, Shared, Unique};
 use crate::view::{IntoView, Memory, Objection, Owner, Region, View, ViewBase, ViewMut};
 
 /// A `CudaSlice`, `CudaView` or `CudaViewMut`. cudarc's own pointer traits are safe to implement, so
-/// they prove nothing.
-pub trait CudarcMemory<T>: DevicePtr<T> + Sealed + Send + Sync {}
+/// they prove nothing, and this one is sealed for each element type:
+///
+/// ```compile_fail,E0277
+/// use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DeviceSlice, SyncOnDrop};
+///
+/// struct Mine;
+/// impl DeviceSlice<Mine> for CudaSlice<u8> {
+///     fn len(&self) -> usize { usize::MAX }
+///     fn stream(&self) -> &std::sync::Arc<CudaStream> { self.stream() }
+/// }
+/// impl DevicePtr<Mine> for CudaSlice<u8> {
+///     fn device_ptr<'a>(&'a self, _: &'a CudaStream) -> (u64, SyncOnDrop<'a>) { (8, SyncOnDrop::Record(None)) }
+/// }
+/// impl cuda_params::interop::cudarc::CudarcMemory<Mine> for CudaSlice<u8> {}
+/// ```
+pub trait CudarcMemory<T>: DevicePtr<T> + Sealed<T> + Send + Sync {}
 
 /// A `CudaSlice` or `CudaViewMut`.
 pub trait CudarcMemoryMut<T>: CudarcMemory<T> + DevicePtrMut<T> {}
 
-impl<T> Sealed for CudaSlice<T> {}
-impl<T> Sealed for CudaView<'_, T> {}
-impl<T> Sealed for CudaViewMut<'_, T> {}
+pub trait Sealed<T> {}
+
+impl<T> Sealed<T> for CudaSlice<T> {}
+impl<T> Sealed<T> for CudaView<'_, T> {}
+impl<T> Sealed<T> for CudaViewMut<'_, T> {}
 impl<T> CudarcMemory<T> for CudaSlice<T> {}
 impl<T: Sync> CudarcMemory<T> for CudaView<'_, T> {}
 impl<T: Send + Sync> CudarcMemory<T> for CudaViewMut<'_, T> {}

@@ -27,7 +27,7 @@ impl Stream {
     pub fn hold<'a>(&'a self, argument: impl KernelArg<'a>) -> Result<Held<'a>, Error> {
         let (mut parameters, mut words) = (Parameters::default(), [0; WORDS]);
         argument.push(&mut parameters);
-        Rule::TooLarge.at_most(
+        Rule::OutOfRange.at_most(
             "argument size",
             size_of_val(parameters.words.as_slice()),
             size_of_val(&words),

@@ -5,7 +5,7 @@
 //! | share a context or a stream | [`Context::from_cudarc`], [`Stream::from_cudarc`] |
 //! | view a `CudaSlice` or `CudaView` | [`Context::borrow_cudarc`], [`Context::borrow_cudarc_mut`] |
 //! | pass a texture, tensor map or buffer to cudarc's launch | [`Stream::hold`] |
-//! | ask why the driver refused one of its structs | `From` for the mirror, then [`Context::explain`] |
+//! | ask why the driver refused one of its structs | `From` for the mirror, then [`Check`](crate::Check); or the `unsafe` [`Context::explain`], which looks up its handles |
 //!
 //! cudarc orders its streams by events that it keeps with each allocation. Work that is queued on its
 //! memory from here waits for those events and records them, so it must run on one of its streams.

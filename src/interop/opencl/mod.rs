@@ -3,7 +3,7 @@
 //! The OpenCL library is loaded on first use, so a program builds and starts without one.
 //!
 //! ```no_run
-//! use cuda_params::opencl::{self, DeviceInfo};
+//! use cuda_params::interop::opencl::{self, DeviceInfo};
 //!
 //! for device in opencl::devices()? {
 //!     let info = DeviceInfo::query(&device)?;

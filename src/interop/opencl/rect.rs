@@ -67,7 +67,7 @@ impl RectEnd {
 ///
 /// ```
 /// use cuda_params::Pitched;
-/// use cuda_params::opencl::{Rect, RectCopy};
+/// use cuda_params::interop::opencl::{Rect, RectCopy};
 ///
 /// let frame = Pitched::packed(4, (1920, 1080))?;
 /// let tile = Pitched::new(4, (600, 480), 2560, 480)?;

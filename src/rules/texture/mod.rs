@@ -14,7 +14,7 @@ use crate::raw::{ArrayFlags, CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC, CUDA_T
 /// Checks the descriptors of one `cuTexObjectCreate` call, each alone and against the others.
 ///
 /// `array` describes the array or mipmap that the resource names. Without it, the rules that need its
-/// format or shape are skipped.
+/// format or shape are skipped, except that it is taken to have an x axis, which a cubemap has not.
 pub fn check_texture(
     resource: &CUDA_RESOURCE_DESC,
     texture: &CUDA_TEXTURE_DESC,

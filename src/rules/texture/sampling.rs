@@ -77,6 +77,12 @@ pub(super) fn check_against(
             }
         }
     }
+    if matches!(shape, Some(Shape::D1(_) | Shape::Layered1D(..)))
+        && texture.filterMode == CU_TR_FILTER_MODE_LINEAR
+        && texture.addressMode[1] == CU_TR_ADDRESS_MODE_BORDER
+    {
+        return Err(Rule::BorderOnMissingAxis.on("y address mode"));
+    }
     if let Some(ArrayInfo { levels: Some(levels @ 2..), .. }) = array
         && texture.maxMipmapLevelClamp == 0.0
     {
