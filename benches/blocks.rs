@@ -32,12 +32,14 @@ fn time<R>(bencher: Bencher, depth: usize, make: impl Fn(&Inputs) -> R) {
     bencher.bench_local(|| make(black_box(&inputs)));
 }
 
+#[inline(always)]
 fn views<'a>(inputs: &Inputs<'a>) -> Result<(View<'a, Pixel>, ViewMut<'a, Pixel, Device>), Violation> {
     let layout = Pitched::new(size_of::<Pixel>(), inputs.extent, inputs.pitch, inputs.extent.1)?;
     // SAFETY: no block is submitted, so the address is never used.
     Ok((View::packed(inputs.host, inputs.size)?, unsafe { ViewMut::from_device_ptr(inputs.device, layout)? }))
 }
 
+#[inline(always)]
 fn hand_filled_2d(inputs: &Inputs) -> raw::CUDA_MEMCPY2D {
     raw::CUDA_MEMCPY2D {
         srcXInBytes: inputs.origin.0 * size_of::<Pixel>(),
@@ -54,6 +56,7 @@ fn hand_filled_2d(inputs: &Inputs) -> raw::CUDA_MEMCPY2D {
     }
 }
 
+#[inline(always)]
 fn hand_filled_3d(inputs: &Inputs) -> raw::CUDA_MEMCPY3D {
     let (origin, size, extent) = (inputs.origin, inputs.size, inputs.extent);
     raw::CUDA_MEMCPY3D {

@@ -9,7 +9,7 @@ use crate::geometry::{Extent, Origin};
 use crate::raw::{CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMCPY3D_BATCH_OP, CUDA_MEMCPY3D_PEER, CUcontext};
 use crate::rules::{Limits, Side, Violation};
 use crate::view::space::{Space, Unique};
-use crate::view::{IntoView, View, ViewMut};
+use crate::view::{IntoView, Region, View, ViewMut};
 
 /// A checked `CUDA_MEMCPY2D`. Its methods are those of [`Memcpy`].
 pub type Memcpy2D<S, D> = Memcpy<CUDA_MEMCPY2D, S, D>;
@@ -71,13 +71,17 @@ impl<'s, 'd, R: CopyBlock, T: Pod, S: Space, D: Space> Memcpy<R, View<'s, T, S>,
     ///
     /// Both have one extent, except that linear memory with no gaps may be one row of as many elements,
     /// such as a slice, or differ by axes of length 1.
-    #[inline]
+    #[inline(always)]
     pub fn new(
         src: impl IntoView<'s, Element = T, Space = S>,
         dst: impl IntoView<'d, Unique, Element = T, Space = D>,
     ) -> Result<Self, Violation> {
         let (src, dst) = (src.into_view(), dst.into_view());
-        Ok(Self { raw: R::spell(Transfer::new(src.region(), dst.region())?)?, src, dst })
+        let raw = match Transfer::as_given(src.region(), dst.region()) {
+            Some(transfer) => R::spell(transfer)?,
+            None => spell_adapted([src.region(), dst.region()])?,
+        };
+        Ok(Self { raw, src, dst })
     }
 
     /// Starts a copy of a part of `src` to a part of `dst`.
@@ -101,6 +105,13 @@ impl<'s, 'd, R: CopyBlock, T: Pod, S: Space, D: Space> Memcpy<R, View<'s, T, S>,
     pub fn reborrow(&mut self) -> Memcpy<R, View<'s, T, S>, ViewMut<'_, T, D>> {
         Memcpy { raw: self.raw, src: self.src, dst: self.dst.view_mut() }
     }
+}
+
+/// Out of line and on copies of the ends, so that the usual block is built in registers.
+#[cold]
+#[inline(never)]
+fn spell_adapted<R: CopyBlock>([src, dst]: [Region; 2]) -> Result<R, Violation> {
+    R::spell(Transfer::new(src, dst)?)
 }
 
 impl<R, S, D> Memcpy<R, S, D> {
@@ -158,7 +169,7 @@ impl<'s, 'd, R: CopyBlock, T: Pod, S: Space, D: Space> CopyBuilder<R, View<'s, T
     }
 
     /// Applies the rules that hold on any device, and fills the struct.
-    #[inline]
+    #[inline(always)]
     #[expect(clippy::type_complexity)]
     pub fn build(self) -> Result<Memcpy<R, View<'s, T, S>, ViewMut<'d, T, D>>, Violation> {
         let src_extent = self.extent.unwrap_or(self.src.extent().after(self.src_origin));

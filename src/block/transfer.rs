@@ -17,9 +17,19 @@ impl<'a> Transfer<'a> {
     /// end with no gaps takes the other's shape, provided it is one row or differs only by axes of length 1.
     #[inline]
     pub(crate) fn new(src: Region<'a>, dst: Region<'a>) -> Result<Self, Violation> {
+        Self::as_given(src, dst).map_or_else(|| Self { src, dst }.adapted(), Ok)
+    }
+
+    /// The pair, if it needs no change and no further check.
+    #[inline(always)]
+    pub(super) fn as_given(src: Region<'a>, dst: Region<'a>) -> Option<Self> {
         // The types keep the ends apart: a `ViewMut` shares no byte with any other view.
         let pair = Self { src, dst };
-        let pair = if src.layout.extent() == dst.layout.extent() { pair } else { pair.reshaped()? };
+        (src.layout.extent() == dst.layout.extent() && pair.is_ordinary()).then_some(pair)
+    }
+
+    fn adapted(self) -> Result<Self, Violation> {
+        let pair = if self.src.layout.extent() == self.dst.layout.extent() { self } else { self.reshaped()? };
         if pair.is_ordinary() { Ok(pair) } else { pair.respelled() }
     }
 

@@ -95,6 +95,7 @@ pub(super) fn check_row_index(origin: Origin, layout: &Pitched) -> Result<(), Vi
 }
 
 impl Place {
+    #[inline]
     pub fn linear(address: usize, layout: Pitched) -> Result<Self, Violation> {
         no_overflow("address", address.checked_add(layout.span_bytes()))?;
 

@@ -44,6 +44,7 @@ impl<'a, T: Pod, S: Linear, A: Access> ViewBase<'a, T, S, A> {
 
     /// # Safety
     /// As for the `from_raw_parts` functions, and `memory` is that of `S`.
+    #[inline]
     unsafe fn from_address(memory: Memory<'a>, base: usize, layout: Pitched) -> Result<Self, Violation> {
         check_element::<T>(&layout)?;
         if !layout.is_empty() {
@@ -55,6 +56,7 @@ impl<'a, T: Pod, S: Linear, A: Access> ViewBase<'a, T, S, A> {
     }
 }
 
+#[inline]
 fn check_element<T>(layout: &Pitched) -> Result<(), Violation> {
     Rule::ElementSize.equal("element size", size_of::<T>(), layout.element_bytes())
 }
@@ -65,6 +67,7 @@ impl<T: Pod, A: Access> ViewBase<'_, T, Host, A> {
     /// # Safety
     /// For the view's lifetime its elements are initialised, and may be used as through `&T` (a `View`)
     /// or `&mut T` (a `ViewMut`).
+    #[inline]
     pub unsafe fn from_host_ptr(first: *const T, layout: Pitched) -> Result<Self, Violation> {
         // SAFETY: the caller's promise.
         unsafe { Self::from_address(Memory::Host, HostPtr::from(first).0, layout) }
@@ -79,6 +82,7 @@ impl<T: Pod, A: Access> ViewBase<'_, T, Device, A> {
     /// The elements lie in a live allocation that the contexts which use the view can reach. For the
     /// view's lifetime, and until all work queued on it has finished, nothing else writes them, nor reads
     /// them if this is a `ViewMut`.
+    #[inline]
     pub unsafe fn from_device_ptr(first: CUdeviceptr, layout: Pitched) -> Result<Self, Violation> {
         // SAFETY: the caller's promise.
         unsafe { Self::from_address(Memory::Device, first.0 as usize, layout) }
