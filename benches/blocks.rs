@@ -114,5 +114,6 @@ fn copy_3d_by_hand_then_check(bencher: Bencher) {
 }
 
 fn main() {
-    divan::main();
+    // A cold first call would make divan pick samples of one call, below the timer's precision.
+    divan::Divan::default().sample_size(1000).sample_count(5000).config_with_args().main();
 }

@@ -9,6 +9,16 @@ use crate::view::space::Device;
 use crate::view::{IntoView, Owner, Region};
 
 /// The memory behind a texture, which it borrows. [`Sampler::build`](crate::Sampler::build) completes it.
+///
+/// ```
+/// use cuda_params::{Context, ResourceDesc, Sampler};
+///
+/// let ctx = Context::host()?;
+/// let picture = ctx.pitched::<f32>((256, 64))?;
+/// let right_half = ResourceDesc::pitched(picture.view().crop((128, 0), (128, 64))?)?;
+/// let texture = ctx.texture(right_half, Sampler::new())?;
+/// # Ok::<(), cuda_params::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct ResourceDesc<'a> {
     raw: CUDA_RESOURCE_DESC,

@@ -57,7 +57,7 @@ use crate::view::space::{Lasts, Unique};
 ///
 /// Its copies are ordered with other uses of their buffers as plain copies are. Blocking ones run on the
 /// legacy stream, as the plain ones do. Every slice counts as pageable memory, so pass a pinned buffer
-/// itself and not its slice.
+/// itself and not its slice. The [module](self) has an example.
 pub struct Copier {
     legacy: Stream,
     forced: Option<Route>,

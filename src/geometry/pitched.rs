@@ -6,6 +6,13 @@ use crate::rules::{Rule, Violation};
 /// The layout of a box in linear memory. Its rows never overlap, and its span fits in `usize`.
 ///
 /// Element `(x, y, z)` starts at byte `(z * slice_height + y) * pitch_bytes + x * element_bytes`.
+///
+/// ```
+/// // 100 x 3 elements of 4 B, in rows that are 512 B apart.
+/// let layout = cuda_params::Pitched::new(4, (100, 3), 512, 3)?;
+/// assert_eq!((layout.row_bytes(), layout.span_bytes()), (400, 2 * 512 + 400));
+/// # Ok::<(), cuda_params::Violation>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Pitched {
     element_bytes: usize,

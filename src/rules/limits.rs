@@ -38,6 +38,14 @@ impl Attribute for usize {
 macro_rules! limits {
     ($($field:ident: $type:ty = $attribute:ident, $sm_90:expr;)*) => {
         /// What one device and its driver allow. Sizes count texels unless their name says bytes.
+        ///
+        /// ```
+        /// use cuda_params::{ArrayDesc, Check, Format, Limits, Rule};
+        ///
+        /// let wide = ArrayDesc::builder(Format::of::<u8>(), (200_000, 2)).build()?;
+        /// assert_eq!(wide.as_raw().check(&Limits::SM_90).unwrap_err().rule, Rule::TooLarge);
+        /// # Ok::<(), cuda_params::Violation>(())
+        /// ```
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[non_exhaustive]
         pub struct Limits {

@@ -72,6 +72,15 @@ pub type ManagedBuffer<T> = Buffer<T, kind::Managed>;
 ///
 /// The memory is freed once the buffer, and the textures and graphs that use it, are gone. The last of
 /// them to go waits for the work that is queued on it.
+///
+/// ```
+/// let ctx = cuda_params::Context::host()?;
+/// let (mut pinned, mut device) = (ctx.pinned::<u16>((3, 2))?, ctx.pitched::<u16>((3, 2))?);
+/// pinned.as_mut_slice()?.copy_from_slice(&[1, 2, 3, 4, 5, 6]);
+/// ctx.copy(&pinned, &mut device)?;
+/// assert_eq!(ctx.download(device.view().crop((1, 0), (1, 2))?)?, [2, 5]);
+/// # Ok::<(), cuda_params::Error>(())
+/// ```
 pub struct Buffer<T, K> {
     pub(super) object: Arc<Object>,
     memory: Memory<'static>,

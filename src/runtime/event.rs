@@ -12,6 +12,17 @@ use crate::raw::{CUevent, EventFlags};
 ///
 /// Buffers order their own uses, so events are for timing, and for waiting more finely: a buffer waits for
 /// the whole of a stream that it is pending on, unless a wait on an event has covered that use already.
+///
+/// ```
+/// let ctx = cuda_params::Context::host()?;
+/// let (stream, mut buffer) = (ctx.stream()?, ctx.buffer::<u32>(1024)?);
+/// let (mut start, mut end) = (ctx.event(Default::default())?, ctx.event(Default::default())?);
+/// stream.record(&mut start)?;
+/// stream.fill(&mut buffer, 7)?;
+/// stream.record(&mut end)?;
+/// println!("the fill took {:?}", end.elapsed_since(&start)?);
+/// # Ok::<(), cuda_params::Error>(())
+/// ```
 pub struct Event {
     context: Context,
     handle: CUevent,

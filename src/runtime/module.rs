@@ -11,6 +11,21 @@ use crate::raw::{self, CUfunc_cache, CUfunction, CUfunction_attribute, CUmodule,
 use crate::rules::Rule;
 
 /// Loaded PTX. It is unloaded once it and its kernels are gone, and their launches have finished.
+///
+/// ```no_run
+/// use cuda_params::{Context, Grid};
+///
+/// let ctx = Context::new(0)?;
+/// let mut values = ctx.upload(&[1.0_f32, 2.0, 3.0])?;
+/// # let ptx = "";
+/// // SAFETY: the PTX is ours, and `square(float *values, unsigned count)` stays inside its buffer.
+/// unsafe {
+///     let square = ctx.load_ptx(ptx)?.kernel("square")?;
+///     ctx.stream()?.launch(&square, Grid::covering(3, 256), (&mut values, 3_u32))?;
+/// }
+/// assert_eq!(ctx.download(&values)?, [1.0, 4.0, 9.0]);
+/// # Ok::<(), cuda_params::Error>(())
+/// ```
 pub struct Module {
     object: Arc<Object>,
     handle: CUmodule,

@@ -16,6 +16,15 @@ use crate::view::space::Device;
 ///
 /// One that is made by an array or a buffer is `'static`: it keeps that memory alive without borrowing it,
 /// so the memory can be refilled, and both can live in one struct.
+///
+/// ```
+/// use cuda_params::{Context, Fetch, Sampler};
+///
+/// let picture = Context::host()?.array::<[u8; 4]>((64, 64))?;
+/// assert_eq!(picture.texture(Sampler::new())?.fetch(), Fetch::Unsigned);
+/// assert_eq!(picture.texture(Sampler::new().normalized_values())?.fetch(), Fetch::Float);
+/// # Ok::<(), cuda_params::Error>(())
+/// ```
 pub struct Texture<'a> {
     pub(super) object: Arc<Object>,
     pub(super) memory: Backing<'a>,
@@ -102,6 +111,15 @@ impl Texture<'_> {
 
 /// A surface object, through which a kernel reads and writes an array as a `cudaSurfaceObject_t`.
 /// It keeps the array alive without borrowing it.
+///
+/// ```
+/// use cuda_params::{ArrayDesc, Context, Format};
+///
+/// let desc = ArrayDesc::builder(Format::of::<f32>(), (64, 64)).surface().build()?;
+/// let array = Context::host()?.create_array(&desc)?;
+/// assert_eq!(array.surface(0)?.resource()?, array.as_raw());
+/// # Ok::<(), cuda_params::Error>(())
+/// ```
 pub struct Surface {
     pub(super) object: Arc<Object>,
     pub(super) memory: Backing<'static>,

@@ -9,6 +9,17 @@
 //!
 //! cudarc orders its streams by events that it keeps with each allocation. Work that is queued on its
 //! memory from here waits for those events and records them, so it must run on one of its streams.
+//!
+//! ```no_run
+//! use cuda_params::{Context, View, ViewMut};
+//!
+//! let gpu = cudarc::driver::CudaContext::new(0)?;
+//! let (ctx, pixels) = (Context::from_cudarc(&gpu)?, vec![0_u32; 1920 * 1080]);
+//! let mut tile = gpu.default_stream().alloc_zeros::<u32>(640 * 480)?;
+//! let crop = View::packed(&pixels, (1920, 1080))?.crop((100, 50), (640, 480))?;
+//! ctx.copy(crop, ViewMut::packed(&mut ctx.borrow_cudarc_mut(&mut tile)?, (640, 480))?)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod borrowed;
 mod held;
