@@ -47,6 +47,8 @@ stores! {
     DeviceBuffer<u8>, Device, Context::buffer;
 }
 
+type Writer<'a, S> = dyn FnMut(ViewMut<u8, S>) -> Result<(), Error> + 'a;
+
 const STORE_BYTES: usize = 1 << 20;
 
 /// A box for each end, with its offset, that fits in `room` bytes.
@@ -83,7 +85,7 @@ fn agrees_with_the_driver<S: Store, D: Store>(seed: u64) -> Result<HashSet<Route
     for _ in 0..if on_gpu() { 150 } else { 20 } {
         let [(from_offset, from), (to_offset, to)] = random_boxes(&mut rng, STORE_BYTES);
         let from = View::<u8, _>::with_layout(src.all(), from_offset, from)?;
-        let mut outcome = |copy: &mut dyn FnMut(ViewMut<u8, D::Space>) -> Result<(), Error>| {
+        let mut outcome = |copy: &mut Writer<D::Space>| {
             context.copy(&junk, dst.all_mut())?;
             copy(ViewMut::with_layout(dst.all_mut(), to_offset, to)?)?;
             context.download(dst.all())

@@ -127,10 +127,8 @@ mod with_driver_sys {
             *desc.as_raw()
         );
         // SAFETY: the conversion fills the arm that it tags.
-        assert_eq!(
-            unsafe { resource_desc(&desc.resource().as_raw().try_into()?) },
-            *desc.resource().as_raw()
-        );
+        let back = unsafe { resource_desc(&desc.resource().as_raw().try_into()?) };
+        assert_eq!(back, *desc.resource().as_raw());
         Ok(())
     }
 

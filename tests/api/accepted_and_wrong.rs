@@ -141,8 +141,8 @@ fn an_array_copy_of_parts_of_texels() -> Outcome {
 fn a_surface_on_an_array_without_the_flag() -> Outcome {
     let array = context().array::<u32>((4, 4))?;
     assert_eq!(rule(array.surface(0)), Rule::SurfaceFlag);
-    // SAFETY: the array is alive.
     assert_eq!(
+        // SAFETY: the array is alive.
         rule(unsafe { array.context().explain_surface(array.resource_desc().as_raw()) }),
         Rule::SurfaceFlag
     );

@@ -39,11 +39,7 @@ pub fn random_box(rng: &mut fastrand::Rng, size: Extent) -> (Origin, Origin, Ext
     (origin(), origin(), extent)
 }
 
-fn check_pair<S: Space, D: Space>(
-    ctx: &Context,
-    mut source: ViewMut<u16, S>,
-    mut destination: ViewMut<u16, D>,
-) -> Outcome
+fn check_pair<S, D>(ctx: &Context, mut source: ViewMut<u16, S>, mut destination: ViewMut<u16, D>) -> Outcome
 where
     for<'a> S: space::Lasts<'a, 'a>,
     for<'a> D: space::Lasts<'a, 'a>,

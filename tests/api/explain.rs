@@ -59,8 +59,8 @@ fn each_copy_that_the_driver_refuses_is_named() -> Outcome {
         ),
     ] {
         assert_eq!(why(&ctx, &block), expected, "{block:?}");
-        // SAFETY: the driver checks every end here, and the wait ends the copy before the buffers go.
         let verdict = ctx.with_current(|driver| {
+            // SAFETY: the driver checks every end here, and the wait ends the copy before the buffers go.
             Ok(unsafe { driver.cuMemcpy3D(&block).and(driver.cuStreamSynchronize(CUstream(0))) }?)
         });
         assert_eq!(verdict.is_ok(), expected.is_none(), "{block:?}");

@@ -193,7 +193,7 @@ fn cube_faces_and_layers_are_in_the_order_of_z() -> Outcome {
     {
         let middle = |face: usize| {
             let mut point = [0.0, 0.0, 0.0, (face / 6) as f32, 0.0];
-            point[face % 6 / 2] = if face % 2 == 0 { 1.0 } else { -1.0 };
+            point[face % 6 / 2] = if face.is_multiple_of(2) { 1.0 } else { -1.0 };
             (point, [(face * 9 + 4) as f32])
         };
         let (array, cases) = (gpu.numbered(shape, None)?, (0..cubes * 6).map(middle).collect::<Vec<_>>());

@@ -165,8 +165,8 @@ fn a_capturing_stream_is_refused_and_its_capture_survives() -> Outcome {
         (ctx.stream()?, ctx.buffer::<u32>(4)?, ctx.pinned::<u32>(4)?, ctx.graph().build()?);
     // SAFETY: `own` outlives the wrapper and its buffers' uses.
     let (foreign, handle) = (unsafe { Stream::from_raw(&ctx, own.as_raw(), ())? }, own.as_raw());
-    // SAFETY: the capture is ended below.
     ctx.with_current(|driver| {
+        // SAFETY: the capture is ended below.
         Ok(unsafe { driver.cuStreamBeginCapture(handle, raw::CU_STREAM_CAPTURE_MODE_RELAXED) }?)
     })?;
     for stream in [&own, &foreign] {
@@ -179,8 +179,8 @@ fn a_capturing_stream_is_refused_and_its_capture_survives() -> Outcome {
         assert!(results.iter().all(|result| *result == Err(Error::Capturing)), "{results:?}");
     }
     let mut captured = raw::CUgraph(0);
-    // SAFETY: this ends the capture, and destroys what it made.
     ctx.with_current(|driver| {
+        // SAFETY: this ends the capture, and destroys what it made.
         Ok(unsafe {
             driver.cuStreamEndCapture(handle, &mut captured).and_then(|()| driver.cuGraphDestroy(captured))
         }?)
@@ -352,8 +352,8 @@ fn a_scope_over_borrowed_memory_aborts_when_completion_cannot_be_established() -
         let (stream, device, mut host) = (ctx.stream()?, ctx.buffer::<u8>(4)?, [0; 4]);
         let _ = stream.scope(|stream| {
             stream.copy(&device, &mut host)?;
-            // SAFETY: the capture makes every wait fail, and the process ends before it matters.
             ctx.with_current(|driver| {
+                // SAFETY: the capture makes every wait fail, and the process ends before it matters.
                 Ok(unsafe {
                     driver.cuStreamBeginCapture(stream.as_raw(), raw::CU_STREAM_CAPTURE_MODE_RELAXED)
                 }?)
