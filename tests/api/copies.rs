@@ -1,7 +1,7 @@
 //! Blocking and queued copies deliver exactly their box.
 
 use cuda_params::host::Probe;
-use cuda_params::space::{Space, Unique};
+use cuda_params::space::Unique;
 use cuda_params::*;
 
 use crate::common::{Outcome, context, random};
