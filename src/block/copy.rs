@@ -9,7 +9,7 @@ use crate::geometry::{Extent, Origin};
 use crate::raw::{CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMCPY3D_BATCH_OP, CUDA_MEMCPY3D_PEER, CUcontext};
 use crate::rules::{Limits, Side, Violation};
 use crate::view::space::{Space, Unique};
-use crate::view::{IntoView, Region, View, ViewMut};
+use crate::view::{IntoView, View, ViewMut};
 
 /// A checked `CUDA_MEMCPY2D`. Its methods are those of [`Memcpy`].
 pub type Memcpy2D<S, D> = Memcpy<CUDA_MEMCPY2D, S, D>;
@@ -77,11 +77,7 @@ impl<'s, 'd, R: CopyBlock, T: Pod, S: Space, D: Space> Memcpy<R, View<'s, T, S>,
         dst: impl IntoView<'d, Unique, Element = T, Space = D>,
     ) -> Result<Self, Violation> {
         let (src, dst) = (src.into_view(), dst.into_view());
-        let raw = match Transfer::as_given(src.region(), dst.region()) {
-            Some(transfer) => R::spell(transfer)?,
-            None => spell_adapted([src.region(), dst.region()])?,
-        };
-        Ok(Self { raw, src, dst })
+        Ok(Self { raw: R::spell(Transfer::new(src.region(), dst.region())?)?, src, dst })
     }
 
     /// Starts a copy of a part of `src` to a part of `dst`.
@@ -105,13 +101,6 @@ impl<'s, 'd, R: CopyBlock, T: Pod, S: Space, D: Space> Memcpy<R, View<'s, T, S>,
     pub fn reborrow(&mut self) -> Memcpy<R, View<'s, T, S>, ViewMut<'_, T, D>> {
         Memcpy { raw: self.raw, src: self.src, dst: self.dst.view_mut() }
     }
-}
-
-/// Out of line and on copies of the ends, so that the usual block is built in registers.
-#[cold]
-#[inline(never)]
-fn spell_adapted<R: CopyBlock>([src, dst]: [Region; 2]) -> Result<R, Violation> {
-    R::spell(Transfer::new(src, dst)?)
 }
 
 impl<R, S, D> Memcpy<R, S, D> {

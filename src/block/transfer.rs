@@ -15,22 +15,22 @@ pub struct Transfer<'a> {
 impl<'a> Transfer<'a> {
     /// Pairs the regions of a `View` and a `ViewMut` of one element type. If they differ in extent, an
     /// end with no gaps takes the other's shape, provided it is one row or differs only by axes of length 1.
-    #[inline]
-    pub(crate) fn new(src: Region<'a>, dst: Region<'a>) -> Result<Self, Violation> {
-        Self::as_given(src, dst).map_or_else(|| Self { src, dst }.adapted(), Ok)
-    }
-
-    /// The pair, if it needs no change and no further check.
     #[inline(always)]
-    pub(super) fn as_given(src: Region<'a>, dst: Region<'a>) -> Option<Self> {
+    pub(crate) fn new(mut src: Region<'a>, mut dst: Region<'a>) -> Result<Self, Violation> {
         // The types keep the ends apart: a `ViewMut` shares no byte with any other view.
-        let pair = Self { src, dst };
-        (src.layout.extent() == dst.layout.extent() && pair.is_ordinary()).then_some(pair)
+        if src.layout.extent() != dst.layout.extent() || !(Self { src, dst }).is_ordinary() {
+            [src.layout, dst.layout] = Self::adapted([src, dst])?;
+        }
+        Ok(Self { src, dst })
     }
 
-    fn adapted(self) -> Result<Self, Violation> {
-        let pair = if self.src.layout.extent() == self.dst.layout.extent() { self } else { self.reshaped()? };
-        if pair.is_ordinary() { Ok(pair) } else { pair.respelled() }
+    /// Out of line and on copies of the ends, so that the usual pair stays in registers.
+    #[cold]
+    fn adapted([src, dst]: [Region<'a>; 2]) -> Result<[Pitched; 2], Violation> {
+        let pair = Self { src, dst };
+        let pair = if src.layout.extent() == dst.layout.extent() { pair } else { pair.reshaped()? };
+        let pair = if pair.is_ordinary() { pair } else { pair.respelled()? };
+        Ok([pair.src.layout, pair.dst.layout])
     }
 
     /// Whether the views' own checks leave no rule to apply: there is no array, and every row's
