@@ -71,4 +71,5 @@ pub mod host;
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guide.md")]
 #[doc = include_str!("../docs/porting.md")]
+#[doc = include_str!("../docs/speed.md")]
 struct Manual;

@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use crate::Outcome;
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 11;
 /// A contender's turn in a round lasts this long, or for one call if that takes longer.
-const TURN: Duration = Duration::from_millis(10);
+const TURN: Duration = Duration::from_millis(5);
 /// A contender that has used this much time sits out the rounds after `FEWEST_ROUNDS`.
-const ENOUGH: Duration = Duration::from_millis(100);
-const FEWEST_ROUNDS: usize = 3;
+const ENOUGH: Duration = Duration::from_millis(120);
+const FEWEST_ROUNDS: usize = 5;
 
 /// The median microseconds of each of `count` contenders, which `run` carries out by number. They take turns
 /// in an order that changes with each round, so that the machine's drift falls on all of them alike.
