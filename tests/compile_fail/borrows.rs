@@ -49,7 +49,11 @@ fn a_download_cannot_be_read_inside_its_scope(stream: &Stream, buffer: &DeviceBu
     });
 }
 
-fn a_block_cannot_be_queued_twice_on_borrowed_memory(stream: &Stream, buffer: &DeviceBuffer<u8>, host: &mut [u8]) {
+fn a_block_cannot_be_queued_twice_on_borrowed_memory(
+    stream: &Stream,
+    buffer: &DeviceBuffer<u8>,
+    host: &mut [u8],
+) {
     let mut copy = Memcpy2D::new(buffer, host).unwrap();
     stream.scope(|stream| {
         stream.submit(copy.reborrow())?;
@@ -57,19 +61,31 @@ fn a_block_cannot_be_queued_twice_on_borrowed_memory(stream: &Stream, buffer: &D
     });
 }
 
-fn a_slice_cannot_be_alive_when_a_write_is_queued(stream: &Stream, buffer: &DeviceBuffer<u8>, pinned: &mut PinnedBuffer<u8>) {
+fn a_slice_cannot_be_alive_when_a_write_is_queued(
+    stream: &Stream,
+    buffer: &DeviceBuffer<u8>,
+    pinned: &mut PinnedBuffer<u8>,
+) {
     let slice = pinned.as_slice().unwrap();
     stream.copy(buffer, &mut *pinned); //~ E0502
     slice[0];
 }
 
-fn a_member_of_a_batch_cannot_read_what_another_writes(a: &DeviceBuffer<u8>, b: &mut DeviceBuffer<u8>, c: &mut DeviceBuffer<u8>) {
+fn a_member_of_a_batch_cannot_read_what_another_writes(
+    a: &DeviceBuffer<u8>,
+    b: &mut DeviceBuffer<u8>,
+    c: &mut DeviceBuffer<u8>,
+) {
     let mut batch = Batch::new();
     batch.push(a, &mut *b);
     batch.push(&*b, c); //~ E0502
 }
 
-fn a_graph_cannot_launch_while_it_lends(graph: &mut Graph, stream: &Stream, buffer: &mut Buffer<u8, kind::InGraph<kind::Pinned>>) {
+fn a_graph_cannot_launch_while_it_lends(
+    graph: &mut Graph,
+    stream: &Stream,
+    buffer: &mut Buffer<u8, kind::InGraph<kind::Pinned>>,
+) {
     let slice = graph.lend(buffer).unwrap();
     graph.launch(stream); //~ E0502
     slice[0];

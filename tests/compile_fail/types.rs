@@ -26,7 +26,11 @@ fn a_mirror_cannot_be_submitted(ctx: &Context, block: raw::CUDA_MEMCPY2D) {
     ctx.submit(block); //~ E0308
 }
 
-fn a_graph_cannot_hold_borrowed_host_memory(graph: &mut GraphBuilder, host: &[u8], buffer: &mut DeviceBuffer<u8>) {
+fn a_graph_cannot_hold_borrowed_host_memory(
+    graph: &mut GraphBuilder,
+    host: &[u8],
+    buffer: &mut DeviceBuffer<u8>,
+) {
     graph.copy(host, buffer); //~ E0277
 }
 
