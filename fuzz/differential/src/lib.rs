@@ -1,6 +1,6 @@
 //! Holds the rules against a real driver, and the bytes that it delivers against the host back end's.
 //!
-//! A [case](kinds::Case) is one call's blocks, with addresses and handles that stand for memory which a
+//! A case is one call's blocks, with addresses and handles that stand for memory which a
 //! [rig](rig::Rig) provides. So a case and the driver's [answer](record::Answer) make one line of text that
 //! can be judged again on any machine.
 
