@@ -1,5 +1,6 @@
 //! Why the driver refuses a hand-filled block, or would get it wrong.
 
+use super::independent::check_independent;
 use super::{Context, Error, out};
 use crate::raw::*;
 use crate::rules::{
@@ -214,32 +215,6 @@ impl Context {
             }
         })
     }
-}
-
-/// Sweeps over the members' ends in address order, so that only those whose spans meet are compared.
-fn check_independent(members: &[[Place; 2]]) -> Result<(), Violation> {
-    let span = |place: &Place| match *place {
-        Place::Linear { address, layout } => ((0, address), (0, address.saturating_add(layout.span_bytes()))),
-        Place::Array { array, origin, extent } => {
-            ((array.0, origin.y), (array.0, origin.y.saturating_add(extent.height)))
-        }
-    };
-    let mut ends: Vec<_> = members
-        .iter()
-        .enumerate()
-        .flat_map(|(index, [read, written])| [(read, index, false), (written, index, true)])
-        .collect();
-    ends.sort_by_key(|(place, ..)| span(place));
-    for (position, &(place, index, writes)) in ends.iter().enumerate() {
-        let meeting = ends[position + 1..].iter().take_while(|(other, ..)| span(other).0 < span(place).1);
-        for &(other, other_index, other_writes) in meeting {
-            if (writes || other_writes) && place.overlaps(other) {
-                let (toucher, writer) = if writes { (other_index, index) } else { (index, other_index) };
-                return Err(Rule::BatchDependency.with("member", toucher, writer));
-            }
-        }
-    }
-    Ok(())
 }
 
 macro_rules! explain {

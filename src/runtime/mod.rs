@@ -13,6 +13,7 @@ mod error;
 mod event;
 mod explain;
 mod graph;
+mod independent;
 mod launch;
 mod module;
 mod object;
