@@ -72,7 +72,7 @@ fn a_pitched_texture_with_a_pitch_below_its_row() -> Outcome {
 #[test]
 fn wrap_or_mirror_with_pixel_coordinates() -> Outcome {
     let array = context().array::<f32>((4, 4))?;
-    for mode in [Address::Wrap, Address::Mirror] {
+    for mode in [AddressMode::Wrap, AddressMode::Mirror] {
         assert_eq!(rule(array.texture(Sampler::new().address(mode))), Rule::AddressModeNeedsNormalized);
     }
     assert_eq!(why_texture(&array, &CUDA_TEXTURE_DESC::default()), Some(Rule::AddressModeNeedsNormalized));
@@ -141,8 +141,8 @@ fn an_array_copy_of_parts_of_texels() -> Outcome {
 fn a_surface_on_an_array_without_the_flag() -> Outcome {
     let array = context().array::<u32>((4, 4))?;
     assert_eq!(rule(array.surface(0)), Rule::SurfaceFlag);
-    // SAFETY: the array is alive.
     assert_eq!(
+        // SAFETY: the array is alive.
         rule(unsafe { array.context().explain_surface(array.resource_desc().as_raw()) }),
         Rule::SurfaceFlag
     );

@@ -5,10 +5,21 @@
 //! | share a context or a stream | [`Context::from_cudarc`], [`Stream::from_cudarc`] |
 //! | view a `CudaSlice` or `CudaView` | [`Context::borrow_cudarc`], [`Context::borrow_cudarc_mut`] |
 //! | pass a texture, tensor map or buffer to cudarc's launch | [`Stream::hold`] |
-//! | ask why the driver refused one of its structs | `From` for the mirror, then [`Context::explain`] |
+//! | ask why the driver refused one of its structs | `From` for the mirror, then [`Check`](crate::Check); or the `unsafe` [`Context::explain`], which looks up its handles |
 //!
 //! cudarc orders its streams by events that it keeps with each allocation. Work that is queued on its
 //! memory from here waits for those events and records them, so it must run on one of its streams.
+//!
+//! ```no_run
+//! use cuda_params::{Context, View, ViewMut};
+//!
+//! let gpu = cudarc::driver::CudaContext::new(0)?;
+//! let (ctx, pixels) = (Context::from_cudarc(&gpu)?, vec![0_u32; 1920 * 1080]);
+//! let mut tile = gpu.default_stream().alloc_zeros::<u32>(640 * 480)?;
+//! let crop = View::packed(&pixels, (1920, 1080))?.crop((100, 50), (640, 480))?;
+//! ctx.copy(crop, ViewMut::packed(&mut ctx.borrow_cudarc_mut(&mut tile)?, (640, 480))?)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod borrowed;
 mod held;
