@@ -45,7 +45,7 @@ fn interleaved_overlap(low: &Pitched, high: &Pitched, distance: usize) -> bool {
         let next = index.and_then(|index| index.checked_add(1));
         here.into_iter().chain(next.filter(|_| period.abs_diff(within) < high_length))
     };
+    // `high` starts within the span, so if it wraps past the last slice of `low`, it has met that slice too.
     meetings(distance, low.pitch_bytes(), low.row_bytes(), high.row_bytes())
-        .flat_map(|row| meetings(row, slice_height, lows.height, highs.height))
-        .any(|slice| slice < lows.depth)
+        .any(|row| meetings(row, slice_height, lows.height, highs.height).next().is_some())
 }

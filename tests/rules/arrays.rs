@@ -226,3 +226,12 @@ fn limits_are_read_from_attributes() {
     let on = |version| Limits::from_attributes(version, value).unwrap();
     assert!(on(12_000).tensor_maps && !on(11_080).tensor_maps && on(11_030).sparse_arrays);
 }
+
+#[test]
+fn any_device_asks_for_no_alignment() {
+    let any = Limits::ANY_DEVICE;
+    assert_eq!(
+        [any.texture_alignment_bytes, any.texture_pitch_alignment_bytes, any.surface_alignment_bytes],
+        [1; 3]
+    );
+}
