@@ -96,7 +96,8 @@ fn boxes_of_different_sizes_in_one_volume_overlap_exactly() {
             // SAFETY: the members hold no handle.
             let verdict =
                 unsafe { context.explain_batch(&[member(1, 0, low), member(2, start, high)], CUstream(64)) };
-            let expected = if is_exact { share } else { start < low.span_bytes() };
+            let columns_meet = start % 2 == 0 || low.row_bytes().max(high.row_bytes()) == 2;
+            let expected = if is_exact { share } else { start < low.span_bytes() && columns_meet };
             let rule = verdict.err().map(|error| error.rule());
             assert_eq!(
                 rule,

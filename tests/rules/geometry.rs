@@ -186,7 +186,10 @@ fn overlap_of_unlike_boxes_is_exact_for_equal_steps() {
             // SAFETY: the members hold no handle.
             let refusal = unsafe { context.explain_batch(&[a, b], CU_STREAM_PER_THREAD) }.err();
             let is_exact = first[1].max(second[1]) <= 3 || first[2].max(second[2]) == 1;
-            let overlaps = if is_exact { a_bytes & b_bytes != 0 } else { spans_meet(a_bytes, b_bytes) };
+            let columns_meet =
+                (20..20 + first[0]).any(|a| (start..start + second[0]).any(|b| a % 3 == b % 3));
+            let may_overlap = columns_meet && spans_meet(a_bytes, b_bytes);
+            let overlaps = if is_exact { a_bytes & b_bytes != 0 } else { may_overlap };
             let expected = overlaps.then_some(Rule::BatchDependency);
             assert_eq!(refusal.and_then(|error| error.rule()), expected, "{first:?}, {second:?} at {start}");
         }
