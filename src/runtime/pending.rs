@@ -112,7 +112,7 @@ impl Pending {
         let mut entries = lock(&self.0);
         // Whatever conflicts with uses that a write follows also conflicts with the write.
         let is_covered =
-            |entry: &mut LastUses| usage == Usage::Write && queue.follows(&entry.queue, entry.any);
+            |entry: &mut LastUses| usage == Usage::Write && queue.follows(ticket, &entry.queue, entry.any);
         let covered: Vec<_> = entries.extract_if(.., is_covered).collect();
         let mut crowd = Vec::new();
         let index = entries.iter().position(|entry| Arc::ptr_eq(queue, &entry.queue)).unwrap_or_else(|| {

@@ -21,13 +21,20 @@ pub(crate) struct Queue {
     /// Whether others know the handle, and so may have begun a capture on it.
     exposed: AtomicBool,
     /// How far along other queues this one has already been told to wait.
-    awaited: Mutex<Vec<(Weak<Queue>, Ticket)>>,
+    awaited: Mutex<Vec<Awaited>>,
     /// Events from just before each wait for a value, oldest first. Whoever is to write the value cannot
     /// wait for the stream's end.
     before_watches: Mutex<VecDeque<Arc<Event>>>,
     /// The owner of a stream that is not ours to destroy.
     pub foreign: Option<KeepAlive>,
     pub context: Context,
+}
+
+struct Awaited {
+    queue: Weak<Queue>,
+    ticket: Ticket,
+    /// This queue's own tickets above this one were drawn after the wait was queued.
+    since: Ticket,
 }
 
 struct Blocking;
@@ -153,16 +160,16 @@ impl Queue {
         }
     }
 
-    /// Whether later work on this queue is sure to come after `other`'s `ticket`.
-    pub(super) fn follows(&self, other: &Arc<Self>, ticket: Ticket) -> bool {
-        lock(&self.awaited)
-            .iter()
-            .any(|(queue, awaited)| queue.as_ptr() == Arc::as_ptr(other) && *awaited >= ticket)
+    /// Whether this queue cannot pass its `own` ticket before `other` is past `ticket`.
+    pub(super) fn follows(&self, own: Ticket, other: &Arc<Self>, ticket: Ticket) -> bool {
+        lock(&self.awaited).iter().any(|awaited| {
+            awaited.queue.as_ptr() == Arc::as_ptr(other) && awaited.ticket >= ticket && awaited.since < own
+        })
     }
 
     /// Makes later work on this queue wait until `other` is past `ticket`.
     fn follow(&self, other: &Arc<Self>, ticket: Ticket) -> Result<(), Error> {
-        if self.follows(other, ticket) {
+        if self.follows(Ticket::MAX, other, ticket) {
             return Ok(());
         }
         match other.before_watch(ticket) {
@@ -206,10 +213,11 @@ impl Queue {
         })?;
         if let Some((other, ticket)) = event.mark() {
             let mut awaited = lock(&self.awaited);
-            awaited.retain(|(queue, earlier)| {
-                queue.strong_count() > 0 && !(queue.ptr_eq(other) && earlier <= ticket)
+            awaited.retain(|earlier| {
+                earlier.queue.strong_count() > 0
+                    && !(earlier.queue.ptr_eq(other) && earlier.ticket <= *ticket)
             });
-            awaited.push((other.clone(), *ticket));
+            awaited.push(Awaited { queue: other.clone(), ticket: *ticket, since: self.last_ticket() });
         }
         Ok(())
     }
