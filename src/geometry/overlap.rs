@@ -27,10 +27,9 @@ pub(crate) fn pitched_overlap(a: (usize, &Pitched), b: (usize, &Pitched)) -> boo
 /// `high` starts `distance` bytes into the span of `low`.
 fn interleaved_overlap(low: &Pitched, high: &Pitched, distance: usize) -> bool {
     let (lows, highs) = (low.extent(), high.extent());
-    // A box of one slice has no slice height worth the name: it takes the other's, or an endless one.
+    // If `low` is one slice, the first row of `high` decides. If only `high` is, it takes the height of `low`'s.
     let slice_height = match (lows.depth, highs.depth) {
-        (1, 1) => usize::MAX,
-        (1, _) => high.slice_height(),
+        (1, _) => usize::MAX,
         (_, 1) => low.slice_height(),
         _ if low.slice_height() == high.slice_height() => low.slice_height(),
         _ => return true,
