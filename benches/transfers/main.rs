@@ -64,9 +64,7 @@ fn shapes(options: &Options) -> Outcome<Vec<Shape>> {
 
 /// The device's free memory and the process's resident memory, in KiB.
 fn footprint(context: &Context) -> Outcome<String> {
-    let (mut free, mut total) = (0, 0);
-    // SAFETY: the context is current, and the call only writes the two sizes.
-    unsafe { context.driver().cuMemGetInfo(&mut free, &mut total)? };
+    let free = context.memory_info()?.free_bytes;
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap_or("unknown");
     Ok(format!("device free {} kB, host resident {}", free >> 10, resident.trim()))

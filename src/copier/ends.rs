@@ -26,10 +26,5 @@ fn end(context: &Context, region: &Region, is_ours: bool) -> End {
 
 /// Others' memory may be a peer's, or pinned with another address on the device. Only the driver copies those.
 fn kernels_reach(context: &Context, address: CUdeviceptr) -> bool {
-    let mut seen = CUdeviceptr::default();
-    // SAFETY: the call only writes the address.
-    let asked = context.call(|driver| unsafe {
-        driver.cuPointerGetAttribute((&raw mut seen).cast(), CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address)
-    });
-    asked.is_ok() && seen == address
+    context.pointer_attribute(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address) == Ok(Some(address.0))
 }

@@ -200,7 +200,7 @@ impl Context {
     }
 
     /// An attribute of at most 64 bits; `None` if the driver does not know the address.
-    fn pointer_attribute(
+    pub(crate) fn pointer_attribute(
         &self,
         attribute: CUpointer_attribute,
         address: CUdeviceptr,
