@@ -86,6 +86,7 @@ pub struct Plan {
     route: Route,
     reason: Reason,
     ends: [End; 2],
+    /// The box once contiguous axes are merged, with its width in bytes.
     bytes: Extent,
     /// Why there are no kernels, where that decided the route.
     cause: Option<Error>,
@@ -118,11 +119,6 @@ impl Plan {
     /// The route that the copy takes.
     pub const fn route(&self) -> Route {
         self.route
-    }
-
-    /// The box once contiguous axes are merged, with its width in bytes.
-    pub const fn extent_bytes(&self) -> Extent {
-        self.bytes
     }
 }
 

@@ -75,7 +75,7 @@ fn no_plan_names_a_route_that_cannot_carry_its_copy() {
 
 #[test]
 fn a_plan_shows_the_merged_box() {
-    let extent = |extent, pitches| plan([Device; 2], extent, pitches, MEANS).extent_bytes();
+    let extent = |extent, pitches| plan([Device; 2], extent, pitches, MEANS).bytes;
     assert_eq!(extent((40, 1, 70), [48, 40]), (40, 70).into());
     assert_eq!(extent((40, 90, 70), [48, 40]), (40, 90, 70).into());
     // As rows, these slices would have a pitch that drivers may refuse.
