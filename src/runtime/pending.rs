@@ -72,8 +72,8 @@ impl<'a> Transfer<'a> {
     }
 }
 
-/// The last uses on each queue. An entry goes only when its queue is known to be past it, or a write follows it, so threads
-/// that work on different parts of one object cannot erase each other's uses.
+/// The last uses on each queue. An entry goes only when its queue is known to be past it, or a write follows
+/// it, so threads that work on different parts of one object cannot erase each other's uses.
 #[derive(Default)]
 pub(crate) struct Pending(Mutex<Vec<LastUses>>);
 
