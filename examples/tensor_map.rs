@@ -4,6 +4,9 @@ mod common;
 
 use cuda_params::{Bf16, Error, Grid, Tiling};
 
+/// Where the box starts, as `kernels/tma.cu` takes it.
+type Corner = [i32; 5];
+
 fn main() -> Result<(), Error> {
     let ctx = common::open()?;
     let values: Vec<Bf16> = (0..511 * 64).map(Bf16).collect();
@@ -13,7 +16,8 @@ fn main() -> Result<(), Error> {
     let map = matrix.load_map(Tiling::new([64, 32]))?;
     let (mut tile, bytes) = (ctx.buffer::<Bf16>((64, 32))?, map.box_bytes());
     let Some(load) = common::kernel(&ctx, "load_box")? else { return Ok(()) };
-    let args = (&map, 2_u32, [128_i32, 16, 0, 0, 0], &mut tile, bytes as u32);
+    let corner: Corner = [128, 16, 0, 0, 0];
+    let args = (&map, 2_u32, corner, &mut tile, bytes as u32);
     // SAFETY: the kernel takes a map, its rank, a corner, and room for one box with its size.
     unsafe { ctx.stream()?.launch(&load, Grid::new(1, 128).shared_bytes(bytes), args)? };
 

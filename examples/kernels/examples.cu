@@ -1,4 +1,6 @@
-// The kernels of the examples. `rebuild.sh` turns them into PTX.
+// The kernels of the examples. After a change, run `python3 .ci/kernels.py build`.
+//
+// compiler: nvcc sm_75 7.0
 
 extern "C" __global__ void square(float *values, unsigned count) {
     unsigned i = blockIdx.x * blockDim.x + threadIdx.x;

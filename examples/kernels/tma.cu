@@ -1,6 +1,10 @@
 // Loads and stores one box through a tensor map. One block, with the box's size as dynamic shared memory.
+// After a change, run `python3 .ci/kernels.py build`.
+//
+// compiler: nvcc sm_90 8.0
+// twins: ../tensor_map.rs ../../tests/api/tensor_maps.rs
 
-struct alignas(128) TensorMap { unsigned long long opaque[16]; };
+struct alignas(128) TensorMap { unsigned long long opaque[16]; }; // no twin: the driver fills it
 struct Corner { int at[5]; };
 
 extern __shared__ __align__(1024) unsigned char box[];

@@ -1,7 +1,7 @@
-// The copier's kernels. They need no header and no toolkit. After a change, run this in this folder:
+// The copier's kernels. They need no header and no toolkit. After a change, run `python3 .ci/kernels.py build`.
 //
-//   clang++ -x cuda --cuda-device-only --cuda-gpu-arch=sm_52 -nocudainc -nocudalib -std=c++17 -O3 -S \
-//     -Xclang -target-feature -Xclang +ptx60 -mllvm -disable-lsr kernels.cu -o kernels.ptx
+// compiler: clang sm_52 6.0
+// twins: kernels.rs
 
 #define DEVICE static inline __attribute__((device, always_inline))
 #define KERNEL extern "C" __attribute__((global, launch_bounds(THREADS, 4))) void
@@ -12,13 +12,14 @@ using u8 = unsigned char;
 using u16 = unsigned short;
 using u32 = unsigned int;
 using u64 = unsigned long long;
-using Word = u32 __attribute__((vector_size(16)));
 
-// The constants and the two structs have twins in kernels.rs.
 constexpr u32 THREADS = 256;
 constexpr u32 ITEMS_PER_THREAD = 4;
 constexpr u32 BYTE_GROUP = 4;
 constexpr u64 REALIGN = 0;
+constexpr u32 WORD_BYTES = 16;
+
+using Word = u32 __attribute__((vector_size(WORD_BYTES)));
 
 // A box as a list of items, row after row. An item is `unit` bytes; for a unit of 1 it is up to BYTE_GROUP
 // bytes, and for REALIGN one aligned word of the destination.
@@ -149,7 +150,7 @@ DEVICE void realign(const Shape &shape, u64 src, u64 dst, u64 first) {
 }
 
 // One of `parts` interleaved shares of a box. Any number of parts gives the same bytes.
-struct Share {
+struct Share { // no twin
     const Shape &shape;
     u64 src, dst;
     u32 part, parts;

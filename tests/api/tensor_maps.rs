@@ -6,7 +6,10 @@ use crate::common::{Outcome, context, gpu, random};
 use crate::kernels::{TMA, kernel};
 use crate::rule;
 
-fn corner<const RANK: usize>(at: [i32; RANK]) -> [i32; 5] {
+/// As in `tma.cu`.
+type Corner = [i32; 5];
+
+fn corner<const RANK: usize>(at: [i32; RANK]) -> Corner {
     std::array::from_fn(|axis| at.get(axis).copied().unwrap_or(0))
 }
 
