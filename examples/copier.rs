@@ -1,6 +1,6 @@
 //! Drops the alpha channel of a picture on its way to the device, then cuts it into tiles in one launch.
 //!
-//! It runs on the host back end, or with `--gpu` on the first GPU.
+//! `cargo run --example copier --features copier` runs it on the host back end; `-- --gpu` on the first GPU.
 
 use cuda_params::copier::Copier;
 use cuda_params::{Batch, Context, Error, View};
