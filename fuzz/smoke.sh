@@ -20,7 +20,7 @@ export RUSTC_BOOTSTRAP=1
 export CARGO_PROFILE_RELEASE_OPT_LEVEL=${CARGO_PROFILE_RELEASE_OPT_LEVEL:-1} CXXFLAGS="-g0 ${CXXFLAGS:-}"
 work=${CARGO_TARGET_DIR:-target}/fuzz
 # Inputs are reduced to choices before anything compares them, so tracing comparisons would guide nothing.
-options=(--sanitizer address --debug-assertions --no-trace-compares --features libfuzzer --codegen-units 16)
+options=(--sanitizer address --debug-assertions --no-trace-compares --codegen-units 16)
 options+=(--target-dir "$work")
 cargo fuzz build "${options[@]}"
 

@@ -1,6 +1,3 @@
-#![no_main]
+#![cfg_attr(fuzzing, no_main)]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| cuda_params_fuzz::fuzz(
-    cuda_params_fuzz::sequences::property,
-    input
-));
+cuda_params_fuzz::target!(cuda_params_fuzz::sequences::property);

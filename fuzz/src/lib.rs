@@ -11,12 +11,14 @@ pub mod objects;
 mod requests;
 pub mod sequences;
 mod tally;
+mod target;
 pub mod views;
 mod window;
 
 use arbitrary::{Result, Unstructured};
 use cuda_params::host::Probe;
 pub use tally::{Tally, fuzz};
+pub use target::replay;
 
 /// What one fuzz target checks of one input.
 pub type Property = fn(&mut Unstructured, &mut Tally) -> Result<()>;
