@@ -1,5 +1,7 @@
 //! The array descriptors.
 
+use super::handles::Padding;
+
 c_enums! {
     /// How one texel is stored.
     enum CUarray_format {
@@ -108,7 +110,7 @@ mirrors! {
         Format: CUarray_format,
         NumChannels: u32,
         Flags: ArrayFlags,
-        _pad0: super::Padding,
+        _pad0: Padding,
     }
 }
 

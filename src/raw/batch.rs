@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::{CUarray, CUdeviceptr, Padding};
+use super::handles::{CUarray, CUdeviceptr, Padding};
 
 c_enums! {
     /// The kind of place that a [`CUmemLocation`] names.

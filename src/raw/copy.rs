@@ -1,6 +1,6 @@
 //! The 2D, 3D and peer copy blocks, and the fill block.
 
-use super::{CUarray, CUcontext, CUdeviceptr, HostPtr, Padding};
+use super::handles::{CUarray, CUcontext, CUdeviceptr, HostPtr, Padding};
 
 c_enums! {
     /// Where one end of a copy lives. Zero is not a valid value.

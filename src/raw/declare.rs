@@ -3,7 +3,7 @@
 /// The version after an `@`, or the oldest supported one.
 macro_rules! since {
     () => {
-        $crate::raw::layout::OLDEST_VERSION
+        $crate::raw::c_type::OLDEST_VERSION
     };
     ($version:literal) => {
         $version
@@ -63,14 +63,14 @@ macro_rules! mirrors {
         c_structs! {$(
             $(#[$meta])*
             struct $name { $($fields)* }
-            $(@also super::layout::Field {
+            $(@also super::c_type::Field {
                 since: Some($arm_since),
-                ..super::layout::Field::of::<$type>(stringify!($arm), memoffset::offset_of!($name, $over))
+                ..super::c_type::Field::of::<$type>(stringify!($arm), memoffset::offset_of!($name, $over))
             };)*
         )*}
 
-        pub(super) const MIRRORS: &[super::layout::Mirror] = &[$(super::layout::Mirror {
-            layout: <$name as super::layout::CType>::LAYOUT,
+        pub(super) const MIRRORS: &[super::c_type::Mirror] = &[$(super::c_type::Mirror {
+            layout: <$name as super::c_type::CType>::LAYOUT,
             since: since!($($since)?),
         },)*];
     };
@@ -88,10 +88,10 @@ macro_rules! c_union {
             pub struct $name([$word; $words]);
         }
 
-        impl super::layout::CType for $name {
-            const LAYOUT: super::layout::Layout = super::layout::Layout::of::<Self>(
+        impl super::c_type::CType for $name {
+            const LAYOUT: super::c_type::Layout = super::c_type::Layout::of::<Self>(
                 "",
-                super::layout::Kind::Union(&[$(super::layout::Field::of::<$type>(stringify!($arm), 0),)*]),
+                super::c_type::Kind::Union(&[$(super::c_type::Field::of::<$type>(stringify!($arm), 0),)*]),
             );
         }
 
@@ -123,6 +123,8 @@ macro_rules! c_union {
 }
 
 /// C enums as open integers with constants, listed in the module's `ENUMS`.
+///
+/// The module's `export_enums!` re-exports each of them and their constants by name.
 macro_rules! c_enums {
     ($(
         $(#[$meta:meta])*
@@ -143,14 +145,14 @@ macro_rules! c_enums {
 
             impl $name {
                 /// Every value that the crate has a name for.
-                pub const CONSTANTS: &[super::layout::Constant] = &[$(super::layout::Constant {
+                pub const CONSTANTS: &[super::c_type::Constant] = &[$(super::c_type::Constant {
                     name: stringify!($constant),
                     value: $value,
                     since: since!($($since)?),
                 },)*];
 
                 /// This value's name and first version, if the crate knows it.
-                pub fn constant(self) -> Option<&'static super::layout::Constant> {
+                pub fn constant(self) -> Option<&'static super::c_type::Constant> {
                     Self::CONSTANTS.iter().find(|constant| constant.value == self.0)
                 }
             }
@@ -164,17 +166,24 @@ macro_rules! c_enums {
                 }
             }
 
-            impl super::layout::CType for $name {
-                const LAYOUT: super::layout::Layout =
-                    super::layout::Layout::of::<Self>(stringify!($name), super::layout::Kind::Enum);
+            impl super::c_type::CType for $name {
+                const LAYOUT: super::c_type::Layout =
+                    super::c_type::Layout::of::<Self>(stringify!($name), super::c_type::Kind::Enum);
             }
         )*
 
-        pub(super) const ENUMS: &[super::layout::Constants] = &[$(super::layout::Constants {
+        pub(super) const ENUMS: &[super::c_type::Constants] = &[$(super::c_type::Constants {
             type_name: stringify!($name),
             flag_prefix: None,
             values: $name::CONSTANTS,
         },)*];
+
+        macro_rules! export_enums {
+            ($module:ident) => {
+                pub use $module::{$($name, $($constant,)*)*};
+            };
+        }
+        pub(super) use export_enums;
     };
 }
 
@@ -205,16 +214,16 @@ macro_rules! c_flags {
                 }
             }
 
-            impl super::layout::CType for $name {
-                const LAYOUT: super::layout::Layout =
-                    super::layout::Layout { flag_prefix: Some($prefix), ..<u32 as super::layout::CType>::LAYOUT };
+            impl super::c_type::CType for $name {
+                const LAYOUT: super::c_type::Layout =
+                    super::c_type::Layout { flag_prefix: Some($prefix), ..<u32 as super::c_type::CType>::LAYOUT };
             }
         )*
 
-        pub(super) const FLAGS: &[super::layout::Constants] = &[$(super::layout::Constants {
+        pub(super) const FLAGS: &[super::c_type::Constants] = &[$(super::c_type::Constants {
             type_name: stringify!($name),
             flag_prefix: Some($prefix),
-            values: &[$(super::layout::Constant {
+            values: &[$(super::c_type::Constant {
                 name: concat!($prefix, stringify!($flag)),
                 value: $value,
                 since: since!($($since)?),
@@ -248,7 +257,7 @@ macro_rules! measured {
 
         const _: () = assert!(
             matches!(
-                <crate::raw::$block as crate::raw::layout::CType>::LAYOUT
+                <crate::raw::$block as crate::raw::c_type::CType>::LAYOUT
                     .offset_of(&[$(stringify!($outer),)* stringify!($field)]),
                 Some($offset)
             ),

@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::layout::{CType, Constant, Constants, Kind, Layout, OLDEST_VERSION};
+use super::c_type::{CType, Constant, Constants, Kind, Layout, OLDEST_VERSION};
 
 macro_rules! handles {
     ($($(#[$meta:meta])* $name:ident($integer:ty) = $kind:ident $($c_name:literal)?;)*) => {$(

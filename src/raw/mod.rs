@@ -12,9 +12,14 @@
 //! assert!(CUDA_MEMCPY2D::ref_from_bytes(&bytes[..100]).is_err());
 //! ```
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+// Finds a type that is declared but not re-exported below.
+#![warn(unreachable_pub)]
 
 #[macro_use]
 mod declare;
+// `c_struct!` needs a path to it. Programs use `layout`, which also lists the mirrors and so lies above them.
+#[doc(hidden)]
+pub mod c_type;
 pub mod layout;
 pub mod measured;
 
@@ -28,6 +33,29 @@ mod result;
 mod tensor_map;
 mod texture;
 
-pub use self::{
-    array::*, attributes::*, batch::*, copy::*, handles::*, options::*, result::*, tensor_map::*, texture::*,
+pub use array::{ArrayFlags, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR};
+pub use batch::{
+    CUDA_MEMCPY3D_BATCH_OP, CUextent3D, CUmemLocation, CUmemcpy3DOperand, CUoffset3D, LocalityDomain,
+    MemcpyFlags, OperandArray, OperandPointer, OperandUnion,
 };
+pub use copy::{CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER, CUDA_MEMSET_NODE_PARAMS};
+pub use handles::{
+    CU_STREAM_LEGACY, CU_STREAM_PER_THREAD, CUarray, CUcontext, CUdevice, CUdeviceptr, CUevent, CUfunction,
+    CUgraph, CUgraphExec, CUgraphNode, CUmipmappedArray, CUmodule, CUstream, CUsurfObject, CUsurfref,
+    CUtexObject, CUtexref, Char, HostPtr, Padding, ULongLong,
+};
+pub use options::{AttachFlags, ContextFlags, EventFlags, HostAllocFlags, StreamFlags};
+pub use tensor_map::{CUtensorMap, TensorMapTiledArgs};
+pub use texture::{
+    CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, ResourceArray, ResourceLinear,
+    ResourceMipmap, ResourcePitch2D, ResourceReserved, ResourceUnion, TextureFlags,
+};
+
+array::export_enums!(array);
+attributes::export_enums!(attributes);
+batch::export_enums!(batch);
+copy::export_enums!(copy);
+options::export_enums!(options);
+result::export_enums!(result);
+tensor_map::export_enums!(tensor_map);
+texture::export_enums!(texture);

@@ -1,6 +1,6 @@
 //! Tensor maps, through which kernels drive the tensor memory accelerator (TMA).
 
-use super::CUdeviceptr;
+use super::handles::CUdeviceptr;
 
 c_enums! {
     /// The type of a tensor's elements.

@@ -2,7 +2,8 @@
 
 use core::fmt;
 
-use super::{CUarray, CUarray_format, CUdeviceptr, CUmipmappedArray, Padding};
+use super::array::CUarray_format;
+use super::handles::{CUarray, CUdeviceptr, CUmipmappedArray, Padding};
 
 c_enums! {
     /// The live arm of a [`CUDA_RESOURCE_DESC`].
