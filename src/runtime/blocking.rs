@@ -161,8 +161,9 @@ impl Context {
         for used in uses {
             used.object().map_or(Ok(()), |object| object.pending.wait(used.usage))?;
         }
+        // On its own, so that whatever context the hooks leave current is gone before the work.
+        self.with_current(|_| uses.iter().try_for_each(|used| used.announce(None)))?;
         self.with_current(|driver| {
-            uses.iter().try_for_each(|used| used.announce(None))?;
             // SAFETY: the legacy stream always exists.
             let synchronize = || Ok(unsafe { driver.cuStreamSynchronize(CUstream::default()) }?);
             let result = work(driver).and_then(|()| match wait {

@@ -135,7 +135,8 @@ impl Queue {
             }
             let owner = self.foreign_owner();
             uses.iter().try_for_each(|used| used.announce(owner))?;
-            let result = work(driver, stream);
+            // The drops and hooks above may have left another context current, whose stream 0 is not this one.
+            let result = self.context.with_current(|_| work(driver, stream));
             // Work that failed may still be partly queued.
             self.record(uses);
             uses.iter().filter_map(|used| Some(used.report(owner?))).fold(result, Result::and)

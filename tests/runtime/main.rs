@@ -1,0 +1,9 @@
+//! The runtime beside other people's threads, streams, captures and faults.
+//!
+//! Each test looks at results, at order or at the calls made, and never at a time. It runs on the back end
+//! that `CUDA_PARAMS_TEST_BACKEND` names, unless it needs failures that only the host back end can inject.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod failed_calls;
