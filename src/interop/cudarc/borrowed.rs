@@ -33,14 +33,27 @@ use crate::view::{IntoView, Memory, Objection, Owner, Region, View, ViewBase, Vi
 /// ```
 pub trait CudarcMemory<T>: DevicePtr<T> + Sealed<T> + Send + Sync {}
 
-/// A `CudaSlice` or `CudaViewMut`.
-pub trait CudarcMemoryMut<T>: CudarcMemory<T> + DevicePtrMut<T> {}
+/// A `CudaSlice` or `CudaViewMut`. It is sealed too, so that a `CudaView` cannot be made writable:
+///
+/// ```compile_fail,E0277
+/// use cudarc::driver::{CudaStream, CudaView, DevicePtrMut, SyncOnDrop};
+///
+/// struct Mine(u8);
+/// impl DevicePtrMut<Mine> for CudaView<'_, Mine> {
+///     fn device_ptr_mut<'a>(&'a mut self, _: &'a CudaStream) -> (u64, SyncOnDrop<'a>) { (8, SyncOnDrop::Record(None)) }
+/// }
+/// impl cuda_params::interop::cudarc::CudarcMemoryMut<Mine> for CudaView<'_, Mine> {}
+/// ```
+pub trait CudarcMemoryMut<T>: CudarcMemory<T> + DevicePtrMut<T> + SealedMut<T> {}
 
 pub trait Sealed<T> {}
+pub trait SealedMut<T> {}
 
 impl<T> Sealed<T> for CudaSlice<T> {}
 impl<T> Sealed<T> for CudaView<'_, T> {}
 impl<T> Sealed<T> for CudaViewMut<'_, T> {}
+impl<T> SealedMut<T> for CudaSlice<T> {}
+impl<T> SealedMut<T> for CudaViewMut<'_, T> {}
 impl<T> CudarcMemory<T> for CudaSlice<T> {}
 impl<T: Sync> CudarcMemory<T> for CudaView<'_, T> {}
 impl<T: Send + Sync> CudarcMemory<T> for CudaViewMut<'_, T> {}
