@@ -40,6 +40,7 @@ mod rules;
 #[cfg(feature = "driver")]
 mod runtime;
 mod view;
+mod violation;
 
 pub use block::*;
 /// Elements are its `Pod` types.
@@ -53,9 +54,9 @@ pub use zerocopy;
 pub use format::{Bf16, Channel, Encoding, F16, Format, Scalar, Texel};
 pub use geometry::{Axis, Extent, Origin, Pitched, Shape};
 pub use rules::{
-    ArrayInfo, Check, Fetch, Ground, Limits, Resource, Rule, Side, Violation, check_batch_member, check_copy,
-    check_surface, check_texture,
+    ArrayInfo, Check, Fetch, Limits, Resource, check_batch_member, check_copy, check_surface, check_texture,
 };
+pub use violation::{Ground, Rule, Side, Violation};
 
 mod sealed {
     pub trait Sealed {}

@@ -3,7 +3,8 @@
 use crate::format::{Encoding, Format};
 use crate::geometry::Shape;
 use crate::raw::{ArrayFlags, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR};
-use crate::rules::{ArrayInfo, Check, Limits, Rule, Violation};
+use crate::rules::{ArrayInfo, Check, Limits};
+use crate::violation::{Rule, Violation};
 
 /// An array descriptor that obeys the rules of every device.
 ///

@@ -7,9 +7,10 @@ use bytemuck::Pod;
 use super::transfer::Transfer;
 use crate::geometry::{Extent, Origin};
 use crate::raw::{CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMCPY3D_BATCH_OP, CUDA_MEMCPY3D_PEER, CUcontext};
-use crate::rules::{Limits, Side, Violation};
+use crate::rules::Limits;
 use crate::view::space::{Space, Unique};
 use crate::view::{IntoView, View, ViewMut};
+use crate::violation::{Side, Violation};
 
 /// A checked `CUDA_MEMCPY2D`. Its methods are those of [`Memcpy`].
 pub type Memcpy2D<S, D> = Memcpy<CUDA_MEMCPY2D, S, D>;

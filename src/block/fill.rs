@@ -4,9 +4,10 @@ use bytemuck::Pod;
 
 use crate::geometry::{Extent, Pitched};
 use crate::raw::{CUDA_MEMSET_NODE_PARAMS, CUdeviceptr};
-use crate::rules::{Check, Limits, Rule, Violation};
+use crate::rules::{Check, Limits};
 use crate::view::space::{Device, Unique};
 use crate::view::{IntoView, Region};
+use crate::violation::{Rule, Violation};
 
 /// A fill of a 1D, 2D or 3D device view with one value.
 ///

@@ -4,9 +4,10 @@ use core::fmt;
 
 use crate::format::{Format, Texel};
 use crate::raw::{CUDA_RESOURCE_DESC, CUarray, CUmipmappedArray};
-use crate::rules::{ArrayInfo, Check, Limits, Resource, Rule, Violation};
+use crate::rules::{ArrayInfo, Check, Limits, Resource};
 use crate::view::space::Device;
 use crate::view::{IntoView, Owner, Region};
+use crate::violation::{Rule, Violation};
 
 /// The memory behind a texture, which it borrows. [`Sampler::build`](crate::Sampler::build) completes it.
 ///

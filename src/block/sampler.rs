@@ -8,7 +8,8 @@ use crate::geometry::Shape;
 use crate::raw::{
     self, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, CUaddress_mode, CUfilter_mode, TextureFlags,
 };
-use crate::rules::{Check, Fetch, Limits, Rule, Violation, check_texture};
+use crate::rules::{Check, Fetch, Limits, check_texture};
+use crate::violation::{Rule, Violation};
 
 /// What a fetch outside the texture returns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

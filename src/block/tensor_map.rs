@@ -10,10 +10,11 @@ use crate::geometry::{Axis, no_overflow};
 use crate::raw::{
     self, CUtensorMapDataType, CUtensorMapInterleave, CUtensorMapL2promotion, TensorMapTiledArgs,
 };
-use crate::rules::{Check, Limits, Rule, Violation};
+use crate::rules::{Check, Limits};
 use crate::sealed::Sealed;
 use crate::view::space::{Device, Unique};
 use crate::view::{IntoView, Owner, Region};
+use crate::violation::{Rule, Violation};
 
 /// A type that a tensor map can move. Signed 8- and 16-bit integers move as unsigned ones.
 ///

@@ -2,8 +2,9 @@
 
 use crate::geometry::{Axis, Extent, Pitched};
 use crate::raw::*;
-use crate::rules::{ArrayInfo, Limits, Rule, Side, Violation, check_batch_member, check_copy};
+use crate::rules::{ArrayInfo, Limits, check_batch_member, check_copy};
 use crate::view::{Memory, Region};
+use crate::violation::{Rule, Side, Violation};
 
 /// Two regions of one extent and element size that share no byte.
 #[derive(Clone, Copy, Debug)]

@@ -2,8 +2,8 @@
 
 use crate::block::Transfer;
 use crate::geometry::{Extent, Origin, Pitched};
-use crate::rules::Violation;
 use crate::view::Region;
+use crate::violation::Violation;
 
 /// Merging makes no pitch or row count above this, which drivers may refuse.
 const DRIVER_MOST: usize = i32::MAX as usize;

@@ -8,8 +8,8 @@ use super::kernels::Kernels;
 use super::pool::Pool;
 use super::ring::{Ring, SLOTS};
 use super::staged::HostSide;
-use crate::rules::Rule;
 use crate::runtime::{Context, Error, Stream};
+use crate::violation::Rule;
 
 const DEFAULT_STAGING_BYTES: usize = 64 << 20;
 /// More than this cannot make the bus faster.

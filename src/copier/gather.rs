@@ -7,10 +7,10 @@ use super::kernels::Shape;
 use super::{Copier, table};
 use crate::block::Transfer;
 use crate::geometry::{Extent, Origin};
-use crate::rules::{Rule, Side, Violation};
 use crate::runtime::{Batch, Error, Stream, lock};
 use crate::view::space::{Owned, Unique};
 use crate::view::{IntoView, Region, View, ViewMut};
+use crate::violation::{Rule, Side, Violation};
 
 impl Copier {
     /// Copies the box at each of the `origins` of `src` into `stack`, one behind the other, and waits.

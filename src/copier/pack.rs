@@ -9,7 +9,7 @@ use super::rows::{Run, STREAMED_ROW_BYTES};
 use crate::block::Transfer;
 use crate::geometry::Pitched;
 use crate::raw::HostPtr;
-use crate::rules::Violation;
+use crate::violation::Violation;
 
 const GATHERED_BYTES: usize = 4096;
 

@@ -11,7 +11,7 @@ pub use texel::{Bf16, Channel, F16, Texel};
 
 use crate::geometry::Extent;
 use crate::raw::CUarray_format;
-use crate::rules::{Rule, Violation};
+use crate::violation::{Rule, Violation};
 
 /// A format together with a channel count that it allows.
 ///

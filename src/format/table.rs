@@ -3,7 +3,7 @@
 use Encoding::{Compressed, Normalized, PackedNormalized, PackedVideo, Plain};
 
 use crate::raw::{self, CUarray_format};
-use crate::rules::{Rule, Violation};
+use crate::violation::{Rule, Violation};
 
 /// The type of one stored unit of a texel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::no_overflow;
-use crate::rules::{Rule, Violation};
+use crate::violation::{Rule, Violation};
 
 /// The size of a box in elements. It converts from `w`, `(w, h)` and `(w, h, d)`; missing axes are 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

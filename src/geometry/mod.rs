@@ -12,7 +12,7 @@ pub(crate) use overlap::{boxes_overlap, pitched_overlap};
 pub use pitched::Pitched;
 pub use shape::Shape;
 
-use crate::rules::{Rule, Violation};
+use crate::violation::{Rule, Violation};
 
 /// Turns the `None` of a checked operation into a refusal that names the quantity.
 #[inline]

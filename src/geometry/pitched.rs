@@ -1,7 +1,7 @@
 //! Where the elements of a box lie in linear memory.
 
 use super::{Extent, Origin, mul_add, no_overflow};
-use crate::rules::{Rule, Violation};
+use crate::violation::{Rule, Violation};
 
 /// The layout of a box in linear memory. Its rows never overlap, and its span fits in `usize`.
 ///

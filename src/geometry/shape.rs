@@ -2,7 +2,7 @@
 
 use super::{Extent, no_overflow};
 use crate::raw::{ArrayFlags, CUDA_ARRAY3D_DESCRIPTOR};
-use crate::rules::{Rule, Violation, fits_32_bits};
+use crate::violation::{Rule, Violation, fits_32_bits};
 
 const CUBE_FACES: usize = 6;
 

@@ -1,7 +1,7 @@
 //! From the per-axis strides of array libraries to the pitch and slice height of a block.
 
 use super::{Axis, Extent, Pitched, no_overflow};
-use crate::rules::{Rule, Violation};
+use crate::violation::{Rule, Violation};
 
 impl Pitched {
     /// The layout whose steps along x, y and z are `strides_bytes`, if one block can express it.

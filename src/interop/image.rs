@@ -6,9 +6,9 @@ use bytemuck::Pod;
 use image::{GenericImageView, ImageBuffer, Luma, LumaA, Pixel, Primitive, Rgb, Rgba, SubImage};
 
 use crate::geometry::Pitched;
-use crate::rules::Violation;
 use crate::sealed::Sealed;
 use crate::view::{View, ViewMut};
+use crate::violation::Violation;
 
 /// A pixel type of the `image` crate. `View::try_from` takes `&` its buffers and sub-images, and
 /// `ViewMut::try_from` takes `&mut` them.

@@ -4,8 +4,8 @@ use bytemuck::Pod;
 use ndarray::{ArrayView, ArrayViewMut, Dimension};
 
 use crate::geometry::{Axis, Extent, Pitched};
-use crate::rules::{Rule, Violation};
 use crate::view::{View, ViewMut};
+use crate::violation::{Rule, Violation};
 
 fn layout<T>(shape: &[usize], strides: &[isize]) -> Result<Pitched, Violation> {
     Rule::TooManyAxes.at_most("the array's rank", shape.len(), Axis::ALL.len())?;

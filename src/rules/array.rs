@@ -1,9 +1,10 @@
 //! The rules of the array descriptors.
 
-use super::{Check, Limits, Rule, Violation, known_flags};
+use super::{Check, Limits, known_flags};
 use crate::format::{Encoding, Format};
 use crate::geometry::{Axis, Extent, Shape};
 use crate::raw::{ArrayFlags, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR};
+use crate::violation::{Rule, Violation};
 
 /// A flag that the driver takes and no header names.
 const UNNAMED_FLAG: u32 = 1 << 31;

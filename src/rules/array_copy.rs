@@ -1,10 +1,11 @@
 //! The rules of copies that need to know the arrays at their ends.
 
-use super::{ArrayInfo, Check, End, Limits, Place, Rule, Side, Violation};
+use super::{ArrayInfo, Check, End, Limits, Place};
 use crate::format::Encoding;
 use crate::geometry::{Extent, Origin, Pitched, Shape, no_overflow};
 use crate::raw::{CU_MEMCPY_OPERAND_TYPE_ARRAY, CU_MEMORYTYPE_ARRAY, CU_MEMORYTYPE_HOST};
 use crate::raw::{CUDA_MEMCPY3D, CUDA_MEMCPY3D_BATCH_OP};
+use crate::violation::{Rule, Side, Violation};
 
 /// What the source's and the destination's handles hide.
 type Arrays<'a> = [Option<&'a ArrayInfo>; 2];

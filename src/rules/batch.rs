@@ -1,9 +1,10 @@
 //! The rules of one member of a batch.
 
 use super::copy::check_row_index;
-use super::{Check, Limits, Place, Rule, Side, Violation, known, known_flags};
+use super::{Check, Limits, Place, known, known_flags};
 use crate::geometry::{Axis, Extent, Origin, Pitched, no_overflow};
 use crate::raw::*;
+use crate::violation::{Rule, Side, Violation};
 
 impl CUmemcpy3DOperand {
     fn check_hint(&self, limits: &Limits) -> Result<(), Violation> {

@@ -1,8 +1,9 @@
 //! The rules of the 2D, 3D and peer copy blocks.
 
-use super::{Check, Limits, Rule, Side, Violation, fits_32_bits};
+use super::{Check, Limits};
 use crate::geometry::{Axis, Extent, Origin, Pitched, boxes_overlap, no_overflow, pitched_overlap};
 use crate::raw::*;
+use crate::violation::{Rule, Side, Violation, fits_32_bits};
 
 /// The fields of one end of a copy block.
 #[derive(Clone, Copy, Debug)]

@@ -1,8 +1,9 @@
 //! The rules of the fill block.
 
-use super::{Check, Limits, Place, Rule, Violation};
+use super::{Check, Limits, Place};
 use crate::geometry::Pitched;
 use crate::raw::CUDA_MEMSET_NODE_PARAMS;
+use crate::violation::{Rule, Violation};
 
 impl CUDA_MEMSET_NODE_PARAMS {
     /// The bytes that the fill writes.

@@ -1,4 +1,4 @@
-//! What a block must satisfy, and how a refusal is told.
+//! What a block must satisfy.
 #![warn(clippy::arithmetic_side_effects)]
 
 mod array;
@@ -7,21 +7,17 @@ mod batch;
 mod copy;
 mod fill;
 mod limits;
-mod rule;
-mod table;
 mod tensor_map;
 mod texture;
 mod video;
-mod violation;
 
 pub use array::ArrayInfo;
 pub use array_copy::{check_batch_member, check_copy};
 pub(crate) use copy::{End, Place};
 pub use limits::Limits;
-pub use rule::Ground;
-pub use table::Rule;
 pub use texture::{Fetch, Resource, check_surface, check_texture};
-pub use violation::{Side, Violation};
+
+use crate::violation::{Rule, Violation};
 
 /// A block that can be held against the rules. Your own types may implement it.
 ///
@@ -49,12 +45,6 @@ fn known(
 fn known_flags(field: &'static str, bits: u32, named: u32, taken: u32) -> Result<(), Violation> {
     Rule::UnknownFlags.equal(field, bits & !named & !taken, 0_u32)?;
     Rule::Undocumented.equal(field, bits & taken, 0_u32)
-}
-
-/// Refuses a size of which the driver would keep only the low half.
-#[inline]
-pub(crate) fn fits_32_bits(field: &'static str, size: usize) -> Result<(), Violation> {
-    Rule::Truncated.at_most(field, size, u32::MAX)
 }
 
 /// Refuses reserved words that are not all zero.

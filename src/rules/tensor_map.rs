@@ -1,8 +1,9 @@
 //! The rules of tiled tensor maps.
 
-use super::{Check, Limits, Rule, Violation, known};
+use super::{Check, Limits, known};
 use crate::geometry::{mul_add, no_overflow};
 use crate::raw::*;
+use crate::violation::{Rule, Violation};
 
 const DIMENSIONS: [&str; 5] = ["dimension 0", "dimension 1", "dimension 2", "dimension 3", "dimension 4"];
 const STRIDES: [&str; 4] = ["stride of axis 1", "stride of axis 2", "stride of axis 3", "stride of axis 4"];

@@ -1,8 +1,9 @@
 //! The rules of arrays in video formats, several of which the driver lays out wrongly.
 
-use super::{ArrayInfo, Rule, Violation};
+use super::ArrayInfo;
 use crate::geometry::Shape;
 use crate::raw::{ArrayFlags, CU_AD_FORMAT_UINT8_PACKED_422, CU_AD_FORMAT_YUY2};
+use crate::violation::{Rule, Violation};
 
 /// A plane with rows of up to this many bytes is one tile wide, so the tiles' height cannot matter.
 const TILE_ROW_BYTES: usize = 64;

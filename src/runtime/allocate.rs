@@ -10,9 +10,9 @@ use super::{Buffer, Context, DeviceBuffer, Error, ManagedBuffer, PinnedBuffer, o
 use crate::driver::{Driver, DriverError};
 use crate::geometry::{Extent, Pitched};
 use crate::raw::{AttachFlags, CUdeviceptr, HostAllocFlags, HostPtr};
-use crate::rules::Rule;
 use crate::view::space::Device;
 use crate::view::{Memory, Region, ViewMut};
+use crate::violation::Rule;
 
 /// `cuMemAllocPitch` takes only 4, 8 or 16, as a hint of the widest access.
 const WIDEST_ACCESS: u32 = 16;

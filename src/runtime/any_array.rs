@@ -9,9 +9,10 @@ use crate::block::{ArrayDesc, ResourceDesc, Sampler, Transfer};
 use crate::format::{Encoding, Texel};
 use crate::geometry::{Extent, Pitched};
 use crate::raw::{CUarray, CUmipmappedArray};
-use crate::rules::{ArrayInfo, Check, Resource, Rule, Violation};
+use crate::rules::{ArrayInfo, Check, Resource};
 use crate::view::space::{self, Access, Unique};
 use crate::view::{IntoView, Region, View, ViewBase, ViewMut};
+use crate::violation::{Rule, Violation};
 
 /// The most device memory that zeroing an array borrows, unless one row is longer.
 const ZEROS_BYTES: usize = 16 << 20;

@@ -7,9 +7,9 @@ use super::{AnyArray, Context, Error};
 use crate::block::ArrayDesc;
 use crate::format::{Format, Texel};
 use crate::geometry::{Extent, Origin, Pitched, Shape};
-use crate::rules::Violation;
 use crate::view::space::{self, Shared, Unique};
 use crate::view::{IntoView, Memory, Region, View, ViewMut};
+use crate::violation::Violation;
 
 /// An array of `T`, mipmapped or not. `&array` and `&mut array` stand for the views of level 0, and it
 /// has the `&self` methods of [`AnyArray`], such as [`texture`](AnyArray::texture).

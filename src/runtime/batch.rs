@@ -10,9 +10,9 @@ use super::{Error, Stream};
 use crate::block::Transfer;
 use crate::driver::{Driver, DriverError};
 use crate::raw::{CU_STREAM_LEGACY, CUDA_MEMCPY3D_BATCH_OP, CUstream, ULongLong};
-use crate::rules::Violation;
 use crate::view::IntoView;
 use crate::view::space::{Lasts, Unique};
+use crate::violation::Violation;
 
 /// Copies that run in no particular order among themselves.
 ///

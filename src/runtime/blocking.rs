@@ -11,9 +11,9 @@ use crate::block::{CopyBlock, Memcpy, Memset, Transfer};
 use crate::driver::Driver;
 use crate::geometry::{Extent, Origin, Pitched};
 use crate::raw::CUstream;
-use crate::rules::{Rule, Side, Violation};
 use crate::view::space::{Device, Space, Unique};
 use crate::view::{IntoView, Memory, Region, View, ViewMut};
+use crate::violation::{Rule, Side, Violation};
 
 /// How a blocking call learns that it has finished. The driver's "synchronous" calls may return early.
 #[derive(Clone, Copy)]

@@ -2,8 +2,8 @@
 
 use crate::driver::DriverError;
 use crate::raw::{CUdevice_attribute, CUresult};
-use crate::rules::{Rule, Violation};
 use crate::view::Objection;
+use crate::violation::{Rule, Violation};
 
 /// Why a call failed.
 ///

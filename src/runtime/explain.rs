@@ -4,10 +4,10 @@ use super::independent::check_independent;
 use super::{Context, Error, out};
 use crate::raw::*;
 use crate::rules::{
-    ArrayInfo, Check, End, Place, Resource, Rule, Side, Violation, check_batch_member, check_copy,
-    check_surface, check_texture,
+    ArrayInfo, Check, End, Place, Resource, check_batch_member, check_copy, check_surface, check_texture,
 };
 use crate::sealed::Sealed;
+use crate::violation::{Rule, Side, Violation};
 
 /// A hand-filled block that [`Context::explain`] can look into.
 pub trait Explain: Sealed {

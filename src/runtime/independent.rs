@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::rules::{Place, Rule, Violation};
+use crate::rules::Place;
+use crate::violation::{Rule, Violation};
 
 #[derive(Clone, Copy)]
 struct End<'a> {

@@ -12,9 +12,9 @@ use crate::block::Direction;
 use crate::driver::Driver;
 use crate::geometry::{Axis, Extent};
 use crate::raw::CUstream;
-use crate::rules::{Rule, Violation};
 use crate::view::space::{Linear, Owned};
 use crate::view::{Region, View, ViewMut};
+use crate::violation::{Rule, Violation};
 
 /// The blocks and threads of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -8,7 +8,7 @@ use super::device::text;
 use super::object::{Handle, Object};
 use super::{Context, Error, out};
 use crate::raw::{self, CUfunc_cache, CUfunction, CUfunction_attribute, CUmodule, CUsharedconfig};
-use crate::rules::Rule;
+use crate::violation::Rule;
 
 /// Loaded PTX. It is unloaded once it and its kernels are gone, and their launches have finished.
 ///

@@ -11,9 +11,9 @@ use super::{Batch, Context, Error, Event, ManagedBuffer, out};
 use crate::block::{CopyBlock, Memcpy, Memset, Transfer};
 use crate::geometry::{Extent, Origin};
 use crate::raw::*;
-use crate::rules::Rule;
 use crate::view::space::{Device, Lasts, Owned, Unique};
 use crate::view::{IntoView, Region, View, ViewMut};
+use crate::violation::Rule;
 
 /// A queue of work that runs in order, while the host goes on.
 ///

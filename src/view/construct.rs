@@ -7,7 +7,8 @@ use super::{IntoView, Memory, Region, ViewBase};
 use crate::format::Texel;
 use crate::geometry::{Extent, Origin, Pitched};
 use crate::raw::{CUarray, CUdeviceptr, HostPtr};
-use crate::rules::{ArrayInfo, Place, Rule, Violation};
+use crate::rules::{ArrayInfo, Place};
+use crate::violation::{Rule, Violation};
 
 impl<'a, T: Pod, S: Linear, A: Access> ViewBase<'a, T, S, A> {
     /// A box with no gaps at the start of `data`.

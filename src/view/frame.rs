@@ -7,7 +7,7 @@ use super::{IntoView, Region, ViewBase};
 use crate::format::{Channel, Format};
 use crate::geometry::{Extent, Pitched, mul_add, no_overflow};
 use crate::raw::{self, CUarray_format};
-use crate::rules::{Rule, Violation};
+use crate::violation::{Rule, Violation};
 
 /// The layout of a video frame with `PLANES` planes of `C` samples.
 ///

@@ -19,7 +19,7 @@ use space::{Access, Host, Linear, Shared, Space, Unique};
 
 use crate::geometry::{Axis, Extent, Origin, Pitched};
 use crate::raw::{CUarray, CUdeviceptr};
-use crate::rules::{Rule, Violation};
+use crate::violation::{Rule, Violation};
 
 /// A box of elements that may be read. Its methods are those of [`ViewBase`].
 pub type View<'a, T, S = Host> = ViewBase<'a, T, S, Shared>;

@@ -5,7 +5,8 @@ use core::fmt;
 
 use crate::geometry::{Axis, Extent, Origin, Pitched, no_overflow};
 use crate::raw::{CUarray, CUcontext, CUdeviceptr, CUresult};
-use crate::rules::{ArrayInfo, Place, Rule, Violation};
+use crate::rules::{ArrayInfo, Place};
+use crate::violation::{Rule, Violation};
 
 /// What a view's memory belongs to.
 pub(crate) trait Owner: Sync {

@@ -5,8 +5,8 @@ use std::fmt;
 use cudarc::driver::{LaunchArgs, PushKernelArg};
 
 use crate::raw::CUtensorMap;
-use crate::rules::Rule;
 use crate::runtime::{Error, KernelArg, Parameters, Stream, Use};
+use crate::violation::Rule;
 
 /// The largest argument is a tensor map.
 const WORDS: usize = size_of::<CUtensorMap>() / size_of::<u64>();

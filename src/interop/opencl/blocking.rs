@@ -12,9 +12,9 @@ use opencl3::types::cl_mem;
 use super::{Error, Rect, RectCopy};
 use crate::geometry::{Extent, Origin};
 use crate::raw::HostPtr;
-use crate::rules::{Rule, Violation};
 use crate::view::IntoView;
 use crate::view::space::{Host, Unique};
+use crate::violation::{Rule, Violation};
 
 /// Copies the box `rect` of `buffer` to host memory.
 pub fn read<'a, T: Pod, B>(

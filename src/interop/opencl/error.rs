@@ -2,7 +2,7 @@
 
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED, error_text};
 
-use crate::rules::Violation;
+use crate::violation::Violation;
 
 /// Why an OpenCL call failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,7 +1,7 @@
 //! From checked geometry to the arguments of OpenCL's rectangle calls.
 
 use crate::geometry::{Axis, Extent, Origin, Pitched, no_overflow, pitched_overlap};
-use crate::rules::{Rule, Side, Violation};
+use crate::violation::{Rule, Side, Violation};
 
 /// A box in an OpenCL buffer: a layout, and the byte at which it starts.
 ///

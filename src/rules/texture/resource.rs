@@ -3,7 +3,8 @@
 use crate::format::{Encoding, Format};
 use crate::geometry::{mul_add, no_overflow};
 use crate::raw::*;
-use crate::rules::{Check, Limits, Rule, Violation, reserved};
+use crate::rules::{Check, Limits, reserved};
+use crate::violation::{Rule, Violation};
 
 /// The live arm of a [`CUDA_RESOURCE_DESC`]. Like the mirror, it is inert data.
 ///

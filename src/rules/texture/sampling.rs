@@ -4,7 +4,8 @@ use super::Resource;
 use crate::format::{Encoding, Format, Scalar};
 use crate::geometry::Shape;
 use crate::raw::*;
-use crate::rules::{ArrayInfo, Check, Limits, Rule, Violation, known, known_flags, reserved};
+use crate::rules::{ArrayInfo, Check, Limits, known, known_flags, reserved};
+use crate::violation::{Rule, Violation};
 
 /// Flags that the driver takes and no header names.
 const UNNAMED_FLAGS: u32 = 0b1100;

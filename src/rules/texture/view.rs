@@ -3,7 +3,8 @@
 use crate::format::{Encoding, Format};
 use crate::geometry::{Shape, no_overflow};
 use crate::raw::{CU_RES_VIEW_FORMAT_NONE, CUDA_RESOURCE_VIEW_DESC};
-use crate::rules::{ArrayInfo, Check, Limits, Rule, Violation, fits_32_bits, reserved};
+use crate::rules::{ArrayInfo, Check, Limits, reserved};
+use crate::violation::{Rule, Violation, fits_32_bits};
 
 fn format_of(view: &CUDA_RESOURCE_VIEW_DESC) -> Result<Format, Violation> {
     Format::from_view_code(view.format).ok_or(match view.format {

@@ -1,6 +1,4 @@
-//! What is recorded about a rule, and the comparisons that break one.
-
-use super::{Rule, Violation};
+//! What is recorded about a rule.
 
 /// Why a rule exists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,77 +18,6 @@ impl Ground {
     /// Whether the rule refuses blocks that a driver may accept.
     pub const fn is_stricter_than_driver(self) -> bool {
         matches!(self, Self::Header(_) | Self::WrongResult(_))
-    }
-}
-
-/// A number that a [`Violation`] can carry.
-pub(crate) trait Number: Copy {
-    fn widen(self) -> u64;
-}
-
-macro_rules! numbers {
-    ($($type:ty)*) => {$(
-        impl Number for $type {
-            #[inline]
-            fn widen(self) -> u64 {
-                self as u64
-            }
-        }
-    )*};
-}
-
-numbers!(u32 u64 usize);
-
-impl Rule {
-    /// A violation that has no numbers to show.
-    #[inline]
-    pub(crate) const fn on(self, field: &'static str) -> Violation {
-        Violation { rule: self, side: None, field, value: 0, limit: 0 }
-    }
-
-    #[inline]
-    pub(crate) fn with(self, field: &'static str, value: impl Number, limit: impl Number) -> Violation {
-        Violation { value: value.widen(), limit: limit.widen(), ..self.on(field) }
-    }
-
-    #[inline]
-    pub(crate) fn at_most(
-        self,
-        field: &'static str,
-        value: impl Number,
-        limit: impl Number,
-    ) -> Result<(), Violation> {
-        if value.widen() <= limit.widen() { Ok(()) } else { Err(self.with(field, value, limit)) }
-    }
-
-    #[inline]
-    pub(crate) fn at_least(
-        self,
-        field: &'static str,
-        value: impl Number,
-        limit: impl Number,
-    ) -> Result<(), Violation> {
-        if value.widen() >= limit.widen() { Ok(()) } else { Err(self.with(field, value, limit)) }
-    }
-
-    #[inline]
-    pub(crate) fn equal(
-        self,
-        field: &'static str,
-        value: impl Number,
-        limit: impl Number,
-    ) -> Result<(), Violation> {
-        if value.widen() == limit.widen() { Ok(()) } else { Err(self.with(field, value, limit)) }
-    }
-
-    #[inline]
-    pub(crate) fn multiple_of(
-        self,
-        field: &'static str,
-        value: impl Number,
-        unit: impl Number,
-    ) -> Result<(), Violation> {
-        if value.widen().is_multiple_of(unit.widen()) { Ok(()) } else { Err(self.with(field, value, unit)) }
     }
 }
 

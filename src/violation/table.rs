@@ -1,8 +1,8 @@
 //! One entry for each rule: its name, what is wrong, the fix, and its ground.
 
-use super::rule::Ground::{self, Header, Refused, Request, WrongResult};
+use super::declare::Ground::{self, Header, Refused, Request, WrongResult};
 
-super::rule::rules! {
+super::declare::rules! {
     // Views
     SizeOverflow: "{field} does not fit in 64 bits", "use smaller sizes",
         WrongResult("the driver's sums wrap round, so graph nodes take spans that no memory has");

@@ -1,0 +1,12 @@
+//! The list of rules, and how a refusal is told.
+#![warn(clippy::arithmetic_side_effects)]
+
+mod compare;
+mod declare;
+mod refusal;
+mod table;
+
+pub(crate) use compare::fits_32_bits;
+pub use declare::Ground;
+pub use refusal::{Side, Violation};
+pub use table::Rule;
