@@ -1,5 +1,7 @@
 //! Whether two boxes share a byte.
 
+mod combs;
+
 use super::{Axis, Extent, Origin, Pitched};
 
 /// Whether two boxes of one array intersect.
@@ -15,8 +17,9 @@ pub(crate) fn boxes_overlap(a: (Origin, Extent), b: (Origin, Extent)) -> bool {
 
 /// Whether two boxes in linear memory, each given by its first byte's address, share a byte.
 ///
-/// The answer is exact for boxes of equal pitch and slice height, so that interleaved faces of one
-/// volume do not overlap. Other boxes overlap if their spans do.
+/// The answer is exact, so that interleaved faces of one volume do not overlap. To bound the cost there is
+/// one exception: boxes of unlike strides overlap if their spans do, when they have over 2^20 slices between
+/// them and the lesser of height and depth of each multiply to over 2^20 too.
 #[inline]
 pub(crate) fn pitched_overlap(a: (usize, &Pitched), b: (usize, &Pitched)) -> bool {
     let (low, high) = if a.0 <= b.0 { (a.1, b.1) } else { (b.1, a.1) };
@@ -24,7 +27,7 @@ pub(crate) fn pitched_overlap(a: (usize, &Pitched), b: (usize, &Pitched)) -> boo
     distance < low.span_bytes() && !high.is_empty() && interleaved_overlap(low, high, distance)
 }
 
-/// `high` starts `distance` bytes into the span of `low`.
+/// `high` starts `distance` bytes into the span of `low`. Boxes of one volume take constant time.
 fn interleaved_overlap(low: &Pitched, high: &Pitched, distance: usize) -> bool {
     let (lows, highs) = (low.extent(), high.extent());
     // If `low` is one slice, the first row of `high` decides. If only `high` is, it takes the height of `low`'s.
@@ -32,10 +35,10 @@ fn interleaved_overlap(low: &Pitched, high: &Pitched, distance: usize) -> bool {
         (1, _) => usize::MAX,
         (_, 1) => low.slice_height(),
         _ if low.slice_height() == high.slice_height() => low.slice_height(),
-        _ => return true,
+        _ => return combs::overlap(low, high, distance),
     };
     if low.pitch_bytes() != high.pitch_bytes() || slice_height < lows.height.max(highs.height) {
-        return true;
+        return combs::overlap(low, high, distance);
     }
     // Along each axis `high` meets `low` where it starts, or in the next period once it has wrapped.
     let meetings = |position: usize, period: usize, low_length: usize, high_length: usize| {

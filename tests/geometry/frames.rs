@@ -61,10 +61,7 @@ fn planes_are_accepted_if_they_fit_and_share_no_byte() {
                 continue;
             }
             let share = luma.iter().any(|byte| chroma.contains(byte));
-            let spans_meet =
-                luma.first().max(chroma.first()) <= luma.last().min(chroma.last()) && !luma.is_empty();
-            let overlap = if luma_pitch == chroma_pitch { share } else { spans_meet };
-            let expected = if overlap { Err(Rule::PlanesOverlap) } else { Ok((luma, chroma)) };
+            let expected = if share { Err(Rule::PlanesOverlap) } else { Ok((luma, chroma)) };
             assert_eq!(planes.map_err(|refusal| refusal.rule), expected, "{frame:?}");
         }
     }

@@ -135,7 +135,7 @@ fn built(shape: Shape) -> Result<CUDA_ARRAY3D_DESCRIPTOR, Violation> {
 
 /// Every small pair of boxes, against the sets of their bytes.
 #[test]
-fn overlap_is_exact_for_equal_steps_and_never_missed() {
+fn overlap_is_exact() {
     let steps = [(2, 2), (3, 2), (3, 3)];
     let sizes = (0..8).map(|bits| [1 + (bits & 1), 1 + (bits >> 1 & 1), 1 + (bits >> 2)]);
     for (size, source, destination) in
@@ -154,12 +154,7 @@ fn overlap_is_exact_for_equal_steps_and_never_missed() {
                 (CU_MEMORYTYPE_DEVICE, start as u64, destination);
             [copy.WidthInBytes, copy.Height, copy.Depth] = size;
             let (a, b) = (bytes(20, source), bytes(start, destination));
-            let is_exact = source.0 == destination.0 && (source.1 == destination.1 || size[2] == 1);
-            assert_eq!(
-                copy.check(H100).is_err(),
-                if is_exact { a & b != 0 } else { spans_meet(a, b) },
-                "{copy:?}"
-            );
+            assert_eq!(copy.check(H100).is_err(), a & b != 0, "{copy:?}");
         }
     }
 }
@@ -167,7 +162,7 @@ fn overlap_is_exact_for_equal_steps_and_never_missed() {
 /// Only the members of a batch can differ in size.
 #[cfg(feature = "driver")]
 #[test]
-fn overlap_of_unlike_boxes_is_exact_for_equal_steps() {
+fn overlap_of_unlike_boxes_is_exact() {
     use crate::copies::{member, pointer};
 
     let context = cuda_params::Context::host().unwrap();
@@ -185,18 +180,8 @@ fn overlap_of_unlike_boxes_is_exact_for_equal_steps() {
             let ((a, a_bytes), (b, b_bytes)) = (write(20, first), write(start, second));
             // SAFETY: the members hold no handle.
             let refusal = unsafe { context.explain_batch(&[a, b], CU_STREAM_PER_THREAD) }.err();
-            let is_exact = first[1].max(second[1]) <= 3 || first[2].max(second[2]) == 1;
-            let columns_meet =
-                (20..20 + first[0]).any(|a| (start..start + second[0]).any(|b| a % 3 == b % 3));
-            let may_overlap = columns_meet && spans_meet(a_bytes, b_bytes);
-            let overlaps = if is_exact { a_bytes & b_bytes != 0 } else { may_overlap };
-            let expected = overlaps.then_some(Rule::BatchDependency);
+            let expected = (a_bytes & b_bytes != 0).then_some(Rule::BatchDependency);
             assert_eq!(refusal.and_then(|error| error.rule()), expected, "{first:?}, {second:?} at {start}");
         }
     }
-}
-
-/// Of two sets of bytes, one bit for each.
-fn spans_meet(a: u64, b: u64) -> bool {
-    a.trailing_zeros().max(b.trailing_zeros()) <= a.ilog2().min(b.ilog2())
 }
