@@ -1,127 +1,154 @@
 //! Whether the members of a hand-filled batch touch what other members write.
+//!
+//! Ends whose spans meet form a cluster. Each end casts a *shadow* on a few axes of its cluster, and two
+//! ends that share a byte have shadows that meet on every axis. The written ends are halved again and
+//! again, and each half keeps only the ends that meet its shadow. Slabs and tiles along any axis thus take
+//! n log n steps, and only what is left beside a single written end is compared exactly.
 
+use std::array;
+use std::cmp::Reverse;
 use std::ops::Range;
 
+use crate::geometry::{Axis, Pitched};
 use crate::rules::Place;
 use crate::violation::{Rule, Violation};
 
-#[derive(Clone, Copy)]
+/// In an array, the axes are x, y and z. In linear memory they are the address, and its remainders by the
+/// cluster's commonest strides, which tell the place in a row and in a slice.
+const AXES: usize = 4;
+
+type Shadow = [Range<usize>; AXES];
+
+/// For an axis that tells nothing.
+const EVERYWHERE: Range<usize> = 0..usize::MAX;
+
+#[derive(Clone)]
 struct End<'a> {
     place: &'a Place,
     member: usize,
     writes: bool,
+    shadow: Shadow,
 }
 
-/// A stretch of positions in one array, or in linear memory, which is array 0.
-type Stretch = Range<(usize, usize)>;
-
-/// Sorts the ends into bands and each band into columns, and compares only those that share both. Tiles of
-/// one picture never do, so they take n log n.
 pub(super) fn check_independent(members: &[[Place; 2]]) -> Result<(), Violation> {
-    let ends = members.iter().enumerate().flat_map(|(member, [read, written])| {
-        [End { place: read, member, writes: false }, End { place: written, member, writes: true }]
-    });
-    for_each_cluster(&mut Vec::from_iter(ends), &band, &|band| {
-        let first = *band[0].place;
-        if band.iter().all(|end| column(&first, end.place).is_some()) {
-            for_each_cluster(band, &|place| column(&first, place).unwrap_or_default(), &compare)
-        } else {
-            compare(band)
+    let mut ends = Vec::from_iter(members.iter().enumerate().flat_map(|(member, [read, written])| {
+        let end = |place, writes| End { place, member, writes, shadow: [EVERYWHERE; AXES] };
+        [end(read, false), end(written, true)]
+    }));
+    ends.sort_by_key(|end| span(end.place).start);
+    let mut rest = &mut ends[..];
+    while !rest.is_empty() {
+        let cluster;
+        (cluster, rest) = rest.split_at_mut(cluster_length(rest));
+        if cluster.len() > 1 && cluster.iter().any(|end| end.writes) {
+            check_cluster(cluster)?;
         }
+    }
+    Ok(())
+}
+
+/// An end's addresses in linear memory, which is array 0; or the whole of its array.
+fn span(place: &Place) -> Range<(usize, usize)> {
+    match *place {
+        Place::Linear { address, layout } => (0, address)..(0, address.saturating_add(layout.span_bytes())),
+        Place::Array { array, .. } => (array.0, 0)..(array.0, usize::MAX),
+    }
+}
+
+/// How many of the sorted ends a chain of meeting spans joins to the first.
+fn cluster_length(ends: &[End]) -> usize {
+    let mut reach = span(ends[0].place).end;
+    let joins = |next: &Range<_>| (next.start < reach).then(|| reach = reach.max(next.end)).is_some();
+    1 + ends[1..].iter().map(|end| span(end.place)).take_while(joins).count()
+}
+
+fn check_cluster(ends: &mut [End]) -> Result<(), Violation> {
+    let (periods, (_, base)) = (commonest_strides(ends), span(ends[0].place).start);
+    for end in &mut *ends {
+        end.shadow = shadow(end.place, base, &periods);
+    }
+    search(&mut Vec::from_iter(ends.iter().filter(|end| end.writes)), &mut Vec::from_iter(&*ends))
+}
+
+/// The stride in bytes and the number of steps, for each axis along which the box has more than one row.
+fn steps(layout: &Pitched) -> impl Iterator<Item = (usize, usize)> + use<> {
+    let (pitch, extent) = (layout.pitch_bytes(), layout.extent());
+    let steps = [(pitch, extent.height), (pitch.saturating_mul(layout.slice_height()), extent.depth)];
+    let is_empty = layout.is_empty();
+    steps
+        .into_iter()
+        .filter(move |&(_, count)| count > 1 && !is_empty)
+        .map(|(stride, count)| (stride, count - 1))
+}
+
+fn commonest_strides(ends: &[End]) -> Vec<usize> {
+    let mut strides = Vec::new();
+    for end in ends {
+        if let Place::Linear { layout, .. } = end.place {
+            strides.extend(steps(layout).map(|(stride, _)| stride));
+        }
+    }
+    strides.sort_unstable();
+    let mut runs = Vec::from_iter(strides.chunk_by(|a, b| a == b));
+    runs.sort_by_key(|run| Reverse(run.len()));
+    runs.iter().take(AXES - 1).map(|run| run[0]).collect()
+}
+
+/// Remainders count from the lowest address, `base`, so that no tile of a grid wraps around.
+fn shadow(place: &Place, base: usize, periods: &[usize]) -> Shadow {
+    let from = |start: usize, length| start..start.saturating_add(length);
+    array::from_fn(|axis| match *place {
+        Place::Array { origin, extent, .. } => {
+            Axis::ALL.get(axis).map_or(EVERYWHERE, |&axis| from(origin.along(axis), extent.along(axis)))
+        }
+        Place::Linear { address, layout } if axis == 0 => from(address, layout.span_bytes()),
+        Place::Linear { address, layout } => periods.get(axis - 1).map_or(EVERYWHERE, |&period| {
+            // At most the span, so it cannot overflow.
+            let drift: usize = steps(&layout).map(|(stride, count)| stride % period * count).sum();
+            let remainders = from((address - base) % period, layout.row_bytes() + drift);
+            if remainders.end <= period { remainders } else { 0..period }
+        }),
     })
 }
 
-fn band(place: &Place) -> Stretch {
-    match *place {
-        Place::Linear { address, layout } => (0, address)..(0, address.saturating_add(layout.span_bytes())),
-        Place::Array { array, origin, extent } => {
-            (array.0, origin.y)..(array.0, origin.y.saturating_add(extent.height))
-        }
+/// Looks among `others` for an end that touches one of `writers`. It reorders both.
+fn search<'e>(writers: &mut [&End], others: &mut [&'e End<'e>]) -> Result<(), Violation> {
+    let hull = writers.iter().fold(writers[0].shadow.clone(), |hull, End { shadow, .. }| {
+        array::from_fn(|axis| hull[axis].start.min(shadow[axis].start)..hull[axis].end.max(shadow[axis].end))
+    });
+    let others = keep_meeting(&hull, others);
+    if let [writer] = writers {
+        let others = others.iter().filter(|other| !(other.writes && other.member == writer.member));
+        let toucher =
+            others.filter(|other| writer.place.overlaps(other.place)).map(|other| other.member).min();
+        return toucher
+            .map_or(Ok(()), |toucher| Err(Rule::BatchDependency.with("member", toucher, writer.member)));
     }
+    // The halves are furthest apart on the axis where the shadows lie least deep upon each other.
+    let depth = |&axis: &usize| {
+        let total: u128 = writers.iter().map(|end| end.shadow[axis].len() as u128).sum();
+        total / hull[axis].len().max(1) as u128
+    };
+    let (axis, half) = ((0..AXES).min_by_key(depth).unwrap_or(0), writers.len() / 2);
+    writers.select_nth_unstable_by_key(half, |end| (end.shadow[axis].start, end.member));
+    let (low, high) = writers.split_at_mut(half);
+    search(low, others)?;
+    search(high, others)
 }
 
-/// The bytes that `place` takes of each row, counted from `first`, if its rows keep step with that one's.
-fn column(first: &Place, place: &Place) -> Option<Stretch> {
-    match (*first, *place) {
-        (Place::Linear { address: base, layout: rows }, Place::Linear { address, layout }) => {
-            let x = address.checked_sub(base)?.checked_rem(rows.pitch_bytes())?;
-            let end = x.checked_add(layout.row_bytes())?;
-            (layout.pitch_bytes() == rows.pitch_bytes() && end <= rows.pitch_bytes())
-                .then_some((0, x)..(0, end))
-        }
-        (_, Place::Array { origin, extent, .. }) => {
-            Some((0, origin.x)..(0, origin.x.saturating_add(extent.width)))
-        }
-        _ => None,
-    }
-}
-
-/// Visits each group of ends that a chain of meeting stretches joins, sorted by their starts.
-fn for_each_cluster(
-    mut ends: &mut [End],
-    stretch: &dyn Fn(&Place) -> Stretch,
-    visit: &dyn Fn(&mut [End]) -> Result<(), Violation>,
-) -> Result<(), Violation> {
-    ends.sort_by_key(|end| stretch(end.place).start);
-    while let [first, others @ ..] = ends {
-        let mut reach = stretch(first.place).end;
-        let joins = |next: &Stretch| (next.start < reach).then(|| reach = reach.max(next.end)).is_some();
-        let joined = others.iter().map(|end| stretch(end.place)).take_while(joins).count();
-        let cluster;
-        (cluster, ends) = ends.split_at_mut(1 + joined);
-        visit(cluster)?;
-    }
-    Ok(())
-}
-
-fn compare(ends: &mut [End]) -> Result<(), Violation> {
-    for (index, writer) in ends.iter().enumerate().filter(|(_, end)| end.writes) {
-        let mut others = ends[..index].iter().chain(&ends[index + 1..]);
-        if let Some(toucher) = others.find(|other| writer.place.overlaps(other.place)) {
-            return Err(Rule::BatchDependency.with("member", toucher.member, writer.member));
+/// Moves the ends that meet `hull` to the front, and gives them.
+fn keep_meeting<'a, 'e>(hull: &Shadow, ends: &'a mut [&'e End<'e>]) -> &'a mut [&'e End<'e>] {
+    let mut kept = 0;
+    for index in 0..ends.len() {
+        #[cfg(test)]
+        tests::count_comparison();
+        if hull.iter().zip(&ends[index].shadow).all(|(a, b)| a.start.max(b.start) < a.end.min(b.end)) {
+            ends.swap(kept, index);
+            kept += 1;
         }
     }
-    Ok(())
+    &mut ends[..kept]
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Pitched;
-    use crate::raw::CUarray;
-
-    #[test]
-    fn it_agrees_with_comparing_every_pair() {
-        let (mut rng, mut refused) = (fastrand::Rng::with_seed(3), 0);
-        for _ in 0..4000 {
-            let mut place = || {
-                let extent = (rng.usize(1..5), rng.usize(1..4), rng.usize(1..3));
-                let layout = Pitched::new(1, extent, [16, 16, 16, 12][rng.usize(..4)], 4).unwrap();
-                let origin = (rng.usize(..8), rng.usize(..8), rng.usize(..2)).into();
-                match rng.usize(..6) {
-                    array @ 1..3 => Place::Array { array: CUarray(array), origin, extent: extent.into() },
-                    _ => Place::Linear { address: rng.usize(1..600), layout },
-                }
-            };
-            let members = [(); 4].map(|()| [place(), place()]);
-            let ends = members.as_flattened();
-            let conflicts = (1..8).step_by(2).any(|w| (0..8).any(|o| o != w && ends[w].overlaps(&ends[o])));
-            assert_eq!(check_independent(&members).is_err(), conflicts, "{members:?}");
-            refused += usize::from(conflicts);
-        }
-        assert!((400..3600).contains(&refused), "{refused}");
-    }
-
-    #[test]
-    fn a_long_row_of_tiles_is_told_apart() {
-        const TILES: usize = 50_000;
-        let layout = Pitched::new(1, (4, 4), 4 * TILES, 4).unwrap();
-        let member =
-            |tile: usize| [1, 1 << 30].map(|base| Place::Linear { address: base + 4 * tile, layout });
-        let mut members = Vec::from_iter((0..TILES).map(member));
-        assert_eq!(check_independent(&members), Ok(()));
-        members.push(member(7));
-        let refusal = check_independent(&members).unwrap_err();
-        assert_eq!((refusal.value, refusal.limit), (TILES as u64, 7));
-    }
-}
+mod tests;
