@@ -57,6 +57,8 @@ functions! {
     cuMemAllocPitch @ 3020 (dptr: *mut CUdeviceptr, pitch: *mut usize, width_in_bytes: usize, height: usize, element_size_bytes: u32);
     cuMemAllocManaged @ 6000 (dptr: *mut CUdeviceptr, bytesize: usize, flags: AttachFlags);
     cuMemFree @ 3020 (dptr: CUdeviceptr);
+    cuMemAllocAsync @ 11020 (dptr: *mut CUdeviceptr, bytesize: usize, stream: CUstream);
+    cuMemFreeAsync @ 11020 (dptr: CUdeviceptr, stream: CUstream);
     cuMemAllocHost @ 3020 (pp: *mut *mut c_void, bytesize: usize);
     cuMemHostAlloc @ 2020 (pp: *mut *mut c_void, bytesize: usize, flags: HostAllocFlags);
     cuMemFreeHost @ 2000 (p: *mut c_void);
@@ -145,6 +147,7 @@ functions! {
     cuStreamIsCapturing @ 10000 (stream: CUstream, capture_status: *mut CUstreamCaptureStatus);
     cuStreamBeginCapture @ 10010 (stream: CUstream, mode: CUstreamCaptureMode);
     cuStreamEndCapture @ 10000 (stream: CUstream, graph: *mut CUgraph);
+    cuThreadExchangeStreamCaptureMode @ 10010 (mode: *mut CUstreamCaptureMode);
     cuEventCreate @ 2000 (event: *mut CUevent, flags: EventFlags);
     cuEventDestroy @ 4000 (event: CUevent);
     cuEventRecord @ 2000 (event: CUevent, stream: CUstream);

@@ -1,6 +1,6 @@
 //! Arrays, stored as packed rows of elements.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::block::Block;
 use super::state::State;
@@ -63,6 +63,16 @@ impl State {
         let planes = draft.planes.into_iter().map(|plane| self.add_array(context, plane, true)).collect();
         let array = Array { planes, is_part, ..draft.array };
         CUarray(if is_part { self.arrays.add_part(context, array) } else { self.arrays.add(context, array) })
+    }
+
+    /// The memory of these arrays and of their planes.
+    pub fn array_blocks(&self, arrays: &[CUarray]) -> Vec<Weak<Block>> {
+        let blocks = |array: &Array| {
+            let own = array.storage.as_ref().map(|storage| Arc::downgrade(&storage.block));
+            self.array_blocks(&array.planes).into_iter().chain(own)
+        };
+        let arrays = arrays.iter().filter_map(|array| self.arrays.live.get(&array.0));
+        arrays.flat_map(|array| blocks(&array.value)).collect()
     }
 
     pub fn remove_array(&mut self, array: CUarray) -> Answer {

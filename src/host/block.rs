@@ -3,6 +3,7 @@
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use super::Answer;
 use crate::raw::CUDA_ERROR_OUT_OF_MEMORY;
@@ -22,21 +23,35 @@ pub(super) struct Block {
     layout: Layout,
     pub address: usize,
     pub len: usize,
+    /// Where the device sees the first byte.
+    pub device_address: usize,
+    /// False before a stream has reached the block's allocation, and after one has reached its free.
+    pub is_usable: AtomicBool,
 }
 
 // SAFETY: a block owns its heap memory, and hands out no reference to it.
 unsafe impl Send for Block {}
-// SAFETY: a shared block only gives its address.
+// SAFETY: a shared block only gives its addresses and an atomic flag.
 unsafe impl Sync for Block {}
 
 impl Block {
     pub fn new(len: usize) -> Answer<Arc<Self>> {
+        Self::with_device_offset(len, 0)
+    }
+
+    /// A block whose device address is not its host address. It owns both ranges, so no other memory
+    /// can be mistaken for it, but its bytes are only in the first.
+    pub fn with_two_addresses(len: usize) -> Answer<Arc<Self>> {
+        Self::with_device_offset(len, len.min(TOTAL_BYTES).next_multiple_of(ALIGNMENT) + ALIGNMENT)
+    }
+
+    fn with_device_offset(len: usize, offset: usize) -> Answer<Arc<Self>> {
         super::require(len > 0)?;
-        (len <= TOTAL_BYTES)
-            .then(|| Self::allocate(len))
-            .flatten()
-            .map(Arc::new)
-            .ok_or(CUDA_ERROR_OUT_OF_MEMORY)
+        let block = (len <= TOTAL_BYTES).then(|| Self::allocate(offset + len)).flatten();
+        let mut block = block.ok_or(CUDA_ERROR_OUT_OF_MEMORY)?;
+        block.len = len;
+        block.device_address += offset;
+        Ok(Arc::new(block))
     }
 
     fn allocate(len: usize) -> Option<Self> {
@@ -44,17 +59,28 @@ impl Block {
         let large = len > LARGEST_JUNK_BLOCK;
         let (size, alignment) = if large { (len + ALIGNMENT, 1) } else { (len, ALIGNMENT) };
         let layout = Layout::from_size_align(size, alignment).ok()?;
-        // SAFETY: `new` refuses size zero.
+        // SAFETY: the only caller refuses size zero.
         let start =
             NonNull::new(unsafe { if large { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } })?;
         // SAFETY: both lengths are within the allocation.
         unsafe { start.write_bytes(JUNK, if large { JUNK_IN_LARGE_BLOCK } else { len }) };
-        Some(Self {
-            start,
-            layout,
-            address: start.as_ptr().expose_provenance().next_multiple_of(ALIGNMENT),
-            len,
-        })
+        let address = start.as_ptr().expose_provenance().next_multiple_of(ALIGNMENT);
+        Some(Self { start, layout, address, len, device_address: address, is_usable: AtomicBool::new(true) })
+    }
+
+    /// How far into the block an address of the host is.
+    pub fn host_offset(&self, address: usize) -> Option<usize> {
+        address.checked_sub(self.address).filter(|offset| *offset < self.len)
+    }
+
+    /// How far into the block an address of the device is.
+    pub fn device_offset(&self, address: usize) -> Option<usize> {
+        address.checked_sub(self.device_address).filter(|offset| *offset < self.len)
+    }
+
+    /// How far into the block an address of either kind is.
+    pub fn offset(&self, address: usize) -> Option<usize> {
+        self.host_offset(address).or_else(|| self.device_offset(address))
     }
 
     pub fn end(&self) -> usize {

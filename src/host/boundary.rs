@@ -1,10 +1,12 @@
 //! The C boundary: pointer arguments, the lock, blocking, and panics.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::MutexGuard;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use super::probe::fault;
+use super::queue::TaskId;
 use super::state::State;
 use super::{Answer, require};
 use crate::driver::Driver;
@@ -12,6 +14,9 @@ use crate::raw::*;
 
 /// How long a wait gives other threads to write a value that a stream waits for.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// The host writes such a value with no call, so a wait has to poll. Its pauses double within these bounds.
+const SHORTEST_PAUSE: Duration = Duration::from_micros(100);
+const LONGEST_PAUSE: Duration = Duration::from_millis(10);
 
 /// Defines a module's `install`, which puts these bodies into the table under their names.
 macro_rules! entries {
@@ -38,32 +43,54 @@ pub(super) fn exists_in(version: u32, method: &str) -> bool {
 
 /// Runs one call under the lock, then blocks for the work that it asked to wait for.
 pub(super) fn serve(body: impl FnOnce(&mut State) -> Answer) -> CUresult {
+    let mut own_task = None;
     let call = || {
         let mut state = State::lock();
         let newest_before = state.queue.newest();
-        let answer = body(&mut state);
-        let mut failed = state.queue.take_failure();
-        let mut blocked_since = None;
+        let mut answer = body(&mut state);
+        let mut met_freed_memory = state.settle();
         if let Some(task) = state.awaited.take() {
-            let is_own_work = task > newest_before;
-            while !state.queue.run_up_to(task) {
-                failed |= state.queue.take_failure();
-                if blocked_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
-                    fault(format_args!("a stream waits for a value that nothing writes"));
-                    if is_own_work {
-                        // Its addresses are good only until this call returns.
-                        state.queue.cancel(task);
-                    }
-                    return Err(CUDA_ERROR_TIMEOUT);
-                }
-                drop(state);
-                thread::sleep(Duration::from_millis(1));
-                state = State::lock();
-            }
+            let afterwards = state.afterwards.take();
+            own_task = Some(task).filter(|task| *task > newest_before);
+            state = block_for(state, task, &mut met_freed_memory)?;
+            own_task = None;
+            answer = match afterwards {
+                Some(act) => act(&mut state),
+                None => answer.and(state.queue.result(task)),
+            };
         }
-        if state.queue.take_failure() || failed { Err(CUDA_ERROR_ILLEGAL_ADDRESS) } else { answer }
+        if met_freed_memory { Err(CUDA_ERROR_ILLEGAL_ADDRESS) } else { answer }
     };
-    catch_unwind(AssertUnwindSafe(call)).unwrap_or(Err(CUDA_ERROR_UNKNOWN)).err().unwrap_or(CUDA_SUCCESS)
+    let answer = catch_unwind(AssertUnwindSafe(call)).unwrap_or(Err(CUDA_ERROR_UNKNOWN));
+    if let Some(unfinished) = own_task {
+        // Its addresses are good only until this call returns.
+        State::lock().queue.cancel(unfinished);
+    }
+    answer.err().unwrap_or(CUDA_SUCCESS)
+}
+
+/// Returns once `task` is no longer held. Other threads get the lock while it waits for a value.
+fn block_for(
+    mut state: MutexGuard<'static, State>,
+    task: TaskId,
+    met_freed_memory: &mut bool,
+) -> Answer<MutexGuard<'static, State>> {
+    let (mut blocked_since, mut pause) = (None, SHORTEST_PAUSE);
+    loop {
+        let is_done = state.queue.run_up_to(task);
+        *met_freed_memory |= state.settle();
+        if is_done {
+            return Ok(state);
+        }
+        drop(state);
+        if blocked_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+            fault(format_args!("a stream waits for a value that nothing writes"));
+            return Err(CUDA_ERROR_TIMEOUT);
+        }
+        thread::sleep(pause);
+        pause = (pause * 2).min(LONGEST_PAUSE);
+        state = State::lock();
+    }
 }
 
 /// What an entry's body sees in place of a C argument.

@@ -22,6 +22,7 @@
 mod boundary;
 mod array;
 mod block;
+mod capture;
 mod context;
 mod entries;
 mod memory;
@@ -38,7 +39,7 @@ pub use probe::Probe;
 
 use crate::Limits;
 use crate::driver::Driver;
-use crate::raw::{CUDA_ERROR_INVALID_VALUE, CUresult};
+use crate::raw::{CUDA_ERROR_INVALID_VALUE, CUDA_SUCCESS, CUcontext, CUresult};
 
 /// The device that the back end stands in for.
 const LIMITS: Limits = Limits::SM_90;
@@ -70,6 +71,7 @@ pub fn driver() -> &'static Driver {
 /// version and lacks newer functions. All versions share their contexts and memory.
 ///
 /// A number that is no release from 11.8 to 13.5 gives the release before it, or 11.8 if there is none.
+/// The device of 11.8 has no memory pools: `cuMemAllocAsync` and `cuMemFreeAsync` are not supported.
 pub fn driver_of_version(version: u32) -> &'static Driver {
     // A table's entries cannot capture a value, so each release has its own `cuDriverGetVersion`.
     macro_rules! newest_of {
@@ -89,5 +91,20 @@ pub fn driver_of_version(version: u32) -> &'static Driver {
     #[allow(clippy::match_overlapping_arm)]
     {
         newest_of!(13050 13040 13030 13020 13010 13000 12090 12080 12060 12050 12040 12030 12020 12010 12000)
+    }
+}
+
+/// Makes a context of the host back end fail for good, as a kernel's fault does on a GPU.
+///
+/// Its queued work never runs. Its blocked waits and later calls give `code`, and so does a wait for
+/// another context's work that follows that work. It can still be made current and destroyed, and its
+/// memory stays mapped until then. With `CUDA_ERROR_DEINITIALIZED`, which stands for the driver's
+/// shutdown, it cannot be pushed or destroyed either.
+///
+/// Nothing happens if the context is unknown or has already failed, or if `code` is `CUDA_SUCCESS`.
+/// This is no driver call, so a [`Probe`] does not see it.
+pub fn fail_context(context: CUcontext, code: CUresult) {
+    if code != CUDA_SUCCESS {
+        state::State::lock().fail_context(context, code);
     }
 }

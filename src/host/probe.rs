@@ -62,7 +62,7 @@ impl Probe {
     }
 
     /// The objects that this thread has made since the start and that no thread has freed.
-    /// One that only went with its context still counts.
+    /// One that only went with its context still counts, unless that context had failed.
     pub fn live_objects(&self) -> usize {
         self.record.lock().live_objects
     }

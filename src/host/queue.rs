@@ -1,11 +1,14 @@
 //! Work that is held back, and the order in which a wait runs it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Weak;
 use std::time::Instant;
 
+use super::Answer;
+use super::block::Block;
 use super::probe::fault;
 use super::work::{Outcome, Work};
-use crate::raw::CUcontext;
+use crate::raw::{CUDA_ERROR_NOT_READY, CUcontext, CUresult};
 
 /// Tasks count from 1, so the default is a task that has always been done.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,12 +25,28 @@ struct Task {
     polled: bool,
 }
 
+impl Task {
+    /// Drops the work if it follows a lost task. It keeps its place, so that a wait for it still
+    /// finishes the sound work before it.
+    fn inherit_loss(&mut self, id: TaskId, lost: &mut BTreeMap<TaskId, CUresult>) {
+        if let Some(&code) = self.after.iter().find_map(|earlier| lost.get(earlier)) {
+            self.work = Work::Nothing;
+            lost.entry(id).or_insert(code);
+        }
+    }
+}
+
 /// The tasks that have not run yet.
 #[derive(Default)]
 pub(super) struct Queue {
     held: BTreeMap<TaskId, Task>,
     newest: TaskId,
     failed: bool,
+    /// Tasks whose work never runs, as they are in a failed context or follow one that is.
+    /// They are never forgotten, since a blocked thread may wake after the context is gone.
+    lost: BTreeMap<TaskId, CUresult>,
+    /// The addresses of allocations whose free a stream has reached.
+    pub released: Vec<usize>,
 }
 
 impl Queue {
@@ -35,7 +54,9 @@ impl Queue {
         // The newest runs first, so that work which lacks an ordering does not get one by luck.
         after.sort_unstable();
         self.newest.0 += 1;
-        self.held.insert(self.newest, Task { context, after, work, stamp: None, polled: false });
+        let mut task = Task { context, after, work, stamp: None, polled: false };
+        task.inherit_loss(self.newest, &mut self.lost);
+        self.held.insert(self.newest, task);
         self.newest
     }
 
@@ -43,6 +64,41 @@ impl Queue {
     pub fn barrier(&mut self, context: CUcontext) -> TaskId {
         let after = self.held.iter().filter(|(_, task)| task.context == context).map(|(id, _)| *id).collect();
         self.hold(context, after, Work::Nothing)
+    }
+
+    /// A barrier that leaves out the work which uses `blocks`, and all that follows it. That work stays
+    /// held, to show later that its memory was freed under it. So does lost work, for its wait to report.
+    pub fn barrier_for_free(&mut self, context: CUcontext, blocks: &[Weak<Block>]) -> TaskId {
+        let (mut after, mut left_out) = (Vec::new(), BTreeSet::new());
+        for (&id, task) in &self.held {
+            if blocks.iter().any(|block| task.work.uses(block))
+                || task.after.iter().any(|earlier| left_out.contains(earlier))
+                || self.lost.contains_key(&id)
+            {
+                left_out.insert(id);
+            } else if task.context == context {
+                after.push(id);
+            }
+        }
+        self.hold(context, after, Work::Nothing)
+    }
+
+    /// Makes sure that no work of `context` ever runs, nor any that follows it.
+    pub fn lose(&mut self, context: CUcontext, code: CUresult) {
+        // A task follows only older ones, so one pass in order finds them all.
+        self.held.retain(|&id, task| {
+            if task.context == context {
+                self.lost.insert(id, code);
+                return false;
+            }
+            task.inherit_loss(id, &mut self.lost);
+            true
+        });
+    }
+
+    /// What a wait gives for a task that is no longer held.
+    pub fn result(&self, task: TaskId) -> Answer {
+        self.lost.get(&task).copied().map_or(Ok(()), Err)
     }
 
     pub const fn newest(&self) -> TaskId {
@@ -69,10 +125,10 @@ impl Queue {
         self.held.contains_key(&task)
     }
 
-    /// Whether the task is done. The first poll only looks; later ones run it.
-    pub fn poll(&mut self, task: TaskId) -> bool {
+    /// What a query gives. The first poll only looks; later ones run the task.
+    pub fn poll(&mut self, task: TaskId) -> Answer {
         let first = self.held.get_mut(&task).is_some_and(|task| !std::mem::replace(&mut task.polled, true));
-        !first && self.run_up_to(task)
+        if !first && self.run_up_to(task) { self.result(task) } else { Err(CUDA_ERROR_NOT_READY) }
     }
 
     /// Runs what can run of a dying context's work, and forgets the rest.
@@ -118,8 +174,11 @@ impl Queue {
             match task.work.run() {
                 Outcome::Done => {}
                 Outcome::Blocked(word) => return Some(word),
+                Outcome::Released(address) => self.released.push(address),
                 Outcome::Freed(address) => {
-                    fault(format_args!("the memory at {address:#x} was freed before its queued work ran"));
+                    fault(format_args!(
+                        "the memory at {address:#x} was freed before its queued work ran, or allocated after"
+                    ));
                     self.failed = true;
                 }
             }

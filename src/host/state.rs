@@ -30,7 +30,11 @@ pub(super) struct State {
     pub queue: Queue,
     /// The task that the running call blocks for before it returns.
     pub awaited: Option<TaskId>,
+    /// What the running call does once that task has run.
+    pub afterwards: Option<Afterwards>,
 }
+
+pub(super) type Afterwards = Box<dyn FnOnce(&mut State) -> Answer + Send>;
 
 /// A texture or surface object.
 #[derive(Default)]
@@ -58,9 +62,20 @@ impl State {
                 graph_execs: Objects::new("executable graph", CUDA_ERROR_INVALID_VALUE),
                 queue: Queue::default(),
                 awaited: None,
+                afterwards: None,
             })
         });
         STATE.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Call after work may have run. Drops the allocations whose free a stream has reached, and says
+    /// whether work has met freed memory.
+    pub fn settle(&mut self) -> bool {
+        while let Some(address) = self.queue.released.pop() {
+            self.allocations.live.remove(&address);
+            self.report_dangling_textures();
+        }
+        self.queue.take_failure()
     }
 
     /// Call after freeing memory. Reports each texture or surface once.
@@ -85,6 +100,19 @@ pub(super) struct Object<T> {
     pub context: CUcontext,
     pub value: T,
     ticket: Ticket,
+    /// The code of its failed context, which every call that names it gives.
+    pub failure: Option<CUresult>,
+}
+
+impl<T> Object<T> {
+    pub fn check(&self) -> Answer {
+        self.failure.map_or(Ok(()), Err)
+    }
+
+    /// From now on probes count it as freed.
+    pub fn stop_counting(&mut self) {
+        std::mem::take(&mut self.ticket).hand_back();
+    }
 }
 
 /// The live objects of one kind.
@@ -110,11 +138,17 @@ impl<T> Objects<T> {
     }
 
     pub fn add_at(&mut self, handle: usize, context: CUcontext, value: T, ticket: Ticket) -> usize {
-        self.live.insert(handle, Object { context, value, ticket });
+        self.live.insert(handle, Object { context, value, ticket, failure: None });
         handle
     }
 
     pub fn object(&mut self, handle: usize) -> Answer<&mut Object<T>> {
+        let object = self.object_even_if_failed(handle)?;
+        object.check()?;
+        Ok(object)
+    }
+
+    pub fn object_even_if_failed(&mut self, handle: usize) -> Answer<&mut Object<T>> {
         self.live.get_mut(&handle).ok_or_else(|| {
             fault(format_args!("{} {handle:#x} is dead or unknown", self.kind));
             self.refusal
@@ -134,25 +168,64 @@ impl<T> Objects<T> {
         self.get(handle)
     }
 
+    /// An object that is about to be freed.
+    pub fn check_free(&mut self, handle: usize) -> Answer<&mut Object<T>> {
+        if !self.live.contains_key(&handle) {
+            return Err(self.double_free(handle));
+        }
+        self.object(handle)
+    }
+
+    /// An object that is about to be freed, and must belong to `context`.
+    pub fn check_free_in(&mut self, context: CUcontext, handle: usize) -> Answer<&mut T> {
+        self.check_free(handle)?;
+        self.get_in(context, handle)
+    }
+
+    pub fn double_free(&self, handle: usize) -> CUresult {
+        fault(format_args!("double free, or unknown {} {handle:#x}", self.kind));
+        self.refusal
+    }
+
     pub fn free(&mut self, handle: usize) -> Answer<T> {
-        let Some(object) = self.live.remove(&handle) else {
-            fault(format_args!("double free, or unknown {} {handle:#x}", self.kind));
-            return Err(self.refusal);
-        };
-        object.ticket.hand_back();
+        self.check_free(handle)?;
+        self.free_even_if_failed(handle)
+    }
+
+    pub fn free_even_if_failed(&mut self, handle: usize) -> Answer<T> {
+        let mut object = self.live.remove(&handle).ok_or_else(|| self.double_free(handle))?;
+        object.stop_counting();
         Ok(object.value)
     }
 
     /// Frees an object that must belong to `context`.
     pub fn free_in(&mut self, context: CUcontext, handle: usize) -> Answer<T> {
-        if self.live.contains_key(&handle) {
-            self.get_in(context, handle)?;
-        }
+        self.check_free_in(context, handle)?;
         self.free(handle)
     }
+}
 
-    /// Drops what a dying context still holds, which probes go on counting as leaked.
-    pub fn reclaim(&mut self, context: CUcontext) {
-        self.live.retain(|_, object| object.context != context);
+/// What the end of a context does to objects of any kind.
+pub(super) trait Owned {
+    fn fail(&mut self, context: CUcontext, code: CUresult);
+
+    /// Drops what a dying context still holds. Probes go on counting it as leaked, unless the context
+    /// had failed, so that it could not be freed.
+    fn reclaim(&mut self, context: CUcontext);
+}
+
+impl<T> Owned for Objects<T> {
+    fn fail(&mut self, context: CUcontext, code: CUresult) {
+        let own = self.live.values_mut().filter(|object| object.context == context);
+        own.for_each(|object| object.failure = Some(code));
+    }
+
+    fn reclaim(&mut self, context: CUcontext) {
+        self.live.retain(|_, object| {
+            if object.context == context && object.failure.is_some() {
+                object.stop_counting();
+            }
+            object.context != context
+        });
     }
 }

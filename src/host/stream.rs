@@ -19,10 +19,18 @@ impl Stream {
     pub fn is_blocking(&self) -> bool {
         !self.flags.contains(StreamFlags::NON_BLOCKING)
     }
+
+    pub fn invalidate_capture(&mut self) {
+        if let Some(capture) = &mut self.capture {
+            capture.invalidated = true;
+        }
+    }
 }
 
-#[derive(Default)]
 pub(super) struct Capture {
+    pub mode: CUstreamCaptureMode,
+    /// The `thread_key` of the thread that began it.
+    pub thread: usize,
     pub graph: Graph,
     pub invalidated: bool,
 }
@@ -119,6 +127,12 @@ impl State {
         Ok(stream.last)
     }
 
+    /// The stream's tail, for a wait or a query, which a capture on another stream may forbid.
+    pub fn tail_unrestricted(&mut self, stream: CUstream) -> Answer<TaskId> {
+        let (tail, context) = (self.tail(stream)?, self.stream_context(stream)?);
+        self.refuse_if_restricted(context).map(|()| tail)
+    }
+
     /// The task after which the stream is idle.
     pub fn tail(&mut self, stream: CUstream) -> Answer<TaskId> {
         self.refuse_capture(stream)?;
@@ -133,31 +147,17 @@ impl State {
 
     /// Fails, and spoils the capture, if the stream is capturing.
     fn refuse_capture(&mut self, stream: CUstream) -> Answer {
-        self.refuse_implicit_capture(stream)?;
+        if is_legacy(stream) {
+            // It would have to order with a blocking stream's capture.
+            return self.refuse_captures(
+                self.current()?,
+                CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+                Stream::is_blocking,
+            );
+        }
         let Some(capture) = &mut self.stream(stream)?.capture else { return Ok(()) };
         capture.invalidated = true;
         Err(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
-    }
-
-    /// The legacy stream would have to order with a blocking stream's capture.
-    pub fn refuse_implicit_capture(&mut self, stream: CUstream) -> Answer {
-        if is_legacy(stream) && self.current_mut()?.blocking_captures > 0 {
-            return Err(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
-        }
-        Ok(())
-    }
-
-    /// Starts or ends a capture, and gives the one that it replaces.
-    pub fn swap_capture(&mut self, stream: CUstream, capture: Option<Capture>) -> Answer<Option<Capture>> {
-        let context = self.stream_context(stream)?;
-        let stream = self.stream(stream)?;
-        let (blocking, starts) = (stream.is_blocking(), capture.is_some());
-        let old = std::mem::replace(&mut stream.capture, capture);
-        if blocking {
-            let count = &mut self.contexts.get(context.0)?.blocking_captures;
-            *count = *count + usize::from(starts) - usize::from(old.is_some());
-        }
-        Ok(old)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Turns the ends of copies and fills into checked work.
 
-use super::memory::Kind;
+use super::memory::{Allocation, Kind};
 use super::state::State;
 use super::work::{Region, Size, Work};
 use super::{Answer, OrInvalid, require};
@@ -92,11 +92,19 @@ impl State {
         }
 
         let allocation = self.allocation_at(end.base).map(|found| &found.value);
-        require(match end.tag {
-            CU_MEMORYTYPE_HOST => allocation.is_none_or(|found| found.kind != Kind::Device),
-            CU_MEMORYTYPE_DEVICE => allocation.is_some(),
-            tag => tag == CU_MEMORYTYPE_UNIFIED,
-        })?;
+        let base = match (end.tag, allocation) {
+            (CU_MEMORYTYPE_HOST | CU_MEMORYTYPE_UNIFIED, None) => end.base,
+            (tag, Some(Allocation { kind, block, .. })) => {
+                let offset = match tag {
+                    CU_MEMORYTYPE_HOST if *kind != Kind::Device => block.host_offset(end.base),
+                    CU_MEMORYTYPE_DEVICE => block.device_offset(end.base),
+                    CU_MEMORYTYPE_UNIFIED => block.offset(end.base),
+                    _ => None,
+                };
+                block.address + offset.or_invalid()?
+            }
+            _ => return Err(CUDA_ERROR_INVALID_VALUE),
+        };
         require(end.pitch == 0 || reaches(0, end.pitch))?;
         require(end.slice_height == 0 || reaches(1, end.slice_height))?;
         // Zero stands for the smallest step that holds the box and its origin.
@@ -106,7 +114,7 @@ impl State {
         };
         let steps = (step(end.pitch, 0)?, step(end.slice_height, 1)?);
 
-        Region::new(allocation.map(|found| &found.block), end.base, end.origin, steps, size)
+        Region::new(allocation.map(|found| &found.block), base, end.origin, steps, size)
     }
 
     pub fn copy_work(&mut self, copy: &Transfer) -> Answer<Work> {
@@ -131,7 +139,7 @@ impl State {
             Work::Nothing => Ok(()),
             Work::Copy { src, dst, .. } if src.is_pageable() && !to_host => {
                 let earlier = self.tail(CU_STREAM_LEGACY)?;
-                if self.queue.run_up_to(earlier) {
+                if self.queue.run_up_to(earlier) && self.queue.result(earlier).is_ok() {
                     return self.submit(CU_STREAM_LEGACY, Work::staged(src, dst)?);
                 }
                 self.finish(Work::Copy { src, dst, _staging: None })

@@ -50,7 +50,8 @@ impl Region {
     }
 
     fn is_freed(&self) -> bool {
-        self.block.as_ref().is_some_and(|block| block.strong_count() == 0)
+        let is_usable = |block: Arc<Block>| block.is_usable.load(Ordering::Relaxed);
+        self.block.as_ref().is_some_and(|block| !block.upgrade().is_some_and(is_usable))
     }
 
     fn rows(&self) -> impl Iterator<Item = *mut u8> {
@@ -86,6 +87,10 @@ pub(super) enum Work {
         value: u32,
         holds: fn(u32, u32) -> bool,
     },
+    /// The stream reaches an allocation in stream order.
+    Allocate(Weak<Block>),
+    /// The stream reaches a free in stream order.
+    Free(Weak<Block>),
 }
 
 pub(super) enum Outcome {
@@ -94,6 +99,8 @@ pub(super) enum Outcome {
     Blocked(usize),
     /// Nothing was touched, because the memory at this address is gone.
     Freed(usize),
+    /// The allocation at this address has come to its end.
+    Released(usize),
 }
 
 impl Work {
@@ -111,22 +118,42 @@ impl Work {
             Self::Copy { dst, .. } | Self::Fill { dst, .. } | Self::WriteValue { word: dst, .. } => {
                 dst.start < address + size_of::<u32>() && address < dst.end
             }
-            Self::Nothing | Self::WaitValue { .. } => false,
+            Self::Nothing | Self::WaitValue { .. } | Self::Allocate(_) | Self::Free(_) => false,
         }
+    }
+
+    fn regions(&self) -> impl Iterator<Item = &Region> {
+        let regions = match self {
+            Self::Copy { src, dst, .. } => [Some(src), Some(dst)],
+            Self::Fill { dst: only, .. }
+            | Self::WriteValue { word: only, .. }
+            | Self::WaitValue { word: only, .. } => [Some(only), None],
+            Self::Nothing | Self::Allocate(_) | Self::Free(_) => [None; 2],
+        };
+        regions.into_iter().flatten()
+    }
+
+    pub fn uses(&self, block: &Weak<Block>) -> bool {
+        self.regions().any(|region| region.block.as_ref().is_some_and(|own| own.ptr_eq(block)))
     }
 
     /// Runs under the back end's lock, so no block is freed meanwhile.
     pub fn run(&self) -> Outcome {
+        if let Some(gone) = self.regions().find(|region| region.is_freed()) {
+            return Outcome::Freed(gone.start);
+        }
         match self {
             Self::Nothing => {}
-            Self::Copy { src: gone, .. }
-            | Self::Copy { dst: gone, .. }
-            | Self::Fill { dst: gone, .. }
-            | Self::WriteValue { word: gone, .. }
-            | Self::WaitValue { word: gone, .. }
-                if gone.is_freed() =>
-            {
-                return Outcome::Freed(gone.start);
+            Self::Allocate(block) => {
+                if let Some(block) = block.upgrade() {
+                    block.is_usable.store(true, Ordering::Relaxed);
+                }
+            }
+            Self::Free(block) => {
+                if let Some(block) = block.upgrade() {
+                    block.is_usable.store(false, Ordering::Relaxed);
+                    return Outcome::Released(block.address);
+                }
             }
             Self::Copy { src, dst, .. } => {
                 for (from, to) in src.rows().zip(dst.rows()) {

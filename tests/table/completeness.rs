@@ -13,6 +13,7 @@ const LEAVE_NO_TRACE: &str = "cuFuncSetCacheConfig cuFuncSetSharedMemConfig cuMo
 
 const SOURCES: &[&str] = &[
     include_str!("arrays.rs"),
+    include_str!("capture.rs"),
     include_str!("contexts.rs"),
     include_str!("copies_1d.rs"),
     include_str!("copies_3d.rs"),

@@ -8,6 +8,7 @@ mod calls;
 mod scene;
 
 mod arrays;
+mod capture;
 mod completeness;
 mod contexts;
 mod copies_1d;

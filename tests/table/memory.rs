@@ -140,3 +140,57 @@ fn pageable_memory_is_unknown() {
     let bytes = pattern(16);
     assert_eq!(memory_type(CUdeviceptr(bytes.as_ptr().addr() as u64)), Err(CUDA_ERROR_INVALID_VALUE));
 }
+
+#[test]
+fn memory_is_allocated_and_freed_in_stream_order() {
+    let scene = checks("cuMemAllocAsync cuMemFreeAsync");
+    let (stream, result) = (scene.stream(), scene.pinned(&[0; 16]));
+    assert_eq!(get!(cuDeviceGetAttribute(_, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, DEVICE)), 1);
+    let memory = get!(cuMemAllocAsync(_, 16, stream));
+    call!(cuMemsetD8Async(memory, 7, 16, stream));
+    call!(cuMemcpyDtoHAsync(result.pointer, memory, 16, stream));
+    call!(cuMemFreeAsync(memory, stream));
+    call!(cuStreamSynchronize(stream));
+    assert_eq!(result.read(), [7; 16]);
+}
+
+#[test]
+fn a_free_waits_for_unrelated_work() {
+    let scene = scene();
+    let (stream, result, busy) = (scene.stream(), scene.pinned(&[0]), scene.device(&vec![0; LARGE]));
+    let memory = get!(cuMemAlloc(_, LARGE));
+    (0..=20).for_each(|value| call!(cuMemsetD8Async(busy, value, LARGE, stream)));
+    call!(cuMemcpyDtoHAsync(result.pointer, busy, 1, stream));
+    call!(cuMemFree(memory));
+    assert_eq!((code!(cuStreamQuery(stream)), result.read()), (CUDA_SUCCESS, vec![20]));
+}
+
+#[test]
+fn a_stream_neither_waits_for_a_managed_word_nor_writes_it() {
+    let scene = scene();
+    let (stream, word) = (scene.stream(), managed(&scene, &[0; 4]).address());
+    let codes =
+        [code!(cuStreamWaitValue32(stream, word, 0, 0)), code!(cuStreamWriteValue32(stream, word, 1, 0))];
+    assert_eq!(codes, [CUDA_ERROR_INVALID_VALUE; 2]);
+}
+
+/// Zeroed memory, and its device address.
+pub fn write_combined(scene: &Scene, len: usize) -> (Mapped, CUdeviceptr) {
+    let mut pointer = std::ptr::null_mut();
+    call!(cuMemHostAlloc(&mut pointer, len, HostAllocFlags::WRITECOMBINED | HostAllocFlags::DEVICEMAP));
+    scene.defer(move || call!(cuMemFreeHost(pointer)));
+    let memory = Mapped::holding(pointer, &vec![0; len]);
+    (memory, CUdeviceptr(attribute(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, memory.address()).unwrap()))
+}
+
+#[test]
+fn each_address_of_write_combined_memory_gives_the_other() {
+    let scene = scene();
+    let (memory, device) = write_combined(&scene, 4);
+    let (host, device) = (past(memory.address(), 2), past(device, 2));
+    assert_eq!(attribute(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, host), Ok(device.0));
+    assert_eq!(attribute(CU_POINTER_ATTRIBUTE_HOST_POINTER, device), Ok(host.0));
+    call!(cuMemsetD8(device, 7, 2));
+    call!(cuCtxSynchronize());
+    assert_eq!(memory.read(), [0, 0, 7, 7]);
+}

@@ -52,6 +52,16 @@ pub fn within<T>(context: CUcontext, act: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Runs `act` on a new thread, which has this test's table and no context.
+pub fn on_another_thread<T: Send>(act: impl FnOnce() -> T + Send) -> T {
+    let driver = DRIVER.get();
+    let act = || {
+        DRIVER.set(driver);
+        act()
+    };
+    std::thread::scope(|threads| threads.spawn(act).join().unwrap())
+}
+
 type Cleanup = (CUcontext, Box<dyn FnOnce()>);
 
 pub struct Scene {

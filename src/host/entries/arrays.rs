@@ -8,7 +8,7 @@ use crate::host::{Answer, OrInvalid, require};
 use crate::raw::*;
 
 fn create(state: &mut State, descriptor: &CUDA_ARRAY3D_DESCRIPTOR) -> Answer<CUarray> {
-    let context = state.current()?;
+    let context = state.current_unrestricted()?;
     let (format, shape) = admit(descriptor, false)?;
     Ok(state.add_array(context, Draft::new(descriptor, format, shape.extent())?, false))
 }
@@ -41,14 +41,12 @@ entries! {
     }
 
     fn cuArrayDestroy(state, array: CUarray) {
-        state.current()?;
-        if state.arrays.live.get(&array.0).is_some_and(|array| array.value.is_part) {
+        let context = state.current_unrestricted()?;
+        if state.arrays.check_free(array.0)?.value.is_part {
             fault(format_args!("array {array:?} is a plane or a level, which goes with its parent"));
             return Err(CUDA_ERROR_INVALID_VALUE);
         }
-        state.remove_array(array)?;
-        state.report_dangling_textures();
-        Ok(())
+        state.free_when_idle(context, &state.array_blocks(&[array]), move |state| state.remove_array(array))
     }
 
     fn cuMipmappedArrayCreate(
@@ -57,7 +55,7 @@ entries! {
         descriptor: In<CUDA_ARRAY3D_DESCRIPTOR>,
         levels: u32
     ) {
-        let (context, descriptor) = (state.current()?, descriptor.get()?);
+        let (context, descriptor) = (state.current_unrestricted()?, descriptor.get()?);
         let (format, shape) = admit(&descriptor, true)?;
         mipmap.make(|| {
             let draft = |level| Draft::new(&descriptor, format, shape.level(level).extent());
@@ -73,9 +71,10 @@ entries! {
     }
 
     fn cuMipmappedArrayDestroy(state, mipmap: CUmipmappedArray) {
-        state.current()?;
-        state.mipmaps.free(mipmap.0)?.into_iter().try_for_each(|level| state.remove_array(level))?;
-        state.report_dangling_textures();
-        Ok(())
+        let context = state.current_unrestricted()?;
+        let levels = state.mipmaps.check_free(mipmap.0)?.value.clone();
+        state.free_when_idle(context, &state.array_blocks(&levels), move |state| {
+            state.mipmaps.free(mipmap.0)?.into_iter().try_for_each(|level| state.remove_array(level))
+        })
     }
 }

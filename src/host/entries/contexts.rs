@@ -39,7 +39,8 @@ entries! {
     }
 
     fn cuCtxPushCurrent(state, context: CUcontext) {
-        state.contexts.get(context.0)?;
+        state.contexts.object_even_if_failed(context.0)?;
+        state.refuse_shutdown(context)?;
         Stack::with(|stack| stack.push(context))
     }
 
@@ -53,7 +54,7 @@ entries! {
 
     fn cuCtxSetCurrent(state, context: CUcontext) {
         if context.0 != 0 {
-            state.contexts.get(context.0)?;
+            state.contexts.object_even_if_failed(context.0)?;
         }
         Stack::with(Stack::pop);
         if context.0 == 0 { Ok(()) } else { Stack::with(|stack| stack.push(context)) }
@@ -74,7 +75,9 @@ entries! {
     }
 
     fn cuCtxSynchronize(state) {
-        state.awaited = Some(state.queue.barrier(state.current()?));
+        let context = state.current()?;
+        state.refuse_captures(context, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, |_| true)?;
+        state.awaited = Some(state.queue.barrier(context));
         Ok(())
     }
 
@@ -83,6 +86,7 @@ entries! {
     }
 
     fn cuCtxSetLimit(state, which: CUlimit, value: usize) {
+        state.current_unrestricted()?;
         limit(state, which).map(|limit| *limit = value)
     }
 

@@ -25,19 +25,22 @@ pub(super) fn linear_texture_width(element_bytes: usize) -> usize {
     (LINEAR_TEXTURE_BYTES / element_bytes).min(LINEAR_TEXTURE_TEXELS)
 }
 
-fn attribute(which: CUdevice_attribute) -> Answer<usize> {
+pub(super) fn attribute(which: CUdevice_attribute) -> Answer<usize> {
     let limit = LIMITS.attributes().find(|(attribute, _)| *attribute == which);
     Ok(match which {
         CU_DEVICE_ATTRIBUTE_WARP_SIZE => 32,
         CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK => 1024,
-        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT | CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED => 1,
+        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
+        | CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED
+        | CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED => 1,
         _ => limit.map(|(_, value)| value).or_else(|| which.constant().map(|_| 0)).or_invalid()?,
     })
 }
 
 fn reset_primary(state: &mut State) -> Answer {
+    state.active_primary().map_or(Ok(()), |context| state.close_context(context))?;
     state.primary.flags = ContextFlags::empty();
-    state.active_primary().map_or(Ok(()), |context| state.close_context(context))
+    Ok(())
 }
 
 entries! {
@@ -112,6 +115,7 @@ entries! {
 
     fn cuDevicePrimaryCtxRelease(state, device: CUdevice) {
         check_device(device)?;
+        state.active_primary().map_or(Ok(()), |context| state.refuse_shutdown(context))?;
         let Some(ticket) = state.primary.retains.pop() else {
             fault(format_args!("the primary context is released more often than retained"));
             return Err(CUDA_ERROR_INVALID_CONTEXT);
@@ -122,10 +126,10 @@ entries! {
 
     fn cuDevicePrimaryCtxSetFlags(state, device: CUdevice, flags: ContextFlags) {
         check_device(device).and(check_context_flags(flags))?;
-        state.primary.flags = flags;
         if let Some(context) = state.active_primary() {
             state.contexts.get(context.0)?.flags = flags;
         }
+        state.primary.flags = flags;
         Ok(())
     }
 

@@ -15,16 +15,18 @@ fn task(state: &mut State, event: CUevent) -> Answer<TaskId> {
     if event.captured_in.is_some() { Err(CUDA_ERROR_CAPTURED_EVENT) } else { Ok(event.task) }
 }
 
-fn query(state: &mut State, event: CUevent) -> Answer {
-    let task = task(state, event)?;
-    if state.queue.poll(task) { Ok(()) } else { Err(CUDA_ERROR_NOT_READY) }
+/// The event's task, for a wait or a query, which a capture may forbid.
+fn task_unrestricted(state: &mut State, event: CUevent) -> Answer<TaskId> {
+    let (task, context) = (task(state, event)?, state.events.object(event.0)?.context);
+    state.refuse_if_restricted(context).map(|()| task)
 }
 
 fn time(state: &mut State, handle: CUevent) -> Answer<Instant> {
     let event = state.events.get(handle.0)?;
     let stamp = event.stamp.clone().filter(|_| !event.flags.contains(EventFlags::DISABLE_TIMING));
     let stamp = stamp.ok_or(CUDA_ERROR_INVALID_HANDLE)?;
-    query(state, handle)?;
+    let task = task(state, handle)?;
+    state.queue.poll(task)?;
     stamp.get().copied().ok_or(CUDA_ERROR_NOT_READY)
 }
 
@@ -51,11 +53,12 @@ entries! {
     }
 
     fn cuEventQuery(state, event: CUevent) {
-        query(state, event)
+        let task = task_unrestricted(state, event)?;
+        state.queue.poll(task)
     }
 
     fn cuEventSynchronize(state, event: CUevent) {
-        state.awaited = Some(task(state, event)?);
+        state.awaited = Some(task_unrestricted(state, event)?);
         Ok(())
     }
 
@@ -72,7 +75,10 @@ entries! {
             Some(origin) if origin == key && is_capturing => Ok(()),
             // A capture here is one chain, which cannot spread to a second stream.
             Some(_) => Err(CUDA_ERROR_NOT_SUPPORTED),
-            None if is_capturing => Err(CUDA_ERROR_STREAM_CAPTURE_ISOLATION),
+            None if is_capturing => {
+                state.stream(stream)?.invalidate_capture();
+                Err(CUDA_ERROR_STREAM_CAPTURE_ISOLATION)
+            }
             None => state.enqueue(stream, vec![task], Work::Nothing).map(drop),
         }
     }

@@ -1,4 +1,4 @@
-//! Graphs of copies and fills. They belong to no context.
+//! Graphs of copies and fills. They outlive the context that they were made in, unless it fails.
 
 use crate::host::boundary::{In, Out};
 use crate::host::state::State;
@@ -27,7 +27,7 @@ fn add_node(
 entries! {
     fn cuGraphCreate(state, graph: Out<CUgraph>, flags: u32) {
         require(flags == 0)?;
-        graph.make(|| Ok(CUgraph(state.graphs.add(CUcontext(0), Graph::default()))))
+        graph.make(|| Ok(CUgraph(state.graphs.add(state.current_if_any()?, Graph::default()))))
     }
 
     fn cuGraphDestroy(state, graph: CUgraph) {
@@ -63,9 +63,9 @@ entries! {
     }
 
     fn cuGraphInstantiateWithFlags(state, exec: Out<CUgraphExec>, graph: CUgraph, _flags: ULongLong) {
-        state.current()?;
+        let context = state.current_unrestricted()?;
         let graph = state.graphs.get(graph.0)?.clone();
-        exec.make(|| Ok(CUgraphExec(state.graph_execs.add(CUcontext(0), graph))))
+        exec.make(|| Ok(CUgraphExec(state.graph_execs.add(context, graph))))
     }
 
     fn cuGraphLaunch(state, exec: CUgraphExec, stream: CUstream) {
@@ -82,6 +82,8 @@ entries! {
     }
 
     fn cuGraphExecDestroy(state, exec: CUgraphExec) {
+        let context = state.graph_execs.check_free(exec.0)?.context;
+        state.refuse_if_restricted(context)?;
         state.graph_execs.free(exec.0).map(drop)
     }
 }

@@ -1,21 +1,26 @@
 //! Modules and kernels, which the back end says that it cannot run.
 
 use crate::driver::Driver;
-use crate::raw::{CUDA_ERROR_NOT_SUPPORTED, CUresult};
+use crate::host::boundary::serve;
+use crate::raw::{CUDA_ERROR_NOT_SUPPORTED, CUmodule, CUresult};
 
 /// Each letter stands for the type of one argument.
 macro_rules! unsupported {
     ($($argument:ident)*) => {{
         extern "system" fn refuse<$($argument),*>($(_: $argument),*) -> CUresult {
-            CUDA_ERROR_NOT_SUPPORTED
+            serve(|state| state.current_if_any().and(Err(CUDA_ERROR_NOT_SUPPORTED)))
         }
         Some(refuse)
     }};
 }
 
+extern "system" fn unload(_: CUmodule) -> CUresult {
+    serve(|state| state.refuse_if_restricted(state.current_if_any()?).and(Err(CUDA_ERROR_NOT_SUPPORTED)))
+}
+
 pub(super) fn install(driver: &mut Driver, _version: u32) {
     driver.cuModuleLoadDataEx = unsupported!(A B C D E);
-    driver.cuModuleUnload = unsupported!(A);
+    driver.cuModuleUnload = Some(unload);
     driver.cuModuleGetFunction = unsupported!(A B C);
     driver.cuFuncGetAttribute = unsupported!(A B C);
     driver.cuFuncSetAttribute = unsupported!(A B C);

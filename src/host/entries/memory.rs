@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use crate::host::block::{ALIGNMENT, TOTAL_BYTES};
+use crate::host::block::{ALIGNMENT, Block, TOTAL_BYTES};
 use crate::host::boundary::Out;
 use crate::host::memory::Kind;
 use crate::host::state::State;
@@ -10,12 +10,23 @@ use crate::host::{Answer, OrInvalid, require};
 use crate::raw::*;
 
 fn allocate(state: &mut State, pointer: &Out<CUdeviceptr>, kind: Kind, bytes: usize) -> Answer {
-    pointer.make(|| Ok(CUdeviceptr(state.allocate(kind, bytes)? as u64)))
+    let context = state.current_unrestricted()?;
+    pointer.make(|| Ok(CUdeviceptr(state.add_allocation(context, kind, Block::new(bytes)?) as u64)))
 }
 
-fn allocate_pinned(state: &mut State, pointer: &Out<*mut c_void>, bytes: usize) -> Answer {
-    state.current()?;
-    pointer.make(|| Ok(HostPtr(if bytes == 0 { 0 } else { state.allocate(Kind::Pinned, bytes)? }).as_ptr()))
+fn allocate_pinned(
+    state: &mut State,
+    pointer: &Out<*mut c_void>,
+    bytes: usize,
+    flags: HostAllocFlags,
+) -> Answer {
+    let context = state.current_unrestricted()?;
+    if bytes == 0 {
+        return pointer.set(std::ptr::null_mut());
+    }
+    let new =
+        if flags.contains(HostAllocFlags::WRITECOMBINED) { Block::with_two_addresses } else { Block::new };
+    pointer.make(|| Ok(HostPtr(state.add_allocation(context, Kind::Pinned, new(bytes)?)).as_ptr()))
 }
 
 entries! {
@@ -53,42 +64,53 @@ entries! {
     }
 
     fn cuMemFree(state, pointer: CUdeviceptr) {
-        state.free(pointer.0 as usize, false)
+        state.free(pointer.0 as usize, &[Kind::Device, Kind::Managed])
+    }
+
+    fn cuMemAllocAsync(state, pointer: Out<CUdeviceptr>, bytes: usize, stream: CUstream) {
+        pointer.make(|| Ok(CUdeviceptr(state.allocate_in_order(bytes, stream)? as u64)))
+    }
+
+    fn cuMemFreeAsync(state, pointer: CUdeviceptr, stream: CUstream) {
+        state.free_in_order(pointer.0 as usize, stream)
     }
 
     fn cuMemAllocHost(state, pointer: Out<*mut c_void>, bytes: usize) {
-        allocate_pinned(state, &pointer, bytes)
+        allocate_pinned(state, &pointer, bytes, HostAllocFlags::empty())
     }
 
     fn cuMemHostAlloc(state, pointer: Out<*mut c_void>, bytes: usize, flags: HostAllocFlags) {
         require(HostAllocFlags::all().contains(flags))?;
-        allocate_pinned(state, &pointer, bytes)
+        allocate_pinned(state, &pointer, bytes, flags)
     }
 
     fn cuMemFreeHost(state, pointer: Out<c_void>) {
-        state.free(pointer.address(), true)
+        state.free(pointer.address(), &[Kind::Pinned])
     }
 
     fn cuMemGetAddressRange(state, base: Out<CUdeviceptr>, size: Out<usize>, pointer: CUdeviceptr) {
         state.current()?;
         let block = &state.allocation_at(pointer.0 as usize).ok_or(CUDA_ERROR_NOT_FOUND)?.value.block;
-        base.offer(CUdeviceptr(block.address as u64));
+        base.offer(CUdeviceptr(pointer.0 - block.offset(pointer.0 as usize).or_invalid()? as u64));
         size.offer(block.len);
         Ok(())
     }
 
     fn cuPointerGetAttribute(state, data: Out<c_void>, which: CUpointer_attribute, pointer: CUdeviceptr) {
+        state.current_if_any()?;
         let found = state.allocation_at(pointer.0 as usize).or_invalid()?;
+        found.check()?;
         let (kind, block) = (found.value.kind, &found.value.block);
+        let offset = block.offset(pointer.0 as usize).or_invalid()?;
         match which {
             CU_POINTER_ATTRIBUTE_CONTEXT => data.cast().set(found.context),
             CU_POINTER_ATTRIBUTE_MEMORY_TYPE if kind == Kind::Pinned => data.cast().set(CU_MEMORYTYPE_HOST),
             CU_POINTER_ATTRIBUTE_MEMORY_TYPE => data.cast().set(CU_MEMORYTYPE_DEVICE),
-            CU_POINTER_ATTRIBUTE_DEVICE_POINTER => data.cast().set(pointer),
-            CU_POINTER_ATTRIBUTE_HOST_POINTER if kind != Kind::Device => data.cast().set(pointer),
+            CU_POINTER_ATTRIBUTE_DEVICE_POINTER => data.cast().set((block.device_address + offset) as u64),
+            CU_POINTER_ATTRIBUTE_HOST_POINTER if kind != Kind::Device => data.cast().set(block.address + offset),
             CU_POINTER_ATTRIBUTE_IS_MANAGED => data.cast().set(u32::from(kind == Kind::Managed)),
             CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL => data.cast().set(0_i32),
-            CU_POINTER_ATTRIBUTE_RANGE_START_ADDR => data.cast().set(block.address),
+            CU_POINTER_ATTRIBUTE_RANGE_START_ADDR => data.cast().set(pointer.0 - offset as u64),
             CU_POINTER_ATTRIBUTE_RANGE_SIZE => data.cast().set(block.len),
             _ => Err(CUDA_ERROR_INVALID_VALUE),
         }

@@ -11,6 +11,7 @@ mod fills;
 mod graphs;
 mod kernels;
 mod memory;
+mod no_pools;
 mod streams;
 mod tensor_maps;
 mod textures;
@@ -45,6 +46,9 @@ fn common_entries(version: u32) -> Driver {
         textures::install,
     ] {
         install(&mut driver, version);
+    }
+    if version < 12000 {
+        no_pools::install(&mut driver, version);
     }
     if driver.cuMemcpy3DBatchAsync_v2.is_some() {
         driver.cuMemcpy3DBatchAsync = None;

@@ -1,9 +1,11 @@
 //! Streams, their memory operations, and capture.
 
 use crate::host::boundary::Out;
+use crate::host::capture::THREAD_MODE;
+use crate::host::context::thread_key;
 use crate::host::memory::Kind;
 use crate::host::state::State;
-use crate::host::stream::{Capture, Stream, is_legacy};
+use crate::host::stream::{Capture, Graph, Stream, is_legacy};
 use crate::host::transfer::End;
 use crate::host::work::{Region, Work};
 use crate::host::{Answer, OrInvalid, require};
@@ -28,6 +30,7 @@ fn create(state: &mut State, flags: StreamFlags, priority: i32) -> Answer<CUstre
 
 fn word(state: &mut State, address: CUdeviceptr) -> Answer<Region> {
     require(address.0.is_multiple_of(4))?;
+    require(state.allocation_at(address.0 as usize).is_some_and(|found| found.value.kind != Kind::Managed))?;
     state.region(End::device(address), [4, 1, 1])
 }
 
@@ -42,9 +45,8 @@ entries! {
 
     // Its work stays queued, for an event or the context to wait for.
     fn cuStreamDestroy(state, stream: CUstream) {
-        if state.streams.live.contains_key(&stream.0) {
-            state.swap_capture(stream, None)?;
-        }
+        state.streams.check_free(stream.0)?;
+        state.swap_capture(stream.0, None)?;
         state.streams.free(stream.0).map(drop)
     }
 
@@ -61,12 +63,12 @@ entries! {
     }
 
     fn cuStreamQuery(state, stream: CUstream) {
-        let tail = state.tail(stream)?;
-        if state.queue.poll(tail) { Ok(()) } else { Err(CUDA_ERROR_NOT_READY) }
+        let tail = state.tail_unrestricted(stream)?;
+        state.queue.poll(tail)
     }
 
     fn cuStreamSynchronize(state, stream: CUstream) {
-        state.awaited = Some(state.tail(stream)?);
+        state.awaited = Some(state.tail_unrestricted(stream)?);
         Ok(())
     }
 
@@ -77,6 +79,7 @@ entries! {
         length: usize,
         flags: AttachFlags
     ) {
+        state.stream(stream)?;
         let allocation = &state.allocations.live.get(&(pointer.0 as usize)).or_invalid()?.value;
         require(allocation.kind == Kind::Managed && (length == 0 || length == allocation.block.len))?;
         require(AttachFlags::all().contains(flags) && flags.bits().is_power_of_two())?;
@@ -97,7 +100,9 @@ entries! {
     }
 
     fn cuStreamIsCapturing(state, stream: CUstream, status: Out<CUstreamCaptureStatus>) {
-        state.refuse_implicit_capture(stream)?;
+        if is_legacy(stream) && state.has_blocking_capture(state.current()?) {
+            return Err(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+        }
         status.set(match &state.stream(stream)?.capture {
             None => CU_STREAM_CAPTURE_STATUS_NONE,
             Some(Capture { invalidated: false, .. }) => CU_STREAM_CAPTURE_STATUS_ACTIVE,
@@ -107,21 +112,36 @@ entries! {
 
     fn cuStreamBeginCapture(state, stream: CUstream, mode: CUstreamCaptureMode) {
         mode.constant().or_invalid()?;
+        let key = state.stream_key(stream)?;
         if is_legacy(stream) {
             return Err(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
         }
         if state.stream(stream)?.capture.is_some() {
             return Err(CUDA_ERROR_ILLEGAL_STATE);
         }
-        state.swap_capture(stream, Some(Capture::default())).map(drop)
+        let capture = Capture { mode, thread: thread_key(), graph: Graph::default(), invalidated: false };
+        state.swap_capture(key, Some(capture)).map(drop)
     }
 
     fn cuStreamEndCapture(state, stream: CUstream, graph: Out<CUgraph>) {
-        let capture = state.swap_capture(stream, None)?.ok_or(CUDA_ERROR_ILLEGAL_STATE)?;
+        let (key, context) = (state.stream_key(stream)?, state.stream_context(stream)?);
+        let is_for_another_thread = |capture: &Capture| {
+            capture.mode != CU_STREAM_CAPTURE_MODE_RELAXED && capture.thread != thread_key()
+        };
+        if state.streams.get(key)?.capture.as_ref().is_some_and(is_for_another_thread) {
+            return Err(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
+        }
+        let capture = state.swap_capture(key, None)?.ok_or(CUDA_ERROR_ILLEGAL_STATE)?;
         if capture.invalidated {
             graph.offer(CUgraph(0));
             return Err(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
         }
-        graph.make(|| Ok(CUgraph(state.graphs.add(CUcontext(0), capture.graph))))
+        graph.make(|| Ok(CUgraph(state.graphs.add(context, capture.graph))))
+    }
+
+    fn cuThreadExchangeStreamCaptureMode(_, mode: Out<CUstreamCaptureMode>) {
+        let new = mode.input().get()?;
+        new.constant().or_invalid()?;
+        mode.set(THREAD_MODE.replace(new))
     }
 }

@@ -22,7 +22,7 @@ fn element_bytes(data_type: CUtensorMapDataType) -> Answer<u32> {
 
 entries! {
     fn cuTensorMapEncodeTiled(
-        _,
+        state,
         map: Out<CUtensorMap>,
         data_type: CUtensorMapDataType,
         rank: u32,
@@ -36,6 +36,7 @@ entries! {
         promotion: CUtensorMapL2promotion,
         fill: CUtensorMapFloatOOBfill
     ) {
+        state.current_if_any()?;
         let element = element_bytes(data_type)?;
         let interleaved = interleave != CU_TENSOR_MAP_INTERLEAVE_NONE;
         let alignment = if interleave == CU_TENSOR_MAP_INTERLEAVE_32B { 32 } else { 16 };

@@ -31,7 +31,7 @@ fn linear_memory(state: &State, pointer: CUdeviceptr, bytes: usize) -> Answer<Me
     let address = pointer.0 as usize;
     require(address.is_multiple_of(LIMITS.texture_alignment_bytes))?;
     let block = &state.allocation_at(address).or_invalid()?.value.block;
-    if bytes > block.end() - address {
+    if bytes > block.len - block.device_offset(address).or_invalid()? {
         // The driver accepts this, and fetches then read the neighbouring memory.
         fault(format_args!("a texture of {bytes} B at {pointer:?} reaches past its allocation"));
     }
@@ -77,7 +77,7 @@ entries! {
         sampling: In<CUDA_TEXTURE_DESC>,
         view: In<CUDA_RESOURCE_VIEW_DESC>
     ) {
-        let context = state.current()?;
+        let context = state.current_unrestricted()?;
         let (resource, sampling, view) = (resource.get()?, sampling.get()?, view.get().ok());
         require(sampling.reserved == [0; 12] && view.is_none_or(|view| view.reserved == [0; 16]))?;
         texture.make(|| {
@@ -87,7 +87,8 @@ entries! {
     }
 
     fn cuTexObjectDestroy(state, texture: CUtexObject) {
-        state.textures.free_in(state.current()?, texture.0 as usize).map(drop)
+        let context = state.current_unrestricted()?;
+        state.textures.free_in(context, texture.0 as usize).map(drop)
     }
 
     fn cuTexObjectGetResourceDesc(state, resource: Out<CUDA_RESOURCE_DESC>, object: CUtexObject) {
@@ -103,7 +104,7 @@ entries! {
     }
 
     fn cuSurfObjectCreate(state, surface: Out<CUsurfObject>, resource: In<CUDA_RESOURCE_DESC>) {
-        let (context, resource) = (state.current()?, resource.get()?);
+        let (context, resource) = (state.current_unrestricted()?, resource.get()?);
         require(resource.resType == CU_RESOURCE_TYPE_ARRAY)?;
         surface.make(|| {
             let object = Texture { resource, memory: memory(state, &resource)?, ..Texture::default() };
@@ -112,7 +113,8 @@ entries! {
     }
 
     fn cuSurfObjectDestroy(state, surface: CUsurfObject) {
-        state.surfaces.free_in(state.current()?, surface.0 as usize).map(drop)
+        let context = state.current_unrestricted()?;
+        state.surfaces.free_in(context, surface.0 as usize).map(drop)
     }
 
     fn cuSurfObjectGetResourceDesc(state, resource: Out<CUDA_RESOURCE_DESC>, surface: CUsurfObject) {

@@ -8,13 +8,13 @@ use crate::graphs::{fill_node, run};
 use crate::scene::*;
 
 /// A byte that becomes 1 when the stream runs.
-fn marker(scene: &Scene, stream: CUstream) -> Mapped {
+pub fn marker(scene: &Scene, stream: CUstream) -> Mapped {
     let memory = scene.pinned(&[0]);
     call!(cuMemsetD8Async(memory.address(), 1, 1, stream));
     memory
 }
 
-fn have_run<const N: usize>(markers: [Mapped; N]) -> [bool; N] {
+pub fn have_run<const N: usize>(markers: [Mapped; N]) -> [bool; N] {
     markers.map(|marker| marker.read() == [1])
 }
 

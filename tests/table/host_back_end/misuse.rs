@@ -9,7 +9,7 @@ use crate::calls::blank;
 use crate::scene::*;
 
 #[track_caller]
-fn assert_fault(expected: CUresult, words: &str, misuse: impl FnOnce() -> CUresult) {
+pub fn assert_fault(expected: CUresult, words: &str, misuse: impl FnOnce() -> CUresult) {
     let probe = Probe::start();
     assert_eq!(misuse(), expected);
     let faults = probe.faults();

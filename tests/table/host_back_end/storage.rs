@@ -4,6 +4,7 @@ use cuda_params::raw::*;
 use cuda_params::{Encoding, Format};
 
 use crate::calls::blank;
+use crate::memory::write_combined;
 use crate::scene::*;
 
 #[test]
@@ -99,4 +100,24 @@ fn compressed_levels_round_up_to_blocks() {
         );
     }
     assert_eq!(code!(cuMipmappedArrayGetLevel(&mut blank(), mipmap, 4)), CUDA_ERROR_INVALID_VALUE);
+}
+
+#[test]
+fn each_end_takes_its_own_address_of_write_combined_memory() {
+    let scene = host_scene();
+    let ((memory, device), src) = (write_combined(&scene, 4), scene.device(&[7; 2]));
+    let host = memory.address();
+    let as_host = |address: CUdeviceptr| HostPtr(address.0 as usize).as_ptr();
+    let refused = [
+        code!(cuMemcpyDtoH(as_host(device), src, 1)),
+        code!(cuMemcpyDtoD(host, src, 1)),
+        code!(cuMemsetD8(host, 1, 1)),
+        code!(cuMemcpyDtoD(past(device, 3), src, 2)),
+    ];
+    assert_eq!(refused, [CUDA_ERROR_INVALID_VALUE; 4]);
+    call!(cuMemcpyDtoH(as_host(host), src, 1));
+    call!(cuMemcpyDtoD(past(device, 1), src, 1));
+    call!(cuMemcpy(past(host, 2), src, 1));
+    call!(cuMemcpy(past(device, 3), src, 1));
+    assert_eq!(memory.read(), [7; 4]);
 }
