@@ -43,7 +43,7 @@ macro_rules! functions {
             pub(crate) const EMPTY: Self = Self { gate: None, $($name: None,)* };
 
             /// Every entry of the table.
-            pub const SIGNATURES: &[super::Signature] = &[$(super::Signature {
+            pub const SIGNATURES: &[Signature] = &[$(Signature {
                 method: stringify!($name),
                 version: $version,
                 replaced: [$(Some($replaced),)? None][0],
@@ -61,7 +61,7 @@ macro_rules! functions {
                         // SAFETY: the caller vouches for the signature, and null becomes `None`.
                         $name: unsafe {
                             core::mem::transmute::<*mut c_void, Option<unsafe extern "system" fn($($type),*) -> CUresult>>(
-                                find(super::declare::header_name(stringify!($name)), $version),
+                                find(header_name(stringify!($name)), $version),
                             )
                         },
                     )*
@@ -76,16 +76,16 @@ macro_rules! functions {
                 /// and the call does not free or invalidate anything that safe code still holds.
                 $(#[$meta])*
                 #[inline]
-                pub unsafe fn $name(&self, $($argument: $type),*) -> Result<(), super::DriverError> {
-                    let call = self.$name.ok_or(super::DriverError::MissingFunction {
+                pub unsafe fn $name(&self, $($argument: $type),*) -> Result<(), DriverError> {
+                    let call = self.$name.ok_or(DriverError::MissingFunction {
                         function: stringify!($name),
                         since: $version,
                     })?;
                     if let Some(gate) = self.gate {
-                        super::DriverError::check(stringify!($name), gate(stringify!($name)))?;
+                        DriverError::check(stringify!($name), gate(stringify!($name)))?;
                     }
                     // SAFETY: the table holds this signature, and the caller upholds the function's contract.
-                    super::DriverError::check(stringify!($name), unsafe { call($($argument),*) })
+                    DriverError::check(stringify!($name), unsafe { call($($argument),*) })
                 }
             )*
         }

@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 
-use super::{Driver, DriverError};
+use super::error::DriverError;
+use super::functions::Driver;
 use crate::raw::{CUDA_ERROR_NOT_FOUND, CUDA_SUCCESS, CUresult};
 
 // The unversioned `libcuda.so` is left out: toolkits ship a stub under that name.

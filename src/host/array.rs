@@ -3,25 +3,11 @@
 use std::sync::{Arc, Weak};
 
 use super::block::Block;
+use super::records::{Array, Storage};
 use super::state::State;
 use super::{Answer, LIMITS, OrInvalid, require};
 use crate::raw::*;
 use crate::{Encoding, Extent, Format, Shape};
-
-pub(super) struct Array {
-    pub descriptor: CUDA_ARRAY3D_DESCRIPTOR,
-    /// Absent if the array is planar, sparse or not yet mapped.
-    pub storage: Option<Storage>,
-    pub planes: Vec<CUarray>,
-    /// A plane or a mip level, which goes with its parent.
-    pub is_part: bool,
-}
-
-pub(super) struct Storage {
-    pub block: Arc<Block>,
-    pub element_bytes: usize,
-    pub elements: Extent,
-}
 
 /// An array whose memory exists, but which has no handles yet. Dropping it leaves no trace.
 pub(super) struct Draft {

@@ -1,17 +1,10 @@
 //! Stream capture, and the calls that conflict with it.
 
-use std::cell::Cell;
-
 use super::Answer;
-use super::context::thread_key;
+use super::records::{Capture, Stream};
 use super::state::State;
-use super::stream::{Capture, Stream};
+use super::thread::{THREAD_MODE, thread_key};
 use crate::raw::*;
-
-thread_local! {
-    pub(super) static THREAD_MODE: Cell<CUstreamCaptureMode> =
-        const { Cell::new(CU_STREAM_CAPTURE_MODE_GLOBAL) };
-}
 
 /// Whether the capture bars this thread from the calls that the header names potentially unsafe.
 fn restricts_this_thread(capture: &Capture) -> bool {

@@ -1,77 +1,17 @@
-//! Contexts, and each thread's stack of them.
+//! The current context, and how a context opens, fails and closes.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Answer;
+use super::objects::Owned;
 use super::probe::{Ticket, fault};
-use super::queue::TaskId;
-use super::state::{Owned, State, new_handle};
-use super::stream::Stream;
+use super::records::{Context, Stream};
+use super::state::State;
+use super::thread::Stack;
 use crate::raw::*;
 
 /// The limits of a new context, in the order of `CUlimit`.
 const DEFAULT_LIMITS: [usize; 7] = [1024, 1 << 20, 8 << 20, 2, 2048, 64, 0];
-const MAX_STACK_DEPTH: usize = 64;
-
-pub(super) struct Context {
-    pub flags: ContextFlags,
-    pub limits: [usize; 7],
-    pub cache: CUfunc_cache,
-    pub legacy_stream: usize,
-    /// Each thread's own default stream, by `thread_key`.
-    pub thread_streams: BTreeMap<usize, usize>,
-    /// The last task of each blocking stream that has had one since the legacy stream's last.
-    pub blocking_tails: BTreeMap<usize, TaskId>,
-    /// The streams that are capturing.
-    pub captures: BTreeSet<usize>,
-}
-
-#[derive(Default)]
-pub(super) struct Primary {
-    /// Kept across resets, as the driver does.
-    pub handle: Option<CUcontext>,
-    pub flags: ContextFlags,
-    pub retains: Vec<Ticket>,
-}
-
-/// It has no destructor, so calls still work from the destructors of other thread-locals.
-pub(super) struct Stack {
-    contexts: [CUcontext; MAX_STACK_DEPTH],
-    depth: usize,
-}
-
-impl Stack {
-    pub fn with<T>(act: impl FnOnce(&mut Self) -> T) -> T {
-        thread_local! {
-            static STACK: RefCell<Stack> =
-                const { RefCell::new(Stack { contexts: [CUcontext(0); MAX_STACK_DEPTH], depth: 0 }) };
-        }
-        STACK.with_borrow_mut(act)
-    }
-
-    pub fn top(&mut self) -> Option<CUcontext> {
-        self.contexts[..self.depth].last().copied()
-    }
-
-    pub fn push(&mut self, context: CUcontext) -> Answer {
-        *self.contexts.get_mut(self.depth).ok_or(CUDA_ERROR_OUT_OF_MEMORY)? = context;
-        self.depth += 1;
-        Ok(())
-    }
-
-    pub fn pop(&mut self) -> Option<CUcontext> {
-        self.top().inspect(|_| self.depth -= 1)
-    }
-}
-
-/// A number that is this thread's alone.
-pub(super) fn thread_key() -> usize {
-    thread_local! {
-        static KEY: usize = new_handle();
-    }
-    KEY.with(|key| *key)
-}
 
 impl State {
     /// This thread's current context, which must be alive and must not have failed.

@@ -5,24 +5,12 @@ use std::sync::{Arc, Weak};
 
 use super::Answer;
 use super::block::Block;
+use super::objects::Object;
 use super::probe::{Ticket, fault};
-use super::state::{Object, State};
+use super::records::{Allocation, Kind};
+use super::state::State;
 use super::work::Work;
 use crate::raw::{CUDA_ERROR_INVALID_VALUE, CUcontext, CUstream};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
-    Device,
-    Pinned,
-    Managed,
-}
-
-pub(super) struct Allocation {
-    pub kind: Kind,
-    pub block: Arc<Block>,
-    /// Its free is queued on a stream.
-    pub is_leaving: bool,
-}
 
 impl State {
     pub fn add_allocation(&mut self, context: CUcontext, kind: Kind, block: Arc<Block>) -> usize {

@@ -26,10 +26,13 @@ mod capture;
 mod context;
 mod entries;
 mod memory;
+mod objects;
 mod probe;
 mod queue;
+mod records;
 mod state;
 mod stream;
+mod thread;
 mod transfer;
 mod work;
 

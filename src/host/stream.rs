@@ -1,73 +1,12 @@
-//! Streams, events and graphs: what each new piece of work has to follow.
+//! Streams: what each new piece of work has to follow.
 
 use super::Answer;
-use super::context::thread_key;
-use super::queue::{Stamp, TaskId};
-use super::state::{State, new_handle};
+use super::queue::TaskId;
+use super::records::Stream;
+use super::state::State;
+use super::thread::thread_key;
 use super::work::Work;
 use crate::raw::*;
-
-#[derive(Default)]
-pub(super) struct Stream {
-    pub flags: StreamFlags,
-    pub priority: i32,
-    pub last: TaskId,
-    pub capture: Option<Capture>,
-}
-
-impl Stream {
-    pub fn is_blocking(&self) -> bool {
-        !self.flags.contains(StreamFlags::NON_BLOCKING)
-    }
-
-    pub fn invalidate_capture(&mut self) {
-        if let Some(capture) = &mut self.capture {
-            capture.invalidated = true;
-        }
-    }
-}
-
-pub(super) struct Capture {
-    pub mode: CUstreamCaptureMode,
-    /// The `thread_key` of the thread that began it.
-    pub thread: usize,
-    pub graph: Graph,
-    pub invalidated: bool,
-}
-
-#[derive(Default)]
-pub(super) struct Event {
-    pub flags: EventFlags,
-    pub task: TaskId,
-    /// Absent until the event is recorded.
-    pub stamp: Option<Stamp>,
-    /// The capturing stream in which it was last recorded.
-    pub captured_in: Option<usize>,
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Graph {
-    /// In the order of their handles; a node follows only earlier ones.
-    pub nodes: Vec<Node>,
-    /// Launches of one graph never overlap.
-    pub last_launch: TaskId,
-}
-
-#[derive(Clone)]
-pub(super) struct Node {
-    pub handle: CUgraphNode,
-    /// Indices into the graph's nodes.
-    pub after: Vec<usize>,
-    pub work: Work,
-}
-
-impl Graph {
-    pub fn add(&mut self, after: Vec<usize>, work: Work) -> CUgraphNode {
-        let handle = CUgraphNode(new_handle());
-        self.nodes.push(Node { handle, after, work });
-        handle
-    }
-}
 
 impl State {
     /// The handle under which a stream is stored; default streams are those of the current context.

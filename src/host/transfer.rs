@@ -1,6 +1,6 @@
 //! Turns the ends of copies and fills into checked work.
 
-use super::memory::{Allocation, Kind};
+use super::records::{Allocation, Kind};
 use super::state::State;
 use super::work::{Region, Size, Work};
 use super::{Answer, OrInvalid, require};

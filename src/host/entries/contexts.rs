@@ -3,9 +3,10 @@
 use super::device::{check_context_flags, check_device};
 use super::streams::{GREATEST_PRIORITY, LEAST_PRIORITY};
 use crate::host::boundary::Out;
-use crate::host::context::Stack;
+use crate::host::objects::new_handle;
 use crate::host::probe::Ticket;
-use crate::host::state::{State, new_handle};
+use crate::host::state::State;
+use crate::host::thread::Stack;
 use crate::host::{Answer, OrInvalid, require};
 use crate::raw::*;
 

@@ -3,8 +3,9 @@
 use crate::Format;
 use crate::host::block::TOTAL_BYTES;
 use crate::host::boundary::Out;
+use crate::host::objects::new_handle;
 use crate::host::probe::{Ticket, fault};
-use crate::host::state::{State, new_handle};
+use crate::host::state::State;
 use crate::host::{Answer, LIMITS, OrInvalid, require};
 use crate::raw::*;
 

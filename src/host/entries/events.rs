@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use crate::host::boundary::Out;
 use crate::host::queue::TaskId;
+use crate::host::records::Event;
 use crate::host::state::State;
-use crate::host::stream::Event;
 use crate::host::work::Work;
 use crate::host::{Answer, require};
 use crate::raw::*;

@@ -1,8 +1,8 @@
 //! Graphs of copies and fills. They outlive the context that they were made in, unless it fails.
 
 use crate::host::boundary::{In, Out};
+use crate::host::records::Graph;
 use crate::host::state::State;
-use crate::host::stream::Graph;
 use crate::host::transfer::Transfer;
 use crate::host::work::Work;
 use crate::host::{Answer, OrInvalid, require};

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use crate::host::block::{ALIGNMENT, Block, TOTAL_BYTES};
 use crate::host::boundary::Out;
-use crate::host::memory::Kind;
+use crate::host::records::Kind;
 use crate::host::state::State;
 use crate::host::{Answer, OrInvalid, require};
 use crate::raw::*;
@@ -107,7 +107,9 @@ entries! {
             CU_POINTER_ATTRIBUTE_MEMORY_TYPE if kind == Kind::Pinned => data.cast().set(CU_MEMORYTYPE_HOST),
             CU_POINTER_ATTRIBUTE_MEMORY_TYPE => data.cast().set(CU_MEMORYTYPE_DEVICE),
             CU_POINTER_ATTRIBUTE_DEVICE_POINTER => data.cast().set((block.device_address + offset) as u64),
-            CU_POINTER_ATTRIBUTE_HOST_POINTER if kind != Kind::Device => data.cast().set(block.address + offset),
+            CU_POINTER_ATTRIBUTE_HOST_POINTER if kind != Kind::Device => {
+                data.cast().set(block.address + offset)
+            }
             CU_POINTER_ATTRIBUTE_IS_MANAGED => data.cast().set(u32::from(kind == Kind::Managed)),
             CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL => data.cast().set(0_i32),
             CU_POINTER_ATTRIBUTE_RANGE_START_ADDR => data.cast().set(pointer.0 - offset as u64),

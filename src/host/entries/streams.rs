@@ -1,11 +1,10 @@
 //! Streams, their memory operations, and capture.
 
 use crate::host::boundary::Out;
-use crate::host::capture::THREAD_MODE;
-use crate::host::context::thread_key;
-use crate::host::memory::Kind;
+use crate::host::records::{Capture, Graph, Kind, Stream};
 use crate::host::state::State;
-use crate::host::stream::{Capture, Graph, Stream, is_legacy};
+use crate::host::stream::is_legacy;
+use crate::host::thread::{THREAD_MODE, thread_key};
 use crate::host::transfer::End;
 use crate::host::work::{Region, Work};
 use crate::host::{Answer, OrInvalid, require};
