@@ -22,8 +22,6 @@
 //! | port C code as it is | [`raw`], [`driver`] |
 #![cfg_attr(not(any(feature = "std", test)), no_std)]
 #![warn(missing_docs)]
-// The lower floors keep what the runtime needs of them, whether or not it is built.
-#![cfg_attr(not(feature = "driver"), allow(dead_code, unused_imports))]
 
 #[cfg(not(target_pointer_width = "64"))]
 compile_error!("cuda-params mirrors the 64-bit CUDA driver ABI and needs a 64-bit target");
@@ -42,11 +40,24 @@ mod runtime;
 mod view;
 mod violation;
 
-pub use block::*;
+pub use block::{
+    AddressMode, ArrayBuilder, ArrayDesc, CopyBlock, CopyBuilder, Direction, Filter, Load, Memcpy, Memcpy2D,
+    Memcpy3D, Memcpy3DBatchOp, Memcpy3DPeer, Memset, ResourceDesc, Sampler, Store, Swizzle, TensorElement,
+    TensorMapDesc, TextureDesc, Tiling,
+};
 /// Elements are its `Pod` types.
 pub use bytemuck;
 #[cfg(feature = "driver")]
-pub use runtime::*;
+pub use runtime::{
+    context::{Context, Device, MemoryInfo},
+    error::Error,
+    explain::Explain,
+    kernel::{Carveout, Grid, Kernel, KernelArg, KernelArgs, Module},
+    memory::{
+        AnyArray, Array, Buffer, DeviceBuffer, ManagedBuffer, PinnedBuffer, Surface, TensorMap, Texture, kind,
+    },
+    submit::{Batch, Event, Graph, GraphBuilder, Scope, Stream, WaitUntil},
+};
 pub use view::{Frame, IntoView, View, ViewBase, ViewMut, space};
 /// The mirrors implement its traits.
 pub use zerocopy;

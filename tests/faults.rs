@@ -86,18 +86,26 @@ impl Scene {
     }
 }
 
-/// Whether the call at `index` is part of a drop, which has no way to report a failure: a free, a wait
-/// that only precedes one, or the switch of context around either.
+/// Whether the call at `index` is part of a drop, which has no way to report a failure: a free, or the switch
+/// of context and capture mode around frees alone.
 fn is_in_drop(calls: &[&str], index: usize) -> bool {
-    match calls.get(index).copied() {
-        Some("cuCtxPushCurrent" | "cuStreamIsCapturing") => is_in_drop(calls, index + 1),
-        Some("cuCtxPopCurrent") => is_in_drop(calls, index - 1),
-        Some("cuStreamSynchronize") => {
-            let stands_alone = matches!(calls[index - 1], "cuCtxPushCurrent" | "cuStreamIsCapturing");
-            stands_alone && calls.get(index + 2) == Some(&"cuCtxPushCurrent") && is_in_drop(calls, index + 2)
+    let is_free = |call: &str| call.contains("Destroy") || call.contains("Free");
+    let mut pushes = Vec::new();
+    for (end, &call) in calls.iter().enumerate() {
+        match call {
+            "cuCtxPushCurrent" => pushes.push(end),
+            "cuCtxPopCurrent" => match pushes.pop() {
+                Some(start) if (start..=end).contains(&index) && !is_free(calls[index]) => {
+                    return calls[start + 1..end]
+                        .iter()
+                        .all(|call| is_free(call) || call.ends_with("CaptureMode"));
+                }
+                _ => {}
+            },
+            _ => {}
         }
-        call => call.is_some_and(|call| call.contains("Destroy") || call.contains("Free")),
     }
+    is_free(calls[index])
 }
 
 /// Fails each call of `operation` in turn. It takes the scene if it wants to drop it.
@@ -117,22 +125,23 @@ fn sweep(version: u32, operation: impl Fn(&mut Option<Scene>) -> Result<(), Erro
             kept.check_contents().unwrap();
             operation(&mut scene).expect("a second try works");
         }
-        drop(scene);
+        let is_all_drops = scene.take().is_none();
         assert_eq!(whole.faults(), [""; 0]);
-        (result, calls, whole.live_objects())
+        (result, calls, whole.live_objects(), is_all_drops)
     };
-    let (result, calls, leaked) = run(None);
+    let (result, calls, leaked, is_all_drops) = run(None);
     assert_eq!((result, leaked, calls.is_empty()), (Ok(()), 0, false));
     for index in 0..calls.len() {
         let checked = catch_unwind(AssertUnwindSafe(|| {
-            let (result, _, leaked) = run(Some(index));
+            let ((result, _, leaked, _), is_in_drop) =
+                (run(Some(index)), is_all_drops || is_in_drop(&calls, index));
             match result {
                 Err(Error::Driver(cause) | Error::Attribute { cause, .. }) => {
                     assert_eq!(cause.to_string(), format!("{} failed with CUDA_ERROR_UNKNOWN", calls[index]));
                 }
-                other => assert!(other.is_ok() && is_in_drop(&calls, index), "the result was {other:?}"),
+                other => assert!(other.is_ok() && is_in_drop, "the result was {other:?}"),
             }
-            assert!(leaked == 0 || is_in_drop(&calls, index), "{leaked} objects leaked");
+            assert!(leaked == 0 || is_in_drop, "{leaked} objects leaked");
         }));
         assert!(checked.is_ok(), "when {} failed, as call {index} of {calls:?}", calls[index]);
     }
@@ -252,6 +261,8 @@ operations! { s:
     queue_a_copy = s.idle.copy(&s.pitched, &mut s.pinned);
     queue_a_peer_copy = s.idle.copy(&s.remote, &mut s.array);
     queue_a_copy_within = s.idle.copy_within(&mut s.array, 0, (1, 1), (4, 2));
+    queue_a_copy_within_with_no_memory_pool @ 11080 = s.idle.copy_within(&mut s.array, 0, (1, 1), (4, 2));
+    queue_on_an_exposed_stream = (s.idle.as_raw(), s.idle.fill(&mut s.pitched, 7)).1;
     queue_a_fill = s.idle.fill(&mut s.managed, 7);
     queue_a_batch = s.idle.submit_batch(batch(&s.packed, &mut s.pitched)?);
     queue_a_batch_on_cuda_12 @ 12080 = s.idle.submit_batch(batch(&s.packed, &mut s.pitched)?);

@@ -24,13 +24,17 @@ fn the_page_lists_each_table_entry_once() {
 
 #[test]
 fn every_method_on_the_page_exists() -> std::io::Result<()> {
-    let mut source = String::new();
-    for folder in ["src/driver", "src/runtime"] {
-        for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder))? {
-            let path = file?.path();
-            if path.is_file() {
-                source += &fs::read_to_string(path)?;
-            }
+    let (mut source, root) = (String::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let mut paths = vec![root.join("src/driver"), root.join("src/runtime")];
+    while let Some(path) = paths.pop() {
+        if path.is_file() {
+            source += &fs::read_to_string(path)?;
+        } else {
+            paths.extend(
+                fs::read_dir(path)?
+                    .map(|entry| entry.map(|entry| entry.path()))
+                    .collect::<Result<Vec<_>, _>>()?,
+            );
         }
     }
     let mentions = |text: &str, word| text.split(|c: char| !c.is_alphanumeric()).any(|found| found == word);

@@ -196,9 +196,10 @@ impl World {
         let (store, value) = (pick(u, &mut self.stores)?, u.arbitrary::<u32>()?);
         let (writer, waiter) = (u.choose(&self.streams)?, u.choose(&self.streams)?);
         let (context, to) = (store.context.clone(), store.whole.crop((0.into(), 1.into())));
+        let is_managed = matches!(store.memory, Memory::Managed(_));
         let End::Device(view) = store.sink() else { return Ok(()) };
         let mut word = view.crop(0, 1).unwrap();
-        let expected = to.filter(|to| to.start % 4 == 0 && *writer.context() == context);
+        let expected = to.filter(|to| to.start % 4 == 0 && !is_managed && *writer.context() == context);
         let Some(((), to)) = tally.agree(writer.write_value(&mut word, value), expected) else {
             return Ok(());
         };

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use crate::geometry::{Extent, Pitched};
+use crate::geometry::{Extent, merge_axes};
 use crate::raw::{CUDA_MEMSET_NODE_PARAMS, CUdeviceptr};
 use crate::rules::{Check, Limits};
 use crate::view::space::{Device, Unique};
@@ -25,6 +25,7 @@ use crate::violation::{Rule, Violation};
 #[derive(Debug)]
 #[must_use]
 pub struct Memset<'a> {
+    #[cfg_attr(not(feature = "driver"), expect(dead_code, reason = "the runtime reads it"))]
     pub(crate) dst: Region<'a>,
     first: CUDA_MEMSET_NODE_PARAMS,
     /// One block for each slice, unless the slices' rows are evenly spaced.
@@ -43,8 +44,10 @@ impl<'a> Memset<'a> {
         if dst.layout.is_empty() {
             return Ok(fill);
         }
-        let (row_bytes, pitch, rows);
-        (row_bytes, pitch, rows, fill.blocks, fill.block_stride) = rectangles(&dst.layout);
+        let [merged] = merge_axes([dst.layout], usize::MAX)?;
+        let Extent { width: row_bytes, height: rows, depth } = merged.extent();
+        let pitch = merged.pitch_bytes();
+        (fill.blocks, fill.block_stride) = (depth, if depth > 1 { merged.slice_bytes() } else { 0 });
         let bytes = bytemuck::bytes_of(&value);
         let mut refusal = Rule::FillElementSize.with("the value's shortest pattern", bytes.len(), 4_u32);
         for size in [4, 2, 1] {
@@ -80,22 +83,5 @@ impl<'a> Memset<'a> {
             dst: CUdeviceptr(first.dst.0.saturating_add(slice.saturating_mul(stride) as u64)),
             ..first
         })
-    }
-}
-
-/// The fewest rectangles that cover a non-empty box: row size, pitch, rows, count and stride.
-fn rectangles(layout: &Pitched) -> (usize, usize, usize, usize, usize) {
-    let Extent { height, depth, .. } = layout.extent();
-    let (row_bytes, pitch) = (layout.row_bytes(), layout.pitch_bytes());
-    // These products are used only where they lie within the span.
-    let slice_stride = pitch.saturating_mul(layout.slice_height());
-    if layout.is_contiguous() {
-        (layout.span_bytes(), layout.span_bytes(), 1, 1, 0)
-    } else if depth == 1 || height == layout.slice_height() {
-        (row_bytes, pitch, height.saturating_mul(depth), 1, 0)
-    } else if height == 1 || row_bytes == pitch {
-        (row_bytes.saturating_mul(height), slice_stride, depth, 1, 0)
-    } else {
-        (row_bytes, pitch, height, depth, slice_stride)
     }
 }

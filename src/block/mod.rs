@@ -15,4 +15,5 @@ pub use fill::Memset;
 pub use resource::ResourceDesc;
 pub use sampler::{AddressMode, Filter, Sampler, TextureDesc};
 pub use tensor_map::{Direction, Load, Store, Swizzle, TensorElement, TensorMapDesc, Tiling};
+#[cfg(feature = "driver")]
 pub(crate) use transfer::Transfer;

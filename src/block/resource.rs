@@ -25,6 +25,7 @@ pub struct ResourceDesc<'a> {
     raw: CUDA_RESOURCE_DESC,
     pub(crate) format: Format,
     pub(crate) array: Option<ArrayInfo>,
+    #[cfg_attr(not(feature = "driver"), expect(dead_code, reason = "the runtime reads it"))]
     pub(crate) owner: Option<&'a dyn Owner>,
 }
 

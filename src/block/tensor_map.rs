@@ -247,6 +247,7 @@ fn take_shape(args: &mut TensorMapTiledArgs, region: &Region) -> Result<(), Viol
 /// The checked arguments of `cuTensorMapEncodeTiled`, which borrow their tensor.
 pub struct TensorMapDesc<'a, D> {
     args: TensorMapTiledArgs,
+    #[cfg_attr(not(feature = "driver"), expect(dead_code, reason = "the runtime reads it"))]
     pub(crate) owner: Option<&'a dyn Owner>,
     direction: PhantomData<D>,
 }

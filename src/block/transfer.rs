@@ -9,8 +9,8 @@ use crate::violation::{Rule, Side, Violation};
 /// Two regions of one extent and element size that share no byte.
 #[derive(Clone, Copy, Debug)]
 pub struct Transfer<'a> {
-    pub(crate) src: Region<'a>,
-    pub(crate) dst: Region<'a>,
+    src: Region<'a>,
+    dst: Region<'a>,
 }
 
 impl<'a> Transfer<'a> {
@@ -54,11 +54,7 @@ impl<'a> Transfer<'a> {
                 return Ok(region);
             }
             // With one row a slice, the slices themselves are the rows.
-            let pitch = if depth > 1 {
-                layout.pitch_bytes().saturating_mul(layout.slice_height())
-            } else {
-                layout.row_bytes()
-            };
+            let pitch = if depth > 1 { layout.slice_bytes() } else { layout.row_bytes() };
             Ok(Region { layout: Pitched::new(layout.element_bytes(), layout.extent(), pitch, 1)?, ..region })
         };
         let pair = Self { src: respell(self.src)?, dst: respell(self.dst)? };
@@ -109,11 +105,6 @@ impl<'a> Transfer<'a> {
     #[inline]
     pub(crate) const fn extent(&self) -> Extent {
         self.src.layout.extent()
-    }
-
-    /// Whether an end is borrowed host memory, which no owner tracks.
-    pub(crate) fn borrows_host(&self) -> bool {
-        self.src.memory == Memory::Host || self.dst.memory == Memory::Host
     }
 
     #[inline]
@@ -193,6 +184,67 @@ impl<'a> Transfer<'a> {
             check_batch_member(&member, self.arrays(), limits)?;
         }
         Ok(member)
+    }
+}
+
+#[cfg(feature = "driver")]
+impl<'a> Transfer<'a> {
+    #[inline]
+    pub(crate) const fn src(&self) -> &Region<'a> {
+        &self.src
+    }
+
+    #[inline]
+    pub(crate) const fn dst(&self) -> &Region<'a> {
+        &self.dst
+    }
+
+    #[inline]
+    pub(crate) const fn is_empty(&self) -> bool {
+        self.src.layout.is_empty()
+    }
+
+    #[inline]
+    pub(crate) const fn has_host_end(&self) -> bool {
+        self.src.is_on_host() || self.dst.is_on_host()
+    }
+
+    /// Whether an end is device memory or an array of another context, so that the copy needs a peer call.
+    #[inline]
+    pub(crate) fn leaves(&self, context: CUcontext) -> bool {
+        let is_remote =
+            |end: &Region| !end.is_on_host() && end.owner.is_some_and(|owner| owner.context() != context);
+        is_remote(&self.src) || is_remote(&self.dst)
+    }
+
+    /// The size of the copy, if both ends are linear and have no gaps.
+    #[inline]
+    pub(crate) fn flat_bytes(&self) -> Option<usize> {
+        let is_flat = |end: &Region| !end.is_array() && end.layout.is_contiguous();
+        (is_flat(&self.src) && is_flat(&self.dst)).then(|| self.src.layout.packed_bytes())
+    }
+
+    /// The same copy as one row, if neither end has gaps. The driver pays for each row.
+    pub(crate) fn flattened(&self) -> Option<Self> {
+        self.flat_bytes().and_then(|_| self.merged().ok())
+    }
+
+    /// The same copy in bytes, with as few axes as both ends allow. An array's box stays as it is.
+    pub(crate) fn merged(&self) -> Result<Self, Violation> {
+        /// Drivers may refuse a pitch or a row count above this.
+        const MOST: usize = i32::MAX as usize;
+
+        if self.src.is_array() || self.dst.is_array() || self.is_empty() {
+            return Ok(*self);
+        }
+        let [from, to] = crate::geometry::merge_axes([self.src.layout, self.dst.layout], MOST)?;
+        Ok(Self { src: Region { layout: from, ..self.src }, dst: Region { layout: to, ..self.dst } })
+    }
+
+    /// One part of the copy.
+    #[cfg(feature = "copier")]
+    pub(crate) fn crop(&self, origin: crate::geometry::Origin, extent: Extent) -> Result<Self, Violation> {
+        Self::new(self.src.crop(origin, extent)?, self.dst.crop(origin, extent)?)
     }
 }
 

@@ -1,51 +1,9 @@
-//! Merging a copy's axes, and cutting it into chunks.
+//! Cutting a copy into chunks.
 
 use crate::block::Transfer;
 use crate::geometry::{Extent, Origin, Pitched};
 use crate::view::Region;
 use crate::violation::Violation;
-
-/// Merging makes no pitch or row count above this, which drivers may refuse.
-const DRIVER_MOST: usize = i32::MAX as usize;
-
-/// Bytes from one slice to the next. It saturates only in a box of one slice, where nothing uses it.
-pub(super) const fn slice_bytes(layout: &Pitched) -> usize {
-    layout.pitch_bytes().saturating_mul(layout.slice_height())
-}
-
-/// Bytes of elements. They never outnumber the span, which fits.
-pub(super) const fn packed_bytes(layout: &Pitched) -> usize {
-    if layout.is_empty() { 0 } else { layout.row_bytes() * layout.extent().height * layout.extent().depth }
-}
-
-/// The same copy in bytes, with as few axes as both ends allow. An array's box stays as it is.
-pub(super) fn merged<'a>(transfer: &Transfer<'a>) -> Result<Transfer<'a>, Violation> {
-    let Transfer { src, dst } = *transfer;
-    if src.is_array() || dst.is_array() || transfer.is_empty() {
-        return Ok(*transfer);
-    }
-    let [from, to] = merge([src.layout, dst.layout]);
-    Ok(Transfer { src: Region { layout: from?, ..src }, dst: Region { layout: to?, ..dst } })
-}
-
-fn merge(ends: [Pitched; 2]) -> [Result<Pitched, Violation>; 2] {
-    let Extent { height, depth, .. } = ends[0].extent();
-    let (mut width, mut rows, mut pitches) = (ends[0].row_bytes(), 1, None::<[usize; 2]>);
-    let axes = [(height, ends.map(|end| end.pitch_bytes())), (depth, ends.map(|end| slice_bytes(&end)))];
-    for (count, steps) in axes {
-        match pitches {
-            _ if count == 1 => {}
-            None if steps == [width; 2] => width *= count,
-            _ if steps[0].max(steps[1]).max(rows * count) > DRIVER_MOST => {
-                return ends.map(|end| end.cast(1));
-            }
-            None => (rows, pitches) = (count, Some(steps)),
-            Some(pitches) if steps == pitches.map(|pitch| pitch.saturating_mul(rows)) => rows *= count,
-            Some(_) => return ends.map(|end| end.cast(1)),
-        }
-    }
-    pitches.unwrap_or([width; 2]).map(|pitch| Pitched::new(1, (width, rows), pitch, rows))
-}
 
 /// The copy in pieces: whole slices where one fits, or else whole rows, or else parts of a row.
 /// `most_bytes` gives the bound on the next piece, of an element or more, from the bytes before it.
@@ -53,10 +11,10 @@ pub(super) fn chunks<'a, F: Fn(usize) -> usize + Clone>(
     transfer: &Transfer<'a>,
     most_bytes: F,
 ) -> impl Iterator<Item = Result<Transfer<'a>, Violation>> + Clone + use<'a, F> {
-    let (Transfer { src, dst }, mut done) = (*transfer, 0);
+    let (transfer, src, mut done) = (*transfer, *transfer.src(), 0);
     let (whole, element, row) = (transfer.extent(), src.layout.element_bytes(), src.layout.row_bytes());
     std::iter::from_fn(move || {
-        if done == packed_bytes(&src.layout) {
+        if done == src.layout.packed_bytes() {
             return None;
         }
         let (slice, most) = (row * whole.height, most_bytes(done));
@@ -75,7 +33,7 @@ pub(super) fn chunks<'a, F: Fn(usize) -> usize + Clone>(
             Extent { depth: fitting(slice, whole.depth - at.z), ..whole }
         };
         done += element * extent.width * extent.height * extent.depth;
-        Some(src.crop(at, extent).and_then(|src| Ok(Transfer { src, dst: dst.crop(at, extent)? })))
+        Some(transfer.crop(at, extent))
     })
 }
 
@@ -93,12 +51,12 @@ mod tests {
     fn bytes(region: Region) -> Vec<usize> {
         let (layout, extent) = (region.layout, region.layout.extent());
         let rows = (0..extent.depth).flat_map(|z| (0..extent.height).map(move |y| (y, z)));
-        let starts = rows.map(|(y, z)| region.base + z * slice_bytes(&layout) + y * layout.pitch_bytes());
+        let starts = rows.map(|(y, z)| region.base + z * layout.slice_bytes() + y * layout.pitch_bytes());
         starts.flat_map(|start| start..start + layout.row_bytes()).collect()
     }
 
     fn pairs(transfer: Transfer) -> Vec<(usize, usize)> {
-        bytes(transfer.src).into_iter().zip(bytes(transfer.dst)).collect()
+        bytes(*transfer.src()).into_iter().zip(bytes(*transfer.dst())).collect()
     }
 
     #[test]
@@ -111,11 +69,11 @@ mod tests {
                 let layout = Pitched::new(element, extent, pitch, rows).unwrap();
                 Region { memory: Memory::Device, base, layout, owner: None }
             });
-            let (whole, most) = (Transfer { src, dst }, rng.usize(element..60));
-            let merged = merged(&whole).unwrap();
+            let (whole, most) = (Transfer::new(src, dst).unwrap(), rng.usize(element..60));
+            let merged = whole.merged().unwrap();
             assert_eq!(pairs(merged), pairs(whole));
             let is_flat = src.layout.is_contiguous() && dst.layout.is_contiguous();
-            assert_eq!(merged.extent() == packed_bytes(&src.layout).into(), is_flat);
+            assert_eq!(merged.extent() == src.layout.packed_bytes().into(), is_flat);
             let parts: Vec<_> =
                 chunks(&whole, |done| most + done % 7).map(|part| pairs(part.unwrap())).collect();
             assert!(parts.iter().all(|part| part.len() < most + 7));

@@ -1,16 +1,16 @@
 //! A copier's settings.
 
 use std::num::NonZero;
-use std::sync::Mutex;
 
 use super::Copier;
 use super::kernels::Kernels;
 use super::pool::Pool;
-use super::ring::{Ring, SLOTS};
-use super::staged::HostSide;
-use crate::runtime::{Context, Error, Stream};
+use super::staging::Staging;
+use crate::runtime::context::Context;
+use crate::runtime::error::Error;
 use crate::violation::Rule;
 
+const PINNED_BUFFERS: usize = 8;
 const DEFAULT_STAGING_BYTES: usize = 64 << 20;
 /// More than this cannot make the bus faster.
 const DEFAULT_MOST_THREADS: usize = 16;
@@ -46,24 +46,26 @@ impl CopierBuilder {
 
     /// Loads the kernels, allocates the staging memory and starts the threads. Kernels that do not load are
     /// no error: their copies take the driver's route, and their [`Plan`](super::Plan) says why.
+    ///
+    /// The driver waits for the whole device to load kernels and to free memory, so build a copier early and keep it.
     pub fn build(self) -> Result<Copier, Error> {
         let Self { context, threads, staging_bytes } = self;
-        let pages = 2 * SLOTS * PAGE_BYTES;
+        let pages = 2 * PINNED_BUFFERS * PAGE_BYTES;
         Rule::ZeroSize.at_least("thread count", threads, 1_u32)?;
         Rule::OutOfRange.at_most("thread count", threads, MOST_THREADS)?;
         Rule::BufferTooShort.at_least("staging memory", staging_bytes, pages)?;
-        let slot_bytes = staging_bytes / pages * PAGE_BYTES;
+        let pinned_bytes = staging_bytes / pages * PAGE_BYTES;
         let kernels = Kernels::load(&context);
-        let device_bytes = if kernels.is_ok() { SLOTS * slot_bytes } else { 0 };
+        let device_buffers = usize::from(kernels.is_ok());
         Ok(Copier {
-            legacy: Stream::legacy(&context),
             forced: None,
             kernels,
-            device_staging: Mutex::new(context.buffer(device_bytes)?),
-            host_side: Mutex::new(HostSide {
-                ring: Ring::new(&context, slot_bytes)?,
-                pool: Pool::new(threads),
-            }),
+            on_device: Staging::new(&context, device_buffers, || {
+                context.buffer(PINNED_BUFFERS * pinned_bytes)
+            })?,
+            pinned: Staging::new(&context, PINNED_BUFFERS, || context.pinned(pinned_bytes))?,
+            pool: Pool::new(threads),
+            context,
         })
     }
 }

@@ -3,17 +3,19 @@
 use super::plan::End;
 use crate::block::Transfer;
 use crate::raw::{CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CUdeviceptr};
-use crate::runtime::Context;
+use crate::runtime::context::{Context, Object};
 use crate::view::{Memory, Region};
 
 pub(super) fn classify(context: &Context, transfer: &Transfer) -> [End; 2] {
-    let [src, dst] = transfer.uses().map(|used| used.object().is_some());
-    [end(context, &transfer.src, src), end(context, &transfer.dst, dst)]
+    [end(context, transfer.src()), end(context, transfer.dst())]
 }
 
-fn end(context: &Context, region: &Region, is_ours: bool) -> End {
+fn end(context: &Context, region: &Region) -> End {
     let is_local = region.owner.is_none_or(|owner| owner.context() == context.as_raw());
-    let is_addressed = || is_ours || region.layout.is_empty() || kernels_reach(context, region.device_ptr());
+    let is_addressed = || match region.owner.and_then(Object::behind) {
+        Some(object) => object.device_address(region.base) == region.device_ptr(),
+        None => region.layout.is_empty() || kernels_reach(context, region.device_ptr()),
+    };
     match region.memory {
         _ if !is_local => End::Remote,
         Memory::Host if region.owner.is_none() => End::Pageable,

@@ -2,12 +2,13 @@
 
 use bytemuck::Pod;
 
-use super::boxes::merged;
 use super::kernels::Shape;
 use super::{Copier, table};
 use crate::block::Transfer;
 use crate::geometry::{Extent, Origin};
-use crate::runtime::{Batch, Error, Stream, lock};
+use crate::runtime::error::Error;
+use crate::runtime::submit::{Batch, Stream, Target, Use};
+use crate::runtime::track::Usage;
 use crate::view::space::{Owned, Unique};
 use crate::view::{IntoView, Region, View, ViewMut};
 use crate::violation::{Rule, Side, Violation};
@@ -36,8 +37,7 @@ impl Copier {
         stack: impl IntoView<'d, Unique, Element = T, Space = D>,
     ) -> Result<(), Error> {
         let origins: Vec<_> = origins.into_iter().map(Into::into).collect();
-        self.enqueue_gather(&self.legacy, src.into_view(), &origins, stack.into_view(), true)
-            .and(self.legacy.synchronize())
+        self.submit_gather(Target::Blocking(&self.context), src.into_view(), &origins, stack.into_view())
     }
 
     /// Queues [`gather`](Self::gather).
@@ -49,47 +49,45 @@ impl Copier {
         stack: impl IntoView<'d, Unique, Element = T, Space = D>,
     ) -> Result<(), Error> {
         let origins: Vec<_> = origins.into_iter().map(Into::into).collect();
-        self.enqueue_gather(stream, src.into_view(), &origins, stack.into_view(), false)
+        self.submit_gather(stream.target(), src.into_view(), &origins, stack.into_view())
     }
 
-    fn enqueue_gather<T: Pod, S: Owned, D: Owned>(
+    fn submit_gather<T: Pod, S: Owned, D: Owned>(
         &self,
-        stream: &Stream,
+        target: Target,
         src: View<T, S>,
         origins: &[Origin],
         stack: ViewMut<T, D>,
-        waits: bool,
     ) -> Result<(), Error> {
-        self.check(stream)?;
-        let whole = Transfer { src: src.region(), dst: stack.region() };
+        self.check(&target)?;
+        let (from, to) = (src.region(), stack.region());
         let each = box_extent(stack.extent(), origins.len()).map_err(Violation::at(Side::Destination))?;
-        let addresses = addresses(&whole, origins, each).map_err(Violation::at(Side::Source))?;
+        let addresses = addresses(&from, &to, origins, each).map_err(Violation::at(Side::Source))?;
         if stack.is_empty() {
             return Ok(());
         }
-        let first = merged(&Transfer {
-            src: whole.src.crop(origins[0], each)?,
-            dst: whole.dst.crop(Origin::default(), each)?,
-        })?;
+        let first =
+            Transfer::new(from.crop(origins[0], each)?, to.crop(Origin::default(), each)?)?.merged()?;
         if let (Ok(kernels), true) =
             (&self.kernels, self.joins_launch(&first, self.planned(&first, self.forced).route()))
         {
             // A shape for addresses that have all the low bits of the real ones suits every box.
             let [src, dst] =
                 addresses.iter().fold([0; 2], |bits, pair| [bits[0] | pair[0], bits[1] | pair[1]]);
-            let worst =
-                Transfer { src: Region { base: src, ..first.src }, dst: Region { base: dst, ..first.dst } };
-            let (runs, ring) = ([(Shape::of(&worst), &addresses[..])], &mut lock(&self.host_side).ring);
+            let shape =
+                Shape::of(&Region { base: src, ..*first.src() }, &Region { base: dst, ..*first.dst() });
+            let uses = [Use::of(&from, Usage::Read), Use::of(&to, Usage::Write), kernels.used()];
             // SAFETY: each box lies in `src`, each has its own part of `stack`, and the kernel reaches both.
-            return stream.queue.enqueue(&whole.uses(), |_, _| unsafe {
-                table::launch(kernels, ring, stream, &runs, |&pair| pair, waits)
+            return target.submit(&uses, |call| unsafe {
+                table::launch(kernels, &self.pinned, call, &[(shape, &addresses[..])], |&pair| pair)
             });
         }
         let mut batch = Batch::new();
         for (&origin, slot) in origins.iter().zip(stack.tiles(each)?) {
             batch.push(src.crop(origin, each)?, slot)?;
         }
-        self.queue_batch(stream, batch)
+        // SAFETY: no end is borrowed host memory.
+        unsafe { self.submit_batch(target, &batch) }
     }
 }
 
@@ -106,9 +104,13 @@ fn box_extent(stack: Extent, count: usize) -> Result<Extent, Violation> {
 }
 
 /// Checks each box, and gives its address in the source and in the stack. In an array they mean nothing.
-fn addresses(whole: &Transfer, origins: &[Origin], each: Extent) -> Result<Vec<[usize; 2]>, Violation> {
-    let Transfer { src, dst } = whole;
-    let (size, step) = (src.layout.extent(), super::boxes::slice_bytes(&dst.layout).wrapping_mul(each.depth));
+fn addresses(
+    src: &Region,
+    dst: &Region,
+    origins: &[Origin],
+    each: Extent,
+) -> Result<Vec<[usize; 2]>, Violation> {
+    let (size, step) = (src.layout.extent(), dst.layout.slice_bytes().wrapping_mul(each.depth));
     let mut addresses = Vec::with_capacity(origins.len());
     for (index, &origin) in origins.iter().enumerate() {
         size.check_contains(origin, each)?;

@@ -17,6 +17,7 @@ constexpr u32 THREADS = 256;
 constexpr u32 ITEMS_PER_THREAD = 4;
 constexpr u32 BYTE_GROUP = 4;
 constexpr u64 REALIGN = 0;
+constexpr u32 LISTED_MEMBERS = 240;
 constexpr u32 WORD_BYTES = 16;
 
 using Word = u32 __attribute__((vector_size(WORD_BYTES)));
@@ -33,6 +34,11 @@ struct Shape {
 struct Task {
     u64 src, dst, shape;
     u32 part, parts;
+};
+
+// The addresses of the members of one launch.
+struct List {
+    u64 src[LISTED_MEMBERS], dst[LISTED_MEMBERS];
 };
 
 template <class T> DEVICE GLOBAL T &at(u64 address) { return *(GLOBAL T *)address; }
@@ -198,4 +204,11 @@ KERNEL copy_batch(u64 tasks, Shape usual) {
     fetch(task, tasks + sizeof(Task) * __nvvm_read_ptx_sreg_ctaid_x());
     if (task.shape) fetch(shape, task.shape);
     copy_share({shape, task.src, task.dst, task.part, task.parts});
+}
+
+// For a batch that finds no staging buffer for its table. Each row of blocks takes one member.
+KERNEL copy_list(List list, Shape shape) {
+    u32 member = __nvvm_read_ptx_sreg_ctaid_y();
+    copy_share({shape, list.src[member], list.dst[member], (u32)__nvvm_read_ptx_sreg_ctaid_x(),
+                (u32)__nvvm_read_ptx_sreg_nctaid_x()});
 }

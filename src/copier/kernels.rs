@@ -2,17 +2,20 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::boxes::slice_bytes;
 use crate::block::Transfer;
-use crate::runtime::{Context, Error, Grid, Kernel, Stream};
-use crate::view::space::Device;
-use crate::view::{Memory, Region, View, ViewMut};
+use crate::runtime::context::Context;
+use crate::runtime::error::Error;
+use crate::runtime::kernel::{Grid, Kernel};
+use crate::runtime::submit::{Call, Use};
+use crate::view::Region;
 
-// The constants and the two structs have twins in kernels.cu.
+// The constants and the structs have twins in kernels.cu.
 const THREADS: usize = 256;
 const ITEMS_PER_THREAD: usize = 4;
 const BYTE_GROUP: usize = 4;
 const REALIGN: usize = 0;
+/// With a shape, so many fit in the 4 KiB that a launch has for its arguments.
+pub(super) const LISTED_MEMBERS: usize = 240;
 
 /// From this many units in a row on, whole words save more than the row's two ragged ends cost.
 const REALIGN_UNITS: usize = 32;
@@ -56,39 +59,44 @@ pub(super) struct Task {
     pub parts: u32,
 }
 
+/// The addresses of the members of one launch.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct List {
+    src: [usize; LISTED_MEMBERS],
+    dst: [usize; LISTED_MEMBERS],
+}
+
 /// The largest power of two, up to a word, that divides the address of each row.
 fn row_alignment(region: &Region) -> usize {
     let (layout, extent) = (&region.layout, region.layout.extent());
     let pitch = if extent.height > 1 { layout.pitch_bytes() } else { 0 };
-    let slice = if extent.depth > 1 { slice_bytes(layout) } else { 0 };
+    let slice = if extent.depth > 1 { layout.slice_bytes() } else { 0 };
     1 << (region.base | pitch | slice | WORD_BYTES).trailing_zeros()
 }
 
 /// The widest access that suits every row of both ends.
-pub(super) fn unit_bytes(Transfer { src, dst }: &Transfer) -> usize {
+pub(super) fn unit_bytes(src: &Region, dst: &Region) -> usize {
     1 << (row_alignment(src) | row_alignment(dst) | src.layout.row_bytes()).trailing_zeros()
-}
-
-const fn crosses_bus(transfer: &Transfer) -> bool {
-    transfer.src.is_on_host() || transfer.dst.is_on_host()
 }
 
 /// Whether the kernel would reach a pinned end that has no gaps in pieces that fill the bus. Realigned reads
 /// do; realigned writes are ragged at each end of a row.
 pub(super) fn fills_bus(transfer: &Transfer) -> bool {
-    unit_bytes(transfer) >= BUS_UNIT_BYTES
-        || (transfer.src.is_on_host() && Shape::of(transfer).unit == REALIGN)
+    let (src, dst) = (transfer.src(), transfer.dst());
+    unit_bytes(src, dst) >= BUS_UNIT_BYTES || (src.is_on_host() && Shape::of(src, dst).unit == REALIGN)
 }
 
 impl Shape {
-    /// `transfer` is linear and not empty. The shape suits any copy of the same layouts whose addresses
+    /// The ends are those of a linear copy that is not empty. The shape suits any copy of the same layouts whose addresses
     /// are the same modulo a word.
-    pub fn of(transfer: &Transfer) -> Self {
-        let (src, dst, extent) = (transfer.src.layout, transfer.dst.layout, transfer.extent());
-        let (width, unit) = (src.row_bytes(), unit_bytes(transfer));
-        let keeps_unit = unit == WORD_BYTES || (unit >= BUS_UNIT_BYTES && crosses_bus(transfer));
+    pub fn of(from: &Region, to: &Region) -> Self {
+        let (src, dst, extent) = (from.layout, to.layout, from.layout.extent());
+        let (width, unit) = (src.row_bytes(), unit_bytes(from, to));
+        let keeps_unit =
+            unit == WORD_BYTES || (unit >= BUS_UNIT_BYTES && (from.is_on_host() || to.is_on_host()));
         let (unit, per_row) = if !keeps_unit && width / unit >= REALIGN_UNITS {
-            let most_lead = WORD_BYTES - row_alignment(&transfer.dst);
+            let most_lead = WORD_BYTES - row_alignment(to);
             (REALIGN, (most_lead + width).div_ceil(WORD_BYTES))
         } else {
             (unit, width.div_ceil(if unit == 1 { BYTE_GROUP } else { unit }))
@@ -102,10 +110,10 @@ impl Shape {
             rows: extent.height,
             rows_inverse: usize::MAX / extent.height,
             src_pitch: src.pitch_bytes(),
-            src_slice: slice_bytes(&src),
+            src_slice: src.slice_bytes(),
             src_span: src.span_bytes(),
             dst_pitch: dst.pitch_bytes(),
-            dst_slice: slice_bytes(&dst),
+            dst_slice: dst.slice_bytes(),
         }
     }
 
@@ -118,45 +126,79 @@ impl Shape {
 pub(super) struct Kernels {
     copy_box: Kernel,
     copy_batch: Kernel,
+    copy_list: Kernel,
 }
 
 impl Kernels {
     pub fn load(context: &Context) -> Result<Self, Error> {
         // SAFETY: clang made the text from kernels.cu.
         let module = unsafe { context.load_ptx(include_str!("kernels.ptx"))? };
-        Ok(Self { copy_box: module.kernel("copy_box")?, copy_batch: module.kernel("copy_batch")? })
+        Ok(Self {
+            copy_box: module.kernel("copy_box")?,
+            copy_batch: module.kernel("copy_batch")?,
+            copy_list: module.kernel("copy_list")?,
+        })
+    }
+
+    /// The use of their module, which work that launches them must name.
+    pub fn used(&self) -> Use<'_> {
+        self.copy_box.used()
     }
 
     /// Queues a copy as one launch.
     ///
     /// # Safety
-    /// The copy is not empty, and kernels of the stream's context can reach both ends at their addresses.
-    pub unsafe fn copy(&self, stream: &Stream, transfer: &Transfer) -> Result<(), Error> {
-        let shape = Shape::of(transfer);
-        let blocks = shape.blocks().min(if crosses_bus(transfer) { BUS_BLOCKS } else { MOST_BLOCKS });
-        let addressed = |region| Region { memory: Memory::Device, ..region };
-        // SAFETY: the views only carry the regions' addresses and owners to the launch. These are the
-        // kernel's arguments; it writes only the box of `dst`, and reads only within the span of `src`.
-        unsafe {
-            let src = View::<u8, Device>::from_region(addressed(transfer.src));
-            let dst = ViewMut::<u8, Device>::from_region(addressed(transfer.dst));
-            stream.launch(&self.copy_box, Grid::new(blocks, THREADS), (src, dst, shape))
-        }
+    /// As for [`Call::copy`]. The call is in the kernels' context and names their [use](Self::used), and they
+    /// can reach both ends at their addresses.
+    pub unsafe fn copy(&self, call: &Call, transfer: &Transfer) -> Result<(), Error> {
+        let (src, dst) = (transfer.src(), transfer.dst());
+        let shape = Shape::of(src, dst);
+        let blocks = shape.blocks().min(if transfer.has_host_end() { BUS_BLOCKS } else { MOST_BLOCKS });
+        let arguments = &mut [argument(&src.base), argument(&dst.base), argument(&shape)];
+        // SAFETY: these are the kernel's arguments; it writes only the box of `dst`, and reads only within the
+        // span of `src`.
+        unsafe { self.copy_box.issue(call, Grid::new(blocks, THREADS), arguments) }
     }
 
-    /// Queues the first `count` tasks of `table` as one launch.
+    /// Queues the `count` tasks at the address `table` as one launch.
     ///
     /// # Safety
-    /// Each task is a share of a copy as [`copy`](Self::copy) demands it, whose uses the caller enqueues.
-    /// Its shape is the `usual` one, or lies in `table` too.
+    /// Each task is a share of a copy as [`copy`](Self::copy) demands it. Its shape is the `usual` one, or lies
+    /// in the table too. The table stays as it is until the launch has finished.
     pub unsafe fn copy_tasks(
         &self,
-        stream: &Stream,
-        table: View<u8, crate::space::Pinned>,
+        call: &Call,
+        table: usize,
         count: usize,
         usual: Shape,
     ) -> Result<(), Error> {
         // SAFETY: the caller's promise.
-        unsafe { stream.launch(&self.copy_batch, Grid::new(count, THREADS), (table, usual)) }
+        unsafe {
+            self.copy_batch.issue(call, Grid::new(count, THREADS), &mut [argument(&table), argument(&usual)])
+        }
     }
+
+    /// Queues copies of one shape as one launch of `parts` blocks each, with their addresses as its arguments.
+    ///
+    /// # Safety
+    /// Each is a copy as [`copy`](Self::copy) demands it. There are 1 to `LISTED_MEMBERS`.
+    pub unsafe fn copy_list(
+        &self,
+        call: &Call,
+        members: impl ExactSizeIterator<Item = [usize; 2]>,
+        shape: Shape,
+        parts: usize,
+    ) -> Result<(), Error> {
+        let (mut list, grid) = (List::zeroed(), Grid::new((parts, members.len()), THREADS));
+        for (index, [src, dst]) in members.enumerate() {
+            (list.src[index], list.dst[index]) = (src, dst);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.copy_list.issue(call, grid, &mut [argument(&list), argument(&shape)]) }
+    }
+}
+
+/// The driver only reads an argument.
+const fn argument(value: &impl Pod) -> *mut std::ffi::c_void {
+    std::ptr::from_ref(value).cast_mut().cast()
 }

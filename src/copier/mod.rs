@@ -1,6 +1,6 @@
 //! The fastest route for a checked copy.
 //!
-//! [`Context::copy`] is exactly one driver call. The driver pays for each row and stages pageable memory on
+//! [`Context::copy`] is one copy call of the driver. The driver pays for each row and stages pageable memory on
 //! one thread. A [`Copier`] takes the same views, and picks a better [`Route`] where there is one.
 //!
 //! ```
@@ -26,45 +26,52 @@ mod ends;
 mod gather;
 mod kernels;
 mod pack;
+mod packed;
+mod pipeline;
 mod plan;
 mod pool;
-mod ring;
 mod rows;
-mod staged;
+mod staging;
 mod table;
 
 use std::fmt;
-use std::sync::Mutex;
 
 use bytemuck::Pod;
 
-use boxes::merged;
 pub use builder::CopierBuilder;
 use kernels::Kernels;
-use plan::Means;
+use plan::PlanOptions;
 pub use plan::{Plan, Route};
-use staged::HostSide;
+use pool::Pool;
+use staging::Staging;
 
 use crate::block::Transfer;
-use crate::runtime::{Batch, Context, DeviceBuffer, Error, Scope, Stream, lock};
+use crate::runtime::context::Context;
+use crate::runtime::error::Error;
+use crate::runtime::memory::kind;
+use crate::runtime::submit::{Batch, Call, Scope, Stream, Target, Use};
 use crate::view::IntoView;
 use crate::view::space::{Lasts, Unique};
+
+/// The driver keeps an upload of up to this size with the stream's commands, and not in its staging buffers.
+const INLINE_UPLOAD_BYTES: usize = 64 << 10;
 
 /// Copies views by the fastest route, with kernels, threads and staging memory of its own.
 ///
 /// Make one for a context and keep it. Its threads sleep while it is idle, and it allocates no staging
-/// memory after it is built. Threads may share it; copies that need its staging memory take turns.
+/// memory after it is built. Threads and streams may share it. A copy never waits for staging memory that
+/// another stream is using: it takes a slower route.
 ///
 /// Its copies are ordered with other uses of their buffers as plain copies are. Blocking ones run on the
 /// legacy stream, as the plain ones do. Every slice counts as pageable memory, so pass a pinned buffer
 /// itself and not its slice. The [module](self) has an example.
 pub struct Copier {
-    legacy: Stream,
     forced: Option<Route>,
     kernels: Result<Kernels, Error>,
-    /// Locked after `host_side`, where both are.
-    device_staging: Mutex<DeviceBuffer<u8>>,
-    host_side: Mutex<HostSide>,
+    on_device: Staging<kind::Device>,
+    pinned: Staging<kind::Pinned>,
+    pool: Pool,
+    context: Context,
 }
 
 static_assertions::assert_impl_all!(Copier: Send, Sync);
@@ -82,7 +89,7 @@ impl Copier {
 
     /// The copier's context.
     pub fn context(&self) -> &Context {
-        self.legacy.context()
+        &self.context
     }
 
     /// Makes later copies take `route`, or the fastest again for `None`. A copy that the route cannot carry
@@ -106,21 +113,22 @@ impl Copier {
         src: impl IntoView<'s, Element = T>,
         dst: impl IntoView<'d, Unique, Element = T>,
     ) -> Result<(), Error> {
-        self.run(&self.prepare(src, dst)?)
+        // SAFETY: the views are borrowed until the copy has finished.
+        unsafe { self.submit(Target::Blocking(&self.context), &self.prepare(src, dst)?) }
     }
 
     /// Carries out a batch, and waits for it. Members within the device, and small ones between it and pinned
     /// memory, share one launch; each other member takes its own route.
     pub fn copy_batch(&self, batch: Batch<'_, '_>) -> Result<(), Error> {
-        // SAFETY: the batch keeps its borrows until the scope has waited.
-        self.legacy
-            .scope(|scope| unsafe { self.enqueue_batch(scope, &batch, true, |member| scope.note(member)) })
+        // SAFETY: the batch keeps its borrows until it has finished.
+        unsafe { self.submit_batch(Target::Blocking(&self.context), &batch) }
     }
 
     /// [`Stream::copy`] by the fastest route, on a stream of the copier's context.
     ///
-    /// Like the driver's own copies of pageable memory, the pipeline may block: an upload returns once it
-    /// has read its source, and a download once it has finished. A batch waits for a free staging buffer.
+    /// Like the driver's own copies of pageable memory, it may wait for its own stream: a download until it has
+    /// finished, and an upload if it runs out of staging memory. Behind earlier work, a small pageable copy takes
+    /// the pipeline whatever its [`plan`](Self::plan), since in the driver it would hold up other streams.
     pub fn queue<'s, 'd, T: Pod, S: Lasts<'s, 'static>, D: Lasts<'d, 'static>>(
         &self,
         stream: &Stream,
@@ -128,7 +136,7 @@ impl Copier {
         dst: impl IntoView<'d, Unique, Element = T, Space = D>,
     ) -> Result<(), Error> {
         // SAFETY: borrowed host memory is borrowed for ever.
-        unsafe { self.enqueue(stream, &self.prepare(src, dst)?, |_| ()) }
+        unsafe { self.submit(stream.target(), &self.prepare(src, dst)?) }
     }
 
     /// [`queue`](Self::queue), for borrowed host memory too, as [`Scope::copy`] takes it.
@@ -163,13 +171,13 @@ impl Copier {
         dst: impl IntoView<'d, Unique, Element = T, Space = D>,
     ) -> Result<(), Error> {
         // SAFETY: borrowed host memory outlives the scope, which waits for the stream.
-        unsafe { self.enqueue(scope, &self.prepare(src, dst)?, |transfer| scope.note(transfer)) }
+        unsafe { self.submit(scope.target(), &self.prepare(src, dst)?) }
     }
 
     /// Queues [`copy_batch`](Self::copy_batch).
     pub fn queue_batch(&self, stream: &Stream, batch: Batch<'_, 'static>) -> Result<(), Error> {
         // SAFETY: borrowed host memory is borrowed for ever.
-        unsafe { self.enqueue_batch(stream, &batch, false, |_| ()) }
+        unsafe { self.submit_batch(stream.target(), &batch) }
     }
 
     /// [`queue_batch`](Self::queue_batch), for borrowed host memory too.
@@ -179,7 +187,7 @@ impl Copier {
         batch: Batch<'_, 'scope>,
     ) -> Result<(), Error> {
         // SAFETY: borrowed host memory outlives the scope, which waits for the stream.
-        unsafe { self.enqueue_batch(scope, &batch, false, |member| scope.note(member)) }
+        unsafe { self.submit_batch(scope.target(), &batch) }
     }
 
     /// The checked and merged copy.
@@ -189,72 +197,57 @@ impl Copier {
         dst: impl IntoView<'d, Unique, Element = T>,
     ) -> Result<Transfer<'a>, Error> {
         let transfer = Transfer::new(src.into_view().region(), dst.into_view().region())?;
-        transfer.uses().iter().try_for_each(|used| used.check_backend(self.context()))?;
-        Ok(merged(&transfer)?)
+        Target::Blocking(&self.context).check(&Use::both(&transfer))?;
+        Ok(transfer.merged()?)
     }
 
     fn planned(&self, transfer: &Transfer, forced: Option<Route>) -> Plan {
-        let means = Means { no_kernels: self.kernels.as_ref().err(), forced };
-        Plan::new(transfer, ends::classify(self.context(), transfer), means)
+        let options = PlanOptions { no_kernels: self.kernels.as_ref().err(), forced };
+        Plan::new(transfer, ends::classify(self.context(), transfer), options)
     }
 
-    fn check(&self, stream: &Stream) -> Result<(), Error> {
-        self.context().check_same(stream.context(), "stream")?;
-        // A capturing stream is refused before a scope hears of the copy, or a thread packs any of it.
-        stream.queue.with_stream(|_, _| Ok(()))
-    }
-
-    /// Carries out a merged copy whose regions come from views that the caller holds.
-    fn run(&self, transfer: &Transfer) -> Result<(), Error> {
-        let route = self.planned(transfer, self.forced).route();
-        if route == Route::Driver {
-            return self.context().transfer(transfer);
-        }
-        // SAFETY: it is the plan's route, and not the driver's, so the device never sees borrowed memory.
-        let queued = unsafe { self.take(route, &self.legacy, transfer, true) };
-        let has_waited = queued.is_ok() && route == Route::Pipeline && transfer.dst.is_on_host();
-        if has_waited { queued } else { queued.and(self.legacy.synchronize()) }
+    fn check(&self, target: &Target) -> Result<(), Error> {
+        self.context.check_same(target.context(), "stream")
     }
 
     /// # Safety
-    /// As for `enqueue_batch`, with one merged member.
-    unsafe fn enqueue(
-        &self,
-        stream: &Stream,
-        transfer: &Transfer,
-        before_driver: impl Fn(&Transfer),
-    ) -> Result<(), Error> {
-        self.check(stream)?;
-        let route = self.planned(transfer, self.forced).route();
-        if route == Route::Driver {
-            before_driver(transfer);
+    /// As for [`Target::copy`], and the copy is merged.
+    unsafe fn submit(&self, target: Target, transfer: &Transfer) -> Result<(), Error> {
+        self.check(&target)?;
+        let plan = self.planned(transfer, self.forced);
+        let may_hold_up_others = plan.is_small_and_pageable()
+            && !matches!(target, Target::Blocking(_))
+            && (transfer.dst().is_on_host() || transfer.src().layout.packed_bytes() > INLINE_UPLOAD_BYTES);
+        if plan.route() == Route::Driver && !may_hold_up_others {
+            // SAFETY: the caller's promise.
+            return unsafe { target.copy(transfer) };
         }
-        // SAFETY: the caller's promise.
-        unsafe { self.take(route, stream, transfer, false) }
+        transfer.check(self.context.limits())?;
+        let uses =
+            Vec::from_iter(Use::both(transfer).into_iter().chain(self.kernels.iter().map(Kernels::used)));
+        target.submit(&uses, |call| {
+            let host = if transfer.src().is_on_host() { transfer.src() } else { transfer.dst() };
+            let holds_up_others =
+                may_hold_up_others && self.context.is_pageable(host.device_ptr())? && call.is_behind()?;
+            // SAFETY: the caller's promise, and the pipeline carries any small pageable copy.
+            unsafe { self.take(if holds_up_others { Route::Pipeline } else { plan.route() }, call, transfer) }
+        })
     }
 
-    /// Queues a merged copy. `waits` says that the caller is about to wait for the stream.
+    /// Queues a merged copy.
     ///
     /// # Safety
-    /// The regions come from views that the caller holds, and `route` is that of a plan for them. On the
-    /// driver's route, borrowed host memory stays borrowed until the stream has passed the copy.
-    unsafe fn take(
-        &self,
-        route: Route,
-        stream: &Stream,
-        transfer: &Transfer,
-        waits: bool,
-    ) -> Result<(), Error> {
-        // SAFETY: the caller's promise; a plan names only a route that carries its copy.
+    /// As for [`Call::copy`]. The call is in the copier's context and names its kernels' use, and `route`
+    /// carries the copy.
+    unsafe fn take(&self, route: Route, call: &Call, transfer: &Transfer) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
         unsafe {
             match (route, &self.kernels) {
-                (Route::Kernel, Ok(kernels)) => kernels.copy(stream, transfer),
-                (Route::Packed, Ok(kernels)) => {
-                    staged::pack_on_device(kernels, &mut lock(&self.device_staging), stream, transfer)
-                }
-                (Route::Pipeline, _) if transfer.src.is_on_host() => self.upload(stream, transfer, waits),
-                (Route::Pipeline, _) => self.download(stream, transfer),
-                _ => stream.transfer(transfer),
+                (Route::Kernel, Ok(kernels)) => kernels.copy(call, transfer),
+                (Route::Packed, Ok(kernels)) => packed::copy(kernels, &self.on_device, call, transfer),
+                (Route::Pipeline, _) if transfer.src().is_on_host() => self.upload(call, transfer),
+                (Route::Pipeline, _) => self.download(call, transfer),
+                _ => call.copy(transfer),
             }
         }
     }

@@ -3,7 +3,6 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::boxes::{merged, packed_bytes, slice_bytes};
 use super::cache::LINE_BYTES;
 use super::rows::{Run, STREAMED_ROW_BYTES};
 use crate::block::Transfer;
@@ -31,13 +30,14 @@ pub(super) fn cost(layout: &Pitched) -> usize {
 
 /// Whether the host would take longer over a box than the bus does, because its rows are far apart.
 pub(super) fn is_sparse(layout: &Pitched) -> bool {
-    cost(layout) / 2 >= packed_bytes(layout)
+    cost(layout) / 2 >= layout.packed_bytes()
 }
 
 impl Packing {
     /// `transfer` is linear and not empty.
     pub fn new(transfer: &Transfer, streams: bool) -> Result<Self, Violation> {
-        let Transfer { src, dst } = merged(transfer)?;
+        let merged = transfer.merged()?;
+        let (src, dst) = (merged.src(), merged.dst());
         Ok(Self { src: (src.base, src.layout), dst: (dst.base, dst.layout), streams })
     }
 
@@ -51,7 +51,7 @@ impl Packing {
     /// The host may read the source and write the destination, and no one else copies this piece. This
     /// thread calls `finish_streaming` before anything else touches the piece.
     pub unsafe fn copy_piece(&self, index: usize, count: usize) {
-        let bytes = packed_bytes(&self.src.1);
+        let bytes = self.src.1.packed_bytes();
         let size = bytes.div_ceil(count).next_multiple_of(LINE_BYTES);
         let piece = (index * size).min(bytes)..((index + 1) * size).min(bytes);
         let width = self.src.1.row_bytes();
@@ -94,7 +94,7 @@ impl Packing {
             let (row, x) = (first / width, first % width);
             let (z, y) = (row / height, row % height);
             let address = |(base, layout): (usize, Pitched)| {
-                HostPtr(base + z * slice_bytes(&layout) + y * layout.pitch_bytes() + x).as_ptr::<u8>()
+                HostPtr(base + z * layout.slice_bytes() + y * layout.pitch_bytes() + x).as_ptr::<u8>()
             };
             let part = bytes.len().min(width - x);
             let run = Run {
@@ -131,14 +131,15 @@ mod tests {
             });
             let mut expected = dst.clone();
             for (z, y) in (0..slices).flat_map(|z| (0..rows).map(move |y| (z, y))) {
-                let start = |layout: Pitched| z * slice_bytes(&layout) + y * layout.pitch_bytes();
+                let start = |layout: Pitched| z * layout.slice_bytes() + y * layout.pitch_bytes();
                 expected[to_offset + start(to)..][..width]
                     .copy_from_slice(&src[from_offset + start(from)..][..width]);
             }
-            let transfer = Transfer {
-                src: View::<u8>::with_layout(&src, from_offset, from).unwrap().region(),
-                dst: ViewMut::<u8>::with_layout(&mut dst, to_offset, to).unwrap().region(),
-            };
+            let transfer = Transfer::new(
+                View::<u8>::with_layout(&src, from_offset, from).unwrap().region(),
+                ViewMut::<u8>::with_layout(&mut dst, to_offset, to).unwrap().region(),
+            )
+            .unwrap();
             let (packing, count) = (Packing::new(&transfer, rng.bool()).unwrap(), rng.usize(1..9));
             // SAFETY: both vectors are borrowed by nothing else.
             (0..count).rev().for_each(|index| unsafe { packing.copy_piece(index, count) });

@@ -28,6 +28,10 @@ const WAKES_EACH: usize = 4;
 pub(super) struct Pool {
     shared: Arc<Shared>,
     workers: Vec<JoinHandle<()>>,
+    /// Whether a caller's job has the workers.
+    is_taken: AtomicBool,
+    /// A forked child has the workers' handles, but not the workers.
+    process: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -75,7 +79,8 @@ impl Pool {
             shared.lanes[lane].thread.get_or_init(|| worker.thread().clone());
             Some(worker)
         };
-        Self { workers: (1..threads).map_while(spawn).collect(), shared }
+        let workers = (1..threads).map_while(spawn).collect();
+        Self { workers, shared, is_taken: AtomicBool::new(false), process: std::process::id() }
     }
 
     fn lanes_for(&self, cost: usize) -> usize {
@@ -83,7 +88,7 @@ impl Pool {
     }
 
     /// Starts to wake as many workers as work of this cost can keep busy.
-    pub fn rouse(&self, cost: usize) {
+    pub fn wake_workers(&self, cost: usize) {
         if cost >= WAKING_COST {
             let wanted = self.lanes_for(cost);
             if self.shared.wanted.load(Relaxed) != wanted {
@@ -93,26 +98,36 @@ impl Pool {
         }
     }
 
-    /// Carries out `packing`. The calling thread runs `first`, and then helps.
+    /// Carries out `packing`. The calling thread runs `first`, and then helps. While the workers have another
+    /// caller's job, it does all the pieces itself.
     ///
     /// # Safety
     /// Until this returns or unwinds, the host may read the source and write the destination.
-    pub unsafe fn run<R>(&mut self, packing: Packing, first: impl FnOnce() -> R) -> R {
-        struct Join<'a>(&'a Shared, usize);
+    pub unsafe fn run<R>(&self, packing: Packing, first: impl FnOnce() -> R) -> R {
+        struct Join<'a>(&'a Pool, usize);
 
         impl Drop for Join<'_> {
             fn drop(&mut self) {
-                self.0.work(0, self.1);
-                spin_until(|| self.0.unfinished.0.load(Acquire) == 0, || true);
+                self.0.shared.work(0, self.1);
+                spin_until(|| self.0.shared.unfinished.0.load(Acquire) == 0, || true);
+                self.0.is_taken.store(false, Release);
             }
+        }
+
+        if self.is_taken.swap(true, Acquire) {
+            let result = first();
+            // SAFETY: the caller's promise, and nobody else has this packing.
+            unsafe { packing.copy_piece(0, 1) };
+            cache::finish_streaming();
+            return result;
         }
 
         let (shared, lanes) = (&*self.shared, self.lanes_for(packing.cost()));
         let pieces_each = (packing.cost() / lanes / PIECE_COST).clamp(1, MOST_PIECES_EACH);
-        // SAFETY: `&mut self` keeps other callers out, and the last job has no unfinished piece.
+        // SAFETY: `is_taken` keeps other callers out, and the last job has no unfinished piece.
         unsafe { *shared.job.0.get() = Some(Job { packing, lanes, pieces_each }) };
         shared.unfinished.0.store(lanes * pieces_each, Relaxed);
-        let _join = Join(shared, lanes);
+        let _join = Join(self, lanes);
         shared.lanes[..lanes]
             .iter()
             .for_each(|lane| lane.unclaimed.0.store(pieces_each.cast_signed(), Release));
@@ -206,6 +221,9 @@ fn spin_until(is_ready: impl Fn() -> bool, goes_on: impl Fn() -> bool) -> bool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
+        if self.process != std::process::id() {
+            return self.workers.drain(..).for_each(std::mem::forget);
+        }
         self.shared.stop.store(true, Release);
         self.workers.iter().for_each(|worker| worker.thread().unpark());
         self.workers.drain(..).for_each(|worker| _ = worker.join());
@@ -220,13 +238,13 @@ mod tests {
 
     #[test]
     fn a_job_is_finished_on_every_way_out_and_then_the_workers_sleep() {
-        let (mut pool, src) = (Pool::new(7), Vec::from_iter(0..1_u32 << 18));
+        let (pool, src) = (Pool::new(7), Vec::from_iter(0..1_u32 << 18));
         for panics in [false, true, false] {
             let mut dst = vec![0_u32; src.len()];
             let (from, to) =
                 (src.as_slice().into_view(), IntoView::<crate::space::Unique>::into_view(&mut dst));
-            let packing = Packing::new(&Transfer { src: from.region(), dst: to.region() }, true).unwrap();
-            pool.rouse(packing.cost());
+            let packing = Packing::new(&Transfer::new(from.region(), to.region()).unwrap(), true).unwrap();
+            pool.wake_workers(packing.cost());
             // SAFETY: nothing else touches the vectors during the call.
             let run = || unsafe { pool.run(packing, || assert!(!panics, "on purpose")) };
             assert_eq!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).is_err(), panics);

@@ -1,40 +1,52 @@
-//! Many copies in one launch, from a table of tasks in a pinned slot.
+//! Many copies in one launch, from a table of tasks in a pinned staging buffer.
 
 use std::mem;
 
 use bytemuck::Pod;
 
-use super::kernels::{Kernels, Shape, Task};
-use super::ring::Ring;
-use crate::runtime::{Error, Stream};
+use super::kernels::{Kernels, LISTED_MEMBERS, Shape, Task};
+use super::staging::{IfOwn, Staging};
+use crate::raw::HostPtr;
+use crate::runtime::error::Error;
+use crate::runtime::memory::kind;
+use crate::runtime::submit::Call;
 
 /// Enough blocks to fill a device, which bounds one member's part of the table.
 const MOST_PARTS: usize = 2048;
 
-/// Queues the members in as few launches as the size of a slot allows. `waits` says that the caller
-/// is about to wait for the stream.
+/// Queues the members in as few launches as the size of a staging buffer allows. While no buffer is idle, the
+/// addresses go in the launches' own arguments.
 ///
 /// # Safety
-/// The kernel route carries each member, in its run's shape, and the caller enqueues their uses.
+/// The kernel route carries each member in its run's shape, as [`Kernels::copy`] demands.
 pub(super) unsafe fn launch<Member>(
     kernels: &Kernels,
-    ring: &mut Ring,
-    stream: &Stream,
+    staging: &Staging<kind::Pinned>,
+    call: &Call,
     runs: &[(Shape, &[Member])],
     addresses: impl Fn(&Member) -> [usize; 2],
-    waits: bool,
 ) -> Result<(), Error> {
-    let room = (ring.slot_bytes() - size_of::<Shape>()) / size_of::<Task>();
+    let room = (staging.buffer_bytes - size_of::<Shape>()) / size_of::<Task>();
+    let parts = |shape: &Shape| shape.blocks().min(MOST_PARTS).min(room);
     let Some(&(usual, _)) = runs.iter().max_by_key(|(_, members)| members.len()) else { return Ok(()) };
     let mut runs = runs.iter().copied();
     let mut current = runs.next();
-    while current.is_some() {
-        let index = ring.take()?;
-        let slot = ring.slot(index);
-        let mut table = Table { free: slot.settle()?, tasks: 0, usual };
+    while let Some((shape, members)) = current {
+        let Some(mut lease) = staging.take(call, IfOwn::GiveUp)? else {
+            for list in members.chunks(LISTED_MEMBERS) {
+                // SAFETY: the caller's promise.
+                unsafe { kernels.copy_list(call, list.iter().map(&addresses), shape, parts(&shape))? };
+            }
+            current = runs.next();
+            continue;
+        };
+        // SAFETY: the buffer is idle, initialised, and this lease's alone.
+        let free = unsafe {
+            std::slice::from_raw_parts_mut(HostPtr(lease.for_host().base).as_ptr(), staging.buffer_bytes)
+        };
+        let mut table = Table { free, tasks: 0, usual };
         while let Some((shape, members)) = &mut current {
-            let fitted =
-                table.push(shape, members.iter().map(&addresses), shape.blocks().min(MOST_PARTS).min(room));
+            let fitted = table.push(shape, members.iter().map(&addresses), parts(shape));
             *members = &members[fitted..];
             if !members.is_empty() {
                 break;
@@ -42,16 +54,14 @@ pub(super) unsafe fn launch<Member>(
             current = runs.next();
         }
         let tasks = table.tasks;
-        // SAFETY: the caller's promise, and the slot starts with that many tasks.
-        unsafe { kernels.copy_tasks(stream, slot.buffer.view(), tasks, usual)? };
-        if !waits {
-            slot.mark(stream)?;
-        }
+        // SAFETY: the caller's promise, the buffer starts with that many tasks, and the lease keeps it so.
+        unsafe { kernels.copy_tasks(call, lease.for_device().base, tasks, usual)? };
+        lease.record()?;
     }
     Ok(())
 }
 
-/// Tasks fill a slot from its start, and shapes from its end.
+/// Tasks fill a buffer from its start, and shapes from its end.
 struct Table<'a> {
     free: &'a mut [u8],
     tasks: usize,

@@ -2,12 +2,14 @@
 #![warn(clippy::arithmetic_side_effects)]
 
 mod extent;
+mod merge;
 mod overlap;
 mod pitched;
 mod shape;
 mod strides;
 
 pub use extent::{Axis, Extent, Origin};
+pub(crate) use merge::merge_axes;
 pub(crate) use overlap::{boxes_overlap, pitched_overlap};
 pub use pitched::Pitched;
 pub use shape::Shape;

@@ -85,6 +85,18 @@ impl Pitched {
         self.extent.width.saturating_mul(self.element_bytes)
     }
 
+    /// Bytes from one slice to the next. It saturates only in a box of one slice, where nothing uses it.
+    #[inline]
+    pub(crate) const fn slice_bytes(&self) -> usize {
+        self.pitch_bytes.saturating_mul(self.slice_height)
+    }
+
+    /// Bytes of elements. They never outnumber the span, so it does not saturate.
+    #[inline]
+    pub(crate) const fn packed_bytes(&self) -> usize {
+        self.row_bytes().saturating_mul(self.extent.height).saturating_mul(self.extent.depth)
+    }
+
     /// Whether the box holds no byte.
     #[inline]
     pub const fn is_empty(&self) -> bool {
@@ -101,8 +113,7 @@ impl Pitched {
     /// Whether the elements follow each other with no gap.
     #[inline]
     pub fn is_contiguous(&self) -> bool {
-        let Extent { height, depth, .. } = self.extent;
-        self.is_empty() || self.row_bytes().saturating_mul(height).saturating_mul(depth) == self.span_bytes()
+        self.packed_bytes() == self.span_bytes()
     }
 
     #[inline]

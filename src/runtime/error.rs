@@ -1,8 +1,30 @@
 //! Everything that a call on an owner can fail with.
 
 use crate::driver::DriverError;
-use crate::raw::{CUdevice_attribute, CUresult};
-use crate::view::Objection;
+use crate::raw::*;
+use crate::view::ForeignError;
+
+/// After these faults, the header says, the context takes no more work. They are sticky: every later call
+/// gives the same code.
+const FAULTS: [CUresult; 13] = [
+    CUDA_ERROR_ASSERT,
+    CUDA_ERROR_CONTAINED,
+    CUDA_ERROR_EXTERNAL_DEVICE,
+    CUDA_ERROR_HARDWARE_STACK_ERROR,
+    CUDA_ERROR_ILLEGAL_ADDRESS,
+    CUDA_ERROR_ILLEGAL_INSTRUCTION,
+    CUDA_ERROR_INVALID_ADDRESS_SPACE,
+    CUDA_ERROR_INVALID_PC,
+    CUDA_ERROR_LAUNCH_FAILED,
+    CUDA_ERROR_LAUNCH_TIMEOUT,
+    CUDA_ERROR_MISALIGNED_ADDRESS,
+    CUDA_ERROR_MPS_CLIENT_TERMINATED,
+    CUDA_ERROR_TENSOR_MEMORY_LEAK,
+];
+
+/// The context is gone: the process is exiting, this is a forked child, or someone destroyed it.
+const ENDINGS: [CUresult; 3] =
+    [CUDA_ERROR_DEINITIALIZED, CUDA_ERROR_NOT_INITIALIZED, CUDA_ERROR_CONTEXT_IS_DESTROYED];
 use crate::violation::{Rule, Violation};
 
 /// Why a call failed.
@@ -45,7 +67,8 @@ pub enum Error {
     /// The call works within one context only.
     #[error("the {0} belongs to another context; make it in this one")]
     WrongContext(&'static str),
-    /// The stream is being captured into a graph, whose launches no wait of ours could cover.
+    /// The stream is being captured into a graph, whose launches no wait of ours could cover. For a blocking
+    /// call, that is a stream which the memory's owner uses. The capture is unharmed.
     #[error("the stream is capturing; end the capture first, or build the graph with `Context::graph`")]
     Capturing,
     /// A handle means different streams on different threads.
@@ -86,11 +109,14 @@ pub enum Error {
     OutOfHostMemory(usize),
 }
 
-impl From<Objection> for Error {
-    fn from(objection: Objection) -> Self {
-        match objection {
-            Objection::NotItsStream => Self::ForeignStream,
-            Objection::Failed(code) => DriverError::Call { function: "cudarc's event tracking", code }.into(),
+impl From<ForeignError> for Error {
+    fn from(error: ForeignError) -> Self {
+        match error {
+            ForeignError::NotItsStream => Self::ForeignStream,
+            ForeignError::Capturing => Self::Capturing,
+            ForeignError::Failed(code) => {
+                DriverError::Call { function: "cudarc's event tracking", code }.into()
+            }
         }
     }
 }
@@ -102,6 +128,16 @@ impl Error {
             Self::Driver(cause) | Self::Attribute { cause, .. } | Self::Module { cause, .. } => cause.code(),
             _ => None,
         }
+    }
+
+    /// Whether the context will never take work again.
+    pub(crate) fn is_fatal(&self) -> bool {
+        self.is_fault() || self.code().is_some_and(|code| ENDINGS.contains(&code))
+    }
+
+    /// Whether a fault killed the context. Copies that were queued on its other streams may still be running.
+    pub(crate) fn is_fault(&self) -> bool {
+        self.code().is_some_and(|code| FAULTS.contains(&code))
     }
 
     /// The rule that was broken, if that is why the call failed.

@@ -4,6 +4,7 @@
 mod construct;
 mod convert;
 mod frame;
+mod owner;
 mod region;
 pub mod space;
 
@@ -14,7 +15,10 @@ use bytemuck::Pod;
 
 pub use convert::IntoView;
 pub use frame::Frame;
-pub(crate) use region::{Memory, Objection, Owner, Region};
+pub(crate) use owner::Owner;
+#[cfg(feature = "driver")]
+pub(crate) use owner::{ForeignError, UsedOn};
+pub(crate) use region::{Memory, Region};
 use space::{Access, Host, Linear, Shared, Space, Unique};
 
 use crate::geometry::{Axis, Extent, Origin, Pitched};

@@ -1,46 +1,23 @@
 //! A view without its types, which is what blocks and the runtime work on.
 
-use core::any::Any;
 use core::fmt;
 
+use super::owner::Owner;
 use crate::geometry::{Axis, Extent, Origin, Pitched, no_overflow};
-use crate::raw::{CUarray, CUcontext, CUdeviceptr, CUresult};
+use crate::raw::{CUarray, CUdeviceptr};
 use crate::rules::{ArrayInfo, Place};
 use crate::violation::{Rule, Violation};
-
-/// What a view's memory belongs to.
-pub(crate) trait Owner: Sync {
-    /// The context that holds the memory.
-    fn context(&self) -> CUcontext;
-
-    /// The owner as the runtime's own type, which this floor cannot name.
-    fn as_any(&self) -> &dyn Any;
-
-    /// Lets another crate's tracking order a use that is about to be queued on `stream`, which is that
-    /// stream's foreign owner. Without a stream the use is a blocking one, and this waits.
-    fn before_use(&self, _stream: Option<&dyn Any>, _writes: bool) -> Result<(), Objection> {
-        Ok(())
-    }
-
-    /// Tells another crate's tracking of a use that has been queued.
-    fn after_use(&self, _stream: &dyn Any, _writes: bool) -> Result<(), Objection> {
-        Ok(())
-    }
-}
-
-/// Why another crate's memory cannot be used.
-#[cfg_attr(not(feature = "cudarc"), allow(dead_code))]
-pub(crate) enum Objection {
-    NotItsStream,
-    Failed(CUresult),
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Memory<'a> {
     Host,
+    #[cfg_attr(not(feature = "driver"), expect(dead_code, reason = "the runtime makes it"))]
     Pinned,
     Device,
-    Array { origin: Origin, info: &'a ArrayInfo },
+    Array {
+        origin: Origin,
+        info: &'a ArrayInfo,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -71,6 +48,12 @@ impl<'a> Region<'a> {
     #[inline]
     pub const fn is_array(&self) -> bool {
         matches!(self.memory, Memory::Array { .. })
+    }
+
+    #[cfg(feature = "driver")]
+    #[inline]
+    pub const fn is_on_host(&self) -> bool {
+        matches!(self.memory, Memory::Host | Memory::Pinned)
     }
 
     #[inline]

@@ -81,6 +81,7 @@ super::declare::rules! {
     FillValue: "{field} {value:hex} does not fit in {limit} B", "use a wider element or a smaller value",
         WrongResult("a fill of bytes with 0x1234 writes 34 36 36 36");
     FillAlignment: "{field} {value} is not a multiple of the {limit} B element", "align it, or fill bytes", Refused;
+    ManagedWord: "the {field} lies in managed memory, which a stream cannot write or wait for", "use a word of device memory", Request;
     PitchedElementSize: "{field} is {value} B", "ask `cuMemAllocPitch` for 4, 8 or 16 B", Refused;
 
     // Arrays

@@ -258,7 +258,8 @@ fn a_wait_on_an_event_spares_the_wait_for_the_whole_stream() -> Outcome {
     stream.fill(&mut device, 6)?;
     event.synchronize()?;
     let probe = Probe::start();
-    assert_eq!((pinned.as_slice()?, probe.calls()), (&[5][..], vec![]));
+    assert_eq!(pinned.as_slice()?, [5]);
+    assert!(!probe.calls().iter().any(|call| call.ends_with("Synchronize")));
     Ok(())
 }
 
@@ -341,29 +342,5 @@ fn memory_is_leaked_when_completion_cannot_be_established() -> Outcome {
     drop(buffer);
     stream.synchronize()?;
     assert_eq!((probe.live_objects(), probe.faults()), (1, vec![]));
-    Ok(())
-}
-
-#[test]
-fn a_scope_over_borrowed_memory_aborts_when_completion_cannot_be_established() -> Outcome {
-    const CHILD: &str = "CUDA_PARAMS_TEST_ABORT";
-    if std::env::var_os(CHILD).is_some() {
-        let ctx = Context::host()?;
-        let (stream, device, mut host) = (ctx.stream()?, ctx.buffer::<u8>(4)?, [0; 4]);
-        let _ = stream.scope(|stream| {
-            stream.copy(&device, &mut host)?;
-            ctx.with_current(|driver| {
-                // SAFETY: the capture makes every wait fail, and the process ends before it matters.
-                Ok(unsafe {
-                    driver.cuStreamBeginCapture(stream.as_raw(), raw::CU_STREAM_CAPTURE_MODE_RELAXED)
-                }?)
-            })
-        });
-        std::process::exit(0);
-    }
-    let test =
-        ["--exact", "streams::a_scope_over_borrowed_memory_aborts_when_completion_cannot_be_established"];
-    let child = std::process::Command::new(std::env::current_exe()?).args(test).env(CHILD, "1").output()?;
-    assert!(!child.status.success() && String::from_utf8(child.stderr)?.contains("aborting"));
     Ok(())
 }

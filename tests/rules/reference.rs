@@ -23,7 +23,7 @@ value rounded up to its limit. [driver.md](driver.md) tells how the rules are he
 | Wrong result | The driver takes it, and was seen to do what the entry says. |
 | Request | It describes no memory that the caller has, so it makes no block. |
 
-This page is generated from `src/rules/table.rs`: `CUDA_PARAMS_UPDATE_DOCS=1 cargo test --test rules`.
+This page is generated from `src/violation/table.rs`: `CUDA_PARAMS_UPDATE_DOCS=1 cargo test --test rules`.
 
 | Rule | What is wrong | Fix | Ground |
 |---|---|---|---|

@@ -142,6 +142,19 @@ fn pageable_memory_is_unknown() {
 }
 
 #[test]
+fn the_call_for_several_attributes_takes_any_address() {
+    let (scene, bytes) = (checks("cuPointerGetAttributes"), pattern(16));
+    let memory_type = |memory| {
+        let (mut which, mut found) = (CU_POINTER_ATTRIBUTE_MEMORY_TYPE, blank::<CUmemorytype>());
+        let mut output = (&raw mut found).cast();
+        call!(cuPointerGetAttributes(1, &mut which, &mut output, memory));
+        found
+    };
+    assert_eq!(memory_type(scene.device(&bytes)), CU_MEMORYTYPE_DEVICE);
+    assert_eq!(memory_type(CUdeviceptr(bytes.as_ptr().addr() as u64)), CUmemorytype(0));
+}
+
+#[test]
 fn memory_is_allocated_and_freed_in_stream_order() {
     let scene = checks("cuMemAllocAsync cuMemFreeAsync");
     let (stream, result) = (scene.stream(), scene.pinned(&[0; 16]));

@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use super::boxes::packed_bytes;
 use super::kernels::{WORD_BYTES, fills_bus, unit_bytes};
 use crate::block::Transfer;
 use crate::geometry::{Extent, Pitched};
-use crate::runtime::Error;
+use crate::runtime::error::Error;
 
 /// A way to carry out a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -94,26 +93,31 @@ pub struct Plan {
 
 /// What the planner may use.
 #[derive(Clone, Copy)]
-pub(super) struct Means<'a> {
+pub(super) struct PlanOptions<'a> {
     pub no_kernels: Option<&'a Error>,
     pub forced: Option<Route>,
 }
 
 impl Plan {
     /// The plan for a merged copy between these `ends`.
-    pub(super) fn new(transfer: &Transfer, ends: [End; 2], means: Means) -> Self {
-        let (mut route, mut reason) = match means.forced {
+    pub(super) fn new(transfer: &Transfer, ends: [End; 2], options: PlanOptions) -> Self {
+        let (mut route, mut reason) = match options.forced {
             _ if transfer.is_empty() => (Route::Driver, Reason::Empty),
             Some(route) if carries(route, ends) => (route, Reason::Forced),
             Some(route) => (Route::Driver, Reason::CannotForce(route)),
             None => fastest(transfer, ends),
         };
-        let cause = means.no_kernels.filter(|_| matches!(route, Route::Kernel | Route::Packed)).cloned();
+        let cause = options.no_kernels.filter(|_| matches!(route, Route::Kernel | Route::Packed)).cloned();
         if cause.is_some() {
             (route, reason) = (Route::Driver, Reason::NoKernels);
         }
-        let bytes = Extent { width: transfer.src.layout.row_bytes(), ..transfer.extent() };
+        let bytes = Extent { width: transfer.src().layout.row_bytes(), ..transfer.extent() };
         Self { route, reason, ends, bytes, cause }
+    }
+
+    /// Whether the driver is to copy pageable memory only because the copy is small.
+    pub(super) fn is_small_and_pageable(&self) -> bool {
+        self.reason == Reason::Small && carries(Route::Pipeline, self.ends)
     }
 
     /// The route that the copy takes.
@@ -148,16 +152,17 @@ const fn rows(layout: &Pitched) -> usize {
 
 /// Whether the copy engine's cost for each row and slice hides behind their time on the bus.
 fn is_wide(transfer: &Transfer) -> bool {
-    let (width, extent) = (transfer.src.layout.row_bytes(), transfer.extent());
-    let is_whole_packets = width.is_multiple_of(PACKET_BYTES) && unit_bytes(transfer) == WORD_BYTES;
+    let (width, extent) = (transfer.src().layout.row_bytes(), transfer.extent());
+    let is_whole_packets =
+        width.is_multiple_of(PACKET_BYTES) && unit_bytes(transfer.src(), transfer.dst()) == WORD_BYTES;
     width >= PACKET_BYTES * if is_whole_packets { 2 } else { 4 }
         && (extent.depth == 1 || width * extent.height >= 32 * PACKET_BYTES)
 }
 
 fn fastest(transfer: &Transfer, ends: [End; 2]) -> (Route, Reason) {
-    let layout = &transfer.src.layout;
+    let layout = &transfer.src().layout;
     if carries(Route::Pipeline, ends) {
-        if packed_bytes(layout) < STAGED_BYTES && rows(layout) <= PIPELINE_ROWS {
+        if layout.packed_bytes() < STAGED_BYTES && rows(layout) <= PIPELINE_ROWS {
             (Route::Driver, Reason::Small)
         } else {
             (Route::Pipeline, Reason::Pageable)
@@ -174,8 +179,8 @@ fn fastest(transfer: &Transfer, ends: [End; 2]) -> (Route, Reason) {
 }
 
 fn across_the_bus(transfer: &Transfer) -> (Route, Reason) {
-    let is_upload = transfer.src.is_on_host();
-    let pinned = if is_upload { &transfer.src.layout } else { &transfer.dst.layout };
+    let is_upload = transfer.src().is_on_host();
+    let pinned = if is_upload { &transfer.src().layout } else { &transfer.dst().layout };
     if is_wide(transfer) {
         (Route::Driver, Reason::WideRows)
     } else if rows(pinned) <= KERNEL_ROWS {

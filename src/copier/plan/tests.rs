@@ -1,13 +1,12 @@
 use End::{Array, Device, Pageable, Pinned, Remote};
 
 use super::*;
-use crate::copier::boxes::merged;
 use crate::view::{Memory, Region};
 
-const MEANS: Means = Means { no_kernels: None, forced: None };
+const OPTIONS: PlanOptions = PlanOptions { no_kernels: None, forced: None };
 
 /// The plan for rows of `width` bytes at these pitches, in slices with one spare row wherever rows have gaps.
-fn plan(ends: [End; 2], extent: (usize, usize, usize), pitches: [usize; 2], means: Means) -> Plan {
+fn plan(ends: [End; 2], extent: (usize, usize, usize), pitches: [usize; 2], options: PlanOptions) -> Plan {
     let [src, dst] = [0, 1].map(|end| {
         let memory = match ends[end] {
             Pageable => Memory::Host,
@@ -22,7 +21,7 @@ fn plan(ends: [End; 2], extent: (usize, usize, usize), pitches: [usize; 2], mean
             owner: None,
         }
     });
-    Plan::new(&merged(&Transfer { src, dst }).unwrap(), ends, means)
+    Plan::new(&Transfer::new(src, dst).unwrap().merged().unwrap(), ends, options)
 }
 
 #[test]
@@ -50,7 +49,7 @@ fn each_kind_of_copy_gets_its_route() {
         ([Remote, Device], (5, 9000, 1), [8, 5], Route::Driver, Reason::OnlyRoute),
     ];
     for (ends, extent, pitches, route, reason) in cases {
-        let plan = plan(ends, extent, pitches, MEANS);
+        let plan = plan(ends, extent, pitches, OPTIONS);
         assert_eq!((plan.route, plan.reason), (route, reason), "{plan}");
     }
 }
@@ -61,7 +60,7 @@ fn no_plan_names_a_route_that_cannot_carry_its_copy() {
     for ends in all.into_iter().flat_map(|src| all.map(|dst| [src, dst])) {
         for forced in Route::ALL.iter().copied().map(Some).chain([None]) {
             let [with, without] = [None, Some(&error)]
-                .map(|no_kernels| plan(ends, (5, 9000, 2), [8, 5], Means { no_kernels, forced }));
+                .map(|no_kernels| plan(ends, (5, 9000, 2), [8, 5], PlanOptions { no_kernels, forced }));
             assert!(carries(with.route, ends), "{with}");
             assert!(forced.is_none_or(|route| (with.route == route) == carries(route, ends)), "{with}");
             if let Route::Kernel | Route::Packed = with.route {
@@ -75,7 +74,7 @@ fn no_plan_names_a_route_that_cannot_carry_its_copy() {
 
 #[test]
 fn a_plan_shows_the_merged_box() {
-    let extent = |extent, pitches| plan([Device; 2], extent, pitches, MEANS).bytes;
+    let extent = |extent, pitches| plan([Device; 2], extent, pitches, OPTIONS).bytes;
     assert_eq!(extent((40, 1, 70), [48, 40]), (40, 70).into());
     assert_eq!(extent((40, 90, 70), [48, 40]), (40, 90, 70).into());
     // As rows, these slices would have a pitch that drivers may refuse.

@@ -29,6 +29,31 @@ fn allocate_pinned(
     pointer.make(|| Ok(HostPtr(state.add_allocation(context, Kind::Pinned, new(bytes)?)).as_ptr()))
 }
 
+fn attribute(
+    state: &mut State,
+    data: &Out<c_void>,
+    which: CUpointer_attribute,
+    pointer: CUdeviceptr,
+) -> Answer {
+    state.current_if_any()?;
+    let found = state.allocation_at(pointer.0 as usize).or_invalid()?;
+    found.check()?;
+    let (kind, block) = (found.value.kind, &found.value.block);
+    let offset = block.offset(pointer.0 as usize).or_invalid()?;
+    match which {
+        CU_POINTER_ATTRIBUTE_CONTEXT => data.cast().set(found.context),
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE if kind == Kind::Pinned => data.cast().set(CU_MEMORYTYPE_HOST),
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE => data.cast().set(CU_MEMORYTYPE_DEVICE),
+        CU_POINTER_ATTRIBUTE_DEVICE_POINTER => data.cast().set((block.device_address + offset) as u64),
+        CU_POINTER_ATTRIBUTE_HOST_POINTER if kind != Kind::Device => data.cast().set(block.address + offset),
+        CU_POINTER_ATTRIBUTE_IS_MANAGED => data.cast().set(u32::from(kind == Kind::Managed)),
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL => data.cast().set(0_i32),
+        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR => data.cast().set(pointer.0 - offset as u64),
+        CU_POINTER_ATTRIBUTE_RANGE_SIZE => data.cast().set(block.len),
+        _ => Err(CUDA_ERROR_INVALID_VALUE),
+    }
+}
+
 entries! {
     // Each context sees only its own use, so that parallel tests do not disturb each other.
     fn cuMemGetInfo(state, free: Out<usize>, total: Out<usize>) {
@@ -97,24 +122,25 @@ entries! {
     }
 
     fn cuPointerGetAttribute(state, data: Out<c_void>, which: CUpointer_attribute, pointer: CUdeviceptr) {
-        state.current_if_any()?;
-        let found = state.allocation_at(pointer.0 as usize).or_invalid()?;
-        found.check()?;
-        let (kind, block) = (found.value.kind, &found.value.block);
-        let offset = block.offset(pointer.0 as usize).or_invalid()?;
-        match which {
-            CU_POINTER_ATTRIBUTE_CONTEXT => data.cast().set(found.context),
-            CU_POINTER_ATTRIBUTE_MEMORY_TYPE if kind == Kind::Pinned => data.cast().set(CU_MEMORYTYPE_HOST),
-            CU_POINTER_ATTRIBUTE_MEMORY_TYPE => data.cast().set(CU_MEMORYTYPE_DEVICE),
-            CU_POINTER_ATTRIBUTE_DEVICE_POINTER => data.cast().set((block.device_address + offset) as u64),
-            CU_POINTER_ATTRIBUTE_HOST_POINTER if kind != Kind::Device => {
-                data.cast().set(block.address + offset)
+        attribute(state, &data, which, pointer)
+    }
+
+    // Where the other call would refuse, the memory type is 0 and any other output stays as it was.
+    fn cuPointerGetAttributes(
+        state,
+        count: u32,
+        which: Out<CUpointer_attribute>,
+        data: Out<*mut c_void>,
+        pointer: CUdeviceptr
+    ) {
+        (0..count as usize).try_for_each(|index| {
+            // SAFETY: the entry's caller vouches for each output in the list.
+            let output = unsafe { Out::from_raw(data.input().at(index)?) };
+            match attribute(state, &output, which.input().at(index)?, pointer) {
+                Err(CUDA_ERROR_INVALID_VALUE) if which.input().at(index)? == CU_POINTER_ATTRIBUTE_MEMORY_TYPE => output.cast().set(0_u32),
+                Err(CUDA_ERROR_INVALID_VALUE) => Ok(()),
+                answer => answer,
             }
-            CU_POINTER_ATTRIBUTE_IS_MANAGED => data.cast().set(u32::from(kind == Kind::Managed)),
-            CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL => data.cast().set(0_i32),
-            CU_POINTER_ATTRIBUTE_RANGE_START_ADDR => data.cast().set(pointer.0 - offset as u64),
-            CU_POINTER_ATTRIBUTE_RANGE_SIZE => data.cast().set(block.len),
-            _ => Err(CUDA_ERROR_INVALID_VALUE),
-        }
+        })
     }
 }

@@ -8,12 +8,14 @@ use std::{fmt, mem};
 use bytemuck::Pod;
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DriverError};
 
-use super::{Wrapped, handle};
+use super::{handle, stream_handle};
 use crate::geometry::Pitched;
-use crate::raw::{CUcontext, CUresult};
-use crate::runtime::{Context, Error, lock};
+use crate::raw::{CUDA_ERROR_UNKNOWN, CUcontext, CUresult};
+use crate::runtime::context::{Context, RawStream};
+use crate::runtime::error::Error;
+use crate::runtime::sync::lock;
 use crate::view::space::{Access, Device, Shared, Unique};
-use crate::view::{IntoView, Memory, Objection, Owner, Region, View, ViewBase, ViewMut};
+use crate::view::{ForeignError, IntoView, Memory, Owner, Region, UsedOn, View, ViewBase, ViewMut};
 
 /// A `CudaSlice`, `CudaView` or `CudaViewMut`. cudarc's own pointer traits are safe to implement, so
 /// they prove nothing, and this one is sealed for each element type:
@@ -73,6 +75,7 @@ struct Tracked<'a, T> {
     /// The stream that cudarc made the memory on, and will free it on.
     home: Arc<CudaStream>,
     memory: Mutex<Reference<'a, T>>,
+    context: Context,
 }
 
 enum Reference<'a, T> {
@@ -80,7 +83,7 @@ enum Reference<'a, T> {
     Unique(&'a mut dyn CudarcMemoryMut<T>),
 }
 
-impl From<DriverError> for Objection {
+impl From<DriverError> for ForeignError {
     fn from(error: DriverError) -> Self {
         Self::Failed(CUresult(error.0 as u32))
     }
@@ -89,7 +92,7 @@ impl From<DriverError> for Objection {
 impl<T> Tracked<'_, T> {
     /// Makes `stream` wait for the memory's conflicting uses, and gives its address. With `record`, the
     /// memory's next users will in turn wait for what is now on `stream`.
-    fn touch(&self, stream: &CudaStream, writes: bool, record: bool) -> Result<u64, Objection> {
+    fn touch(&self, stream: &CudaStream, writes: bool, record: bool) -> Result<u64, ForeignError> {
         let mut memory = lock(&self.memory);
         let (address, guard) = match &mut *memory {
             Reference::Unique(memory) => {
@@ -112,10 +115,20 @@ impl<T> Tracked<'_, T> {
     }
 
     /// Each `CudaContext` decides for itself whether to track, even on one device, so it must be the same one.
-    fn its_stream<'s>(&self, stream: &'s dyn Any) -> Result<&'s CudaStream, Objection> {
-        match stream.downcast_ref() {
-            Some(Wrapped(stream)) if Arc::ptr_eq(stream.context(), self.home.context()) => Ok(stream),
-            _ => Err(Objection::NotItsStream),
+    fn its_stream<'s>(&self, on: UsedOn<'s>) -> Result<&'s CudaStream, ForeignError> {
+        match on {
+            UsedOn::Cudarc(stream) if Arc::ptr_eq(stream.context(), self.home.context()) => Ok(stream),
+            _ => Err(ForeignError::NotItsStream),
+        }
+    }
+
+    /// Refuses a wait on `stream` that would ruin a capture. The memory's context is current.
+    fn check_not_capturing(&self, stream: &CudaStream) -> Result<(), ForeignError> {
+        // SAFETY: the stream is borrowed.
+        match unsafe { RawStream::is_capturing(self.context.driver(), stream_handle(stream)) } {
+            Ok(false) => Ok(()),
+            Ok(true) => Err(ForeignError::Capturing),
+            Err(error) => Err(ForeignError::Failed(error.code().unwrap_or(CUDA_ERROR_UNKNOWN))),
         }
     }
 }
@@ -129,15 +142,17 @@ impl<T> Owner for Tracked<'_, T> {
         &()
     }
 
-    fn before_use(&self, stream: Option<&dyn Any>, writes: bool) -> Result<(), Objection> {
-        match stream {
-            Some(stream) => self.touch(self.its_stream(stream)?, writes, false).map(drop),
-            None => self.touch(&self.home, writes, false).and_then(|_| Ok(self.home.synchronize()?)),
-        }
+    fn before_use(&self, on: UsedOn, writes: bool) -> Result<(), ForeignError> {
+        let UsedOn::Blocking = on else { return self.touch(self.its_stream(on)?, writes, false).map(drop) };
+        self.check_not_capturing(&self.home)?;
+        self.touch(&self.home, writes, false)?;
+        // A stream joins a capture by waiting for an event that was recorded in it.
+        self.check_not_capturing(&self.home)?;
+        Ok(self.home.synchronize()?)
     }
 
-    fn after_use(&self, stream: &dyn Any, writes: bool) -> Result<(), Objection> {
-        let stream = self.its_stream(stream)?;
+    fn after_use(&self, on: UsedOn, writes: bool) -> Result<(), ForeignError> {
+        let stream = self.its_stream(on)?;
         // Without its event, cudarc might free the memory under the work.
         self.touch(stream, writes, true).map(drop).inspect_err(|_| _ = stream.synchronize())
     }
@@ -172,9 +187,15 @@ impl Context {
         if handle(home.context()) != self.as_raw() {
             return Err(Error::WrongContext("memory"));
         }
-        let tracked = Tracked { home, memory: Mutex::new(memory) };
+        let tracked = Tracked { home, memory: Mutex::new(memory), context: self.clone() };
         // cudarc makes its context current and leaves it so, unless it already is.
-        let base = self.with_current(|_| Ok(tracked.touch(&tracked.home, false, false)?))? as usize;
+        let base = self.enter(|_| {
+            // cudarc tells the address only after a wait for the memory's event, if it keeps events.
+            if tracked.home.context().is_managing_stream_synchronization() {
+                tracked.check_not_capturing(&tracked.home)?;
+            }
+            Ok(tracked.touch(&tracked.home, false, false)?)
+        })? as usize;
         Ok(Borrowed { tracked, base, layout: Pitched::packed(size_of::<T>(), length)?, access: PhantomData })
     }
 }

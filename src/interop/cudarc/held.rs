@@ -5,7 +5,9 @@ use std::fmt;
 use cudarc::driver::{LaunchArgs, PushKernelArg};
 
 use crate::raw::CUtensorMap;
-use crate::runtime::{Error, KernelArg, Parameters, Stream, Use};
+use crate::runtime::error::Error;
+use crate::runtime::kernel::{KernelArg, Parameters};
+use crate::runtime::submit::{Stream, Use};
 use crate::violation::Rule;
 
 /// The largest argument is a tensor map.
@@ -33,7 +35,7 @@ impl Stream {
             size_of_val(&words),
         )?;
         words[..parameters.words.len()].copy_from_slice(&parameters.words);
-        self.queue.enqueue(&parameters.uses, |_, _| Ok(()))?;
+        self.target().submit(&parameters.uses, |_| Ok(()))?;
         Ok(Held { stream: self, words, uses: parameters.uses })
     }
 }
@@ -41,7 +43,7 @@ impl Stream {
 impl Drop for Held<'_> {
     fn drop(&mut self) {
         // If the use cannot be recorded, the next best is that it is over.
-        if self.stream.queue.enqueue(&self.uses, |_, _| Ok(())).is_err() {
+        if self.stream.target().submit(&self.uses, |_| Ok(())).is_err() {
             let _ = self.stream.synchronize();
         }
     }

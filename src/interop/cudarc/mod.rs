@@ -31,13 +31,16 @@ use cudarc::driver::{CudaContext, CudaStream, sys};
 pub use held::Held;
 
 use crate::raw::{CUcontext, CUstream};
-use crate::runtime::{Context, Error, Stream};
-
-/// What a [`Stream`] keeps of the cudarc stream that it wraps. Only [`Stream::from_cudarc`] makes one.
-struct Wrapped(Arc<CudaStream>);
+use crate::runtime::context::{Context, StreamOwner};
+use crate::runtime::error::Error;
+use crate::runtime::submit::Stream;
 
 fn handle(context: &CudaContext) -> CUcontext {
     CUcontext(context.cu_ctx().expose_provenance())
+}
+
+fn stream_handle(stream: &CudaStream) -> CUstream {
+    CUstream(stream.cu_stream().expose_provenance())
 }
 
 impl Context {
@@ -51,10 +54,9 @@ impl Context {
 impl Stream {
     /// The stream of cudarc's, which stays alive as long as this one.
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self, Error> {
-        let (context, handle) =
-            (Context::from_cudarc(stream.context())?, CUstream(stream.cu_stream().expose_provenance()));
+        let (context, handle) = (Context::from_cudarc(stream.context())?, stream_handle(stream));
         // SAFETY: cudarc destroys the stream only when its last holder is dropped.
-        unsafe { Self::from_raw(&context, handle, Wrapped(stream.clone())) }
+        unsafe { Self::wrap(&context, handle, StreamOwner::Cudarc(stream.clone())) }
     }
 }
 

@@ -56,6 +56,7 @@ impl Resource {
     }
 
     /// The address and the span in bytes, unless the resource is an array.
+    #[cfg(feature = "driver")]
     pub(crate) fn range(&self) -> Result<Option<(CUdeviceptr, usize)>, Violation> {
         Ok(match *self {
             Self::Linear { address, size_bytes, .. } => Some((address, size_bytes)),

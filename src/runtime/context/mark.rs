@@ -1,0 +1,155 @@
+//! Places in a stream that can be waited for, even after the stream is gone.
+//!
+//! An event for every piece of work would cost too much. So consecutive pieces share a [`Point`], which gets
+//! its event only when someone closes it. From then on it no longer holds the stream.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+
+use super::handle::Context;
+use super::raw_event::RawEvent;
+use super::raw_stream::RawStream;
+use crate::raw::EventFlags;
+use crate::runtime::error::Error;
+use crate::runtime::sync::{Mutex, lock};
+use crate::runtime::track;
+
+/// A place in one stream. It is drawn after its work is queued, so a wait that starts later covers it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Position {
+    /// Counts from 1.
+    pub ticket: u64,
+    /// The waits for the whole context that had begun by then.
+    pub context_waits: u64,
+}
+
+/// How far a stream is known to have come.
+pub(crate) struct Progress {
+    pub stream: u64,
+    passed: AtomicU64,
+    context: Context,
+}
+
+impl Progress {
+    pub fn new(context: &Context) -> Arc<Self> {
+        static STREAMS: AtomicU64 = AtomicU64::new(1);
+        let stream = STREAMS.fetch_add(1, SeqCst);
+        Arc::new(Self { stream, passed: AtomicU64::new(0), context: context.clone() })
+    }
+
+    pub fn has_passed(&self, position: Position) -> bool {
+        self.passed.load(SeqCst) >= position.ticket || self.context.waits_ended() > position.context_waits
+    }
+
+    pub fn note_passed(&self, position: Position) {
+        self.passed.fetch_max(position.ticket, SeqCst);
+    }
+}
+
+/// The end of a run of work on one stream.
+pub(crate) struct Point {
+    progress: Arc<Progress>,
+    /// Cleared before the event is recorded, so work that finds it set after being queued is covered.
+    is_open: AtomicBool,
+    end: Mutex<End>,
+}
+
+#[derive(Clone)]
+enum End {
+    Stream(Arc<RawStream>),
+    Event(Arc<RawEvent>),
+    Passed,
+}
+
+impl Point {
+    pub fn new(progress: &Arc<Progress>, stream: &Arc<RawStream>) -> Arc<Self> {
+        let end = Mutex::new(End::Stream(stream.clone()));
+        Arc::new(Self { progress: progress.clone(), is_open: AtomicBool::new(true), end })
+    }
+
+    /// Whether more work may join the run.
+    pub fn is_open(&self) -> bool {
+        self.is_open.load(SeqCst)
+    }
+
+    /// Ends the run, and gives an event that follows it unless it is known to have finished.
+    pub fn close(&self) -> Result<Option<Arc<RawEvent>>, Error> {
+        self.is_open.store(false, SeqCst);
+        let end = lock(&self.end).clone();
+        let stream = match end {
+            End::Stream(stream) => stream,
+            End::Event(event) => return Ok(Some(event)),
+            End::Passed => return Ok(None),
+        };
+        // No lock is held, since the driver may block. Threads that race here each record an event that serves.
+        let event = Arc::new(RawEvent::new(&stream.context, EventFlags::DISABLE_TIMING)?);
+        // SAFETY: `enter` makes the context current, and refuses a capturing stream.
+        stream.enter(|_, handle| unsafe { event.record(handle) })?;
+        self.settle(End::Event(event.clone()));
+        Ok(Some(event))
+    }
+
+    /// Ends a run that is known to have finished, and that no work can join any more.
+    pub fn close_passed(&self) {
+        self.settle(End::Passed);
+    }
+
+    fn settle(&self, mut end: End) {
+        let mut current = lock(&self.end);
+        if let End::Stream(_) = *current {
+            std::mem::swap(&mut *current, &mut end);
+        }
+        // A stream's drop may run its owner's code, so it comes after the lock's.
+        drop((current, end));
+    }
+}
+
+/// The place in a stream at which a piece of work ends.
+#[derive(Clone)]
+pub(crate) struct Mark {
+    pub point: Arc<Point>,
+    pub position: Position,
+    /// Whether the work may be behind a wait for a value that the host has yet to queue.
+    pub may_stall: bool,
+}
+
+impl Mark {
+    /// Blocks until the work has finished.
+    pub fn wait(&self) -> Result<(), Error> {
+        if !track::Mark::is_finished(self) {
+            self.point.close()?.map_or(Ok(()), |event| event.synchronize())?;
+            self.point.progress.note_passed(self.position);
+        }
+        Ok(())
+    }
+
+    /// Notes it if the work has finished and has an event that says so.
+    pub fn poll(&self) {
+        let end = lock(&self.point.end).clone();
+        if let End::Event(event) = end
+            && !track::Mark::is_finished(self)
+            && event.is_done() == Ok(true)
+        {
+            self.point.progress.note_passed(self.position);
+        }
+    }
+}
+
+impl track::Mark for Mark {
+    fn stream(&self) -> u64 {
+        self.point.progress.stream
+    }
+
+    fn ticket(&self) -> u64 {
+        self.position.ticket
+    }
+
+    fn is_finished(&self) -> bool {
+        self.point.progress.has_passed(self.position)
+    }
+
+    /// A context that dies says nothing of what another one is still doing.
+    fn settles(&self, earlier: &Self) -> bool {
+        self.point.progress.context == earlier.point.progress.context
+    }
+}

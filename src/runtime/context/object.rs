@@ -1,0 +1,175 @@
+//! One driver object, which is freed once nothing holds it and no queued work uses it.
+
+use std::any::Any;
+use std::mem;
+use std::sync::{Arc, OnceLock};
+
+use super::handle::{Context, KeepAlive};
+use super::mark::Mark;
+use crate::driver::{Driver, DriverError};
+use crate::raw::*;
+use crate::runtime::error::Error;
+use crate::runtime::track::{Access, Tracker, Usage};
+use crate::view::Owner;
+
+/// What there is to free.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Handle {
+    /// Empty, or someone else's.
+    Nothing,
+    Device(CUdeviceptr),
+    Managed(CUdeviceptr),
+    Pinned(HostPtr),
+    Array(CUarray),
+    Mipmap(CUmipmappedArray),
+    Texture(CUtexObject),
+    Surface(CUsurfObject),
+    Module(CUmodule),
+    Graph(CUgraphExec),
+}
+
+impl Handle {
+    /// # Safety
+    /// The object is alive in the current context, and nothing will use it again.
+    unsafe fn free(self, driver: &Driver) -> Result<(), DriverError> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Self::Nothing => Ok(()),
+                Self::Device(address) | Self::Managed(address) => driver.cuMemFree(address),
+                Self::Pinned(address) => driver.cuMemFreeHost(address.as_ptr()),
+                Self::Array(array) => driver.cuArrayDestroy(array),
+                Self::Mipmap(mipmap) => driver.cuMipmappedArrayDestroy(mipmap),
+                Self::Texture(texture) => driver.cuTexObjectDestroy(texture),
+                Self::Surface(surface) => driver.cuSurfObjectDestroy(surface),
+                Self::Module(module) => driver.cuModuleUnload(module),
+                Self::Graph(graph) => driver.cuGraphExecDestroy(graph),
+            }
+        }
+    }
+}
+
+/// What an object relies on.
+#[derive(Default)]
+pub(crate) enum Holds {
+    #[default]
+    Nothing,
+    /// The memory of a texture or a graph.
+    Objects(Vec<Arc<Object>>),
+    /// The owner of a foreign handle.
+    Owner(KeepAlive),
+}
+
+pub(crate) struct Object {
+    pub handle: Handle,
+    pub tracker: Tracker<Mark>,
+    /// What to add to a host address in pinned memory for the device's address of that byte, wrapping round.
+    pub device_offset: OnceLock<usize>,
+    holds: Holds,
+    pub context: Context,
+}
+
+impl Object {
+    /// # Safety
+    /// `handle` is alive in `context`, and nothing else frees it.
+    pub unsafe fn new(context: &Context, handle: Handle, holds: Holds) -> Arc<Self> {
+        let (tracker, device_offset) = Default::default();
+        Arc::new(Self { context: context.clone(), handle, tracker, device_offset, holds })
+    }
+
+    /// An object with nothing to free, which still tracks its uses.
+    pub fn unowned(context: &Context, holds: Holds) -> Arc<Self> {
+        // SAFETY: nothing is freed.
+        unsafe { Self::new(context, Handle::Nothing, holds) }
+    }
+
+    /// Makes an object with `create`, and owns it from that moment on, whatever fails later.
+    ///
+    /// # Safety
+    /// `create` returns a new object, which `handle` names.
+    pub unsafe fn create<H: Copy>(
+        context: &Context,
+        holds: Holds,
+        handle: impl FnOnce(H) -> Handle,
+        create: impl FnOnce(&Driver) -> Result<H, DriverError>,
+    ) -> Result<(Arc<Self>, H), Error> {
+        context.call(|driver| {
+            let created = create(driver)?;
+            // SAFETY: the caller's promise.
+            Ok((unsafe { Self::new(context, handle(created), holds) }, created))
+        })
+    }
+
+    /// The object behind a view's owner, unless another crate owns the memory.
+    pub fn behind(owner: &dyn Owner) -> Option<&Arc<Self>> {
+        owner.as_any().downcast_ref()
+    }
+
+    /// Whether safe code can hold the memory as a slice.
+    pub const fn is_host_visible(&self) -> bool {
+        matches!(self.handle, Handle::Pinned(_) | Handle::Managed(_))
+    }
+
+    /// Whether this object keeps `other` alive.
+    pub fn holds(&self, other: &Arc<Self>) -> bool {
+        matches!(&self.holds, Holds::Objects(held) if held.iter().any(|held| Arc::ptr_eq(held, other)))
+    }
+
+    /// Whether another crate owns the memory, and may be using it too.
+    pub const fn is_foreign(&self) -> bool {
+        matches!(self.holds, Holds::Owner(_))
+    }
+
+    /// Whether the host is apt to wait for its uses one by one: to lend it, or to free it, where the driver
+    /// does not wait for the whole device anyway.
+    pub const fn is_awaited_by_host(&self) -> bool {
+        self.is_host_visible()
+            || self.is_foreign()
+            || matches!(self.handle, Handle::Texture(_) | Handle::Surface(_) | Handle::Graph(_))
+    }
+
+    /// The address by which kernels reach the byte that a view has at `address`.
+    pub fn device_address(&self, address: usize) -> CUdeviceptr {
+        CUdeviceptr(address.wrapping_add(self.device_offset.get().copied().unwrap_or(0)) as u64)
+    }
+
+    /// Blocks until the host may do `usage`. The caller's borrow keeps conflicting uses from being queued.
+    pub fn wait(&self, usage: Usage) -> Result<(), Error> {
+        self.tracker.wait_before(&Access::whole(usage), |marks| {
+            // One context may be dead while another still runs, so each is waited for, and the graver error kept.
+            let errors = marks.iter().filter_map(|mark| mark.wait().err());
+            errors.min_by_key(Error::is_fatal).map_or(Ok(()), Err)
+        })
+    }
+
+    fn free(&self) -> Result<(), Error> {
+        self.wait(Usage::Exclusive)?;
+        if let Handle::Nothing = self.handle {
+            return Ok(());
+        }
+        // SAFETY: this is the last holder, and its queued work has finished.
+        self.context.call(|driver| unsafe { self.handle.free(driver) })
+    }
+}
+
+impl Drop for Object {
+    fn drop(&mut self) {
+        match (self.free(), mem::take(&mut self.holds)) {
+            // The device may still be using the object, so all that it stands on is leaked with it. What a dead
+            // context holds goes when that context is released.
+            (Err(error), holds) if !error.is_fatal() => mem::forget((holds, self.context.clone())),
+            (_, Holds::Owner(owner)) => self.context.drop_foreign(owner),
+            _ => {}
+        }
+    }
+}
+
+impl Owner for Arc<Object> {
+    fn context(&self) -> CUcontext {
+        self.context.as_raw()
+    }
+
+    fn as_any(&self) -> &dyn Any {
+        self
+    }
+}

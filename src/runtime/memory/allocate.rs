@@ -1,0 +1,240 @@
+//! Making buffers, and wrapping other crates' device memory.
+
+use std::ptr;
+
+use bytemuck::Pod;
+
+use super::buffer::{Buffer, DeviceBuffer, ManagedBuffer, PinnedBuffer};
+use super::kind::Kind;
+use crate::driver::{Driver, DriverError};
+use crate::geometry::{Extent, Pitched};
+use crate::raw::{AttachFlags, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CUdeviceptr, HostAllocFlags, HostPtr};
+use crate::runtime::context::{Context, Handle, Holds, Object};
+use crate::runtime::error::Error;
+use crate::runtime::out;
+use crate::view::space::Device;
+use crate::view::{IntoView, Memory, Region, ViewMut};
+use crate::violation::Rule;
+
+/// `cuMemAllocPitch` takes only 4, 8 or 16, as a hint of the widest access.
+const WIDEST_ACCESS: u32 = 16;
+
+impl Context {
+    /// Zeroed device memory with no gaps.
+    pub fn buffer<T: Pod>(&self, extent: impl Into<Extent>) -> Result<DeviceBuffer<T>, Error> {
+        // SAFETY: it is zeroed before anyone sees it.
+        self.zeroed(unsafe { self.buffer_uninit(extent)? })
+    }
+
+    /// Zeroed device memory whose rows are padded to suit copies and textures.
+    pub fn pitched<T: Pod>(&self, extent: impl Into<Extent>) -> Result<DeviceBuffer<T>, Error> {
+        // SAFETY: it is zeroed before anyone sees it.
+        self.zeroed(unsafe { self.pitched_uninit(extent)? })
+    }
+
+    /// Zeroed page-locked host memory with no gaps, which queued copies can use without a scope.
+    pub fn pinned<T: Pod>(&self, extent: impl Into<Extent>) -> Result<PinnedBuffer<T>, Error> {
+        self.pinned_with(extent, HostAllocFlags::empty())
+    }
+
+    /// [`pinned`](Self::pinned) with flags, such as `WRITECOMBINED`. The memory is always `PORTABLE`.
+    pub fn pinned_with<T: Pod>(
+        &self,
+        extent: impl Into<Extent>,
+        flags: HostAllocFlags,
+    ) -> Result<PinnedBuffer<T>, Error> {
+        // SAFETY: the new allocation is ours alone, and is zeroed before anyone sees it.
+        unsafe {
+            let buffer = self.pinned_uninit_with::<T>(extent.into(), flags)?;
+            HostPtr(buffer.view().region().base).as_ptr::<u8>().write_bytes(0, buffer.layout().span_bytes());
+            Ok(buffer)
+        }
+    }
+
+    /// Zeroed managed memory with no gaps.
+    pub fn managed<T: Pod>(&self, extent: impl Into<Extent>) -> Result<ManagedBuffer<T>, Error> {
+        // SAFETY: the call returns a new managed allocation, which is zeroed before anyone sees it.
+        let buffer = unsafe {
+            self.packed(
+                extent.into(),
+                Memory::Device,
+                |base| Handle::Managed(device_ptr(base)),
+                |driver, bytes| {
+                    Ok(out(|base| driver.cuMemAllocManaged(base, bytes, AttachFlags::GLOBAL))?.0 as usize)
+                },
+            )?
+        };
+        self.zeroed(buffer)
+    }
+
+    /// A packed device buffer that holds a copy of `src`.
+    pub fn upload<'a, T: Pod>(&self, src: impl IntoView<'a, Element = T>) -> Result<DeviceBuffer<T>, Error> {
+        let src = src.into_view();
+        // SAFETY: the copy fills it, or it is dropped.
+        let mut buffer = unsafe { self.buffer_uninit(src.extent())? };
+        self.copy(src, &mut buffer)?;
+        Ok(buffer)
+    }
+
+    /// [`buffer`](Self::buffer) without the zeroing.
+    ///
+    /// # Safety
+    /// No element is read, or copied to the host, before it is written.
+    pub unsafe fn buffer_uninit<T: Pod>(&self, extent: impl Into<Extent>) -> Result<DeviceBuffer<T>, Error> {
+        // SAFETY: the call returns a new device allocation.
+        unsafe {
+            self.packed(
+                extent.into(),
+                Memory::Device,
+                |base| Handle::Device(device_ptr(base)),
+                |driver, bytes| Ok(out(|base| driver.cuMemAlloc(base, bytes))?.0 as usize),
+            )
+        }
+    }
+
+    /// [`pinned`](Self::pinned) without the zeroing.
+    ///
+    /// # Safety
+    /// No element is read, and no slice is taken, before it is written.
+    pub unsafe fn pinned_uninit<T: Pod>(&self, extent: impl Into<Extent>) -> Result<PinnedBuffer<T>, Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.pinned_uninit_with(extent.into(), HostAllocFlags::empty()) }
+    }
+
+    unsafe fn pinned_uninit_with<T: Pod>(
+        &self,
+        extent: Extent,
+        flags: HostAllocFlags,
+    ) -> Result<PinnedBuffer<T>, Error> {
+        // SAFETY: the call returns a new pinned allocation.
+        unsafe {
+            self.packed(
+                extent,
+                Memory::Pinned,
+                |base| Handle::Pinned(HostPtr(base)),
+                |driver, bytes| {
+                    let mut base = ptr::null_mut();
+                    driver.cuMemHostAlloc(&mut base, bytes, flags | HostAllocFlags::PORTABLE)?;
+                    Ok(HostPtr::from(base).0)
+                },
+            )
+        }
+    }
+
+    /// [`pitched`](Self::pitched) without the zeroing.
+    ///
+    /// # Safety
+    /// As for [`buffer_uninit`](Self::buffer_uninit).
+    pub unsafe fn pitched_uninit<T: Pod>(&self, extent: impl Into<Extent>) -> Result<DeviceBuffer<T>, Error> {
+        let extent = extent.into();
+        let packed = Pitched::packed(size_of::<T>(), extent)?;
+        if packed.is_empty() {
+            // SAFETY: it has no elements.
+            return unsafe { self.buffer_uninit(extent) };
+        }
+        // The driver's own product of pitch and rows must not wrap either.
+        let padded = packed.row_bytes().checked_next_multiple_of(self.limits().texture_alignment_bytes);
+        let rows = Extent { width: 1, ..extent }.count()?;
+        crate::geometry::no_overflow("span", padded.and_then(|pitch| pitch.checked_mul(rows)))?;
+        let mut pitch = 0;
+        // SAFETY: the call returns a new device allocation of `rows` rows, `pitch` apart.
+        unsafe {
+            let (object, base) = Object::create(self, Holds::Nothing, Handle::Device, |driver| {
+                out(|base| driver.cuMemAllocPitch(base, &mut pitch, packed.row_bytes(), rows, WIDEST_ACCESS))
+            })?;
+            Ok(Buffer::new(
+                object,
+                Memory::Device,
+                base.0 as usize,
+                Pitched::new(size_of::<T>(), extent, pitch, extent.height)?,
+            ))
+        }
+    }
+
+    /// # Safety
+    /// `allocate` returns a new allocation of that many bytes in `K`'s `memory`, which `handle` names.
+    unsafe fn packed<T: Pod, K: Kind>(
+        &self,
+        extent: Extent,
+        memory: Memory<'static>,
+        handle: impl FnOnce(usize) -> Handle,
+        allocate: impl FnOnce(&Driver, usize) -> Result<usize, DriverError>,
+    ) -> Result<Buffer<T, K>, Error> {
+        let layout = Pitched::packed(size_of::<T>(), extent)?;
+        Rule::OutOfRange.at_most("size in bytes", layout.span_bytes(), isize::MAX.unsigned_abs())?;
+        let (object, base) = if layout.is_empty() {
+            (Object::unowned(self, Holds::Nothing), align_of::<T>())
+        } else {
+            // SAFETY: the caller's promise.
+            unsafe {
+                Object::create(self, Holds::Nothing, handle, |driver| allocate(driver, layout.span_bytes()))?
+            }
+        };
+        if object.is_host_visible() {
+            Rule::OverAligned.at_most(
+                "the element's alignment",
+                align_of::<T>(),
+                base & base.wrapping_neg(),
+            )?;
+        }
+        // Write-combined memory, above all, may have another address on the device.
+        if let Handle::Pinned(_) = object.handle
+            && let Some(address) =
+                self.pointer_attribute(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, device_ptr(base))?
+        {
+            object.device_offset.get_or_init(|| (address as usize).wrapping_sub(base));
+        }
+        // SAFETY: the box is packed, aligned if the host sees it, and fills the new allocation.
+        Ok(unsafe { Buffer::new(object, memory, base, layout) })
+    }
+
+    /// Zeroes a new buffer, with the padding between its rows.
+    fn zeroed<T: Pod, K: Kind<Space = Device>>(
+        &self,
+        mut buffer: Buffer<T, K>,
+    ) -> Result<Buffer<T, K>, Error> {
+        let region = buffer.view_mut().region();
+        let bytes = Region { layout: Pitched::packed(1, region.layout.span_bytes())?, ..region };
+        // SAFETY: the whole span lies in the buffer's own allocation.
+        self.fill(unsafe { ViewMut::<u8, Device>::from_region(bytes) }, 0)?;
+        Ok(buffer)
+    }
+}
+
+const fn device_ptr(address: usize) -> CUdeviceptr {
+    CUdeviceptr(address as u64)
+}
+
+impl<T: Pod> DeviceBuffer<T> {
+    /// Wraps device memory that another crate or a video decoder owns. Where the driver knows the
+    /// allocation, a box that runs past its end is refused.
+    ///
+    /// `keep_alive` is dropped once the buffer, its textures and graphs, and the work queued on it are all
+    /// done, so pass the memory's owner or a clone of it.
+    ///
+    /// # Safety
+    /// Until `keep_alive` is dropped, the box at `first` is initialised device memory of `context`. Others
+    /// touch it only between this buffer's uses: their work has finished before one starts, or is ordered
+    /// with it by a shared stream.
+    pub unsafe fn from_raw(
+        context: &Context,
+        first: CUdeviceptr,
+        layout: Pitched,
+        keep_alive: impl Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        // SAFETY: the view is only made for its checks.
+        let region = unsafe { ViewMut::<T, Device>::from_device_ptr(first, layout)? }.region();
+        if !layout.is_empty() {
+            context.check_known_range("view", first, layout.span_bytes())?;
+        }
+        // SAFETY: the caller's promise.
+        Ok(unsafe {
+            Self::new(
+                Object::unowned(context, Holds::Owner(Box::new(keep_alive))),
+                Memory::Device,
+                region.base,
+                layout,
+            )
+        })
+    }
+}

@@ -1,0 +1,209 @@
+//! What a piece of work talks to the driver through, once it has its turn.
+
+use std::cell::{Cell, RefCell};
+
+use super::copies;
+use super::loan::Loan;
+use super::queue::Queue;
+use crate::block::{Memset, Transfer};
+use crate::geometry::Pitched;
+use crate::raw::*;
+use crate::runtime::context::Context;
+use crate::runtime::error::Error;
+use crate::runtime::out;
+use crate::view::{Memory, Region};
+
+/// One step of a graph.
+pub(super) enum Node {
+    Copy(CUDA_MEMCPY3D),
+    Fill(CUDA_MEMSET_NODE_PARAMS),
+}
+
+/// Where the steps of a piece of work go.
+#[derive(Clone, Copy)]
+pub(super) enum Sink<'a> {
+    /// The legacy stream, for a caller who is about to wait.
+    Legacy,
+    Queue(&'a Queue),
+    /// Only copies and fills.
+    Graph(&'a RefCell<Vec<Node>>),
+}
+
+/// One piece of work's turn. Its steps run in order, after all that conflicts with its uses. Unless it goes to
+/// a graph, its context is current.
+pub(crate) struct Call<'a> {
+    context: &'a Context,
+    sink: Sink<'a>,
+    /// The gravest loan among the copies that the driver has accepted; `None` if no borrow can end.
+    loan: Option<Cell<Loan>>,
+    has_finished: Cell<bool>,
+}
+
+impl<'a> Call<'a> {
+    pub(super) fn new(context: &'a Context, sink: Sink<'a>, lends: bool) -> Self {
+        Self { context, sink, loan: lends.then(Cell::default), has_finished: Cell::new(false) }
+    }
+
+    pub const fn context(&self) -> &'a Context {
+        self.context
+    }
+
+    /// The stream's handle, for a step that is about to be queued.
+    pub fn stream(&self) -> CUstream {
+        self.has_finished.set(false);
+        self.queue().map_or(CUstream::default(), |queue| queue.stream.handle)
+    }
+
+    pub(super) const fn queue(&self) -> Option<&'a Queue> {
+        if let Sink::Queue(queue) = self.sink { Some(queue) } else { None }
+    }
+
+    pub(super) fn loan(&self) -> Loan {
+        self.loan.as_ref().map_or(Loan::Nothing, Cell::get)
+    }
+
+    /// Whether every step so far is known to have finished.
+    pub const fn has_finished(&self) -> bool {
+        self.has_finished.get()
+    }
+
+    /// Blocks until every step so far has finished.
+    pub fn wait(&self) -> Result<(), Error> {
+        if !self.has_finished() {
+            // SAFETY: the stream is alive.
+            unsafe { self.context.driver().cuStreamSynchronize(self.stream())? };
+            self.has_finished.set(true);
+        }
+        Ok(())
+    }
+
+    /// Waits for the steps, since even one that failed may be partly queued. Their borrows may then end.
+    pub(super) fn finish(&self, issued: Result<(), Error>) -> Result<(), Error> {
+        issued.and(self.wait().inspect_err(|_| self.loan().settle_or_abort(self.context, || self.wait())))
+    }
+
+    /// Queues a copy.
+    ///
+    /// # Safety
+    /// The copy is checked and not empty. Each end lies in the work's uses, or is a temporary that lasts.
+    pub unsafe fn copy(&self, transfer: &Transfer) -> Result<(), Error> {
+        if let Sink::Graph(nodes) = self.sink {
+            nodes.borrow_mut().push(Node::Copy(transfer.flattened().unwrap_or(*transfer).to_3d()));
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        self.lend([transfer], || unsafe { copies::issue(self.context, transfer, Some(self.stream())) })
+    }
+
+    /// [`copy`](Self::copy) with no step to overlap, so that a blocking call can use the driver's own.
+    ///
+    /// # Safety
+    /// As for `copy`.
+    pub unsafe fn copy_alone(&self, transfer: &Transfer) -> Result<(), Error> {
+        // The synchronous calls are done with pageable memory when they return. One that fails while it works on
+        // a slice in place would leave open whether the copy is running.
+        if !matches!(self.sink, Sink::Legacy)
+            || transfer.leaves(self.context.as_raw()) && transfer.has_host_end()
+            || Loan::of(transfer, self.context)? > Loan::Pageable
+        {
+            // SAFETY: the caller's promise.
+            return unsafe { self.copy(transfer) };
+        }
+        self.has_finished.set(false);
+        // SAFETY: the caller's promise.
+        unsafe { copies::issue(self.context, transfer, None)? };
+        // Only a copy to the host has finished when such a call returns.
+        self.has_finished.set(transfer.dst().is_on_host());
+        Ok(())
+    }
+
+    /// Runs `issue`, which queues the `transfers`, and notes what they borrow if the driver accepts them.
+    pub(super) fn lend<'t>(
+        &self,
+        transfers: impl IntoIterator<Item = &'t Transfer<'t>>,
+        issue: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let Some(accepted) = &self.loan else { return issue() };
+        let loan = transfers.into_iter().try_fold(accepted.get(), |loan, transfer| {
+            Ok::<_, Error>(loan.max(Loan::of(transfer, self.context)?))
+        })?;
+        issue().map(|()| accepted.set(loan))
+    }
+
+    /// Queues a fill.
+    ///
+    /// # Safety
+    /// As for [`copy`](Self::copy).
+    pub unsafe fn fill(&self, fill: &Memset) -> Result<(), Error> {
+        if let Sink::Graph(nodes) = self.sink {
+            nodes.borrow_mut().extend(fill.blocks().map(Node::Fill));
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        fill.blocks()
+            .try_for_each(|block| unsafe { copies::fill(self.context.driver(), block, self.stream()) })
+    }
+
+    /// Lends `steps` uninitialised device memory. It is freed in stream order, since `cuMemFree` would wait for
+    /// the whole device. Only a device that has no memory pools makes this wait.
+    pub fn with_temporary(
+        &self,
+        bytes: usize,
+        steps: impl FnOnce(Region) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (driver, layout) = (self.context.driver(), Pitched::packed(1, bytes)?);
+        let run = |base: CUdeviceptr| {
+            steps(Region { memory: Memory::Device, base: base.0 as usize, layout, owner: None })
+        };
+        // SAFETY: the memory is ours alone, and is freed once, after the steps that use it.
+        unsafe {
+            match out(|base| driver.cuMemAllocAsync(base, bytes, self.stream())) {
+                Ok(base) => run(base).and(driver.cuMemFreeAsync(base, self.stream()).map_err(Error::from)),
+                Err(error) if error.code() == Some(CUDA_ERROR_NOT_SUPPORTED) => {
+                    let base = out(|base| driver.cuMemAlloc(base, bytes))?;
+                    run(base).and(self.wait().and_then(|()| Ok(driver.cuMemFree(base)?)))
+                }
+                Err(error) => Err(error.into()),
+            }
+        }
+    }
+}
+
+/// What the copier needs to keep its staging memory from one stream while another is behind.
+#[cfg(feature = "copier")]
+impl Call<'_> {
+    /// A number that no other stream of the context has.
+    pub fn stream_number(&self) -> u64 {
+        self.queue().map_or(0, |queue| queue.progress.stream)
+    }
+
+    /// Whether earlier work is still in the way of a step that is queued now.
+    pub fn is_behind(&self) -> Result<bool, Error> {
+        self.queue().map_or(Ok(false), |queue| Ok(!queue.is_idle()?))
+    }
+
+    /// Whether a wait for the stream may last until this thread has queued something else.
+    pub fn may_stall(&self) -> Result<bool, Error> {
+        Ok(self.queue().is_some_and(|queue| queue.end().1) && self.is_behind()?)
+    }
+
+    /// Carries out a copy of pageable memory that is borrowed only for this step. It first waits for the stream:
+    /// a pageable copy that is stuck in the driver holds up those of other streams.
+    ///
+    /// # Safety
+    /// As for [`copy`](Self::copy), and the pageable end lasts until this returns.
+    pub unsafe fn copy_and_wait(&self, transfer: &Transfer) -> Result<(), Error> {
+        self.wait()?;
+        let step = Call::new(self.context, self.sink, true);
+        // SAFETY: the caller's promise, and `finish` returns only once the borrow may end.
+        let result = step.finish(unsafe { step.copy_alone(transfer) });
+        self.has_finished.set(step.has_finished());
+        result
+    }
+
+    /// # Safety
+    /// Every step so far has finished.
+    pub unsafe fn note_finished(&self) {
+        self.has_finished.set(true);
+    }
+}

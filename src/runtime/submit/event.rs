@@ -1,0 +1,111 @@
+//! Events: points in a stream that the host or another stream can wait for.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::queue::{Lead, Queue};
+use crate::raw::{CUevent, EventFlags};
+use crate::runtime::context::{Context, Position, Progress, RawEvent};
+use crate::runtime::error::Error;
+use crate::runtime::out;
+
+/// A point in a stream, set by [`Stream::record`](crate::Stream::record).
+///
+/// Buffers order their own uses, so events are for timing, and for work that is queued through a raw handle.
+///
+/// ```
+/// let ctx = cuda_params::Context::host()?;
+/// let (stream, mut buffer) = (ctx.stream()?, ctx.buffer::<u32>(1024)?);
+/// let (mut start, mut end) = (ctx.event(Default::default())?, ctx.event(Default::default())?);
+/// stream.record(&mut start)?;
+/// stream.fill(&mut buffer, 7)?;
+/// stream.record(&mut end)?;
+/// println!("the fill took {:?}", end.elapsed_since(&start)?);
+/// # Ok::<(), cuda_params::Error>(())
+/// ```
+pub struct Event {
+    raw: RawEvent,
+    recorded: Option<Recorded>,
+}
+
+struct Recorded {
+    progress: Arc<Progress>,
+    position: Position,
+    may_stall: bool,
+}
+
+impl Context {
+    /// A new event. One that was never recorded counts as reached.
+    pub fn event(&self, flags: EventFlags) -> Result<Event, Error> {
+        Ok(Event { raw: RawEvent::new(self, flags)?, recorded: None })
+    }
+}
+
+impl Event {
+    /// The driver's handle. Record the event only through [`Stream::record`](crate::Stream::record).
+    pub const fn as_raw(&self) -> CUevent {
+        self.raw.handle
+    }
+
+    /// The event's context.
+    pub const fn context(&self) -> &Context {
+        &self.raw.context
+    }
+
+    /// Whether the stream has reached the event.
+    pub fn is_done(&self) -> Result<bool, Error> {
+        let done = self.raw.is_done()?;
+        if done {
+            self.note_done();
+        }
+        Ok(done)
+    }
+
+    /// Blocks until the stream has reached the event.
+    pub fn synchronize(&self) -> Result<(), Error> {
+        self.raw.synchronize()?;
+        self.note_done();
+        Ok(())
+    }
+
+    /// Waits for both events, and gives the time from `start` to this one; zero if this one came first.
+    pub fn elapsed_since(&self, start: &Self) -> Result<Duration, Error> {
+        self.context().check_same(start.context(), "event")?;
+        start.synchronize()?;
+        self.synchronize()?;
+        // SAFETY: both events are alive, and the call only writes the time.
+        let millis = self.context().call(|driver| {
+            out(|ms| unsafe { driver.cuEventElapsedTime(ms, start.as_raw(), self.as_raw()) })
+        })?;
+        Ok(Duration::try_from_secs_f64(f64::from(millis) / 1e3).unwrap_or_default())
+    }
+
+    pub(super) fn record_on(&mut self, queue: &Queue) -> Result<(), Error> {
+        queue.context().check_same(self.context(), "event")?;
+        let (position, may_stall) = queue.end();
+        self.recorded = None;
+        // SAFETY: `enter` makes the context current, and refuses a capturing stream.
+        queue.stream.enter(|_, stream| unsafe { self.raw.record(stream) })?;
+        self.recorded = Some(Recorded { progress: queue.progress.clone(), position, may_stall });
+        Ok(())
+    }
+
+    pub(super) fn lead(&self) -> Lead<'_> {
+        let (stream, position, may_stall) = match &self.recorded {
+            Some(Recorded { progress, position, may_stall }) => (progress.stream, *position, *may_stall),
+            None => Default::default(),
+        };
+        Lead { event: &self.raw, stream, position, may_stall }
+    }
+
+    fn note_done(&self) {
+        self.recorded.iter().for_each(|recorded| recorded.progress.note_passed(recorded.position));
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Event").field(&self.as_raw()).finish()
+    }
+}

@@ -1,0 +1,206 @@
+//! The one path on which any work meets any target:
+//!
+//! ```text
+//! check -> claim the uses -> order after conflicts -> enter the context -> call the driver -> record
+//! ```
+//!
+//! Other people's code runs only outside the entered part: their hooks before and after it, and their drops
+//! with the marks that held them. So nothing can change the context or the capture mode under the work.
+
+use std::cell::RefCell;
+
+use super::call::{Call, Sink};
+use super::draft::Draft;
+use super::loan::Loan;
+use super::queue::{Lead, Queue};
+use super::uses::{Keeper, Use};
+use crate::raw::{CUstream, StreamFlags};
+use crate::runtime::context::{Context, Mark, RawStream};
+use crate::runtime::error::Error;
+use crate::runtime::sync::{Mutex, lock};
+use crate::runtime::track::{Claim, Mark as _, Usage};
+use crate::view::{ForeignError, Owner, UsedOn};
+
+/// Where work goes.
+pub(crate) enum Target<'a> {
+    /// It has finished when `submit` returns.
+    Blocking(&'a Context),
+    Stream(&'a Queue),
+    /// A stream that is waited for before the borrows of host memory end.
+    Scope(&'a Queue, &'a Mutex<Lent>),
+    Graph(&'a mut Draft),
+}
+
+/// What a scope's copies have borrowed, and where the last of those copies ends.
+#[derive(Default)]
+pub(crate) struct Lent {
+    pub(super) loan: Loan,
+    pub(super) until: Option<Mark>,
+}
+
+impl Target<'_> {
+    pub fn context(&self) -> &Context {
+        match self {
+            Self::Blocking(context) => context,
+            Self::Stream(queue) | Self::Scope(queue, _) => queue.context(),
+            Self::Graph(draft) => &draft.context,
+        }
+    }
+
+    /// Refuses `uses` that the target cannot take, even for work that turns out to be empty.
+    #[inline]
+    pub fn check(&self, uses: &[Use]) -> Result<(), Error> {
+        uses.iter().try_for_each(|used| match self {
+            Self::Graph(draft) => draft.check(used),
+            _ => used.check_backend(self.context()),
+        })
+    }
+
+    /// Has `issue` queue the steps of a piece of work, after all that conflicts with its `uses`.
+    ///
+    /// Every refusal comes before this call, or from it before `issue` runs. The borrowed host memory that
+    /// the steps touch must stay borrowed: until this returns for `Blocking`, until the scope ends for `Scope`,
+    /// and for ever otherwise. That is part of the promise for each unsafe step.
+    #[inline]
+    pub fn submit(self, uses: &[Use], issue: impl FnOnce(&Call) -> Result<(), Error>) -> Result<(), Error> {
+        self.check(uses)?;
+        match self {
+            Self::Blocking(context) => block(context, uses, issue),
+            Self::Stream(queue) => enqueue(queue, None, uses, issue),
+            Self::Scope(queue, lent) => enqueue(queue, Some(lent), uses, issue),
+            Self::Graph(draft) => {
+                let nodes = RefCell::default();
+                issue(&Call::new(&draft.context, Sink::Graph(&nodes), false))?;
+                draft.add(uses, nodes.into_inner());
+                Ok(())
+            }
+        }
+    }
+}
+
+#[inline]
+fn claim<'a>(uses: &[Use<'a>], stream: Option<u64>) -> Claim<'a, Mark> {
+    let mut tracked = Vec::with_capacity(uses.len());
+    tracked.extend(uses.iter().filter_map(|used| Some((&used.object()?.tracker, used.access))));
+    Claim::new(tracked, stream)
+}
+
+/// The other crates among the keepers of `uses`, and whether their memory is written.
+fn foreign<'a>(uses: &[Use<'a>]) -> impl Iterator<Item = (&'a dyn Owner, bool)> {
+    uses.iter().filter_map(|used| match used.keeper {
+        Keeper::Foreign(owner) => Some((owner, used.access.usage == Usage::Write)),
+        _ => None,
+    })
+}
+
+/// Runs a hook of each other crate on `stream`, all of them even if one fails.
+fn run_hooks<'a>(
+    stream: &RawStream,
+    uses: &[Use<'a>],
+    hook: impl Fn(&'a dyn Owner, UsedOn, bool) -> Result<(), ForeignError>,
+) -> Result<(), Error> {
+    let run = |(owner, writes)| stream.enter(|_, _| Ok(hook(owner, stream.for_owners(), writes)?));
+    foreign(uses).map(run).fold(Ok(()), Result::and)
+}
+
+#[inline]
+fn enqueue(
+    queue: &Queue,
+    lent: Option<&Mutex<Lent>>,
+    uses: &[Use],
+    issue: impl FnOnce(&Call) -> Result<(), Error>,
+) -> Result<(), Error> {
+    run_hooks(&queue.stream, uses, Owner::before_use)?;
+    let claim = claim(uses, Some(queue.progress.stream));
+    for mark in claim.earlier().iter().filter(|mark| !queue.follows(mark.stream(), mark.ticket())) {
+        let Some(event) = mark.point.close()? else { continue };
+        queue.follow(Lead {
+            event: &event,
+            stream: mark.stream(),
+            position: mark.position,
+            may_stall: mark.may_stall,
+        })?;
+    }
+    queue.prepare(uses)?;
+
+    let (call, mut has_begun) = (Call::new(queue.context(), Sink::Queue(queue), lent.is_some()), false);
+    let result = queue.stream.enter(|_, _| {
+        has_begun = true;
+        issue(&call)
+    });
+    if !has_begun {
+        return result;
+    }
+
+    // Work that failed may still be partly queued.
+    let (mark, closed) = conclude(queue, uses, claim);
+    if let Some(lent) = lent.filter(|_| call.loan() != Loan::Nothing) {
+        let mut lent = lock(lent);
+        lent.loan = lent.loan.max(call.loan());
+        let is_later = lent.until.as_ref().is_none_or(|until| until.ticket() < mark.ticket());
+        let replaced = is_later.then(|| lent.until.replace(mark));
+        drop((lent, replaced));
+    }
+    result.and(closed).and(run_hooks(&queue.stream, uses, Owner::after_use))
+}
+
+/// Records the uses of work that has been queued. If its event fails, the first to wait for it tries again.
+#[inline]
+fn conclude(queue: &Queue, uses: &[Use], claim: Claim<Mark>) -> (Mark, Result<(), Error>) {
+    let mark = queue.mark(uses, claim.is_shared());
+    let closed = if queue.stream.is_exposed() { mark.point.close().map(drop) } else { Ok(()) };
+    claim.record(Some(&mark), Mark::poll);
+    (mark, closed)
+}
+
+fn block(
+    context: &Context,
+    uses: &[Use],
+    issue: impl FnOnce(&Call) -> Result<(), Error>,
+) -> Result<(), Error> {
+    // Other crates' memory cannot be followed into its context.
+    let mut theirs = uses.iter().filter(|used| matches!(used.keeper, Keeper::Foreign(_)));
+    theirs.try_for_each(|used| used.check_context(context))?;
+    for (owner, writes) in foreign(uses) {
+        context.enter(|_| Ok(owner.before_use(UsedOn::Blocking, writes)?))?;
+    }
+    // The host waits, since the legacy stream would hold up others. It first does so with no claim, which
+    // would keep other threads from queueing work that conflicts.
+    let mut held = claim(uses, None);
+    if !held.earlier().is_empty() {
+        let earlier = held.earlier().to_vec();
+        drop(held);
+        earlier.iter().try_for_each(Mark::wait)?;
+        held = claim(uses, None);
+        held.earlier().iter().try_for_each(Mark::wait)?;
+    }
+
+    let (mut stand_in, mut has_finished) = (None, None);
+    let result = context.enter(|driver| {
+        // SAFETY: the legacy stream always exists.
+        if unsafe { RawStream::is_capturing(driver, CUstream::default())? } {
+            stand_in = Some(stand_in_for_legacy(context, uses)?);
+        }
+        let call = Call::new(context, stand_in.as_ref().map_or(Sink::Legacy, Sink::Queue), true);
+        let result = call.finish(issue(&call));
+        has_finished = Some(call.has_finished());
+        result
+    });
+    match has_finished {
+        Some(true) => held.record(None, Mark::poll),
+        Some(false) => {
+            _ = conclude(&stand_in.unwrap_or_else(|| Queue::new(RawStream::legacy(context))), uses, held)
+        }
+        None => {}
+    }
+    result
+}
+
+/// A stream for blocking work while a capture bars the legacy one.
+fn stand_in_for_legacy(context: &Context, uses: &[Use]) -> Result<Queue, Error> {
+    // Others may count on the legacy stream to order their work with ours.
+    if uses.iter().any(Use::may_have_untracked_work) {
+        return Err(Error::Capturing);
+    }
+    Ok(Queue::new(RawStream::create(context, StreamFlags::NON_BLOCKING, 0)?))
+}

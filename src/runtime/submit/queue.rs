@@ -1,0 +1,194 @@
+//! A stream that hands out marks, and decides which of them get an event of their own.
+//!
+//! A wait should cover the use that it is for, and not what was queued after it. So before more work joins a
+//! stream, the run of work so far is closed with an event if anyone is apt to wait for it, or if the stream is
+//! about to wait itself. On a stream that others know, they may add work at any time, so each run is closed at once.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
+
+use super::uses::Use;
+use crate::runtime::context::{Context, Mark, Point, Position, Progress, RawEvent, RawStream};
+use crate::runtime::error::Error;
+use crate::runtime::is_ready;
+use crate::runtime::sync::{Mutex, lock};
+use crate::runtime::track::Access;
+
+/// Forgetting that a stream is already followed costs only a second wait for it.
+const FOLLOWED_STREAMS: usize = 16;
+
+pub(crate) struct Queue {
+    pub stream: Arc<RawStream>,
+    pub progress: Arc<Progress>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    last: Position,
+    /// The end of the latest run, while a mark holds it.
+    point: Weak<Point>,
+    /// The latest uses that someone is apt to wait for, each with its object's address.
+    awaited: Vec<(usize, Access)>,
+    /// Other streams that this one was told to wait for, and up to which ticket.
+    followed: VecDeque<(u64, u64)>,
+    /// The latest wait that may be for a value, or for work that is behind such a wait.
+    stall: Position,
+}
+
+/// A place in another stream, for this one to wait for.
+pub(super) struct Lead<'a> {
+    pub event: &'a RawEvent,
+    pub stream: u64,
+    pub position: Position,
+    pub may_stall: bool,
+}
+
+impl State {
+    fn advance(&mut self, context: &Context) -> Position {
+        self.last = Position { ticket: self.last.ticket + 1, context_waits: context.waits_begun() };
+        self.last
+    }
+}
+
+fn tracked<'a>(uses: &'a [Use]) -> impl Iterator<Item = (usize, Access, bool)> + 'a {
+    uses.iter().filter_map(|used| {
+        used.object().map(|object| (Arc::as_ptr(object).addr(), used.access, object.is_awaited_by_host()))
+    })
+}
+
+impl Queue {
+    pub fn new(stream: RawStream) -> Self {
+        Self { progress: Progress::new(&stream.context), stream: Arc::new(stream), state: Mutex::default() }
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.stream.context
+    }
+
+    /// The end of the work queued so far, and whether that may be behind a wait for a value.
+    pub(super) fn end(&self) -> (Position, bool) {
+        let state = lock(&self.state);
+        (state.last, !self.progress.has_passed(state.stall))
+    }
+
+    pub fn synchronize(&self) -> Result<(), Error> {
+        let (end, _) = self.end();
+        self.stream.enter(|driver, stream| {
+            // SAFETY: the stream is alive.
+            unsafe { driver.cuStreamSynchronize(stream)? };
+            self.progress.note_passed(end);
+            Ok(())
+        })
+    }
+
+    pub fn is_idle(&self) -> Result<bool, Error> {
+        let (end, _) = self.end();
+        // SAFETY: the stream is alive.
+        let is_idle =
+            self.stream.enter(|driver, stream| Ok(is_ready(unsafe { driver.cuStreamQuery(stream) })?))?;
+        if is_idle {
+            self.progress.note_passed(end);
+        }
+        Ok(is_idle)
+    }
+
+    /// Gives the work so far an event, unless nobody can need one.
+    pub(super) fn close_run(&self) -> Result<(), Error> {
+        self.close_run_if(|_| true)
+    }
+
+    /// Call this before queueing work with these `uses`.
+    #[inline]
+    pub(super) fn prepare(&self, uses: &[Use]) -> Result<(), Error> {
+        // Whoever would wait for a use that the new work repeats has to wait for the new work anyway.
+        self.close_run_if(|awaited| {
+            let mut new = tracked(uses);
+            !awaited.iter().all(|(old, earlier)| {
+                new.any(|(object, access, _)| object == *old && access.replaces(earlier))
+            })
+        })
+    }
+
+    #[inline]
+    fn close_run_if(&self, is_needed: impl FnOnce(&[(usize, Access)]) -> bool) -> Result<(), Error> {
+        let mut state = lock(&self.state);
+        let is_needed = is_needed(&state.awaited) && !self.progress.has_passed(state.last);
+        let point = is_needed.then(|| state.point.upgrade()).flatten();
+        state.awaited.clear();
+        drop(state);
+        point.map_or(Ok(()), |point| point.close().map(drop))
+    }
+
+    /// The mark of work that has just been queued. If its memory `is_shared`, other streams will wait for it.
+    #[inline]
+    pub(super) fn mark(&self, uses: &[Use], is_shared: bool) -> Mark {
+        let mut state = lock(&self.state);
+        let position = state.advance(self.context());
+        let awaited = tracked(uses).filter(|&(_, _, by_host)| by_host || is_shared);
+        state.awaited.extend(awaited.map(|(object, access, _)| (object, access)));
+        let may_stall = !self.progress.has_passed(state.stall);
+        let (point, closed) = match state.point.upgrade() {
+            Some(point) if point.is_open() => (point, None),
+            closed => {
+                let point = Point::new(&self.progress, &self.stream);
+                state.point = Arc::downgrade(&point);
+                (point, closed)
+            }
+        };
+        // Dropping a point may destroy its event, so it comes after the lock.
+        drop((state, closed));
+        Mark { point, position, may_stall }
+    }
+
+    /// Whether later work on this stream already comes after a ticket of another.
+    pub(super) fn follows(&self, stream: u64, ticket: u64) -> bool {
+        lock(&self.state).followed.iter().any(|&(followed, up_to)| followed == stream && up_to >= ticket)
+    }
+
+    /// Makes later work on this stream wait for `lead`.
+    pub(super) fn follow(&self, lead: Lead) -> Result<(), Error> {
+        self.close_run()?;
+        // SAFETY: both handles are alive, and zero is the plain wait.
+        self.stream
+            .enter(|driver, stream| Ok(unsafe { driver.cuStreamWaitEvent(stream, lead.event.handle, 0) }?))?;
+        if lead.may_stall {
+            self.note_stall();
+        }
+        let followed = &mut lock(&self.state).followed;
+        followed.truncate(FOLLOWED_STREAMS - 1);
+        followed.push_front((lead.stream, lead.position.ticket));
+        Ok(())
+    }
+
+    /// Notes that the wait which has just been queued may last until the host queues more.
+    pub(super) fn note_stall(&self) {
+        let mut state = lock(&self.state);
+        state.stall = state.advance(self.context());
+    }
+
+    /// The stream's handle, for others.
+    pub fn expose(&self) -> crate::raw::CUstream {
+        if !self.stream.is_exposed() {
+            self.stream.expose();
+            // After a failure, the first to wait for that work tries again.
+            let _ = self.close_run();
+        }
+        self.stream.handle
+    }
+}
+
+impl Drop for Queue {
+    /// Lets the last run's marks go on without the stream. After a failure they keep it alive.
+    fn drop(&mut self) {
+        let (point, last) = {
+            let state = lock(&self.state);
+            (state.point.upgrade(), state.last)
+        };
+        match point {
+            Some(point) if self.progress.has_passed(last) => point.close_passed(),
+            Some(point) => _ = point.close(),
+            None => {}
+        }
+    }
+}

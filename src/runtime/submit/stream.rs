@@ -1,0 +1,193 @@
+//! Streams, and the work that can be queued on them without a scope.
+
+use std::fmt;
+
+use bytemuck::Pod;
+
+use super::batch::Batch;
+use super::event::Event;
+use super::path::Target;
+use super::queue::Queue;
+use crate::block::{CopyBlock, Memcpy, Transfer};
+use crate::geometry::{Extent, Origin};
+use crate::raw::{CU_STREAM_PER_THREAD, CUstream, StreamFlags};
+use crate::runtime::context::{Context, RawStream, StreamOwner};
+use crate::runtime::error::Error;
+use crate::runtime::out;
+use crate::view::space::{Device, Lasts, Owned, Unique};
+use crate::view::{IntoView, View, ViewMut};
+
+/// A queue of work that runs in order, while the host goes on.
+///
+/// Buffers and arrays are borrowed only for the call that queues work on them. They remember that work:
+/// a conflicting use of the same bytes on another stream comes after it, and a blocking call, a host slice or a drop waits
+/// for it. Borrowed host memory needs a [`scope`](Self::scope).
+///
+/// ```
+/// let ctx = cuda_params::Context::host()?;
+/// let (stream, mut pinned, mut device) = (ctx.stream()?, ctx.pinned::<u32>(4)?, ctx.buffer::<u32>(4)?);
+/// stream.fill(&mut device, 7)?;
+/// stream.copy(&device, &mut pinned)?;
+/// assert_eq!(pinned.as_slice()?, [7; 4]); // waits for the copy
+/// # Ok::<(), cuda_params::Error>(())
+/// ```
+pub struct Stream {
+    pub(super) queue: Queue,
+}
+
+impl Context {
+    /// A new stream that does not order with the legacy default stream.
+    pub fn stream(&self) -> Result<Stream, Error> {
+        self.stream_with(StreamFlags::NON_BLOCKING, 0)
+    }
+
+    /// A new stream. The driver clamps `priority` into [`stream_priorities`](Self::stream_priorities).
+    pub fn stream_with(&self, flags: StreamFlags, priority: i32) -> Result<Stream, Error> {
+        Ok(Stream { queue: Queue::new(RawStream::create(self, flags, priority)?) })
+    }
+}
+
+impl Stream {
+    /// Wraps a stream that another crate made; zero is the legacy default stream. `keep_alive` is dropped
+    /// once the crate is done with the handle, so pass the stream's owner or a clone of it.
+    ///
+    /// # Safety
+    /// `handle` is a stream that is not destroyed until `keep_alive` is dropped, and no capture begins on
+    /// it while a call here is using it.
+    pub unsafe fn from_raw(
+        context: &Context,
+        handle: CUstream,
+        keep_alive: impl Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::wrap(context, handle, StreamOwner::Foreign(Box::new(keep_alive))) }
+    }
+
+    /// # Safety
+    /// As for [`from_raw`](Self::from_raw).
+    pub(crate) unsafe fn wrap(
+        context: &Context,
+        handle: CUstream,
+        owner: StreamOwner,
+    ) -> Result<Self, Error> {
+        if handle == CU_STREAM_PER_THREAD {
+            return Err(Error::PerThreadStream);
+        }
+        // SAFETY: the caller vouches for the handle, and the call only writes its context.
+        if context.call(|driver| out(|owner| unsafe { driver.cuStreamGetCtx(handle, owner) }))?
+            != context.as_raw()
+        {
+            return Err(Error::WrongContext("stream"));
+        }
+        // SAFETY: the caller's promise, and the stream is of this context.
+        Ok(Self { queue: Queue::new(unsafe { RawStream::new(context, handle, owner) }) })
+    }
+
+    /// The driver's handle. Buffers know nothing of the work that you queue through it.
+    ///
+    /// From then on each piece of work on the stream gets an event, so that no wait covers that work or meets
+    /// a capture.
+    pub fn as_raw(&self) -> CUstream {
+        self.queue.expose()
+    }
+
+    /// The stream's context.
+    pub fn context(&self) -> &Context {
+        self.queue.context()
+    }
+
+    /// The flags that the stream was made with.
+    pub fn flags(&self) -> Result<StreamFlags, Error> {
+        // SAFETY: the stream is alive, and the call only writes the flags.
+        self.context()
+            .call(|driver| out(|flags| unsafe { driver.cuStreamGetFlags(self.queue.stream.handle, flags) }))
+    }
+
+    /// The stream's priority.
+    pub fn priority(&self) -> Result<i32, Error> {
+        // SAFETY: the stream is alive, and the call only writes the priority.
+        self.context().call(|driver| {
+            out(|value| unsafe { driver.cuStreamGetPriority(self.queue.stream.handle, value) })
+        })
+    }
+
+    /// Whether all the queued work has finished.
+    pub fn is_idle(&self) -> Result<bool, Error> {
+        self.queue.is_idle()
+    }
+
+    /// Blocks until all the queued work has finished.
+    pub fn synchronize(&self) -> Result<(), Error> {
+        self.queue.synchronize()
+    }
+
+    /// Sets `event` to the end of the work queued so far.
+    pub fn record(&self, event: &mut Event) -> Result<(), Error> {
+        event.record_on(&self.queue)
+    }
+
+    /// Makes later work on this stream wait for `event`.
+    pub fn wait(&self, event: &Event) -> Result<(), Error> {
+        self.context().check_same_backend(event.context())?;
+        self.queue.follow(event.lead())
+    }
+
+    /// Queues [`Context::copy`]. For borrowed host memory, use a [`scope`](Self::scope).
+    pub fn copy<'s, 'd, T: Pod, S: Lasts<'s, 'static>, D: Lasts<'d, 'static>>(
+        &self,
+        src: impl IntoView<'s, Element = T, Space = S>,
+        dst: impl IntoView<'d, Unique, Element = T, Space = D>,
+    ) -> Result<(), Error> {
+        let transfer = Transfer::new(src.into_view().region(), dst.into_view().region())?;
+        // SAFETY: borrowed host memory is borrowed for ever.
+        unsafe { self.target().copy(&transfer) }
+    }
+
+    /// Queues a checked copy.
+    pub fn submit<'s, 'd, R: CopyBlock, T: Pod, S: Lasts<'s, 'static>, D: Lasts<'d, 'static>>(
+        &self,
+        block: Memcpy<R, View<'s, T, S>, ViewMut<'d, T, D>>,
+    ) -> Result<(), Error> {
+        let (src, dst) = block.into_views();
+        self.copy(src, dst)
+    }
+
+    /// Queues the copies of a batch.
+    pub fn submit_batch(&self, batch: Batch<'_, 'static>) -> Result<(), Error> {
+        // SAFETY: borrowed host memory is borrowed for ever.
+        unsafe { batch.submit(self.target()) }
+    }
+
+    /// Queues [`Context::copy_within`].
+    pub fn copy_within<'a, S: Owned>(
+        &self,
+        memory: impl IntoView<'a, Unique, Space = S>,
+        from: impl Into<Origin>,
+        to: impl Into<Origin>,
+        extent: impl Into<Extent>,
+    ) -> Result<(), Error> {
+        // SAFETY: no end is borrowed host memory.
+        unsafe {
+            self.target().copy_within(memory.into_view().region(), from.into(), to.into(), extent.into())
+        }
+    }
+
+    /// Queues [`Context::fill`].
+    pub fn fill<'a, T: Pod>(
+        &self,
+        dst: impl IntoView<'a, Unique, Element = T, Space = Device>,
+        value: T,
+    ) -> Result<(), Error> {
+        self.target().fill(dst, value)
+    }
+
+    pub(crate) const fn target(&self) -> Target<'_> {
+        Target::Stream(&self.queue)
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Stream").field(&self.queue.stream.handle).finish()
+    }
+}

@@ -1,0 +1,105 @@
+//! The memory that a piece of work uses.
+
+use std::sync::Arc;
+
+use crate::block::Transfer;
+use crate::geometry::Pitched;
+use crate::runtime::context::{Context, Object};
+use crate::runtime::error::Error;
+use crate::runtime::track::{Access, Footprint, Usage};
+use crate::view::{Memory, Owner, Region};
+
+/// Who orders the uses of some memory.
+#[derive(Clone, Copy)]
+pub(crate) enum Keeper<'a> {
+    /// A slice: the compiler does.
+    Borrow,
+    /// A view of a raw address or handle: whoever made it does.
+    Caller,
+    Object(&'a Arc<Object>),
+    /// Another crate.
+    Foreign(&'a dyn Owner),
+}
+
+/// One use by one piece of work.
+#[derive(Clone, Copy)]
+pub(crate) struct Use<'a> {
+    pub keeper: Keeper<'a>,
+    pub access: Access,
+}
+
+impl<'a> Use<'a> {
+    /// A use of the whole of `object`.
+    pub fn whole(object: &'a Arc<Object>, usage: Usage) -> Self {
+        Self { keeper: Keeper::Object(object), access: Access::whole(usage) }
+    }
+
+    /// A use of device memory or an array.
+    #[inline]
+    pub fn owned_by(owner: Option<&'a dyn Owner>, access: Access) -> Self {
+        let keeper = |owner| Object::behind(owner).map_or(Keeper::Foreign(owner), Keeper::Object);
+        Self { keeper: owner.map_or(Keeper::Caller, keeper), access }
+    }
+
+    #[inline]
+    pub fn of(region: &Region<'a>, usage: Usage) -> Self {
+        let access = Access { usage, footprint: Self::footprint(region) };
+        match region.memory {
+            Memory::Host if region.owner.is_none() => Self { keeper: Keeper::Borrow, access },
+            _ => Self::owned_by(region.owner, access),
+        }
+    }
+
+    /// What a copy reads, and what it writes.
+    #[inline]
+    pub fn both(transfer: &Transfer<'a>) -> [Self; 2] {
+        [Self::of(transfer.src(), Usage::Read), Self::of(transfer.dst(), Usage::Write)]
+    }
+
+    #[inline]
+    pub fn footprint(region: &Region) -> Footprint {
+        let rows = |start, layout: &Pitched| {
+            Footprint::rows(start, layout.span_bytes(), layout.pitch_bytes(), layout.row_bytes())
+        };
+        let Memory::Array { origin, info } = region.memory else { return rows(region.base, &region.layout) };
+        // An array has no addresses, so each of its levels and planes counts as packed memory at address 0.
+        Pitched::packed(region.layout.element_bytes(), info.elements())
+            .and_then(|whole| whole.crop(origin, region.layout.extent()))
+            .map_or(Footprint::ALL, |(start, layout)| rows(start, &layout))
+    }
+
+    #[inline]
+    pub const fn object(&self) -> Option<&'a Arc<Object>> {
+        if let Keeper::Object(object) = self.keeper { Some(object) } else { None }
+    }
+
+    /// Whether others may have queued work on the memory that nothing here knows of.
+    pub fn may_have_untracked_work(&self) -> bool {
+        match self.keeper {
+            Keeper::Borrow => false,
+            Keeper::Object(object) => object.is_foreign(),
+            Keeper::Caller | Keeper::Foreign(_) => true,
+        }
+    }
+
+    /// Keeps the host back end's memory from a GPU, and the reverse.
+    #[inline]
+    pub fn check_backend(&self, context: &Context) -> Result<(), Error> {
+        match self.keeper {
+            Keeper::Object(object) => context.check_same_backend(&object.context),
+            Keeper::Foreign(_) if context.device().is_host() => Err(Error::WrongBackend),
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses memory of another context, which only copies can reach.
+    pub fn check_context(&self, context: &Context) -> Result<(), Error> {
+        self.check_backend(context)?;
+        let home = match self.keeper {
+            Keeper::Object(object) => object.context.as_raw(),
+            Keeper::Foreign(owner) => owner.context(),
+            Keeper::Borrow | Keeper::Caller => return Ok(()),
+        };
+        if home == context.as_raw() { Ok(()) } else { Err(Error::WrongContext("memory")) }
+    }
+}

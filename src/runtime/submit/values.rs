@@ -1,0 +1,85 @@
+//! Writing a word from a stream, and making a stream wait for one.
+
+use super::stream::Stream;
+use super::uses::{Keeper, Use};
+use crate::raw::*;
+use crate::runtime::context::Handle;
+use crate::runtime::error::Error;
+use crate::runtime::track::Usage;
+use crate::view::space::{Device, Unique};
+use crate::view::{IntoView, Region};
+use crate::violation::Rule;
+
+/// What [`Stream::wait_value`] waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WaitUntil {
+    /// The word has reached this count, which may wrap.
+    AtLeast(u32),
+    /// The word is this.
+    Equal(u32),
+    /// The word has one of these bits.
+    AnyBit(u32),
+}
+
+impl Stream {
+    /// Queues a write of `value` to a view of one word, which cannot be managed memory.
+    pub fn write_value<'a>(
+        &self,
+        word: impl IntoView<'a, Unique, Element = u32, Space = Device>,
+        value: u32,
+    ) -> Result<(), Error> {
+        let (address, used) = self.word(word.into_view().region(), Usage::Write)?;
+        self.target().submit(&[used], |call| {
+            // SAFETY: the word is aligned and ours to write, and its owner waits for the write.
+            Ok(unsafe { call.context().driver().cuStreamWriteValue32(call.stream(), address, value, 0) }?)
+        })
+    }
+
+    /// Makes later work on this stream wait for a view of one word to meet a condition. Later writes to
+    /// the word do not wait for this, but the drop of its buffer does.
+    pub fn wait_value<'a>(
+        &self,
+        word: impl IntoView<'a, Element = u32, Space = Device>,
+        until: WaitUntil,
+    ) -> Result<(), Error> {
+        let (address, used) = self.word(word.into_view().region(), Usage::Watch)?;
+        // Another crate's tracking would make the write that ends the wait come after it.
+        if let Keeper::Foreign(_) = used.keeper {
+            return Err(Error::NotOwned);
+        }
+        let (value, comparison) = match until {
+            WaitUntil::AtLeast(value) => (value, CU_STREAM_WAIT_VALUE_GEQ),
+            WaitUntil::Equal(value) => (value, CU_STREAM_WAIT_VALUE_EQ),
+            WaitUntil::AnyBit(value) => (value, CU_STREAM_WAIT_VALUE_AND),
+        };
+        self.target().submit(&[used], |call| {
+            // Whoever is to write the value may first have to wait for the work before this.
+            self.queue.close_run()?;
+            // SAFETY: the word is aligned, and its owner keeps it alive until the wait is over.
+            unsafe {
+                call.context().driver().cuStreamWaitValue32(call.stream(), address, value, comparison.0)?
+            };
+            self.queue.note_stall();
+            Ok(())
+        })
+    }
+
+    fn word<'a>(&self, word: Region<'a>, usage: Usage) -> Result<(CUdeviceptr, Use<'a>), Error> {
+        Rule::WrongCount.equal("element count", word.layout.extent().count()?, 1_u32)?;
+        Rule::FillAlignment.multiple_of("address", word.base, size_of::<u32>())?;
+        let used = Use::of(&word, usage);
+        used.check_context(self.context())?;
+        let is_managed = match used.object().map(|object| object.handle) {
+            Some(Handle::Nothing) | None => self
+                .context()
+                .pointer_attribute(CU_POINTER_ATTRIBUTE_IS_MANAGED, word.device_ptr())?
+                .is_some_and(|is| is != 0),
+            Some(handle) => matches!(handle, Handle::Managed(_)),
+        };
+        if is_managed {
+            return Err(Rule::ManagedWord.on("word").into());
+        }
+        Ok((word.device_ptr(), used))
+    }
+}

@@ -1,0 +1,143 @@
+//! Asking and recording as one step, among threads.
+
+use std::ptr;
+use std::sync::PoisonError;
+
+use super::super::sync::{Condvar, Mutex, lock};
+use super::access::Access;
+use super::history::{History, Mark, keep_latest};
+
+/// The history of an allocation that threads share.
+pub(crate) struct Tracker<M> {
+    state: Mutex<State<M>>,
+    released: Condvar,
+}
+
+struct State<M> {
+    history: History<M>,
+    /// The accesses that are claimed or asked for, oldest first, each with its claim's number.
+    claims: Vec<(usize, Access)>,
+    waiting_threads: usize,
+    has_met_second_stream: bool,
+}
+
+impl<M: Mark> Default for Tracker<M> {
+    fn default() -> Self {
+        let (history, claims) = Default::default();
+        let state = State { history, claims, waiting_threads: 0, has_met_second_stream: false };
+        Self { state: Mutex::new(state), released: Condvar::new() }
+    }
+}
+
+impl<M: Mark> Tracker<M> {
+    /// Hands `wait` the marks that `access` must come after, for a caller whose borrow keeps new uses away.
+    pub fn wait_before<E>(&self, access: &Access, wait: impl FnOnce(&[M]) -> Result<(), E>) -> Result<(), E> {
+        let (mut earlier, mut forgotten) = (Vec::new(), Vec::new());
+        earlier.extend(lock(&self.state).history.before(access).cloned());
+        keep_latest(&mut earlier);
+        wait(&earlier)?;
+        lock(&self.state).history.record(access, None, &mut forgotten);
+        Ok(())
+    }
+
+    fn tidy(&self, poll: impl Fn(&M)) {
+        let mut marks = Vec::from_iter(lock(&self.state).history.marks().cloned());
+        keep_latest(&mut marks);
+        marks.iter().for_each(poll);
+        lock(&self.state).history.tidy(&mut marks);
+    }
+}
+
+/// The right to queue one piece of work. Dropping it gives that up, and records nothing.
+pub(crate) struct Claim<'a, M: Mark> {
+    /// Sorted by tracker. Every claim takes its trackers in that order, so none waits for another in a circle.
+    uses: Vec<(&'a Tracker<M>, Access)>,
+    is_held: bool,
+    earlier: Vec<M>,
+    is_shared: bool,
+}
+
+impl<'a, M: Mark> Claim<'a, M> {
+    /// Waits until no earlier claim conflicts. The work is to go to `stream`, or to none that has marks.
+    pub fn new(uses: Vec<(&'a Tracker<M>, Access)>, stream: Option<u64>) -> Self {
+        let mut claim = Self { uses, is_held: true, earlier: Vec::new(), is_shared: false };
+        claim.uses.sort_unstable_by_key(|(tracker, _)| ptr::from_ref(*tracker));
+        let number = claim.number();
+        for (tracker, accesses) in by_tracker(&claim.uses) {
+            let mut state = lock(&tracker.state);
+            state.claims.extend(accesses.clone().map(|access| (number, *access)));
+            let conflicts = |(_, theirs): &(usize, Access)| {
+                accesses.clone().any(|access| access.follows(theirs) || theirs.follows(access))
+            };
+            while state.claims.iter().take_while(|(holder, _)| *holder != number).any(conflicts) {
+                state.waiting_threads += 1;
+                state = tracker.released.wait(state).unwrap_or_else(PoisonError::into_inner);
+                state.waiting_threads -= 1;
+            }
+            let known = claim.earlier.len();
+            let before = accesses.flat_map(|access| state.history.before(access));
+            claim.earlier.extend(before.filter(|mark| Some(mark.stream()) != stream).cloned());
+            state.has_met_second_stream |= claim.earlier.len() > known;
+            claim.is_shared |= state.has_met_second_stream;
+        }
+        keep_latest(&mut claim.earlier);
+        claim
+    }
+
+    /// The marks on other streams that the work must come after, one for each stream.
+    pub fn earlier(&self) -> &[M] {
+        &self.earlier
+    }
+
+    /// Whether a use of one of the allocations has ever had to wait for another stream.
+    pub const fn is_shared(&self) -> bool {
+        self.is_shared
+    }
+
+    /// Notes that the work came after the [`earlier`](Self::earlier) marks, and ends at `mark` or has finished.
+    ///
+    /// Nobody may ever wait for the uses of a history that keeps growing. So `poll` sees their marks, with no
+    /// lock or claim held, and may find that they have finished.
+    pub fn record(mut self, mark: Option<&M>, poll: impl Fn(&M)) {
+        let (mut forgotten, mut untidy) = (Vec::new(), Vec::<&Tracker<M>>::new());
+        self.release(|tracker, history, access| {
+            history.record(access, mark, &mut forgotten);
+            if history.is_untidy() && untidy.last().is_none_or(|last| !ptr::eq(*last, tracker)) {
+                untidy.push(tracker);
+            }
+        });
+        untidy.into_iter().for_each(|tracker| tracker.tidy(&poll));
+    }
+
+    /// The list's address, which no other live claim has.
+    fn number(&self) -> usize {
+        self.uses.as_ptr().addr()
+    }
+
+    fn release(&mut self, mut record: impl FnMut(&'a Tracker<M>, &mut History<M>, &Access)) {
+        if !std::mem::take(&mut self.is_held) {
+            return;
+        }
+        for (tracker, accesses) in by_tracker(&self.uses) {
+            let mut state = lock(&tracker.state);
+            accesses.for_each(|access| record(tracker, &mut state.history, access));
+            state.claims.retain(|(holder, _)| *holder != self.number());
+            if state.waiting_threads > 0 {
+                tracker.released.notify_all();
+            }
+        }
+    }
+}
+
+impl<M: Mark> Drop for Claim<'_, M> {
+    fn drop(&mut self) {
+        self.release(|_, _, _| ());
+    }
+}
+
+fn by_tracker<'a, 'u, M>(
+    uses: &'u [(&'a Tracker<M>, Access)],
+) -> impl Iterator<Item = (&'a Tracker<M>, impl Iterator<Item = &'u Access> + Clone)> {
+    let groups = uses.chunk_by(|one, other| ptr::eq(one.0, other.0));
+    groups.map(|group| (group[0].0, group.iter().map(|(_, access)| access)))
+}

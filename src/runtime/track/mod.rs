@@ -1,0 +1,28 @@
+//! Which earlier uses of an allocation a new use must come after. Nothing here calls the driver.
+//!
+//! # The scheme
+//!
+//! An [`Access`] is a [`Footprint`], the bytes that a piece of work touches, and a [`Usage`], what it does
+//! with them. Two accesses conflict if their footprints overlap and their usages do not go together.
+//!
+//! A [`Mark`] is the place in a stream at which a piece of work ends. The [`History`] of an allocation holds
+//! the accesses that may still be running, each with its mark. It answers an access with the marks of those
+//! that conflict, and the caller makes its work wait for them. It stays small in three ways:
+//!
+//! - A use that is known to have finished is forgotten.
+//! - A write replaces the uses whose bytes it covers. It came after them, and whatever conflicts with them
+//!   conflicts with it.
+//! - Of very many uses on one stream, the oldest are merged into one that spans them. That can add a wait, and
+//!   never loses one.
+//!
+//! Between asking and recording, the caller talks to the driver, which may block. So it holds no lock, but a
+//! [`Claim`] on its accesses. A claim waits for the earlier claims that conflict with it, and for no others.
+//! That makes asking and recording one step for every thread that could tell the difference.
+
+mod access;
+mod claim;
+mod history;
+
+pub(crate) use access::{Access, Footprint, Usage};
+pub(crate) use claim::{Claim, Tracker};
+pub(crate) use history::{History, Mark, keep_latest};
