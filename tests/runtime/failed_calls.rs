@@ -1,10 +1,13 @@
 //! Driver calls that fail leave nothing running on borrowed memory.
 
+use std::cell::RefCell;
+
 use cuda_params::copier::{Copier, Route};
 use cuda_params::host::{self, Probe};
-use cuda_params::raw::{CUDA_ERROR_UNKNOWN, CUcontext};
+use cuda_params::raw::{CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_UNKNOWN, CUcontext, CUresult};
 use cuda_params::{Batch, Context, DeviceBuffer, Error};
 
+use crate::child::{aborts_in_a_child, passes_in_a_child};
 use crate::common::Outcome;
 
 /// Pops whatever failed pops have left on this thread.
@@ -55,5 +58,57 @@ fn a_staged_download_is_over_when_it_returns_whichever_context_is_left_current()
     download_with_a_stuck_context(|copier, source, seen| {
         copier.force(Some(Route::Pipeline));
         copier.copy(source, seen)
+    })
+}
+
+/// Makes every call of `work` fail from its first wait on.
+fn with_failing_waits(code: CUresult, work: impl Fn() -> Result<(), Error>) -> Result<(), Error> {
+    let probe = Probe::start();
+    work()?;
+    let first_wait = probe.calls().iter().position(|&call| call == "cuStreamSynchronize").unwrap();
+    let probe = Probe::start();
+    (first_wait..first_wait + 100).for_each(|index| probe.fail_call(index, code));
+    work()
+}
+
+#[test]
+fn a_blocking_copy_that_fails_is_still_waited_for() -> Outcome {
+    let ctx = Context::host()?;
+    let (source, mut slice, probe) = (ctx.buffer::<u8>(4)?, [0; 4], Probe::start());
+    ctx.copy(&source, &mut slice)?;
+    let copy = probe.calls().iter().position(|call| call.contains("Memcpy")).unwrap();
+    let probe = Probe::start();
+    probe.fail_call(copy, CUDA_ERROR_UNKNOWN);
+    assert_eq!(ctx.copy(&source, &mut slice).unwrap_err().code(), Some(CUDA_ERROR_UNKNOWN));
+    assert!(probe.calls()[copy..].contains(&"cuStreamSynchronize"), "{:?}", probe.calls());
+    Ok(())
+}
+
+#[test]
+fn a_scope_aborts_if_its_waits_fail_for_an_unknown_cause() -> Outcome {
+    aborts_in_a_child(|| {
+        let ctx = Context::host()?;
+        let (stream, device) = (ctx.stream()?, ctx.buffer::<u8>(4)?);
+        let _ = with_failing_waits(CUDA_ERROR_UNKNOWN, || {
+            let mut slice = [0; 4];
+            stream.scope(|scope| scope.copy(&device, &mut slice))
+        });
+        Ok(())
+    })
+}
+
+#[test]
+fn a_fault_that_a_probe_makes_up_does_not_leave_the_copy_to_run_later() -> Outcome {
+    passes_in_a_child(|| {
+        let ctx = Context::host()?;
+        let (stream, device, slice) = (ctx.stream()?, ctx.upload(&[1_u8; 4])?, RefCell::new([0; 4]));
+        let result = with_failing_waits(CUDA_ERROR_ILLEGAL_ADDRESS, || {
+            let slice = &mut *slice.borrow_mut();
+            *slice = [0; 4];
+            stream.scope(|scope| scope.copy(&device, slice))
+        });
+        assert_eq!(result.unwrap_err().code(), Some(CUDA_ERROR_ILLEGAL_ADDRESS));
+        assert!(ctx.synchronize().is_err() && slice.take() == [0; 4]);
+        Ok(())
     })
 }

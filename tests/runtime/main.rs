@@ -6,4 +6,13 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod captures;
+mod child;
+mod dead_contexts;
 mod failed_calls;
+mod foreign_memory;
+mod order;
+mod scene;
+mod staging;
+#[cfg(feature = "cudarc")]
+mod with_cudarc;

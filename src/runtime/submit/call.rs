@@ -161,7 +161,9 @@ impl<'a> Call<'a> {
                 Ok(base) => run(base).and(driver.cuMemFreeAsync(base, self.stream()).map_err(Error::from)),
                 Err(error) if error.code() == Some(CUDA_ERROR_NOT_SUPPORTED) => {
                     let base = out(|base| driver.cuMemAlloc(base, bytes))?;
-                    run(base).and(self.wait().and_then(|()| Ok(driver.cuMemFree(base)?)))
+                    let result = run(base).and(self.wait());
+                    // It is leaked if a second wait fails too.
+                    result.and(self.wait().and_then(|()| Ok(driver.cuMemFree(base)?)))
                 }
                 Err(error) => Err(error.into()),
             }

@@ -1,0 +1,105 @@
+//! Other threads' captures end well, whatever we do meanwhile.
+
+use cuda_params::copier::{Copier, Route};
+use cuda_params::raw::{self, StreamFlags};
+use cuda_params::*;
+
+use crate::child::passes_in_a_child;
+use crate::common::{Outcome, context};
+use crate::scene::{Scene, begin_capture, beside_a_capture, end_capture};
+
+/// Waits, allocations and frees of every kind.
+fn everyday_work(ctx: &Context) -> Outcome {
+    let (stream, mut device, mut pinned) =
+        (ctx.stream()?, ctx.upload(&[1_u32, 2, 3, 4])?, ctx.pinned::<u32>(4)?);
+    let (mut array, mut seen, mut event) = (ctx.array::<u32>(4)?, [0; 4], ctx.event(Default::default())?);
+    ctx.copy_within(&mut device, 0, 1, 3)?;
+    stream.copy(&device, &mut pinned)?;
+    stream.record(&mut event)?;
+    event.is_done().and(stream.is_idle())?;
+    ctx.copy(pinned.as_slice()?, &mut array)?;
+    array.texture(Sampler::new())?;
+    stream.scope(|scope| scope.copy(&array, &mut seen))?;
+    assert_eq!(seen, [1, 1, 2, 3]);
+
+    let (mut builder, mut managed) = (ctx.graph(), ctx.managed::<u32>(4)?);
+    builder.fill(&mut device, 8)?;
+    builder.build()?.launch(&stream)?;
+    ctx.copy(&device, &mut managed)?;
+    let mut copier = Copier::builder(ctx).threads(1).staging_bytes(64 << 10).build()?;
+    copier.force(Some(Route::Pipeline));
+    copier.copy(&managed, &mut seen)?;
+    assert_eq!(seen, [8; 4]);
+    Ok(())
+}
+
+fn work_beside_a_capture_of(flags: StreamFlags) -> Outcome {
+    passes_in_a_child(|| {
+        let ctx = context();
+        let (theirs, probe) = (ctx.stream_with(flags, 0)?, host::Probe::start());
+        beside_a_capture(&ctx, theirs.as_raw(), || everyday_work(&ctx))?;
+        assert_eq!((probe.live_objects(), probe.faults()), (0, vec![]));
+        Ok(())
+    })
+}
+
+#[test]
+fn everything_works_beside_a_capture_in_global_mode() -> Outcome {
+    work_beside_a_capture_of(StreamFlags::NON_BLOCKING)
+}
+
+#[test]
+fn everything_works_beside_a_capture_that_bars_the_legacy_stream() -> Outcome {
+    work_beside_a_capture_of(StreamFlags::empty())
+}
+
+#[test]
+fn memory_that_others_may_order_by_the_barred_legacy_stream_is_refused() -> Outcome {
+    let scene = Scene::new()?;
+    let (theirs, buffer) = (scene.ctx.stream_with(StreamFlags::empty(), 0)?, scene.ctx.buffer::<u32>(4)?);
+    // SAFETY: the buffer outlives the view, and nothing writes it.
+    let untracked = unsafe { View::<u32, _>::from_device_ptr(buffer.device_ptr(), buffer.layout())? };
+    let result = beside_a_capture(&scene.ctx, theirs.as_raw(), || scene.ctx.download(untracked));
+    assert_eq!(result, Err(Error::Capturing));
+    Ok(())
+}
+
+#[test]
+fn memory_that_was_last_used_on_a_capturing_stream_can_be_read_and_dropped() -> Outcome {
+    let scene = Scene::new()?;
+    let (ctx, probe) = (&scene.ctx, host::Probe::start());
+    let (theirs, mut buffer) = (ctx.stream()?, ctx.buffer::<u32>(4)?);
+    theirs.fill(&mut buffer, 3)?;
+    assert_eq!(beside_a_capture(ctx, theirs.as_raw(), move || ctx.download(&buffer))?, [3; 4]);
+    drop(theirs);
+    assert_eq!(probe.live_objects(), 0);
+    Ok(())
+}
+
+#[test]
+fn a_capture_that_begins_inside_a_scope_gives_an_error_and_the_copy_arrives() -> Outcome {
+    passes_in_a_child(|| {
+        let ctx = context();
+        let (stream, device, mut pinned) = (ctx.stream()?, ctx.upload(&[4_u8; 4])?, ctx.pinned::<u8>(4)?);
+        let slice = pinned.as_mut_slice()?;
+        let result = stream.scope(|scope| {
+            scope.copy(&device, &mut *slice)?;
+            begin_capture(&ctx, scope.as_raw())
+        });
+        assert_eq!((result, &*slice), (Err(Error::Capturing), &[4; 4][..]));
+        Ok(end_capture(&ctx, stream.as_raw())?)
+    })
+}
+
+#[test]
+fn calls_leave_the_threads_capture_mode_as_they_found_it() -> Outcome {
+    let scene = Scene::new()?;
+    // SAFETY: the call only swaps the mode.
+    let exchange =
+        |mut mode| unsafe { scene.ctx.driver().cuThreadExchangeStreamCaptureMode(&mut mode) }.map(|()| mode);
+    let found = exchange(raw::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
+    everyday_work(&scene.ctx)?;
+    let inside = scene.ctx.with_current(|_| Ok(exchange(raw::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?))?;
+    assert_eq!([inside, exchange(found)?], [raw::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL; 2]);
+    Ok(())
+}

@@ -1,0 +1,241 @@
+//! A context that a fault or the end of the process has killed gives errors.
+
+use std::sync::Barrier;
+
+use cuda_params::copier::{Copier, Route};
+use cuda_params::host::{self, Probe};
+use cuda_params::raw::{self, CUresult};
+use cuda_params::*;
+
+use crate::child::{aborts_in_a_child, passes_in_a_child};
+use crate::common::{Outcome, context, gpu, on_gpu};
+use crate::scene::kernel;
+
+/// Makes the way to kill `ctx` as a kernel's trap does.
+fn killer(ctx: &Context) -> Result<impl FnOnce() + use<>, Error> {
+    let (ctx, stream) = (ctx.clone(), ctx.stream()?);
+    let trap = on_gpu().then(|| kernel(&ctx, "trap")).transpose()?;
+    Ok(move || match trap {
+        // SAFETY: the kernel takes nothing and touches nothing.
+        Some(trap) => {
+            _ = unsafe { stream.launch(&trap, Grid::new(1, 1), ()) }.and_then(|()| stream.synchronize())
+        }
+        None => host::fail_context(ctx.as_raw(), raw::CUDA_ERROR_LAUNCH_FAILED),
+    })
+}
+
+#[track_caller]
+fn code<T>(result: Result<T, Error>) -> Option<CUresult> {
+    result.err().and_then(|error| error.code())
+}
+
+#[test]
+fn every_thread_that_copies_slices_gets_the_fault_and_the_context_is_released() -> Outcome {
+    passes_in_a_child(|| {
+        let (probe, ctx) = (Probe::start(), context());
+        let (kill, device) = (killer(&ctx)?, ctx.device());
+        let mut copier = Copier::builder(&ctx).threads(2).staging_bytes(64 << 10).build()?;
+        copier.force(Some(Route::Pipeline));
+        let mut lanes = (0..5)
+            .map(|_| Ok((ctx.stream()?, ctx.buffer::<u32>(1 << 14)?)))
+            .collect::<Result<Vec<_>, Error>>()?;
+        let started = Barrier::new(lanes.len() + 1);
+        let copy_until_it_fails = |way, (stream, buffer): &mut (Stream, DeviceBuffer<u32>)| {
+            let mut slice = vec![1; 1 << 14];
+            let mut copy = || match way {
+                0 => ctx.copy(&slice, &mut *buffer),
+                1 => ctx.copy(&*buffer, &mut slice),
+                2 => stream.scope(|scope| scope.copy(&*buffer, &mut slice)),
+                3 => copier.copy(&slice, &mut *buffer).and_then(|()| copier.copy(&*buffer, &mut slice)),
+                _ => ctx.array::<u32>((8, 8)).map(drop),
+            };
+            let first = copy();
+            started.wait();
+            (first, code(std::iter::repeat_with(copy).collect::<Result<(), _>>()))
+        };
+        std::thread::scope(|threads| {
+            let spawn = |(way, lane)| threads.spawn(move || copy_until_it_fails(way, lane));
+            let copying: Vec<_> = lanes.iter_mut().enumerate().map(spawn).collect();
+            started.wait();
+            kill();
+            for thread in copying {
+                assert_eq!(thread.join().unwrap(), (Ok(()), Some(raw::CUDA_ERROR_LAUNCH_FAILED)));
+            }
+        });
+        drop((lanes, copier, ctx));
+        assert_eq!((probe.live_objects(), device.primary_state()?.1), (0, false));
+        Ok(())
+    })
+}
+
+#[test]
+fn a_scope_with_copies_in_flight_gives_the_fault() -> Outcome {
+    passes_in_a_child(|| {
+        let ctx = context();
+        let (kill, stream, mut device, mut pinned) =
+            (killer(&ctx)?, ctx.stream()?, ctx.buffer::<u8>(4)?, ctx.pinned::<u8>(4)?);
+        let (locked, mut pageable, mut owned) = (pinned.as_mut_slice()?, [0; 4], ctx.pinned::<u8>(4)?);
+        let result = stream.scope(|scope| {
+            scope.copy(&*locked, &mut device)?;
+            scope.copy(&device, &mut pageable)?;
+            scope.copy(&device, &mut owned)?;
+            kill();
+            Ok(())
+        });
+        assert_eq!([code(result), code(owned.as_slice())], [Some(raw::CUDA_ERROR_LAUNCH_FAILED); 2]);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_scope_whose_only_copy_was_refused_gives_the_fault() -> Outcome {
+    passes_in_a_child(|| {
+        let ctx = context();
+        let (kill, stream, device, mut pinned) =
+            (killer(&ctx)?, ctx.stream()?, ctx.buffer::<u8>(4)?, ctx.pinned::<u8>(4)?);
+        let slice = pinned.as_mut_slice()?;
+        let result = stream.scope(|scope| {
+            kill();
+            scope.copy(&device, slice)
+        });
+        let video = ArrayDesc::builder(Format::named(raw::CU_AD_FORMAT_NV12)?, (4, 4)).build()?;
+        assert_eq!([code(result), code(ctx.create_array(&video))], [Some(raw::CUDA_ERROR_LAUNCH_FAILED); 2]);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_fault_aborts_a_scope_in_which_the_device_writes_a_slice_in_place() -> Outcome {
+    aborts_in_a_child(|| {
+        let ctx = context();
+        let (kill, stream, device, mut pinned) =
+            (killer(&ctx)?, ctx.stream()?, ctx.buffer::<u8>(4)?, ctx.pinned::<u8>(4)?);
+        let slice = pinned.as_mut_slice()?;
+        let _ = stream.scope(|scope| scope.copy(&device, slice).map(|()| kill()));
+        Ok(())
+    })
+}
+
+/// The ground for that abort. If a driver ever stops such copies, this fails, and the abort can go.
+#[test]
+#[ignore = "needs a GPU"]
+fn copies_to_pinned_memory_go_on_after_their_wait_has_given_a_fault() -> Outcome {
+    passes_in_a_child(|| {
+        const BYTES: usize = 256 << 20;
+        let ctx = gpu();
+        let (kill, stream, device, mut pinned) =
+            (killer(&ctx)?, ctx.stream()?, ctx.buffer::<u8>(BYTES)?, ctx.pinned::<u8>(BYTES)?);
+        let first = pinned.as_mut_slice()?.as_mut_ptr();
+        (0..500).try_for_each(|_| stream.copy(&device, &mut pinned))?;
+        kill();
+        assert_eq!(code(stream.synchronize()), Some(raw::CUDA_ERROR_LAUNCH_FAILED));
+        // SAFETY: the buffer is alive and no slice of it is. The child's watchdog ends the loop.
+        unsafe {
+            first.write_volatile(1);
+            while first.read_volatile() == 1 {}
+        }
+        Ok(())
+    })
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_stray_store_is_a_fault_like_a_trap() -> Outcome {
+    passes_in_a_child(|| {
+        let ctx = gpu();
+        let (stream, device, store) = (ctx.stream()?, ctx.buffer::<u32>(4)?, kernel(&ctx, "store")?);
+        let (mut target, misaligned) = (ctx.buffer::<u32>(4)?, device.device_ptr().0 + 1);
+        let result = stream.scope(|scope| {
+            scope.copy(&[1; 4], &mut target)?;
+            // SAFETY: the address lies in our own buffer, and the store faults.
+            unsafe { scope.launch(&store, Grid::new(1, 1), (misaligned,)) }
+        });
+        assert_eq!(
+            [code(result), code(ctx.download(&device))],
+            [Some(raw::CUDA_ERROR_MISALIGNED_ADDRESS); 2]
+        );
+        Ok(())
+    })
+}
+
+#[test]
+fn a_thread_that_is_in_a_scope_does_not_change_the_exit_status() -> Outcome {
+    unsafe extern "C" {
+        fn atexit(handler: extern "C" fn()) -> i32;
+    }
+    static ENDED: Barrier = Barrier::new(2);
+    extern "C" fn wait_for_the_scope() {
+        ENDED.wait();
+    }
+    passes_in_a_child(|| {
+        // SAFETY: the handler only waits. It is registered before the driver's own, so it runs after them.
+        unsafe { atexit(wait_for_the_scope) };
+        let ctx = context();
+        let (stream, device, mut pinned) = (ctx.stream()?, ctx.buffer::<u8>(4)?, ctx.pinned::<u8>(4)?);
+        let (sender, entered) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            let slice = pinned.as_mut_slice().unwrap();
+            let result = stream.scope(|scope| {
+                scope.copy(&device, slice)?;
+                sender.send(()).unwrap();
+                while scope.is_idle().is_ok() {}
+                Ok(())
+            });
+            if code(result) != Some(raw::CUDA_ERROR_DEINITIALIZED) {
+                std::process::abort();
+            }
+            drop((stream, device, pinned));
+            ENDED.wait();
+        });
+        entered.recv()?;
+        if !on_gpu() {
+            host::fail_context(ctx.as_raw(), raw::CUDA_ERROR_DEINITIALIZED);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+#[cfg(unix)]
+fn a_copier_can_be_dropped_in_a_forked_child() -> Outcome {
+    unsafe extern "C" {
+        fn fork() -> i32;
+        fn waitpid(process: i32, status: *mut i32, options: i32) -> i32;
+        fn _exit(status: i32) -> !;
+    }
+    passes_in_a_child(|| {
+        let ctx = context();
+        let (copier, mut device, mut status) =
+            (Copier::builder(&ctx).threads(4).build()?, ctx.buffer::<u8>(1 << 20)?, -1);
+        copier.copy(&vec![1; 1 << 20], &mut device)?;
+        // SAFETY: no other thread holds a lock that the child takes, and the child never returns.
+        unsafe {
+            match fork() {
+                0 => _exit(
+                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| drop((copier, device, ctx))))
+                        .is_err()
+                        .into(),
+                ),
+                child => waitpid(child, &mut status, 0),
+            }
+        };
+        assert_eq!(status, 0);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_dead_context_says_nothing_of_what_another_still_does_with_its_memory() -> Outcome {
+    let (probe, alive, dying) = (Probe::start(), Context::host()?, Context::host()?);
+    let (reader, writer) = (alive.stream()?, dying.stream()?);
+    let (mut shared, mut copy) = (alive.pinned::<u8>(4)?, alive.buffer::<u8>(4)?);
+    shared.as_mut_slice()?.fill(6);
+    reader.copy(&shared, &mut copy)?;
+    let zeros = dying.buffer::<u8>(4)?;
+    writer.copy(&zeros, &mut shared)?;
+    host::fail_context(dying.as_raw(), raw::CUDA_ERROR_ILLEGAL_ADDRESS);
+    assert_eq!(code(shared.as_mut_slice()), Some(raw::CUDA_ERROR_ILLEGAL_ADDRESS));
+    drop(shared);
+    assert_eq!((alive.download(&copy)?, probe.faults()), (vec![6; 4], vec![]));
+    Ok(())
+}

@@ -1,0 +1,84 @@
+//! cudarc's captures and its thread's context stay as they are.
+
+use cuda_params::copier::{Copier, Route};
+use cuda_params::*;
+use cudarc::driver::{CudaContext, sys};
+
+use crate::common::Outcome;
+use crate::scene::{Scene, beside_a_capture};
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_download_of_memory_whose_stream_is_capturing_is_refused() -> Outcome {
+    let _scene = Scene::new()?;
+    for tracks_events in [true, false] {
+        let gpu = CudaContext::new(0)?;
+        if !tracks_events {
+            // SAFETY: the memory is used on one stream.
+            unsafe { gpu.disable_event_tracking() };
+        }
+        let (ctx, theirs) = (Context::from_cudarc(&gpu)?, gpu.new_stream()?);
+        let (slice, copier) = (theirs.clone_htod(&[3_u32; 4])?, Copier::new(&ctx)?);
+        let (borrowed, mut seen) = (ctx.borrow_cudarc(&slice)?, [0; 4]);
+        theirs.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
+        let borrowed_now = ctx.borrow_cudarc(&slice).and_then(|borrowed| ctx.copy(&borrowed, &mut seen));
+        let results = [ctx.copy(&borrowed, &mut seen), copier.copy(&borrowed, &mut seen), borrowed_now];
+        assert!(theirs.end_capture(sys::CUgraphInstantiate_flags(0))?.is_some());
+        assert_eq!(results, [const { Err(Error::Capturing) }; 3]);
+        assert_eq!(ctx.download(&borrowed)?, [3; 4]);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn its_memory_can_be_copied_beside_a_capture_of_another_stream() -> Outcome {
+    let scene = Scene::new()?;
+    let gpu = CudaContext::new(0)?;
+    let (theirs, capturing) = (gpu.new_stream()?, scene.ctx.stream()?);
+    let (ours, mut slice) = (Stream::from_cudarc(&theirs)?, theirs.alloc_zeros::<u32>(4)?);
+    let seen = beside_a_capture(&scene.ctx, capturing.as_raw(), || {
+        let mut borrowed = ours.context().borrow_cudarc_mut(&mut slice)?;
+        ours.fill(&mut borrowed, 2)?;
+        ours.context().download(&borrowed)
+    })?;
+    assert_eq!(seen, [2; 4]);
+    Ok(())
+}
+
+/// cudarc's drops make their context current, so none may run between entering a context and the copy.
+#[test]
+#[ignore = "needs a GPU"]
+fn a_download_arrives_when_the_last_writer_was_a_dropped_stream_of_another_context() -> Outcome {
+    let _turn = crate::scene::take_turn();
+    let ctx = Context::create(&Device::get(0)?, raw::ContextFlags::empty())?;
+    let mut copier = Copier::new(&ctx)?;
+    let (mut source, mut pinned) = (ctx.buffer::<u32>(1 << 24)?, ctx.pinned::<u32>(1 << 24)?);
+    for (value, route) in [(1, Route::Driver), (2, Route::Pipeline)] {
+        let writer = Stream::from_cudarc(&CudaContext::new(0)?.new_stream()?)?;
+        let values = writer.context().upload(&vec![value; 1 << 24])?;
+        writer.copy(&values, &mut source)?;
+        writer.synchronize()?;
+        drop(writer);
+        let (slice, mut batch) = (pinned.as_mut_slice()?, Batch::new());
+        batch.push(&source, &mut *slice)?;
+        copier.force(Some(route));
+        copier.copy_batch(batch)?;
+        assert!(slice.iter().rev().all(|&seen| seen == value));
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn dropping_its_wrapped_handles_leaves_the_threads_context_as_it_was() -> Outcome {
+    let _turn = crate::scene::take_turn();
+    let ours = Context::create(&Device::get(0)?, raw::ContextFlags::empty())?;
+    let wrap = || Stream::from_cudarc(&CudaContext::new(0).unwrap().new_stream().unwrap());
+    let wrapped = std::thread::spawn(wrap).join().unwrap()?;
+    assert!(ours.with_current(|_| {
+        drop(wrapped);
+        ours.is_current()
+    })?);
+    Ok(())
+}
