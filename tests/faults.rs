@@ -106,6 +106,7 @@ fn is_in_drop(calls: &[&str], index: usize) -> bool {
         }
     }
     is_free(calls[index])
+        || calls[index.saturating_sub(1)..].iter().take(3).any(|&call| call == "cuCtxDestroy")
 }
 
 /// Fails each call of `operation` in turn. It takes the scene if it wants to drop it.

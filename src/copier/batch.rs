@@ -19,11 +19,12 @@ impl Copier {
         let (mut runs, mut by_driver, mut alone) = (Vec::new(), Vec::new(), Vec::new());
         for run in batch.transfers().chunk_by(are_alike) {
             let first = run[0].merged()?;
-            let route = self.planned(&first, self.forced).route();
+            let plan = self.planned(&first, self.forced);
+            let route = plan.route();
             if batch.len() > 1 && self.joins_launch(&first, route) {
                 runs.push((Shape::of(first.src(), first.dst()), run));
             } else if route == Route::Driver {
-                by_driver.extend(run);
+                by_driver.extend(run.iter().map(|member| (plan.takes_driver_staging(), member)));
             } else {
                 alone.extend(run.iter().map(|member| (route, member)));
             }
@@ -31,12 +32,20 @@ impl Copier {
         let kernels = self.kernels.as_ref().ok();
         // SAFETY: the caller's promise; the batch holds its members' views, and each takes a route that carries it.
         batch.submit_with(target, kernels.map(Kernels::used), |call| unsafe {
+            let mut batched = Vec::with_capacity(by_driver.len());
+            for (may_hold_up_others, member) in by_driver {
+                if may_hold_up_others && self.would_hold_up_others(call, member)? {
+                    alone.push((Route::Pipeline, member));
+                } else {
+                    batched.push(member);
+                }
+            }
             if let Some(kernels) = kernels {
                 table::launch(kernels, &self.pinned, call, &runs, |member| {
                     [member.src().base, member.dst().base]
                 })?;
             }
-            call.copy_in_any_order(by_driver)?;
+            call.copy_in_any_order(batched)?;
             alone.iter().try_for_each(|(route, member)| self.take(*route, call, &member.merged()?))
         })
     }

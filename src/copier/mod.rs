@@ -53,9 +53,6 @@ use crate::runtime::submit::{Batch, Call, Scope, Stream, Target, Use};
 use crate::view::IntoView;
 use crate::view::space::{Lasts, Unique};
 
-/// The driver keeps an upload of up to this size with the stream's commands, and not in its staging buffers.
-const INLINE_UPLOAD_BYTES: usize = 64 << 10;
-
 /// Copies views by the fastest route, with kernels, threads and staging memory of its own.
 ///
 /// Make one for a context and keep it. Its threads sleep while it is idle, and it allocates no staging
@@ -215,9 +212,7 @@ impl Copier {
     unsafe fn submit(&self, target: Target, transfer: &Transfer) -> Result<(), Error> {
         self.check(&target)?;
         let plan = self.planned(transfer, self.forced);
-        let may_hold_up_others = plan.is_small_and_pageable()
-            && !matches!(target, Target::Blocking(_))
-            && (transfer.dst().is_on_host() || transfer.src().layout.packed_bytes() > INLINE_UPLOAD_BYTES);
+        let may_hold_up_others = !matches!(target, Target::Blocking(_)) && plan.takes_driver_staging();
         if plan.route() == Route::Driver && !may_hold_up_others {
             // SAFETY: the caller's promise.
             return unsafe { target.copy(transfer) };
@@ -226,12 +221,20 @@ impl Copier {
         let uses =
             Vec::from_iter(Use::both(transfer).into_iter().chain(self.kernels.iter().map(Kernels::used)));
         target.submit(&uses, |call| {
-            let host = if transfer.src().is_on_host() { transfer.src() } else { transfer.dst() };
-            let holds_up_others =
-                may_hold_up_others && self.context.is_pageable(host.device_ptr())? && call.is_behind()?;
+            let is_diverted = may_hold_up_others && self.would_hold_up_others(call, transfer)?;
             // SAFETY: the caller's promise, and the pipeline carries any small pageable copy.
-            unsafe { self.take(if holds_up_others { Route::Pipeline } else { plan.route() }, call, transfer) }
+            unsafe { self.take(if is_diverted { Route::Pipeline } else { plan.route() }, call, transfer) }
         })
+    }
+
+    /// Whether a copy that takes the driver's staging buffers would keep them from other streams for long.
+    /// A download that may stall is left to the driver, since the pipeline would have to wait for it.
+    fn would_hold_up_others(&self, call: &Call, transfer: &Transfer) -> Result<bool, Error> {
+        let is_upload = transfer.src().is_on_host();
+        let host = if is_upload { transfer.src() } else { transfer.dst() };
+        Ok(self.context.is_pageable(host.device_ptr())?
+            && call.is_behind()?
+            && (is_upload || !call.may_stall()?))
     }
 
     /// Queues a merged copy.

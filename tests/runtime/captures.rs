@@ -5,7 +5,7 @@ use cuda_params::raw::{self, StreamFlags};
 use cuda_params::*;
 
 use crate::child::passes_in_a_child;
-use crate::common::{Outcome, context};
+use crate::common::{Outcome, context, on_gpu};
 use crate::scene::{Scene, begin_capture, beside_a_capture, end_capture};
 
 /// Waits, allocations and frees of every kind.
@@ -30,6 +30,7 @@ fn everyday_work(ctx: &Context) -> Outcome {
     copier.force(Some(Route::Pipeline));
     copier.copy(&managed, &mut seen)?;
     assert_eq!(seen, [8; 4]);
+    Context::create(&ctx.device(), raw::ContextFlags::empty())?;
     Ok(())
 }
 
@@ -54,13 +55,16 @@ fn everything_works_beside_a_capture_that_bars_the_legacy_stream() -> Outcome {
 }
 
 #[test]
-fn memory_that_others_may_order_by_the_barred_legacy_stream_is_refused() -> Outcome {
+fn a_blocking_call_comes_after_the_legacy_streams_work_while_that_is_barred() -> Outcome {
     let scene = Scene::new()?;
-    let (theirs, buffer) = (scene.ctx.stream_with(StreamFlags::empty(), 0)?, scene.ctx.buffer::<u32>(4)?);
-    // SAFETY: the buffer outlives the view, and nothing writes it.
-    let untracked = unsafe { View::<u32, _>::from_device_ptr(buffer.device_ptr(), buffer.layout())? };
-    let result = beside_a_capture(&scene.ctx, theirs.as_raw(), || scene.ctx.download(untracked));
-    assert_eq!(result, Err(Error::Capturing));
+    let (ctx, length) = (&scene.ctx, if on_gpu() { 1 << 28 } else { 1 });
+    let (theirs, buffer) = (ctx.stream_with(StreamFlags::empty(), 0)?, ctx.buffer::<u32>(length)?);
+    // SAFETY: the fills stay in the buffer, and the download comes after them.
+    let fill = |value| unsafe {
+        ctx.driver().cuMemsetD32Async(buffer.device_ptr(), value, length, raw::CUstream(0))
+    };
+    ctx.with_current(|_| Ok((1..=300).try_for_each(fill)?))?;
+    assert_eq!(beside_a_capture(ctx, theirs.as_raw(), || ctx.download(buffer.view().crop(0, 1)?))?, [300]);
     Ok(())
 }
 

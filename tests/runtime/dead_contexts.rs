@@ -239,3 +239,34 @@ fn a_dead_context_says_nothing_of_what_another_still_does_with_its_memory() -> O
     assert_eq!((alive.download(&copy)?, probe.faults()), (vec![6; 4], vec![]));
     Ok(())
 }
+
+#[test]
+fn a_write_in_place_that_has_finished_is_no_reason_to_abort() -> Outcome {
+    passes_in_a_child(|| {
+        let ctx = context();
+        let (kill, stream, mut device, mut pinned) =
+            (killer(&ctx)?, ctx.stream()?, ctx.buffer::<u8>(4)?, ctx.pinned::<u8>(4)?);
+        let slice = pinned.as_mut_slice()?;
+        let result = stream.scope(|scope| {
+            scope.copy(&device, slice)?;
+            scope.synchronize()?;
+            scope.copy(&[1; 4], &mut device).map(|()| kill())
+        });
+        assert_eq!(code(result), Some(raw::CUDA_ERROR_LAUNCH_FAILED));
+        Ok(())
+    })
+}
+
+#[test]
+fn the_owner_of_wrapped_memory_outlives_a_copy_that_a_fault_left_unconfirmed() -> Outcome {
+    let (alive, dying) = (Context::host()?, Context::host()?);
+    let owner = std::sync::Arc::new(alive.pinned::<u8>(4)?);
+    // SAFETY: the owner keeps the memory alive, and nothing else uses it.
+    let mut wrapped =
+        unsafe { DeviceBuffer::<u8>::from_raw(&alive, owner.device_ptr(), owner.layout(), owner.clone())? };
+    dying.stream()?.copy(&[1; 4], &mut wrapped)?;
+    host::fail_context(dying.as_raw(), raw::CUDA_ERROR_ILLEGAL_ADDRESS);
+    drop(wrapped);
+    assert_eq!(std::sync::Arc::strong_count(&owner), 2);
+    Ok(())
+}

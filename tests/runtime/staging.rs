@@ -72,6 +72,9 @@ fn a_small_pageable_copy_behind_a_busy_stream_does_not_hold_up_the_drivers_own()
     assert_eq!(copier.plan(few, &mut stuck)?.route(), Route::Driver);
     gate.hold_up(&busy)?;
     copier.queue(&busy, few, &mut stuck)?;
+    let mut batch = Batch::new();
+    batch.push(few, &mut stuck)?;
+    copier.queue_batch(&busy, batch)?;
     ctx.copy(bytes, &mut device)?;
     gate.open();
     assert!(ctx.download(&stuck)? == few && ctx.download(&device)? == bytes);
@@ -129,10 +132,35 @@ fn the_packed_route_goes_ahead_while_a_busy_stream_has_the_devices_staging_memor
 fn a_batch_whose_last_member_is_refused_writes_nothing() -> Outcome {
     let scene = Scene::new()?;
     let (ctx, ones, mut of_the_host_back_end) = (&scene.ctx, [1_u8; 64], Context::host()?.buffer::<u8>(64)?);
-    let (copier, mut first, mut batch) = (small(ctx, Some(Route::Pipeline))?, ctx.buffer::<u8>(64)?, Batch::new());
+    let (copier, mut first, mut batch) =
+        (small(ctx, Some(Route::Pipeline))?, ctx.buffer::<u8>(64)?, Batch::new());
     batch.push(&ones, &mut first)?;
     batch.push(&ones, &mut of_the_host_back_end)?;
     assert_eq!(copier.copy_batch(batch), Err(Error::WrongBackend));
     assert_eq!(ctx.download(&first)?, [0; 64]);
     Ok(())
+}
+
+#[test]
+fn a_download_that_waits_does_not_keep_another_thread_from_the_rest_of_its_buffer() -> Outcome {
+    passes_in_a_child(|| {
+        let ctx = context();
+        let (copier, waiter, writer) = (small(&ctx, Some(Route::Pipeline))?, ctx.stream()?, ctx.stream()?);
+        let (mut flag, mut volume, mut seen) =
+            (ctx.buffer::<u32>(1)?, ctx.buffer::<u32>((4, 4, 4))?, [9; 32]);
+        // These interleave, so their footprints overlap.
+        let (top, mut bottom) = volume.view_mut().split_at(Axis::Y, 2)?;
+        waiter.wait_value(&flag, WaitUntil::Equal(1))?;
+        std::thread::scope(|threads| {
+            let download =
+                threads.spawn(|| waiter.scope(|scope| copier.queue_scoped(scope, &top, &mut seen)));
+            // Most likely the download is waiting by then. The test holds either way.
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            writer.fill(&mut bottom, 1)?;
+            writer.write_value(&mut flag, 1)?;
+            download.join().unwrap()
+        })?;
+        assert_eq!((seen, ctx.download(&bottom)?), ([0; 32], vec![1; 32]));
+        Ok(())
+    })
 }

@@ -115,9 +115,12 @@ impl Plan {
         Self { route, reason, ends, bytes, cause }
     }
 
-    /// Whether the driver is to copy pageable memory only because the copy is small.
-    pub(super) fn is_small_and_pageable(&self) -> bool {
-        self.reason == Reason::Small && carries(Route::Pipeline, self.ends)
+    /// Whether the copy is left to the driver for being small, and goes through the driver's own staging buffers.
+    pub(super) fn takes_driver_staging(&self) -> bool {
+        let Extent { width, height, depth } = self.bytes;
+        self.reason == Reason::Small
+            && carries(Route::Pipeline, self.ends)
+            && (self.ends[1] == End::Pageable || width * height * depth > INLINE_UPLOAD_BYTES)
     }
 
     /// The route that the copy takes.
@@ -139,6 +142,8 @@ pub(super) fn carries(route: Route, ends: [End; 2]) -> bool {
 
 /// Below this size the driver stages pageable memory as fast as threads that must first wake.
 const STAGED_BYTES: usize = 768 << 10;
+/// The driver keeps an upload of up to this size with the stream's commands.
+const INLINE_UPLOAD_BYTES: usize = 64 << 10;
 /// The rows that cost the driver as much as the extra calls of the pipeline, a launch and the packed route.
 const PIPELINE_ROWS: usize = 512;
 const KERNEL_ROWS: usize = 2048;

@@ -9,6 +9,7 @@ use bytemuck::Pod;
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DriverError};
 
 use super::{handle, stream_handle};
+use crate::driver::Driver;
 use crate::geometry::Pitched;
 use crate::raw::{CUDA_ERROR_UNKNOWN, CUcontext, CUresult};
 use crate::runtime::context::{Context, RawStream};
@@ -75,7 +76,7 @@ struct Tracked<'a, T> {
     /// The stream that cudarc made the memory on, and will free it on.
     home: Arc<CudaStream>,
     memory: Mutex<Reference<'a, T>>,
-    context: Context,
+    driver: &'static Driver,
 }
 
 enum Reference<'a, T> {
@@ -125,7 +126,7 @@ impl<T> Tracked<'_, T> {
     /// Refuses a wait on `stream` that would ruin a capture. The memory's context is current.
     fn check_not_capturing(&self, stream: &CudaStream) -> Result<(), ForeignError> {
         // SAFETY: the stream is borrowed.
-        match unsafe { RawStream::is_capturing(self.context.driver(), stream_handle(stream)) } {
+        match unsafe { RawStream::is_capturing(self.driver, stream_handle(stream)) } {
             Ok(false) => Ok(()),
             Ok(true) => Err(ForeignError::Capturing),
             Err(error) => Err(ForeignError::Failed(error.code().unwrap_or(CUDA_ERROR_UNKNOWN))),
@@ -187,7 +188,7 @@ impl Context {
         if handle(home.context()) != self.as_raw() {
             return Err(Error::WrongContext("memory"));
         }
-        let tracked = Tracked { home, memory: Mutex::new(memory), context: self.clone() };
+        let tracked = Tracked { home, memory: Mutex::new(memory), driver: self.driver() };
         // cudarc makes its context current and leaves it so, unless it already is.
         let base = self.enter(|_| {
             // cudarc tells the address only after a wait for the memory's event, if it keeps events.

@@ -19,8 +19,9 @@ pub(crate) type KeepAlive = Box<dyn Send + Sync>;
 /// A CUDA context, on a GPU or on the host back end. Clones share it, and it lives until they and
 /// everything made from them are gone.
 ///
-/// Its calls work from any thread, beside other threads' captures too, and leave that thread's current
-/// context and capture mode as they found them. A blocking call has finished when it returns.
+/// Its calls work from any thread, and leave that thread's current context and capture mode as they found
+/// them. A blocking call has finished when it returns. They also work while another thread captures a stream.
+/// Only if that stream lacks `NON_BLOCKING`, and its capture begins during a blocking call, do both fail.
 ///
 /// ```
 /// use cuda_params::{Context, View};
@@ -74,12 +75,14 @@ impl Context {
     /// A new context that shares nothing with the primary one.
     pub fn create(device: &Device, flags: ContextFlags) -> Result<Self, Error> {
         let (driver, limits) = (device.driver, device.limits()?);
-        // SAFETY: the call writes the handle and pushes it; `Inner` destroys it once.
-        let handle = out(|handle| unsafe { driver.cuCtxCreate(handle, flags, device.handle) })?;
-        let context = Self::of(*device, handle, limits, Origin::Created);
-        // SAFETY: this undoes the push above.
-        insist(|| unsafe { pop(driver) })?;
-        Ok(context)
+        relaxed(driver, || {
+            // SAFETY: the call writes the handle and pushes it; `Inner` destroys it once.
+            let handle = out(|handle| unsafe { driver.cuCtxCreate(handle, flags, device.handle) })?;
+            let context = Self::of(*device, handle, limits, Origin::Created);
+            // SAFETY: this undoes the push above.
+            insist(|| unsafe { pop(driver) })?;
+            Ok(context)
+        })
     }
 
     /// Wraps a GPU context that another crate made. `keep_alive` is dropped after the last use of the
@@ -190,14 +193,16 @@ impl Context {
 impl Drop for Inner {
     fn drop(&mut self) {
         let Device { driver, handle: device } = self.device;
+        let origin = std::mem::replace(&mut self.origin, Origin::Primary);
         // SAFETY: everything made in the context holds a clone of it, so nothing of ours is left.
-        unsafe {
-            match std::mem::replace(&mut self.origin, Origin::Primary) {
-                Origin::Primary => _ = driver.cuDevicePrimaryCtxRelease(device),
-                Origin::Created => _ = driver.cuCtxDestroy(self.handle),
+        let _ = relaxed(driver, || unsafe {
+            match origin {
+                Origin::Primary => driver.cuDevicePrimaryCtxRelease(device)?,
+                Origin::Created => driver.cuCtxDestroy(self.handle)?,
                 Origin::Foreign(owner) => drop_context_owner(driver, self.handle, owner),
             }
-        }
+            Ok(())
+        });
     }
 }
 

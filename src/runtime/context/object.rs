@@ -115,16 +115,11 @@ impl Object {
         matches!(&self.holds, Holds::Objects(held) if held.iter().any(|held| Arc::ptr_eq(held, other)))
     }
 
-    /// Whether another crate owns the memory, and may be using it too.
-    pub const fn is_foreign(&self) -> bool {
-        matches!(self.holds, Holds::Owner(_))
-    }
-
     /// Whether the host is apt to wait for its uses one by one: to lend it, or to free it, where the driver
     /// does not wait for the whole device anyway.
     pub const fn is_awaited_by_host(&self) -> bool {
         self.is_host_visible()
-            || self.is_foreign()
+            || matches!(self.holds, Holds::Owner(_))
             || matches!(self.handle, Handle::Texture(_) | Handle::Surface(_) | Handle::Graph(_))
     }
 
@@ -142,22 +137,28 @@ impl Object {
         })
     }
 
-    fn free(&self) -> Result<(), Error> {
-        self.wait(Usage::Exclusive)?;
+    /// # Safety
+    /// This is the last holder, and its queued work has finished.
+    unsafe fn free(&self) -> Result<(), Error> {
         if let Handle::Nothing = self.handle {
             return Ok(());
         }
-        // SAFETY: this is the last holder, and its queued work has finished.
+        // SAFETY: the caller's promise.
         self.context.call(|driver| unsafe { self.handle.free(driver) })
     }
 }
 
 impl Drop for Object {
     fn drop(&mut self) {
-        match (self.free(), mem::take(&mut self.holds)) {
-            // The device may still be using the object, so all that it stands on is leaked with it. What a dead
-            // context holds goes when that context is released.
+        let waited = self.wait(Usage::Exclusive);
+        let may_be_in_use = waited.as_ref().is_err_and(Error::is_fault);
+        // SAFETY: nothing else holds the object, and the wait has succeeded.
+        match (waited.and_then(|()| unsafe { self.free() }), mem::take(&mut self.holds)) {
+            // The device may still be using the object, so all that it stands on is leaked with it. After a fatal
+            // error only the handle is, until its own context is released.
             (Err(error), holds) if !error.is_fatal() => mem::forget((holds, self.context.clone())),
+            // The owner might free page-locked memory, which copies go on writing after a fault.
+            (_, Holds::Owner(owner)) if may_be_in_use => mem::forget(owner),
             (_, Holds::Owner(owner)) => self.context.drop_foreign(owner),
             _ => {}
         }

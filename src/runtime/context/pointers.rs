@@ -61,10 +61,11 @@ impl Context {
 
     fn mapping_end(&self, address: CUdeviceptr) -> Result<Option<u64>, Error> {
         let mut bytes = 0;
-        // SAFETY: the call looks the address up without touching it, and writes the two values.
-        match self
-            .call(|driver| out(|base| unsafe { driver.cuMemGetAddressRange(base, &mut bytes, address) }))
-        {
+        let base = self.call(|driver| {
+            // SAFETY: the call looks the address up without touching it, and writes the two values.
+            out(|base| unsafe { driver.cuMemGetAddressRange(base, &mut bytes, address) })
+        });
+        match base {
             Err(error) if error.code() == Some(CUDA_ERROR_NOT_FOUND) => Ok(None),
             base => Ok(Some(base?.0.saturating_add(bytes as u64))),
         }

@@ -39,7 +39,7 @@ impl<'a> Backing<'a> {
             Kept::Alive(object) => Some(object as &dyn Owner),
             Kept::Borrowed(owner) => *owner,
         };
-        Use::owned_by(owner, Access { usage, footprint: self.footprint })
+        Use { is_borrowed: false, ..Use::owned_by(owner, Access { usage, footprint: self.footprint }) }
     }
 
     /// What an object on this memory must hold.

@@ -1,6 +1,7 @@
 //! What a piece of work talks to the driver through, once it has its turn.
 
 use std::cell::{Cell, RefCell};
+use std::time::Duration;
 
 use super::copies;
 use super::loan::Loan;
@@ -8,7 +9,7 @@ use super::queue::Queue;
 use crate::block::{Memset, Transfer};
 use crate::geometry::Pitched;
 use crate::raw::*;
-use crate::runtime::context::Context;
+use crate::runtime::context::{Context, RawStream};
 use crate::runtime::error::Error;
 use crate::runtime::out;
 use crate::view::{Memory, Region};
@@ -79,7 +80,25 @@ impl<'a> Call<'a> {
 
     /// Waits for the steps, since even one that failed may be partly queued. Their borrows may then end.
     pub(super) fn finish(&self, issued: Result<(), Error>) -> Result<(), Error> {
-        issued.and(self.wait().inspect_err(|_| self.loan().settle_or_abort(self.context, || self.wait())))
+        issued
+            .and(self.wait().inspect_err(|_| self.loan().settle_or_abort(self.context, || self.wait_again())))
+    }
+
+    /// Another thread may have just begun a capture that bars the legacy stream. It will end it.
+    fn wait_again(&self) -> Result<(), Error> {
+        loop {
+            // SAFETY: the stream is alive, and its context is current.
+            if self.queue().is_none()
+                && unsafe { RawStream::is_capturing(self.context.driver(), self.stream()) } == Ok(true)
+            {
+                std::thread::sleep(Duration::from_millis(1));
+                continue;
+            }
+            match self.wait() {
+                Err(error) if error.code() == Some(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) => {}
+                result => return result,
+            }
+        }
     }
 
     /// Queues a copy.

@@ -94,7 +94,7 @@ impl Draft {
         }
         for (object, access) in uses {
             let held = self.held(object);
-            held.history.record(&access, last.as_ref(), &mut Vec::new());
+            held.history.record(&access, last.as_ref(), |_| true, &mut Vec::new());
             let all = if access.usage == Usage::Write { &mut held.written } else { &mut held.read };
             *all = Some(all.map_or(access.footprint, |all| all.hull(access.footprint)));
         }

@@ -74,8 +74,8 @@ impl Event {
         self.context().check_same(start.context(), "event")?;
         start.synchronize()?;
         self.synchronize()?;
-        // SAFETY: both events are alive, and the call only writes the time.
         let millis = self.context().call(|driver| {
+            // SAFETY: both events are alive, and the call only writes the time.
             out(|ms| unsafe { driver.cuEventElapsedTime(ms, start.as_raw(), self.as_raw()) })
         })?;
         Ok(Duration::try_from_secs_f64(f64::from(millis) / 1e3).unwrap_or_default())

@@ -104,13 +104,14 @@ impl Graph {
     /// Queues the graph's nodes on `stream`.
     pub fn launch(&mut self, stream: &Stream) -> Result<(), Error> {
         stream.context().check_same(&self.object.context, "graph")?;
-        let memory = self
-            .accesses
-            .iter()
-            .map(|(object, access)| Use { keeper: Keeper::Object(object), access: *access });
+        let memory = self.accesses.iter().map(|(object, access)| Use {
+            keeper: Keeper::Object(object),
+            access: *access,
+            is_borrowed: false,
+        });
         let uses: Vec<_> = memory.chain([Use::whole(&self.object, Usage::Write)]).collect();
-        // SAFETY: the graph holds its memory, none of which is lent, and these are its uses.
         stream.target().submit(&uses, |call| {
+            // SAFETY: the graph holds its memory, none of which is lent, and these are its uses.
             Ok(unsafe { call.context().driver().cuGraphLaunch(self.handle, call.stream()) }?)
         })
     }

@@ -1,13 +1,12 @@
 //! Borrowed host memory that queued work may still touch, and what to do when the wait for it fails.
 
 use std::io::Write;
-use std::time::Duration;
 
 use crate::block::Transfer;
 use crate::host;
-use crate::raw::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
-use crate::runtime::context::Context;
+use crate::runtime::context::{Context, Mark};
 use crate::runtime::error::Error;
+use crate::runtime::sync::{Mutex, lock};
 use crate::view::{Memory, Region};
 
 /// How much harm a copy of a slice could do if it outlived the borrow, least first.
@@ -35,20 +34,11 @@ impl Loan {
     }
 
     /// Call this after a wait for the work has failed. It waits again, and returns only if the borrow may end.
-    pub fn settle_or_abort(self, context: &Context, wait: impl Fn() -> Result<(), Error>) {
+    pub fn settle_or_abort(self, context: &Context, wait: impl FnOnce() -> Result<(), Error>) {
         if self == Self::Nothing {
             return;
         }
-        let error = loop {
-            match wait() {
-                Ok(()) => return,
-                // Another thread has just begun a capture that bars the legacy stream, and will end it.
-                Err(error) if error.code() == Some(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) => {
-                    std::thread::sleep(Duration::from_millis(1));
-                }
-                Err(error) => break error,
-            }
-        };
+        let Err(error) = wait() else { return };
         if error.is_fatal() && !(error.is_fault() && self == Self::WrittenInPlace) {
             // On the host back end a probe may have made the code up, and the work must not run all the same.
             if let (true, Some(code)) = (context.device().is_host(), error.code()) {
@@ -61,5 +51,30 @@ impl Loan {
         // Unlike `eprintln!`, this cannot panic on the way to the abort.
         let _ = std::io::stderr().write_all(message.as_bytes());
         std::process::abort();
+    }
+}
+
+/// For each kind of loan that a scope's copies have made, where the last such copy ends.
+#[derive(Default)]
+pub(crate) struct Loans(Mutex<Vec<(Loan, Mark)>>);
+
+impl Loans {
+    pub(super) fn note(&self, loan: Loan, mut mark: Mark) {
+        if loan == Loan::Nothing {
+            return;
+        }
+        let mut loans = lock(&self.0);
+        match loans.iter_mut().find(|(kind, _)| *kind == loan) {
+            Some((_, last)) if last.position.ticket < mark.position.ticket => std::mem::swap(last, &mut mark),
+            Some(_) => {}
+            None => loans.push((loan, mark)),
+        }
+    }
+
+    /// Call this after the wait for the stream has failed. A copy's own event serves even if the stream has
+    /// begun to capture since.
+    pub(super) fn settle_or_abort(&self, context: &Context) {
+        let loans = std::mem::take(&mut *lock(&self.0));
+        loans.iter().for_each(|(loan, mark)| loan.settle_or_abort(context, || mark.wait()));
     }
 }

@@ -11,13 +11,12 @@ use std::cell::RefCell;
 
 use super::call::{Call, Sink};
 use super::draft::Draft;
-use super::loan::Loan;
+use super::loan::Loans;
 use super::queue::{Lead, Queue};
 use super::uses::{Keeper, Use};
 use crate::raw::{CUstream, StreamFlags};
 use crate::runtime::context::{Context, Mark, RawStream};
 use crate::runtime::error::Error;
-use crate::runtime::sync::{Mutex, lock};
 use crate::runtime::track::{Claim, Mark as _, Usage};
 use crate::view::{ForeignError, Owner, UsedOn};
 
@@ -27,15 +26,8 @@ pub(crate) enum Target<'a> {
     Blocking(&'a Context),
     Stream(&'a Queue),
     /// A stream that is waited for before the borrows of host memory end.
-    Scope(&'a Queue, &'a Mutex<Lent>),
+    Scope(&'a Queue, &'a Loans),
     Graph(&'a mut Draft),
-}
-
-/// What a scope's copies have borrowed, and where the last of those copies ends.
-#[derive(Default)]
-pub(crate) struct Lent {
-    pub(super) loan: Loan,
-    pub(super) until: Option<Mark>,
 }
 
 impl Target<'_> {
@@ -67,7 +59,7 @@ impl Target<'_> {
         match self {
             Self::Blocking(context) => block(context, uses, issue),
             Self::Stream(queue) => enqueue(queue, None, uses, issue),
-            Self::Scope(queue, lent) => enqueue(queue, Some(lent), uses, issue),
+            Self::Scope(queue, loans) => enqueue(queue, Some(loans), uses, issue),
             Self::Graph(draft) => {
                 let nodes = RefCell::default();
                 issue(&Call::new(&draft.context, Sink::Graph(&nodes), false))?;
@@ -82,7 +74,7 @@ impl Target<'_> {
 fn claim<'a>(uses: &[Use<'a>], stream: Option<u64>) -> Claim<'a, Mark> {
     let mut tracked = Vec::with_capacity(uses.len());
     tracked.extend(uses.iter().filter_map(|used| Some((&used.object()?.tracker, used.access))));
-    Claim::new(tracked, stream)
+    Claim::new(tracked, stream, uses.iter().all(|used| used.is_borrowed))
 }
 
 /// The other crates among the keepers of `uses`, and whether their memory is written.
@@ -106,7 +98,7 @@ fn run_hooks<'a>(
 #[inline]
 fn enqueue(
     queue: &Queue,
-    lent: Option<&Mutex<Lent>>,
+    loans: Option<&Loans>,
     uses: &[Use],
     issue: impl FnOnce(&Call) -> Result<(), Error>,
 ) -> Result<(), Error> {
@@ -123,7 +115,7 @@ fn enqueue(
     }
     queue.prepare(uses)?;
 
-    let (call, mut has_begun) = (Call::new(queue.context(), Sink::Queue(queue), lent.is_some()), false);
+    let (call, mut has_begun) = (Call::new(queue.context(), Sink::Queue(queue), loans.is_some()), false);
     let result = queue.stream.enter(|_, _| {
         has_begun = true;
         issue(&call)
@@ -134,12 +126,8 @@ fn enqueue(
 
     // Work that failed may still be partly queued.
     let (mark, closed) = conclude(queue, uses, claim);
-    if let Some(lent) = lent.filter(|_| call.loan() != Loan::Nothing) {
-        let mut lent = lock(lent);
-        lent.loan = lent.loan.max(call.loan());
-        let is_later = lent.until.as_ref().is_none_or(|until| until.ticket() < mark.ticket());
-        let replaced = is_later.then(|| lent.until.replace(mark));
-        drop((lent, replaced));
+    if let Some(loans) = loans {
+        loans.note(call.loan(), mark);
     }
     result.and(closed).and(run_hooks(&queue.stream, uses, Owner::after_use))
 }
@@ -164,22 +152,13 @@ fn block(
     for (owner, writes) in foreign(uses) {
         context.enter(|_| Ok(owner.before_use(UsedOn::Blocking, writes)?))?;
     }
-    // The host waits, since the legacy stream would hold up others. It first does so with no claim, which
-    // would keep other threads from queueing work that conflicts.
-    let mut held = claim(uses, None);
-    if !held.earlier().is_empty() {
-        let earlier = held.earlier().to_vec();
-        drop(held);
-        earlier.iter().try_for_each(Mark::wait)?;
-        held = claim(uses, None);
-        held.earlier().iter().try_for_each(Mark::wait)?;
-    }
-
+    let held = claim_once_idle(uses)?;
     let (mut stand_in, mut has_finished) = (None, None);
     let result = context.enter(|driver| {
         // SAFETY: the legacy stream always exists.
         if unsafe { RawStream::is_capturing(driver, CUstream::default())? } {
-            stand_in = Some(stand_in_for_legacy(context, uses)?);
+            // A capture bars the legacy stream. One without `NON_BLOCKING` still comes after its work.
+            stand_in = Some(Queue::new(RawStream::create(context, StreamFlags::empty(), 0)?));
         }
         let call = Call::new(context, stand_in.as_ref().map_or(Sink::Legacy, Sink::Queue), true);
         let result = call.finish(issue(&call));
@@ -196,11 +175,20 @@ fn block(
     result
 }
 
-/// A stream for blocking work while a capture bars the legacy one.
-fn stand_in_for_legacy(context: &Context, uses: &[Use]) -> Result<Queue, Error> {
-    // Others may count on the legacy stream to order their work with ours.
-    if uses.iter().any(Use::may_have_untracked_work) {
-        return Err(Error::Capturing);
+/// Claims `uses` for blocking work. The thread waits for what conflicts, since the legacy stream would hold up
+/// others.
+fn claim_once_idle<'a>(uses: &[Use<'a>]) -> Result<Claim<'a, Mark>, Error> {
+    let mut has_waited = false;
+    loop {
+        let held = claim(uses, None);
+        // A claim keeps other threads' graphs from being launched, so the first wait is without it. To end, later
+        // waits keep it, unless such a thread may have yet to release the stream.
+        if held.earlier().is_empty() || has_waited && !held.earlier().iter().any(|mark| mark.may_stall) {
+            return held.earlier().iter().try_for_each(Mark::wait).map(|()| held);
+        }
+        let earlier = held.earlier().to_vec();
+        drop(held);
+        earlier.iter().try_for_each(Mark::wait)?;
+        has_waited = true;
     }
-    Ok(Queue::new(RawStream::create(context, StreamFlags::NON_BLOCKING, 0)?))
 }

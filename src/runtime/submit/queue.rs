@@ -149,9 +149,10 @@ impl Queue {
     /// Makes later work on this stream wait for `lead`.
     pub(super) fn follow(&self, lead: Lead) -> Result<(), Error> {
         self.close_run()?;
-        // SAFETY: both handles are alive, and zero is the plain wait.
-        self.stream
-            .enter(|driver, stream| Ok(unsafe { driver.cuStreamWaitEvent(stream, lead.event.handle, 0) }?))?;
+        self.stream.enter(|driver, stream| {
+            // SAFETY: both handles are alive, and zero is the plain wait.
+            Ok(unsafe { driver.cuStreamWaitEvent(stream, lead.event.handle, 0) }?)
+        })?;
         if lead.may_stall {
             self.note_stall();
         }

@@ -7,18 +7,18 @@ use std::ops::Deref;
 use bytemuck::Pod;
 
 use super::batch::Batch;
-use super::path::{Lent, Target};
+use super::loan::Loans;
+use super::path::Target;
 use super::stream::Stream;
 use crate::block::{CopyBlock, Memcpy, Transfer};
 use crate::runtime::error::Error;
-use crate::runtime::sync::{Mutex, lock};
 use crate::view::space::{Lasts, Unique};
 use crate::view::{IntoView, View, ViewMut};
 
 /// A stream that can also queue copies of host memory that outlives `'scope`. See [`Stream::scope`].
 pub struct Scope<'scope, 'env: 'scope> {
     stream: &'env Stream,
-    lent: Mutex<Lent>,
+    loans: Loans,
     /// Invariant in both, so that neither can be shortened to let a borrow end early.
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
@@ -48,14 +48,9 @@ impl Stream {
     ) -> Result<R, Error> {
         // A capturing stream could not be waited for, so it is refused before anything is borrowed.
         self.queue.stream.enter(|_, _| Ok(()))?;
-        let scope = Scope { stream: self, lent: Mutex::default(), lifetimes: PhantomData };
+        let scope = Scope { stream: self, loans: Loans::default(), lifetimes: PhantomData };
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&scope)));
-        let waited = self.synchronize();
-        if waited.is_err() {
-            let Lent { loan, until } = std::mem::take(&mut *lock(&scope.lent));
-            // The last copy's own event serves even if the stream has begun to capture since.
-            loan.settle_or_abort(self.context(), || until.iter().try_for_each(|mark| mark.wait()));
-        }
+        let waited = self.synchronize().inspect_err(|_| scope.loans.settle_or_abort(self.context()));
         let value = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         waited.map(|()| value)
     }
@@ -89,11 +84,11 @@ impl<'scope> Scope<'scope, '_> {
     }
 
     pub(crate) const fn target(&self) -> Target<'_> {
-        Target::Scope(&self.stream.queue, &self.lent)
+        Target::Scope(&self.stream.queue, &self.loans)
     }
 }
 
-impl fmt::Debug for Scope<'_, '_> {
+impl<'scope, 'env: 'scope> fmt::Debug for Scope<'scope, 'env> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Scope").field("stream", self.stream).finish_non_exhaustive()
     }

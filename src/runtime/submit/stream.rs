@@ -105,10 +105,9 @@ impl Stream {
 
     /// The stream's priority.
     pub fn priority(&self) -> Result<i32, Error> {
+        let handle = self.queue.stream.handle;
         // SAFETY: the stream is alive, and the call only writes the priority.
-        self.context().call(|driver| {
-            out(|value| unsafe { driver.cuStreamGetPriority(self.queue.stream.handle, value) })
-        })
+        self.context().call(|driver| out(|value| unsafe { driver.cuStreamGetPriority(handle, value) }))
     }
 
     /// Whether all the queued work has finished.

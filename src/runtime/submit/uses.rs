@@ -26,26 +26,30 @@ pub(crate) enum Keeper<'a> {
 pub(crate) struct Use<'a> {
     pub keeper: Keeper<'a>,
     pub access: Access,
+    /// False for the memory of a graph or a descriptor, which another thread may be using through a view.
+    pub is_borrowed: bool,
 }
 
 impl<'a> Use<'a> {
     /// A use of the whole of `object`.
     pub fn whole(object: &'a Arc<Object>, usage: Usage) -> Self {
-        Self { keeper: Keeper::Object(object), access: Access::whole(usage) }
+        Self { keeper: Keeper::Object(object), access: Access::whole(usage), is_borrowed: true }
     }
 
     /// A use of device memory or an array.
     #[inline]
     pub fn owned_by(owner: Option<&'a dyn Owner>, access: Access) -> Self {
         let keeper = |owner| Object::behind(owner).map_or(Keeper::Foreign(owner), Keeper::Object);
-        Self { keeper: owner.map_or(Keeper::Caller, keeper), access }
+        Self { keeper: owner.map_or(Keeper::Caller, keeper), access, is_borrowed: true }
     }
 
     #[inline]
     pub fn of(region: &Region<'a>, usage: Usage) -> Self {
         let access = Access { usage, footprint: Self::footprint(region) };
         match region.memory {
-            Memory::Host if region.owner.is_none() => Self { keeper: Keeper::Borrow, access },
+            Memory::Host if region.owner.is_none() => {
+                Self { keeper: Keeper::Borrow, access, is_borrowed: true }
+            }
             _ => Self::owned_by(region.owner, access),
         }
     }
@@ -71,15 +75,6 @@ impl<'a> Use<'a> {
     #[inline]
     pub const fn object(&self) -> Option<&'a Arc<Object>> {
         if let Keeper::Object(object) = self.keeper { Some(object) } else { None }
-    }
-
-    /// Whether others may have queued work on the memory that nothing here knows of.
-    pub fn may_have_untracked_work(&self) -> bool {
-        match self.keeper {
-            Keeper::Borrow => false,
-            Keeper::Object(object) => object.is_foreign(),
-            Keeper::Caller | Keeper::Foreign(_) => true,
-        }
     }
 
     /// Keeps the host back end's memory from a GPU, and the reverse.

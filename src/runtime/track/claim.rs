@@ -15,10 +15,16 @@ pub(crate) struct Tracker<M> {
 
 struct State<M> {
     history: History<M>,
-    /// The accesses that are claimed or asked for, oldest first, each with its claim's number.
-    claims: Vec<(usize, Access)>,
+    /// The accesses that are claimed or asked for, oldest first.
+    claims: Vec<Claimed>,
     waiting_threads: usize,
     has_met_second_stream: bool,
+}
+
+struct Claimed {
+    number: usize,
+    is_borrowed: bool,
+    access: Access,
 }
 
 impl<M: Mark> Default for Tracker<M> {
@@ -36,7 +42,7 @@ impl<M: Mark> Tracker<M> {
         earlier.extend(lock(&self.state).history.before(access).cloned());
         keep_latest(&mut earlier);
         wait(&earlier)?;
-        lock(&self.state).history.record(access, None, &mut forgotten);
+        lock(&self.state).history.record(access, None, |_| false, &mut forgotten);
         Ok(())
     }
 
@@ -59,17 +65,21 @@ pub(crate) struct Claim<'a, M: Mark> {
 
 impl<'a, M: Mark> Claim<'a, M> {
     /// Waits until no earlier claim conflicts. The work is to go to `stream`, or to none that has marks.
-    pub fn new(uses: Vec<(&'a Tracker<M>, Access)>, stream: Option<u64>) -> Self {
+    /// It `is_borrowed` if it holds a borrow of all that it uses.
+    pub fn new(uses: Vec<(&'a Tracker<M>, Access)>, stream: Option<u64>, is_borrowed: bool) -> Self {
         let mut claim = Self { uses, is_held: true, earlier: Vec::new(), is_shared: false };
         claim.uses.sort_unstable_by_key(|(tracker, _)| ptr::from_ref(*tracker));
         let number = claim.number();
         for (tracker, accesses) in by_tracker(&claim.uses) {
             let mut state = lock(&tracker.state);
-            state.claims.extend(accesses.clone().map(|access| (number, *access)));
-            let conflicts = |(_, theirs): &(usize, Access)| {
-                accesses.clone().any(|access| access.follows(theirs) || theirs.follows(access))
+            state.claims.extend(accesses.clone().map(|&access| Claimed { number, is_borrowed, access }));
+            let conflicts = |theirs: &Claimed| {
+                !(is_borrowed && theirs.is_borrowed)
+                    && accesses
+                        .clone()
+                        .any(|access| access.follows(&theirs.access) || theirs.access.follows(access))
             };
-            while state.claims.iter().take_while(|(holder, _)| *holder != number).any(conflicts) {
+            while state.claims.iter().take_while(|theirs| theirs.number != number).any(conflicts) {
                 state.waiting_threads += 1;
                 state = tracker.released.wait(state).unwrap_or_else(PoisonError::into_inner);
                 state.waiting_threads -= 1;
@@ -100,8 +110,15 @@ impl<'a, M: Mark> Claim<'a, M> {
     /// lock or claim held, and may find that they have finished.
     pub fn record(mut self, mark: Option<&M>, poll: impl Fn(&M)) {
         let (mut forgotten, mut untidy) = (Vec::new(), Vec::<&Tracker<M>>::new());
+        let earlier = std::mem::take(&mut self.earlier);
+        let came_after = |other: &M| {
+            let awaited =
+                earlier.binary_search_by_key(&other.stream(), M::stream).ok().map(|index| &earlier[index]);
+            let latest = awaited.or(mark.filter(|mark| mark.stream() == other.stream()));
+            latest.is_some_and(|latest| latest.ticket() >= other.ticket())
+        };
         self.release(|tracker, history, access| {
-            history.record(access, mark, &mut forgotten);
+            history.record(access, mark, came_after, &mut forgotten);
             if history.is_untidy() && untidy.last().is_none_or(|last| !ptr::eq(*last, tracker)) {
                 untidy.push(tracker);
             }
@@ -121,7 +138,7 @@ impl<'a, M: Mark> Claim<'a, M> {
         for (tracker, accesses) in by_tracker(&self.uses) {
             let mut state = lock(&tracker.state);
             accesses.for_each(|access| record(tracker, &mut state.history, access));
-            state.claims.retain(|(holder, _)| *holder != self.number());
+            state.claims.retain(|claimed| claimed.number != self.number());
             if state.waiting_threads > 0 {
                 tracker.released.notify_all();
             }

@@ -27,7 +27,7 @@ pub(crate) trait Mark: Clone {
     fn settles(&self, earlier: &Self) -> bool;
 }
 
-/// Leaves one mark for each stream: the one that is passed last.
+/// Leaves one mark for each stream: the one that is passed last. They end up sorted by stream.
 pub(crate) fn keep_latest<M: Mark>(marks: &mut Vec<M>) {
     marks.sort_unstable_by_key(|mark| (mark.stream(), Reverse(mark.ticket())));
     marks.dedup_by_key(|mark| mark.stream());
@@ -130,11 +130,18 @@ impl<M: Mark> History<M> {
         uses.map(|(_, mark)| mark).filter(|mark| !mark.is_finished())
     }
 
-    /// Notes an access that came after all that [`before`](Self::before) gave. Without a mark it has finished.
-    pub fn record(&mut self, access: &Access, mark: Option<&M>, forgotten: &mut Vec<M>) {
+    /// Notes an access that ends at `mark`, or has finished. It replaces only uses that it `came_after`.
+    pub fn record(
+        &mut self,
+        access: &Access,
+        mark: Option<&M>,
+        came_after: impl Fn(&M) -> bool,
+        forgotten: &mut Vec<M>,
+    ) {
         for uses in &mut self.kinds {
             let is_replaced = |key: &Key, earlier: &M| {
                 mark.is_some_and(|mark| mark.settles(earlier))
+                    && came_after(earlier)
                     && access.replaces(&Access { usage: uses.usage, footprint: key.footprint })
             };
             // The insertion replaces this one in place.

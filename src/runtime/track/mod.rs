@@ -10,14 +10,16 @@
 //! that conflict, and the caller makes its work wait for them. It stays small in three ways:
 //!
 //! - A use that is known to have finished is forgotten.
-//! - A write replaces the uses whose bytes it covers. It came after them, and whatever conflicts with them
+//! - A write replaces the uses whose bytes it covers. If it came after them, whatever conflicts with them
 //!   conflicts with it.
 //! - Of very many uses on one stream, the oldest are merged into one that spans them. That can add a wait, and
 //!   never loses one.
 //!
 //! Between asking and recording, the caller talks to the driver, which may block. So it holds no lock, but a
 //! [`Claim`] on its accesses. A claim waits for the earlier claims that conflict with it, and for no others.
-//! That makes asking and recording one step for every thread that could tell the difference.
+//! That makes asking and recording one step for every thread that could tell the difference. Two claims that
+//! both rest on borrows never wait for each other: the compiler has kept their bytes apart, even where their
+//! footprints, which may be too wide, overlap.
 
 mod access;
 mod claim;
