@@ -4,14 +4,18 @@
 #[macro_use]
 mod store;
 
+pub mod copier;
 pub mod copies;
 mod draw;
+mod entries;
+mod gate;
 pub mod mirrors;
 pub mod objects;
 mod requests;
 pub mod sequences;
 mod tally;
 mod target;
+pub mod threads;
 pub mod views;
 mod window;
 

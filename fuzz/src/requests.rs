@@ -53,7 +53,7 @@ impl<'a> Route<'a> {
             }
     }
 
-    fn copy<T: Texel>(self, src: End<T, Shared>, dst: End<T, Unique>) -> Result<(), Error> {
+    pub fn copy<T: Texel>(self, src: End<T, Shared>, dst: End<T, Unique>) -> Result<(), Error> {
         let borrows = matches!(src, End::Host(_)) || matches!(dst, End::Host(_));
         let not_owned = || Err(Error::NotOwned);
         match self {
@@ -98,10 +98,22 @@ impl<'a> Route<'a> {
     }
 }
 
+/// Two of at least two things.
+pub fn pair<'a, T>(u: &mut Unstructured, things: &'a mut [T]) -> Result<[&'a mut T; 2]> {
+    let first = u.choose_index(things.len())?;
+    let second = (first + u.int_in_range(1..=things.len() - 1)?) % things.len();
+    Ok(things.get_disjoint_mut([first, second]).unwrap())
+}
+
+/// The largest size that fits in both.
+pub fn common(one: Extent, other: Extent) -> Extent {
+    let [width, height, depth] = Axis::ALL.map(|axis| one.along(axis).min(other.along(axis)));
+    (width, height, depth).into()
+}
+
 /// A box of one size in each of two others.
 pub fn parts(u: &mut Unstructured, src: Extent, dst: Extent) -> Result<(Part, Part)> {
-    let [width, height, depth] = Axis::ALL.map(|axis| src.along(axis).min(dst.along(axis)));
-    let extent = u.extent_in((width, height, depth).into())?;
+    let extent = u.extent_in(common(src, dst))?;
     Ok((u.place(extent, src)?, u.place(extent, dst)?))
 }
 

@@ -4,8 +4,8 @@
 use std::any::Any;
 
 use arbitrary::{Result, Unstructured};
-use cuda_params::raw::{EventFlags, StreamFlags};
-use cuda_params::{Context, Event, Graph, Sampler, Stream, Tiling, WaitUntil};
+use cuda_params::raw::{CUstream, EventFlags, StreamFlags};
+use cuda_params::{Axis, Context, Error, Event, Graph, Origin, Sampler, Stream, Tiling, WaitUntil};
 
 use crate::draw::Draw;
 use crate::requests::{self, Route};
@@ -65,9 +65,7 @@ fn request(
     route: Route,
     stores: &mut [Store<u32>],
 ) -> Result<Option<Effect>> {
-    let first = u.choose_index(stores.len())?;
-    let second = (first + u.int_in_range(1..=stores.len() - 1)?) % stores.len();
-    let [src, dst] = stores.get_disjoint_mut([first, second]).unwrap();
+    let [src, dst] = requests::pair(u, stores)?;
     match u.int_in_range(0..=7)? {
         6 => requests::fill::<_, u32>(u, tally, route, dst),
         7 if !matches!(route, Route::Graph(..)) => requests::copy_within(u, tally, route, dst),
@@ -81,7 +79,7 @@ impl World {
     }
 
     fn step(&mut self, u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
-        let choice = u.int_in_range(0..=23)?;
+        let choice = u.int_in_range(0..=26)?;
         while self.stores.len() < 2 || choice == 10 && self.stores.len() < 4 {
             let context = self.context(u)?;
             self.stores.push(Store::draw(u, &context, ALL_KINDS)?);
@@ -115,6 +113,9 @@ impl World {
             }
             20 => self.word(u, tally)?,
             21 => self.hold(u, tally)?,
+            22 if u.arbitrary()? => assert_ne!(stream.as_raw(), CUstream::default()),
+            22 => stream.context().synchronize().unwrap(),
+            23 | 24 => self.share(u, tally)?,
             _ => {
                 let gone = match u.int_in_range(0..=5)? {
                     0 | 1 => take(u, &mut self.stores),
@@ -126,6 +127,23 @@ impl World {
                 if u.one_in(4)? {
                     self.forgotten.extend(gone);
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies from a store into disjoint parts of another, each on a stream of its own choice.
+    fn share(&mut self, u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
+        let ([src, dst], axis) = (requests::pair(u, &mut self.stores)?, u.arbitrary::<Axis>()?);
+        let common = requests::common(src.whole.extent, dst.whole.extent);
+        for index in 0..common.along(axis).min(4) {
+            let part = (Origin::default().with(axis, index), common.with(axis, 1));
+            let route = Route::Queued(u.choose(&self.streams)?);
+            let verdict: Result<(), Error> =
+                (|| route.copy(src.source().crop(part)?, dst.sink().crop(part)?))();
+            if let Some(((), windows)) = tally.agree(verdict, src.whole.crop(part).zip(dst.whole.crop(part)))
+            {
+                Effect::copy(src, dst, windows).apply();
             }
         }
         Ok(())

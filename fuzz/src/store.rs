@@ -55,12 +55,22 @@ impl<T: Texel, A: Access> End<'_, T, A> {
         each!(self, view => view.extent())
     }
 
+    pub fn view(&self) -> End<'_, T, Shared> {
+        each!(self, view => view.view().into())
+    }
+
     pub fn crop(self, (origin, extent): Part) -> Result<Self, Violation> {
         each!(self, view => view.crop(origin, extent).map(Self::from))
     }
 
     pub fn split_at(self, axis: Axis, index: usize) -> Result<[Self; 2], Violation> {
         each!(self, view => view.split_at(axis, index).map(|(before, after)| [before.into(), after.into()]))
+    }
+}
+
+impl<T: Texel> End<'_, T, Unique> {
+    pub fn view_mut(&mut self) -> End<'_, T, Unique> {
+        each!(self, view => view.view_mut().into())
     }
 }
 
@@ -104,6 +114,7 @@ macro_rules! whole {
 
 /// The kinds of memory to draw from. The first three are device memory.
 pub const DEVICE_KINDS: u8 = 3;
+pub const HOST_KIND: u8 = 3;
 pub const ALL_KINDS: u8 = 6;
 
 impl<T: Texel> Store<T> {
@@ -114,6 +125,10 @@ impl<T: Texel> Store<T> {
             1 => (u.int_in_range(1..=48)?, 1, 1),
             _ => (u.int_in_range(1..=6)?, u.int_in_range(1..=4)?, u.int_in_range(1..=3)?),
         });
+        Self::of_extent(u, context, kind, extent)
+    }
+
+    pub fn of_extent(u: &mut Unstructured, context: &Context, kind: u8, extent: Extent) -> Result<Self> {
         let (mut whole, mut guard) = (Window::packed(0, size_of::<T>(), extent), 0);
         if !matches!(kind, 2 | 5) {
             let unit = if u.one_in(3)? { 1 } else { size_of::<T>() };
@@ -147,7 +162,7 @@ impl<T: Texel> Store<T> {
             0 => Memory::Device(context.upload(bytes)?),
             1 => Memory::Managed(context.managed(bytes.len())?),
             2 => Memory::Pitched(context.pitched(extent)?),
-            3 => Memory::Host(bytes.to_vec()),
+            HOST_KIND => Memory::Host(bytes.to_vec()),
             4 => Memory::Pinned(context.pinned(bytes.len())?),
             _ => Memory::Array(context.array(shape)?),
         };
@@ -195,8 +210,15 @@ impl<T: Texel> Store<T> {
             Memory::Pitched(buffer) => context.download(buffer).map(bytes),
             Memory::Array(array) => context.download(array).map(bytes),
         };
-        assert_eq!(found.unwrap(), *self.model.borrow(), "in {:?}", self.whole);
+        assert_same(&found.unwrap(), &self.model.borrow(), self.whole);
     }
+}
+
+/// Names the first wrong byte, since there may be too many to print.
+#[track_caller]
+pub fn assert_same(found: &[u8], model: &[u8], whole: Window) {
+    let first_wrong = || found.iter().zip(model).position(|(found, model)| found != model);
+    assert!(found == model, "wrong bytes from {:?} in {whole:?}", first_wrong());
 }
 
 /// Bytes that differ from their neighbours, and from those of other seeds.
@@ -222,12 +244,11 @@ impl Effect {
 
     pub fn apply(&self) {
         let (bytes, (model, window)) = match self {
-            Self::Copy { from: (model, window), to } => {
-                (&window.bytes().map(|at| model.borrow()[at]).collect(), to)
+            Self::Copy { from: (model, window), to } => (window.read(&model.borrow()), to),
+            Self::Fill { value, to } => {
+                (value.repeat(to.1.count() as usize * to.1.element / value.len()), to)
             }
-            Self::Fill { value, to } => (value, to),
         };
-        let mut model = model.borrow_mut();
-        window.bytes().zip(bytes.iter().cycle()).for_each(|(at, byte)| model[at] = *byte);
+        window.write(&mut model.borrow_mut(), &bytes);
     }
 }

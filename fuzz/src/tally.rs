@@ -26,6 +26,11 @@ impl Tally {
         (100 * self.accepted).checked_div(self.accepted + self.refused).unwrap_or(0)
     }
 
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.accepted += other.accepted;
+        self.refused += other.refused;
+    }
+
     /// Counts a verdict. A refusal must be the crate's own, not the driver's, and read as one line.
     #[track_caller]
     pub(crate) fn note<T>(&mut self, verdict: Result<T, impl Into<Error>>) -> Option<T> {

@@ -104,6 +104,17 @@ impl Window {
         self.rows().take(32).any(|a| rows.iter().any(|b| a.start < b.end && b.start < a.end))
     }
 
+    /// The box's bytes, packed.
+    pub fn read(self, memory: &[u8]) -> Vec<u8> {
+        Vec::from_iter(self.rows().map(|row| &memory[row.start as usize..row.end as usize])).concat()
+    }
+
+    pub fn write(self, memory: &mut [u8], packed: &[u8]) {
+        for (row, bytes) in self.rows().zip(packed.chunks(self.row_bytes().max(1) as usize)) {
+            memory[row.start as usize..row.end as usize].copy_from_slice(bytes);
+        }
+    }
+
     /// The address of each byte, in the order of the elements.
     pub fn bytes(self) -> impl Iterator<Item = usize> {
         self.rows().flatten().map(|address| address as usize)
