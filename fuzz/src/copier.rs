@@ -35,15 +35,19 @@ impl Stalls {
         self.stalled = Stalled::default();
     }
 
-    /// Notes a copy between stores, and opens the gate if the call `blocks` on what may be behind it.
-    fn before_copy(&mut self, stream: Option<usize>, src: Option<usize>, dst: usize, blocks: bool) {
-        let Stalled { streams, read, written } = &mut self.stalled;
+    fn holds_up(&self, stream: Option<usize>, src: Option<usize>, dst: usize) -> bool {
+        let Stalled { streams, read, written } = &self.stalled;
         let conflicts = read[dst] || written[dst] || src.is_some_and(|src| written[src]);
+        conflicts || stream.is_some_and(|stream| streams[stream])
+    }
+
+    /// Notes a copy between stores. If it is held up and its call would block, the gate opens first.
+    fn before_copy(&mut self, stream: Option<usize>, src: Option<usize>, dst: usize, is_download: bool) {
         match stream {
-            _ if !conflicts && !stream.is_some_and(|stream| streams[stream]) => {}
-            Some(stream) if !blocks => {
-                (streams[stream], written[dst]) = (true, true);
-                src.into_iter().for_each(|src| read[src] = true);
+            _ if !self.holds_up(stream, src, dst) => {}
+            Some(stream) if !is_download => {
+                (self.stalled.streams[stream], self.stalled.written[dst]) = (true, true);
+                src.into_iter().for_each(|src| self.stalled.read[src] = true);
             }
             _ => self.release(),
         }
@@ -51,12 +55,13 @@ impl Stalls {
 }
 
 struct World {
+    /// First, so that the gate opens before anything is freed.
+    stalls: Stalls,
     copier: Copier,
     forced: Option<Route>,
     streams: [Stream; STREAMS],
     /// Each with its index. None is dropped before the end, since a free waits for stalled streams too.
     stores: Vec<(usize, Store<u32>)>,
-    stalls: Stalls,
 }
 
 /// Takes steps until the input ends, then compares all memory.
@@ -130,7 +135,7 @@ impl World {
                 self.stalls.gate.stall(&self.streams[stream]);
                 self.stalls.stalled.streams[stream] = true;
             }
-            15 => self.stalls.release(),
+            15 if u.one_in(2)? => self.stalls.release(),
             16 => self.force(u)?,
             17 if !self.stalls.stalled.streams[stream] => self.streams[stream].synchronize().unwrap(),
             _ => {
@@ -154,11 +159,17 @@ impl World {
         let [(src_index, src), (dst_index, dst)] = requests::pair(u, stores)?;
         let (from, to) = requests::parts(u, src.whole.extent, dst.whole.extent)?;
         let (entry, is_download) = (Entry::draw(u, &streams[stream])?, matches!(dst.memory, Memory::Host(_)));
+        let (stream_index, is_upload) = (entry.stream.map(|_| stream), matches!(src.memory, Memory::Host(_)));
+        let waits = is_upload || is_download || stream_index.is_none();
+        // Most copies that would end a stall are left out, so that work piles up behind the gate.
+        if waits && stalls.holds_up(stream_index, Some(*src_index), *dst_index) && !u.one_in(4)? {
+            return Ok(());
+        }
         let expected = src.whole.crop(from).zip(dst.whole.crop(to));
         let verdict: Result<(), Error> = (|| {
             let (source, mut sink) = (src.source().crop(from)?, dst.sink().crop(to)?);
             check_plan(copier, *forced, source.view(), sink.view_mut());
-            stalls.before_copy(entry.stream.map(|_| stream), Some(*src_index), *dst_index, is_download);
+            stalls.before_copy(stream_index, Some(*src_index), *dst_index, is_download);
             entry.copy(copier, source, sink, &mut || {
                 if stalls.stalled.streams[stream] {
                     stalls.release();

@@ -23,3 +23,10 @@ impl Gate {
         self.opener.write_value(&mut self.word, self.openings).unwrap();
     }
 }
+
+impl Drop for Gate {
+    /// After a finding, each free would otherwise time out.
+    fn drop(&mut self) {
+        _ = self.opener.write_value(&mut self.word, self.openings + 1);
+    }
+}

@@ -80,8 +80,6 @@ pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
         let mut contested = context.buffer((STAGED_WORDS + 1, 2)).unwrap();
         let graphs: [_; THREADS] = std::array::from_fn(|index| filler(&mut contested, index as u32 + 1));
 
-        // A stalled upload keeps up to all of the staging buffers from the threads.
-        let (hog, mut gate) = (context.stream().unwrap(), Gate::new(&context));
         let (src, bytes) = entries::lasting((u.gap(9)? * STAGED_WORDS + 1).into());
         let mut hoard = context.buffer(src.extent()).unwrap();
         let common = Common {
@@ -92,6 +90,8 @@ pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
             contested: &contested,
             start: Barrier::new(THREADS),
         };
+        // A stalled upload keeps up to all of the staging buffers from the threads.
+        let (hog, mut gate) = (context.stream().unwrap(), Gate::new(&context));
         gate.stall(&hog);
         copier.queue(&hog, src, &mut hoard).unwrap();
 
