@@ -37,7 +37,7 @@ impl<'a> Transfer<'a> {
     /// Whether the views' own checks leave no rule to apply: there is no array, and every row's
     /// number fits in the driver's 32 bits.
     #[inline]
-    fn is_ordinary(&self) -> bool {
+    pub(crate) fn is_ordinary(&self) -> bool {
         let is_ordinary = |region: &Region| {
             let Extent { depth, .. } = region.layout.extent();
             !region.is_array()

@@ -67,15 +67,21 @@ impl<'a> Region<'a> {
         })
     }
 
+    #[inline]
     pub fn tiles(self, tile: Extent) -> Result<impl Iterator<Item = Self>, Violation> {
         for axis in Axis::ALL {
             Rule::ZeroSize.at_least(axis.size_name(), tile.along(axis), 1_u32)?;
         }
-        let whole = if self.layout.is_empty() { Extent::from((0, 0, 0)) } else { self.layout.extent() };
-        let steps = move |axis| (0..whole.along(axis)).step_by(tile.along(axis));
-        let origins = steps(Axis::Z).flat_map(move |z| {
-            steps(Axis::Y).flat_map(move |y| steps(Axis::X).map(move |x| Origin { x, y, z }))
-        });
+        let whole = self.layout.extent();
+        let next = move |at: &Origin| {
+            let step =
+                |axis| at.along(axis).checked_add(tile.along(axis)).filter(|&to| to < whole.along(axis));
+            step(Axis::X)
+                .map(|x| Origin { x, ..*at })
+                .or_else(|| step(Axis::Y).map(|y| Origin { x: 0, y, z: at.z }))
+                .or_else(|| step(Axis::Z).map(|z| Origin { x: 0, y: 0, z }))
+        };
+        let origins = core::iter::successors((!self.layout.is_empty()).then(Origin::default), next);
         // Each tile is clipped to the box, so no crop is refused.
         Ok(origins.filter_map(move |origin| {
             let clip = |axis| tile.along(axis).min(whole.after(origin).along(axis));

@@ -248,11 +248,12 @@ fn an_overlapping_copy_can_be_queued_behind_a_wait_for_a_value() -> Outcome {
         let ctx = crate::common::context();
         let (waiter, writer) = (ctx.stream()?, ctx.stream()?);
         let (mut flag, mut buffer) = (ctx.buffer::<u32>(1)?, ctx.upload(&[1_u32, 2, 3, 4])?);
+        let probe = Probe::start();
         waiter.wait_value(&flag, WaitUntil::Equal(1))?;
         ctx.copy_within(&mut buffer, 0, 1, 3)?;
         waiter.copy_within(&mut buffer, 0, 1, 3)?;
         writer.write_value(&mut flag, 1)?;
-        assert_eq!(ctx.download(&buffer)?, [1, 1, 1, 2]);
+        assert_eq!((ctx.download(&buffer)?, probe.faults()), (vec![1, 1, 1, 2], vec![]));
         Ok(())
     })
 }

@@ -126,7 +126,9 @@ fn readers_of_one_stream_may_record_in_any_order() {
 fn borrowed_claims_are_held_at_once_and_a_wide_write_replaces_no_use_that_it_did_not_wait_for() {
     alone(|| {
         let (trackers, mut model) = (Trackers::default(), Model::new(BYTES, 1));
-        let borrowed = |rows, stream| Claim::new(vec![(&trackers[0], first(Usage::Write, rows)[0].access())], Some(stream), true);
+        let borrowed = |rows, stream| {
+            Claim::new(vec![(&trackers[0], first(Usage::Write, rows)[0].access())], Some(stream), true)
+        };
         // The first footprint spans the second, though the bytes that they write are apart.
         let (wide, narrow) = (borrowed(ALL, 0), borrowed(Rows::range(2, 2), 1));
         narrow.record(Some(&model.queue(1, &first(Usage::Write, Rows::range(2, 2)), &[])), |_| ());

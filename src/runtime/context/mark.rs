@@ -3,8 +3,8 @@
 //! An event for every piece of work would cost too much. So consecutive pieces share a [`Point`], which gets
 //! its event only when someone closes it. From then on it no longer holds the stream.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, PoisonError};
 
 use super::handle::Context;
 use super::raw_event::RawEvent;
@@ -52,7 +52,15 @@ pub(crate) struct Point {
     /// Cleared before the event is recorded, so work that finds it set after being queued is covered.
     is_open: AtomicBool,
     end: Mutex<End>,
+    spares: Arc<Spares>,
 }
+
+/// Events of one stream's former points, since making and destroying one costs more than recording it. They go
+/// with the stream's last point.
+#[derive(Default)]
+pub(crate) struct Spares(Mutex<Vec<Arc<RawEvent>>>);
+
+const MOST_SPARES: usize = 4;
 
 #[derive(Clone)]
 enum End {
@@ -62,9 +70,9 @@ enum End {
 }
 
 impl Point {
-    pub fn new(progress: &Arc<Progress>, stream: &Arc<RawStream>) -> Arc<Self> {
+    pub fn new(progress: &Arc<Progress>, stream: &Arc<RawStream>, spares: Arc<Spares>) -> Arc<Self> {
         let end = Mutex::new(End::Stream(stream.clone()));
-        Arc::new(Self { progress: progress.clone(), is_open: AtomicBool::new(true), end })
+        Arc::new(Self { progress: progress.clone(), is_open: AtomicBool::new(true), end, spares })
     }
 
     /// Whether more work may join the run.
@@ -82,7 +90,9 @@ impl Point {
             End::Passed => return Ok(None),
         };
         // No lock is held, since the driver may block. Threads that race here each record an event that serves.
-        let event = Arc::new(RawEvent::new(&stream.context, EventFlags::DISABLE_TIMING)?);
+        let spare = lock(&self.spares.0).pop();
+        let event = spare
+            .map_or_else(|| RawEvent::new(&stream.context, EventFlags::DISABLE_TIMING).map(Arc::new), Ok)?;
         // SAFETY: `enter` makes the context current, and refuses a capturing stream.
         stream.enter(|_, handle| unsafe { event.record(handle) })?;
         self.settle(End::Event(event.clone()));
@@ -101,6 +111,21 @@ impl Point {
         }
         // A stream's drop may run its owner's code, so it comes after the lock's.
         drop((current, end));
+    }
+}
+
+impl Drop for Point {
+    fn drop(&mut self) {
+        // Waits that are queued already keep what the event stood for. One on the host holds the event.
+        if let End::Event(event) =
+            std::mem::replace(self.end.get_mut().unwrap_or_else(PoisonError::into_inner), End::Passed)
+            && Arc::strong_count(&event) == 1
+        {
+            let mut spares = lock(&self.spares.0);
+            if spares.len() < MOST_SPARES {
+                spares.push(event);
+            }
+        }
     }
 }
 

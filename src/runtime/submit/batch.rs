@@ -12,7 +12,7 @@ use crate::block::Transfer;
 use crate::driver::{Driver, DriverError};
 use crate::raw::{CU_STREAM_LEGACY, CUDA_MEMCPY3D_BATCH_OP, CUstream, ULongLong};
 use crate::runtime::error::Error;
-use crate::runtime::track::{Footprint, Usage};
+use crate::runtime::track::Usage;
 use crate::view::space::{Lasts, Unique};
 use crate::view::{IntoView, Region};
 use crate::violation::Violation;
@@ -43,6 +43,8 @@ pub struct Batch<'a, 'scope> {
     uses: Vec<Use<'a>>,
     /// Where in `uses` the last member's source and destination are.
     last_uses: [usize; 2],
+    /// Whether a device's limits bear on any member.
+    meets_limits: bool,
     scope: PhantomData<&'scope ()>,
 }
 
@@ -61,32 +63,14 @@ impl<'a, 'scope> Batch<'a, 'scope> {
     ) -> Result<(), Violation> {
         let transfer = Transfer::new(src.into_view().region(), dst.into_view().region())?;
         if !transfer.is_empty() {
-            self.note_end(0, Usage::Read, &transfer, Transfer::src);
-            self.note_end(1, Usage::Write, &transfer, Transfer::dst);
+            let last = self.transfers.last();
+            let [src_use, dst_use] = &mut self.last_uses;
+            note_end(&mut self.uses, src_use, last.map(Transfer::src), transfer.src(), Usage::Read);
+            note_end(&mut self.uses, dst_use, last.map(Transfer::dst), transfer.dst(), Usage::Write);
+            self.meets_limits |= !transfer.is_ordinary();
             self.transfers.push(transfer);
         }
         Ok(())
-    }
-
-    /// Members that follow each other in one allocation share a use that spans them.
-    #[inline]
-    fn note_end(
-        &mut self,
-        side: usize,
-        usage: Usage,
-        transfer: &Transfer<'a>,
-        end: for<'t> fn(&'t Transfer<'a>) -> &'t Region<'a>,
-    ) {
-        let keeper =
-            |end: &Region| (end.owner.map(|owner| ptr::from_ref(owner).cast::<()>()), end.is_on_host());
-        let region = end(transfer);
-        if self.transfers.last().is_some_and(|last| keeper(end(last)) == keeper(region)) {
-            let all: &mut Footprint = &mut self.uses[self.last_uses[side]].access.footprint;
-            *all = all.hull(Use::footprint(region));
-        } else {
-            self.last_uses[side] = self.uses.len();
-            self.uses.push(Use::of(region, usage));
-        }
     }
 
     /// The number of copies that are not empty.
@@ -111,7 +95,9 @@ impl<'a, 'scope> Batch<'a, 'scope> {
         more: Option<Use>,
         issue: impl FnOnce(&Call) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        self.transfers.iter().try_for_each(|transfer| transfer.check(target.context().limits()))?;
+        if self.meets_limits {
+            self.transfers.iter().try_for_each(|transfer| transfer.check(target.context().limits()))?;
+        }
         if self.is_empty() {
             return Ok(());
         }
@@ -123,6 +109,26 @@ impl<'a, 'scope> Batch<'a, 'scope> {
     pub(super) unsafe fn submit(&self, target: Target) -> Result<(), Error> {
         // SAFETY: the caller's promise, and views that are held together cannot conflict.
         self.submit_with(target, None, |call| unsafe { call.copy_in_any_order(&self.transfers) })
+    }
+}
+
+/// Adds the use of one `end` of a member. If the `last` member's lies in the same allocation, the use at `index`
+/// grows to span both.
+#[inline(always)]
+fn note_end<'a>(
+    uses: &mut Vec<Use<'a>>,
+    index: &mut usize,
+    last: Option<&Region>,
+    end: &Region<'a>,
+    usage: Usage,
+) {
+    let keeper = |end: &Region| (end.owner.map(|owner| ptr::from_ref(owner).cast::<()>()), end.is_on_host());
+    if last.is_some_and(|last| keeper(last) == keeper(end)) {
+        let all = &mut uses[*index].access.footprint;
+        *all = all.hull(Use::footprint(end));
+    } else {
+        *index = uses.len();
+        uses.push(Use::of(end, usage));
     }
 }
 

@@ -88,9 +88,8 @@ impl<'a> Call<'a> {
     fn wait_again(&self) -> Result<(), Error> {
         loop {
             // SAFETY: the stream is alive, and its context is current.
-            if self.queue().is_none()
-                && unsafe { RawStream::is_capturing(self.context.driver(), self.stream()) } == Ok(true)
-            {
+            let is_barred = unsafe { RawStream::is_capturing(self.context.driver(), self.stream()) };
+            if self.queue().is_none() && is_barred == Ok(true) {
                 std::thread::sleep(Duration::from_millis(1));
                 continue;
             }

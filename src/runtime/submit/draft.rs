@@ -85,7 +85,7 @@ impl Draft {
         let uses = uses.iter().filter_map(|used| Some((used.object()?, used.access)));
         let (mut after, mut last) = (Vec::new(), None);
         for (object, access) in uses.clone() {
-            after.extend(self.held(object).history.before(&access));
+            self.held(object).history.before(&access, None, &mut after);
         }
         keep_latest(&mut after);
         for node in nodes {

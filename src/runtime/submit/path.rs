@@ -102,7 +102,10 @@ fn enqueue(
     uses: &[Use],
     issue: impl FnOnce(&Call) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    run_hooks(&queue.stream, uses, Owner::before_use)?;
+    let has_hooks = foreign(uses).next().is_some();
+    if has_hooks {
+        run_hooks(&queue.stream, uses, Owner::before_use)?;
+    }
     let claim = claim(uses, Some(queue.progress.stream));
     for mark in claim.earlier().iter().filter(|mark| !queue.follows(mark.stream(), mark.ticket())) {
         let Some(event) = mark.point.close()? else { continue };
@@ -129,7 +132,8 @@ fn enqueue(
     if let Some(loans) = loans {
         loans.note(call.loan(), mark);
     }
-    result.and(closed).and(run_hooks(&queue.stream, uses, Owner::after_use))
+    let reported = if has_hooks { run_hooks(&queue.stream, uses, Owner::after_use) } else { Ok(()) };
+    result.and(closed).and(reported)
 }
 
 /// Records the uses of work that has been queued. If its event fails, the first to wait for it tries again.

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
 use super::uses::Use;
-use crate::runtime::context::{Context, Mark, Point, Position, Progress, RawEvent, RawStream};
+use crate::runtime::context::{Context, Mark, Point, Position, Progress, RawEvent, RawStream, Spares};
 use crate::runtime::error::Error;
 use crate::runtime::is_ready;
 use crate::runtime::sync::{Mutex, lock};
@@ -28,6 +28,7 @@ struct State {
     last: Position,
     /// The end of the latest run, while a mark holds it.
     point: Weak<Point>,
+    spares: Weak<Spares>,
     /// The latest uses that someone is apt to wait for, each with its object's address.
     awaited: Vec<(usize, Access)>,
     /// Other streams that this one was told to wait for, and up to which ticket.
@@ -131,7 +132,12 @@ impl Queue {
         let (point, closed) = match state.point.upgrade() {
             Some(point) if point.is_open() => (point, None),
             closed => {
-                let point = Point::new(&self.progress, &self.stream);
+                let spares = state.spares.upgrade().unwrap_or_else(|| {
+                    let spares = Arc::default();
+                    state.spares = Arc::downgrade(&spares);
+                    spares
+                });
+                let point = Point::new(&self.progress, &self.stream, spares);
                 state.point = Arc::downgrade(&point);
                 (point, closed)
             }

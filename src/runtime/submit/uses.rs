@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::block::Transfer;
-use crate::geometry::Pitched;
+use crate::geometry::{Origin, Pitched};
+use crate::rules::ArrayInfo;
 use crate::runtime::context::{Context, Object};
 use crate::runtime::error::Error;
 use crate::runtime::track::{Access, Footprint, Usage};
@@ -62,14 +63,10 @@ impl<'a> Use<'a> {
 
     #[inline]
     pub fn footprint(region: &Region) -> Footprint {
-        let rows = |start, layout: &Pitched| {
-            Footprint::rows(start, layout.span_bytes(), layout.pitch_bytes(), layout.row_bytes())
-        };
-        let Memory::Array { origin, info } = region.memory else { return rows(region.base, &region.layout) };
-        // An array has no addresses, so each of its levels and planes counts as packed memory at address 0.
-        Pitched::packed(region.layout.element_bytes(), info.elements())
-            .and_then(|whole| whole.crop(origin, region.layout.extent()))
-            .map_or(Footprint::ALL, |(start, layout)| rows(start, &layout))
+        match region.memory {
+            Memory::Array { origin, info } => in_array(region, origin, info),
+            _ => rows(region.base, &region.layout),
+        }
     }
 
     #[inline]
@@ -97,4 +94,16 @@ impl<'a> Use<'a> {
         };
         if home == context.as_raw() { Ok(()) } else { Err(Error::WrongContext("memory")) }
     }
+}
+
+#[inline]
+fn rows(start: usize, layout: &Pitched) -> Footprint {
+    Footprint::rows(start, layout.span_bytes(), layout.pitch_bytes(), layout.row_bytes())
+}
+
+/// An array has no addresses, so each of its levels and planes counts as packed memory at address 0.
+fn in_array(region: &Region, origin: Origin, info: &ArrayInfo) -> Footprint {
+    Pitched::packed(region.layout.element_bytes(), info.elements())
+        .and_then(|whole| whole.crop(origin, region.layout.extent()))
+        .map_or(Footprint::ALL, |(start, layout)| rows(start, &layout))
 }

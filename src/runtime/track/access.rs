@@ -47,6 +47,7 @@ impl Footprint {
     }
 
     /// The smallest range that holds both.
+    #[inline]
     pub fn hull(self, other: Self) -> Self {
         Self { start: self.start.min(other.start), end: self.end.max(other.end), pitch: 0, width: 0 }
     }
@@ -56,6 +57,7 @@ impl Footprint {
     }
 
     /// Never false for two that share a byte. It is exact for ranges, and for columns of one pitch.
+    #[inline]
     pub fn overlaps(&self, other: &Self) -> bool {
         let misses = |rows: &Self, other: &Self| {
             rows.column_of(other).is_some_and(|(x, width)| x >= rows.width && width <= rows.pitch - x)
@@ -64,6 +66,7 @@ impl Footprint {
     }
 
     /// Never true unless each byte of `other` is one of these.
+    #[inline]
     pub fn covers(&self, other: &Self) -> bool {
         let is_in_column =
             || self.column_of(other).is_some_and(|(x, width)| x < self.width && width <= self.width - x);
@@ -71,6 +74,7 @@ impl Footprint {
     }
 
     /// Where `other` starts in these rows, and its width, if it keeps step with them.
+    #[inline]
     fn column_of(&self, other: &Self) -> Option<(usize, usize)> {
         let (own, theirs) = (self.start.checked_rem(self.pitch)?, other.start % self.pitch);
         let x = if theirs >= own { theirs - own } else { self.pitch - (own - theirs) };
@@ -99,6 +103,7 @@ impl Access {
     }
 
     /// Whether all that must come after `earlier` must come after this too.
+    #[inline]
     pub fn replaces(&self, earlier: &Self) -> bool {
         (self.usage == earlier.usage || (self.usage, earlier.usage) == (Usage::Write, Usage::Read))
             && self.footprint.covers(&earlier.footprint)

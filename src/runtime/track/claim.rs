@@ -39,7 +39,7 @@ impl<M: Mark> Tracker<M> {
     /// Hands `wait` the marks that `access` must come after, for a caller whose borrow keeps new uses away.
     pub fn wait_before<E>(&self, access: &Access, wait: impl FnOnce(&[M]) -> Result<(), E>) -> Result<(), E> {
         let (mut earlier, mut forgotten) = (Vec::new(), Vec::new());
-        earlier.extend(lock(&self.state).history.before(access).cloned());
+        lock(&self.state).history.before(access, None, &mut earlier);
         keep_latest(&mut earlier);
         wait(&earlier)?;
         lock(&self.state).history.record(access, None, |_| false, &mut forgotten);
@@ -72,7 +72,7 @@ impl<'a, M: Mark> Claim<'a, M> {
         let number = claim.number();
         for (tracker, accesses) in by_tracker(&claim.uses) {
             let mut state = lock(&tracker.state);
-            state.claims.extend(accesses.clone().map(|&access| Claimed { number, is_borrowed, access }));
+            accesses.clone().for_each(|&access| state.claims.push(Claimed { number, is_borrowed, access }));
             let conflicts = |theirs: &Claimed| {
                 !(is_borrowed && theirs.is_borrowed)
                     && accesses
@@ -85,8 +85,7 @@ impl<'a, M: Mark> Claim<'a, M> {
                 state.waiting_threads -= 1;
             }
             let known = claim.earlier.len();
-            let before = accesses.flat_map(|access| state.history.before(access));
-            claim.earlier.extend(before.filter(|mark| Some(mark.stream()) != stream).cloned());
+            accesses.for_each(|access| state.history.before(access, stream, &mut claim.earlier));
             state.has_met_second_stream |= claim.earlier.len() > known;
             claim.is_shared |= state.has_met_second_stream;
         }

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::ops::Range;
 
 use super::access::{Access, Footprint, Usage};
 
@@ -28,9 +27,19 @@ pub(crate) trait Mark: Clone {
 }
 
 /// Leaves one mark for each stream: the one that is passed last. They end up sorted by stream.
+#[inline]
 pub(crate) fn keep_latest<M: Mark>(marks: &mut Vec<M>) {
+    if marks.len() < 2 {
+        return;
+    }
     marks.sort_unstable_by_key(|mark| (mark.stream(), Reverse(mark.ticket())));
     marks.dedup_by_key(|mark| mark.stream());
+}
+
+/// Leaves the later of two marks of one stream in `held`, and gives the other. Threads that share a stream may
+/// record in another order than that of their tickets.
+fn keep_later<M: Mark>(held: &mut M, mark: M) -> M {
+    if held.ticket() < mark.ticket() { std::mem::replace(held, mark) } else { mark }
 }
 
 /// Uses sort by their span's power of two, and then by their start. So those that can reach a byte are one
@@ -51,6 +60,8 @@ impl Key {
 /// The uses of one kind.
 struct Uses<M> {
     usage: Usage,
+    /// The one that was recorded last. Most allocations have no other, and so never search the map.
+    last: Option<(Key, M)>,
     marks: BTreeMap<Key, M>,
     /// A bit for each power that may be among the keys.
     powers: u64,
@@ -58,41 +69,66 @@ struct Uses<M> {
 
 impl<M: Mark> Uses<M> {
     const fn new(usage: Usage) -> Self {
-        Self { usage, marks: BTreeMap::new(), powers: 0 }
+        Self { usage, last: None, marks: BTreeMap::new(), powers: 0 }
     }
 
-    /// The uses that `access` must come after.
-    fn before(&self, access: &Access) -> impl Iterator<Item = (&Key, &M)> {
-        let footprint = access.footprint;
-        let mut powers = if access.usage.follows(self.usage) { self.powers } else { 0 };
-        let runs = std::iter::from_fn(move || {
-            let power = (powers != 0).then(|| powers.trailing_zeros())?;
+    /// Visits the uses in the map that overlap `footprint`.
+    fn search(&self, footprint: &Footprint, mut visit: impl FnMut(&Key, &M)) {
+        let mut powers = self.powers;
+        while powers != 0 {
+            let power = powers.trailing_zeros();
             powers &= powers - 1;
             let longest = usize::MAX >> (usize::BITS - 1 - power);
             let at = |start| Key { power, footprint: Footprint::range(start, 0), stream: 0 };
-            Some(Range { start: at(footprint.start.saturating_sub(longest)), end: at(footprint.end) })
-        });
-        runs.flat_map(|run| self.marks.range(run)).filter(move |(key, _)| key.footprint.overlaps(&footprint))
+            let run = self.marks.range(at(footprint.start.saturating_sub(longest))..at(footprint.end));
+            run.filter(|(key, _)| key.footprint.overlaps(footprint)).for_each(|(key, mark)| visit(key, mark));
+        }
     }
 
-    fn insert(&mut self, footprint: Footprint, mut mark: M, forgotten: &mut Vec<M>) {
-        let key = Key::new(footprint, mark.stream());
-        self.powers |= 1 << key.power;
-        match self.marks.entry(key) {
-            Entry::Vacant(place) => _ = place.insert(mark),
-            Entry::Occupied(mut place) => {
-                // Threads that share a stream may record in another order than that of their tickets.
-                if place.get().ticket() < mark.ticket() {
-                    mark = place.insert(mark);
-                }
-                forgotten.push(mark);
+    /// Takes out the uses that overlap `footprint` and are spent.
+    #[inline]
+    fn remove(&mut self, footprint: &Footprint, is_spent: impl Fn(&Key, &M) -> bool, forgotten: &mut Vec<M>) {
+        if let Some((_, mark)) =
+            self.last.take_if(|(key, mark)| key.footprint.overlaps(footprint) && is_spent(key, mark))
+        {
+            forgotten.push(mark);
+        }
+        if self.powers != 0 {
+            let mut spent = Vec::new();
+            self.search(footprint, |key, mark| spent.extend(is_spent(key, mark).then_some(*key)));
+            forgotten.extend(spent.iter().filter_map(|key| self.marks.remove(key)));
+            if self.marks.is_empty() {
+                self.powers = 0;
             }
         }
     }
 
+    #[inline]
+    fn insert(&mut self, footprint: Footprint, mark: M, forgotten: &mut Vec<M>) {
+        let key = Key::new(footprint, mark.stream());
+        match &mut self.last {
+            Some((last, held)) if *last == key => forgotten.push(keep_later(held, mark)),
+            last => {
+                if let Some((key, mark)) = last.replace((key, mark)) {
+                    self.file(key, mark, forgotten);
+                }
+            }
+        }
+    }
+
+    fn file(&mut self, key: Key, mark: M, forgotten: &mut Vec<M>) {
+        self.powers |= 1 << key.power;
+        match self.marks.entry(key) {
+            Entry::Vacant(place) => _ = place.insert(mark),
+            Entry::Occupied(place) => forgotten.push(keep_later(place.into_mut(), mark)),
+        }
+    }
+
     fn tidy(&mut self, forgotten: &mut Vec<M>) {
-        let (finished, mut running): (Vec<_>, Vec<_>) =
-            std::mem::take(&mut self.marks).into_iter().partition(|(_, mark)| mark.is_finished());
+        let (finished, mut running): (Vec<_>, Vec<_>) = std::mem::take(&mut self.marks)
+            .into_iter()
+            .chain(self.last.take())
+            .partition(|(_, mark)| mark.is_finished());
         forgotten.extend(finished.into_iter().map(|(_, mark)| mark));
         self.powers = 0;
         running.sort_unstable_by_key(|(key, mark)| (key.stream, Reverse(mark.ticket())));
@@ -124,13 +160,22 @@ impl<M: Mark> Default for History<M> {
 }
 
 impl<M: Mark> History<M> {
-    /// The marks of the unfinished uses that `access` must come after.
-    pub fn before(&self, access: &Access) -> impl Iterator<Item = &M> {
-        let uses = self.kinds.iter().flat_map(|uses| uses.before(access));
-        uses.map(|(_, mark)| mark).filter(|mark| !mark.is_finished())
+    /// Adds the marks of the unfinished uses that `access` must come after, except those of its `own` stream.
+    #[inline]
+    pub fn before(&self, access: &Access, own: Option<u64>, earlier: &mut Vec<M>) {
+        let mut visit = |key: &Key, mark: &M| {
+            if Some(key.stream) != own && key.footprint.overlaps(&access.footprint) && !mark.is_finished() {
+                earlier.push(mark.clone());
+            }
+        };
+        for uses in self.kinds.iter().filter(|uses| access.usage.follows(uses.usage)) {
+            uses.last.iter().for_each(|(key, mark)| visit(key, mark));
+            uses.search(&access.footprint, &mut visit);
+        }
     }
 
     /// Notes an access that ends at `mark`, or has finished. It replaces only uses that it `came_after`.
+    #[inline]
     pub fn record(
         &mut self,
         access: &Access,
@@ -138,21 +183,22 @@ impl<M: Mark> History<M> {
         came_after: impl Fn(&M) -> bool,
         forgotten: &mut Vec<M>,
     ) {
+        debug_assert!(
+            mark.is_none() || access.usage != Usage::Exclusive,
+            "only the host uses memory exclusively"
+        );
         for uses in &mut self.kinds {
-            let is_replaced = |key: &Key, earlier: &M| {
-                mark.is_some_and(|mark| mark.settles(earlier))
-                    && came_after(earlier)
-                    && access.replaces(&Access { usage: uses.usage, footprint: key.footprint })
+            let usage = uses.usage;
+            let is_spent = |key: &Key, earlier: &M| {
+                earlier.is_finished()
+                    || mark.is_some_and(|mark| mark.settles(earlier))
+                        && came_after(earlier)
+                        && access.replaces(&Access { usage, footprint: key.footprint })
             };
-            // The insertion replaces this one in place.
-            let own = mark.filter(|_| uses.usage == access.usage);
-            let own_key = own.map(|mark| Key::new(access.footprint, mark.stream()));
-            let is_spent = |&(key, earlier): &(&Key, &M)| {
-                Some(*key) != own_key && (earlier.is_finished() || is_replaced(key, earlier))
-            };
-            let spent: Vec<_> = uses.before(access).filter(is_spent).map(|(key, _)| *key).collect();
-            forgotten.extend(spent.iter().filter_map(|key| uses.marks.remove(key)));
-            if let Some(mark) = own {
+            if access.usage.follows(usage) {
+                uses.remove(&access.footprint, is_spent, forgotten);
+            }
+            if let Some(mark) = mark.filter(|_| usage == access.usage) {
                 uses.insert(access.footprint, mark.clone(), forgotten);
             }
         }
@@ -160,7 +206,7 @@ impl<M: Mark> History<M> {
 
     /// Every mark that is held.
     pub fn marks(&self) -> impl Iterator<Item = &M> {
-        self.kinds.iter().flat_map(|uses| uses.marks.values())
+        self.kinds.iter().flat_map(|uses| uses.marks.values().chain(uses.last.iter().map(|(_, mark)| mark)))
     }
 
     /// Whether it has doubled since it was last tidied.
@@ -175,6 +221,6 @@ impl<M: Mark> History<M> {
     }
 
     fn len(&self) -> usize {
-        self.kinds.iter().map(|uses| uses.marks.len()).sum()
+        self.kinds.iter().map(|uses| uses.marks.len() + usize::from(uses.last.is_some())).sum()
     }
 }
