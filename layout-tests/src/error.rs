@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::Version;
+use crate::{Version, types::MAX_DEPTH};
 
 /// Why a check could not be made. A check that was made and failed is a [`Report`](crate::Report).
 #[derive(Debug, thiserror::Error)]
@@ -22,7 +22,7 @@ pub enum Error {
     TooOld { path: PathBuf, version: Version },
     #[error("cannot run the C compiler ({tried}); install one, or name it in {variable}")]
     NoCompiler { tried: String, variable: &'static str },
-    #[error("{compiler} cannot compile {}:\n{output}", path.display())]
+    #[error("{compiler} cannot compile {}:\n{}", path.display(), first_lines(output))]
     Compile { compiler: String, path: PathBuf, output: String },
     #[error(
         "cannot read the debug information that {compiler} wrote ({cause}); use gcc, or clang 12 or later"
@@ -38,6 +38,31 @@ pub enum Error {
     Fetch { requirement: String, cause: String, folder: PathBuf },
     #[error("{} has no struct {name}; the mirrors are {known}", path.display())]
     UnknownBlock { path: PathBuf, name: String, known: String },
+    #[error("{name} may be any of {candidates}; give the qualified name")]
+    Ambiguous { name: String, candidates: String },
+    #[error("this header needs nvcc, but {cause}; install the CUDA toolkit, or name its nvcc in NVCC")]
+    Toolkit { cause: String },
+    #[error(
+        "cannot read the layout of {name} from this program: {cause}\n\
+         It needs full debug information. In Cargo.toml, under [profile.dev], or [profile.release] for a release \
+         build, set `debug = true`, `strip = false` and `split-debuginfo = \"off\"`; a CARGO_PROFILE_*_DEBUG \
+         variable overrides that file. On Windows MSVC and macOS, run `layout-tests --rust` instead"
+    )]
+    NoTypeInfo { name: String, cause: String },
+    #[error("{name} has types nested more than {MAX_DEPTH} deep, which is the limit")]
+    TooDeep { name: String },
+    #[error(
+        "{name} is grouped so differently in Rust and in the header that comparing takes over {limit} steps, which is the limit"
+    )]
+    TooComplex { name: String, limit: usize },
+    #[error("{}: {cause}", path.display())]
+    Input { path: PathBuf, cause: String },
+}
+
+/// Later messages are mostly echoes of the first.
+fn first_lines(messages: &str) -> String {
+    let lines: Vec<_> = messages.lines().take(24).collect();
+    lines.join("\n")
 }
 
 impl Error {

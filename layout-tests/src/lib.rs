@@ -4,28 +4,39 @@
 //! that is compared with Rust's own layout in both directions. Nothing is linked or run, so any target
 //! that clang knows can be checked.
 //!
-//! - [`Header`] checks your structs, declared with [`cuda_params::c_struct!`], against your header.
+//! - [`Header`] checks your types against your C, C++ or CUDA header.
 //! - [`CudaHeader`] checks all that `cuda-params` declares against a `cuda.h`, such as the [`PINNED`] ones.
 //!
-//! ```
-//! use cuda_params::raw::layout;
+//! ```no_run
+//! #[repr(C)]
+//! struct Tile { x: i32, y: i32 }
 //!
-//! cuda_params::c_struct! {
-//!     pub struct Tile { pub x: i32, pub y: i32 }
-//! }
-//!
-//! layout_tests::Header::new("examples/blur.h").assert_matches(&[layout::of::<Tile>()]);
+//! let report = layout_tests::Header::new("examples/blur.h").check_type::<Tile>("Tile")?;
+//! assert!(report.passes(true), "{report}");
+//! # Ok::<(), layout_tests::Error>(())
 //! ```
 #![warn(missing_docs)]
 
 mod c;
+mod command;
 mod compare;
 mod cuda;
 mod error;
+mod explain;
 mod header;
+mod locate;
+mod make_rule;
+mod names;
 mod pinned;
+mod process;
 mod report;
+mod rust;
+mod toolkit;
+mod types;
+mod wheels;
 
+#[doc(hidden)]
+pub use command::run_command;
 pub use cuda::CudaHeader;
 pub use error::Error;
 pub use header::Header;

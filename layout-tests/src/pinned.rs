@@ -1,15 +1,12 @@
 //! The headers that the crate is checked against. Their licence forbids passing them on, so pip fetches them.
 
 use std::{
-    env,
-    ffi::OsString,
     fs,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
     sync::{Mutex, PoisonError},
 };
 
-use crate::{Error, cuda::locate};
+use crate::{Error, locate::locate, wheels};
 
 /// One of NVIDIA's wheels that hold `cuda.h`. It is always the x86-64 Linux wheel, whatever the host.
 #[derive(Clone, Copy, Debug)]
@@ -81,7 +78,7 @@ impl Pinned {
         // Only saves work: each file appears by one rename, so a race between processes is harmless.
         static FETCHING: Mutex<()> = Mutex::new(());
 
-        let cache = cache();
+        let cache = wheels::cache();
         let folder = cache.join(self.release);
         let complete = || FILES.iter().all(|file| folder.join(file).is_file());
         if !complete() {
@@ -96,12 +93,10 @@ impl Pinned {
     fn download(&self, cache: &Path, folder: &Path) -> Result<(), Error> {
         fs::create_dir_all(folder).map_err(Error::at(folder))?;
         let scratch = tempfile::tempdir_in(cache).map_err(Error::at(cache))?;
-        let (list, unpacked) = (scratch.path().join("requirements.txt"), scratch.path().join("wheel"));
         let requirement = format!("{}=={}", self.package, self.release);
-        fs::write(&list, format!("{requirement} --hash=sha256:{}\n", self.sha256))
-            .map_err(Error::at(&list))?;
+        let list = format!("{requirement} --hash=sha256:{}\n", self.sha256);
         eprintln!("fetching {requirement} into {}", folder.display());
-        pip(&list, &unpacked).map_err(|cause| Error::Fetch {
+        let unpacked = wheels::unpack(&list, "x86_64", scratch.path()).map_err(|cause| Error::Fetch {
             requirement,
             cause,
             folder: folder.to_owned(),
@@ -114,63 +109,4 @@ impl Pinned {
         }
         Ok(())
     }
-}
-
-/// Unpacks the wheels in `list` into `into`. No code from them runs.
-fn pip(list: &Path, into: &Path) -> Result<(), String> {
-    let commands: Vec<Vec<OsString>> = match env::var_os("PYTHON").filter(|python| !python.is_empty()) {
-        Some(python) => vec![vec![python, "-m".into(), "pip".into()]],
-        None => ["python3 -m pip", "python -m pip", "pip3", "pip"]
-            .iter()
-            .map(|command| command.split(' ').map(OsString::from).collect())
-            .collect(),
-    };
-    let command = |words: &[OsString]| {
-        let mut command = Command::new(&words[0]);
-        // Nothing is installed into an environment, so a rule that demands one has no bearing.
-        command.args(&words[1..]).env("PIP_REQUIRE_VIRTUALENV", "0").stdin(Stdio::null());
-        command
-    };
-    let works = |words: &&Vec<OsString>| {
-        command(words).arg("--version").output().is_ok_and(|out| out.status.success())
-    };
-    let output = command(commands.iter().find(works).ok_or("pip was not found")?)
-        .args([
-            "install",
-            "--quiet",
-            "--disable-pip-version-check",
-            "--no-input",
-            "--no-user",
-            "--no-compile",
-        ])
-        .args(["--no-deps", "--require-hashes", "--only-binary=:all:"])
-        .args(["--platform=manylinux2014_x86_64", "--platform=manylinux1_x86_64"])
-        .arg("--target")
-        .arg(into)
-        .arg("--requirement")
-        .arg(list)
-        .output()
-        .map_err(|cause| cause.to_string())?;
-    if output.status.success() {
-        Ok(())
-    } else {
-        Err(String::from_utf8_lossy(&output.stderr).trim().to_owned())
-    }
-}
-
-fn cache() -> PathBuf {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let target_folder = || {
-        let program = env::current_exe().ok()?;
-        let marked = |folder: &&Path| {
-            [".rustc_info.json", "CACHEDIR.TAG"].iter().any(|mark| folder.join(mark).is_file())
-        };
-        Some(program.ancestors().find(marked)?.join("cuda-headers"))
-    };
-    variable("LAYOUT_TESTS_CACHE").or_else(target_folder).unwrap_or_else(|| {
-        let user = variable("XDG_CACHE_HOME")
-            .or_else(|| variable("LOCALAPPDATA"))
-            .or_else(|| Some(env::home_dir()?.join(".cache")));
-        user.unwrap_or_else(|| "target".into()).join("cuda-params").join("cuda-headers")
-    })
 }

@@ -1,6 +1,6 @@
 //! What a check found.
 
-use std::{fmt, path::PathBuf};
+use std::{collections::HashMap, fmt, path::PathBuf};
 
 /// A CUDA version as the driver reports it: 12.8 is `12080`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,7 +16,7 @@ impl fmt::Display for Version {
     }
 }
 
-/// What a check of one header found. It prints as one line for each finding.
+/// What a check of one header found. It prints its findings, and for a user's type, both layouts side by side.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
@@ -40,6 +40,33 @@ pub struct Report {
     pub early: Vec<String>,
     /// What could not be compared, and why.
     pub notes: Vec<String>,
+    pub(crate) drawings: Vec<Drawing>,
+}
+
+/// The layouts of one type that differs, side by side.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Drawing {
+    pub item: String,
+    /// `None` if only the alignment or a pointer's target differs.
+    pub first_difference: Option<usize>,
+    pub columns: Vec<Column>,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Column {
+    pub title: &'static str,
+    pub size: usize,
+    pub align: Option<usize>,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Row {
+    pub offset: usize,
+    pub size: usize,
+    pub name: String,
+    pub spelling: String,
 }
 
 /// One disagreement between Rust and a header.
@@ -56,6 +83,24 @@ pub struct Mismatch {
     pub rust: String,
     /// What the header has.
     pub header: String,
+    /// The file and line of the declaration in a user's header.
+    pub location: Option<(PathBuf, u64)>,
+    /// What to write in Rust, for a user's type.
+    pub fix: Option<String>,
+    /// `host` or `device`, if the two lay the type out differently and only that one has this mismatch.
+    pub only_on: Option<&'static str>,
+}
+
+impl Mismatch {
+    pub(crate) fn new(
+        (item, field): (&str, &str),
+        property: &'static str,
+        rust: impl ToString,
+        header: impl ToString,
+    ) -> Self {
+        let (item, field, rust, header) = (item.into(), field.into(), rust.to_string(), header.to_string());
+        Self { item, field, property, rust, header, location: None, fix: None, only_on: None }
+    }
 }
 
 /// A value of an enum, or a flag, that only the header has.
@@ -81,13 +126,12 @@ impl Report {
 
     pub(crate) fn differ(
         &mut self,
-        (item, field): (&str, &str),
+        place: (&str, &str),
         property: &'static str,
         rust: impl ToString,
         header: impl ToString,
     ) {
-        let (rust, header) = (rust.to_string(), header.to_string());
-        self.mismatches.push(Mismatch { item: item.into(), field: field.into(), property, rust, header });
+        self.mismatches.push(Mismatch::new(place, property, rust, header));
     }
 
     /// Whether the header must have an item that dates from `since`.
@@ -105,7 +149,19 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.mismatches.iter().try_for_each(|mismatch| writeln!(f, "  mismatch: {mismatch}"))?;
+        let drawings: HashMap<_, _> =
+            self.drawings.iter().map(|drawing| (&drawing.item, &drawing.text)).collect();
+        for group in self.mismatches.chunk_by(|a, b| a.item == b.item) {
+            for mismatch in group {
+                writeln!(f, "  mismatch: {mismatch}")?;
+                mismatch
+                    .location
+                    .iter()
+                    .try_for_each(|(file, line)| writeln!(f, "    at {}:{line}", file.display()))?;
+                mismatch.fix.iter().try_for_each(|fix| writeln!(f, "    fix: {fix}"))?;
+            }
+            drawings.get(&group[0].item).iter().try_for_each(|text| writeln!(f, "\n{text}"))?;
+        }
         self.new_values.iter().try_for_each(|value| writeln!(f, "  new value: {value}"))?;
         self.notes.iter().try_for_each(|note| writeln!(f, "  note: {note}"))
     }
@@ -113,9 +169,10 @@ impl fmt::Display for Report {
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { item, field, property, rust, header } = self;
+        let Self { item, field, property, rust, header, .. } = self;
         let dot = if field.is_empty() { "" } else { "." };
-        write!(f, "{item}{dot}{field}: {property} is {rust} in Rust, {header} in the header")
+        write!(f, "{item}{dot}{field}: {property} is {rust} in Rust, {header} in the header")?;
+        self.only_on.iter().try_for_each(|side| write!(f, " for the {side} (host and device disagree)"))
     }
 }
 

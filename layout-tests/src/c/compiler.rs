@@ -3,18 +3,24 @@
 use std::{
     collections::HashMap,
     env,
-    ffi::OsString,
-    fs, io,
+    ffi::{OsStr, OsString},
+    fs,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
 use tempfile::TempDir;
 
-use super::{Types, dwarf};
-use crate::Error;
+use crate::{
+    Error, make_rule,
+    process::compile,
+    types::{Types, dwarf},
+};
 
-#[derive(Clone, Debug, Default)]
+/// The name of the file that is compiled after the header.
+pub const PROBE_FILE: &str = "layout-probe.c";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     /// A triple for clang; the host's compiler and target if `None`.
     pub target: Option<String>,
@@ -29,13 +35,21 @@ pub struct Options {
 pub struct Compiler {
     program: OsString,
     arguments: Vec<OsString>,
+    clang: bool,
     header: PathBuf,
     scratch: TempDir,
 }
 
 impl Compiler {
     pub fn new(header: &Path, options: &Options) -> Result<Self, Error> {
-        let (program, mut arguments) = find(options)?;
+        let mut compiler = Self::for_parts_of(header, options)?;
+        compiler.include(header)?;
+        Ok(compiler)
+    }
+
+    /// A compiler that reads nothing yet, and whose errors name `header`.
+    pub fn for_parts_of(header: &Path, options: &Options) -> Result<Self, Error> {
+        let (program, mut arguments, clang) = find(options)?;
         let scratch = tempfile::tempdir().map_err(Error::at(&env::temp_dir()))?;
         let language = if options.cplusplus { ["-xc++", "-std=gnu++17"] } else { ["-xc", "-std=gnu11"] };
         arguments.extend(language.into_iter().chain(["-w"]).map(OsString::from));
@@ -43,15 +57,20 @@ impl Compiler {
             arguments.extend([format!("--target={target}").into(), "-nostdlibinc".into()]);
         }
         arguments.extend(["-I".into(), scratch.path().into()]);
-        arguments.extend(options.arguments.iter().cloned());
+        arguments.extend(
+            options.arguments.iter().filter(|argument| gpu_architecture(argument).is_none()).cloned(),
+        );
 
-        let mut compiler = Self { program, arguments, header: header.to_owned(), scratch };
+        let mut compiler = Self { program, arguments, clang, header: header.to_owned(), scratch };
         if options.freestanding || options.target.is_some() {
             compiler.arguments.push("-ffreestanding".into());
             compiler.provide("stdlib.h", "#include <stddef.h>\n")?;
         }
-        compiler.include(header)?;
         Ok(compiler)
+    }
+
+    pub fn program(&self) -> &OsString {
+        &self.program
     }
 
     /// Reads another header after the first.
@@ -70,12 +89,21 @@ impl Compiler {
 
     /// The header and then `source`, preprocessed, with the `#define` lines kept.
     pub fn preprocess(&self, source: &str) -> Result<String, Error> {
-        Ok(String::from_utf8_lossy(&self.run(source, &["-E", "-dD", "-P"])?).into_owned())
+        Ok(String::from_utf8_lossy(&self.run(source, &["-E", "-dD", "-P"].map(OsStr::new))?).into_owned())
     }
 
     /// Every type in the header and in `source`.
     pub fn types(&self, source: &str) -> Result<Types, Error> {
-        self.debug_info(source, "-fno-eliminate-unused-debug-types")
+        let rule = self.scratch.path().join("layout-probe.d");
+        let mode = ["-fno-eliminate-unused-debug-types", "-MMD", "-MF"].map(OsStr::new);
+        self.debug_info(source, &[&mode[..], &[rule.as_os_str()]].concat())
+    }
+
+    /// The files that [`types`](Self::types) last read, but for the system's.
+    pub fn files(&self) -> Result<Vec<PathBuf>, Error> {
+        let mut files = make_rule::prerequisites(&self.scratch.path().join("layout-probe.d"))?;
+        files.retain(|file| !file.starts_with(self.scratch.path()));
+        Ok(files)
     }
 
     /// The value of each constant expression. One that is paired with a macro's name is left out unless
@@ -99,7 +127,7 @@ impl Compiler {
         }
         source += "layout_end } layout_probe;\n";
 
-        let types = self.debug_info(&source, "-feliminate-unused-debug-types")?;
+        let types = self.debug_info(&source, &[OsStr::new("-feliminate-unused-debug-types")])?;
         let halves: HashMap<_, _> = types.enumerators().map(|(name, value)| (name, *value as u32)).collect();
         let half = |name: String| halves.get(&name).copied().map(i64::from);
         Ok((0..count)
@@ -107,49 +135,22 @@ impl Compiler {
             .collect())
     }
 
-    /// The alignment of each of `names` that the header defines as a struct or a union.
-    pub fn alignments<'a>(
-        &self,
-        types: &Types,
-        names: impl Iterator<Item = &'a str>,
-    ) -> Result<HashMap<&'a str, usize>, Error> {
-        let records: Vec<_> = names.filter_map(|name| Some((name, types.record_spelling(name)?))).collect();
-        let values =
-            self.evaluate(records.iter().map(|(_, spelling)| (None, format!("__alignof__({spelling})"))))?;
-        Ok(records
-            .iter()
-            .zip(values)
-            .filter_map(|((name, _), align)| Some((*name, align? as usize)))
-            .collect())
-    }
-
-    fn debug_info(&self, source: &str, which_types: &str) -> Result<Types, Error> {
-        let mut mode = vec!["-c", "-g", "-gdwarf-4", "-fno-lto", which_types];
+    fn debug_info(&self, source: &str, which_types: &[&OsStr]) -> Result<Types, Error> {
+        let mut mode = vec!["-c", "-g", "-gdwarf-4", "-fno-lto"];
         // Some Linux assemblers compress by default. Elsewhere gcc may refuse the option.
         mode.extend(cfg!(target_os = "linux").then_some("-gz=none"));
-        let object = self.run(source, &mode)?;
-        dwarf::read(&object)
+        // Or else a class with virtual functions or a constructor is described only where those are defined.
+        mode.push(if self.clang { "-fstandalone-debug" } else { "-femit-class-debug-always" });
+        let mode: Vec<_> = mode.into_iter().map(OsStr::new).chain(which_types.iter().copied()).collect();
+        dwarf::read(&self.run(source, &mode)?)
             .map_err(|cause| Error::DebugInfo { compiler: self.name(), cause: cause.to_string() })
     }
 
-    fn run(&self, source: &str, mode: &[&str]) -> Result<Vec<u8>, Error> {
-        let input = self.provide("layout-probe.c", source)?;
+    fn run(&self, source: &str, mode: &[&OsStr]) -> Result<Vec<u8>, Error> {
+        let input = self.provide(PROBE_FILE, source)?;
         let product = self.scratch.path().join("layout-probe.out");
         let mut command = Command::new(&self.program);
-        command.args(&self.arguments).args(mode).arg(input).arg("-o").arg(&product);
-        let output = command.output().map_err(Error::at(Path::new(&self.program)))?;
-        if !output.status.success() {
-            let messages = String::from_utf8_lossy(&output.stderr);
-            let mut lines: Vec<_> = messages.lines().take(12).map(str::to_owned).collect();
-            if lines.is_empty() {
-                lines.push(output.status.to_string());
-            }
-            return Err(Error::Compile {
-                compiler: self.name(),
-                path: self.header.clone(),
-                output: lines.join("\n"),
-            });
-        }
+        compile(command.args(&self.arguments).args(mode).arg(input).arg("-o").arg(&product), &self.header)?;
         fs::read(&product)
             .map_err(|_| Error::DebugInfo { compiler: self.name(), cause: "it wrote no file".into() })
     }
@@ -159,8 +160,14 @@ impl Compiler {
     }
 }
 
-/// The first compiler that starts, and the arguments that came with its name, as in `CC="ccache gcc"`.
-fn find(options: &Options) -> Result<(OsString, Vec<OsString>), Error> {
+/// The number in nvcc's `-arch=sm_90a`, which no other compiler takes.
+pub fn gpu_architecture(argument: &OsStr) -> Option<u32> {
+    argument.to_str()?.strip_prefix("-arch=sm_")?.trim_end_matches(['a', 'f']).parse().ok()
+}
+
+/// The first compiler that starts, the arguments that came with its name, as in `CC="ccache gcc"`, and whether
+/// it is clang.
+fn find(options: &Options) -> Result<(OsString, Vec<OsString>, bool), Error> {
     let (variable, usual): (_, &[_]) = match options {
         Options { target: Some(_), .. } => ("CLANG", &["clang"]),
         Options { cplusplus: true, .. } => ("CXX", &["c++", "g++", "clang++"]),
@@ -176,14 +183,12 @@ fn find(options: &Options) -> Result<(OsString, Vec<OsString>), Error> {
     let mut tried = Vec::new();
     for mut words in candidates {
         let program = words.remove(0);
-        match starts(&program) {
-            Ok(()) => return Ok((program, words)),
+        match Command::new(&program).args(&words).arg("--version").stdin(Stdio::null()).output() {
+            Ok(version) => {
+                return Ok((program, words, String::from_utf8_lossy(&version.stdout).contains("clang")));
+            }
             Err(cause) => tried.push(format!("{}: {}", program.display(), cause.kind())),
         }
     }
     Err(Error::NoCompiler { tried: tried.join("; "), variable })
-}
-
-fn starts(program: &OsString) -> io::Result<()> {
-    Command::new(program).arg("--version").stdin(Stdio::null()).output().map(drop)
 }

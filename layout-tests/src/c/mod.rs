@@ -1,8 +1,13 @@
-//! What the C compiler makes of a header.
+//! What the C compiler and nvcc make of a header.
 
 mod compiler;
-mod dwarf;
-mod types;
+mod index;
+mod nvcc;
+mod probe;
+mod recent;
+mod source;
 
 pub use compiler::{Compiler, Options};
-pub use types::{Id, Member, Type, Types};
+pub use probe::lay_out;
+pub use recent::read;
+pub use source::Source;

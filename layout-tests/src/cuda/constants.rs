@@ -10,8 +10,8 @@ use cuda_params::{
     },
 };
 
-use super::CudaHeader;
-use crate::{NewValue, Report, c::Type, compare::flatten, report::ABSENT};
+use super::{CudaHeader, exact::flatten};
+use crate::{NewValue, Report, report::ABSENT, types::Type};
 
 /// The macros in a preprocessed header that are constants of the crate, or flags of a set that blocks hold.
 pub fn macros_of_interest(preprocessed: &str) -> impl Iterator<Item = &str> {

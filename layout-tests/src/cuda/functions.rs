@@ -7,12 +7,14 @@ use cuda_params::{
     raw::{CUresult, layout::CType},
 };
 
-use super::CudaHeader;
+use super::{
+    CudaHeader,
+    exact::{describe, spell},
+};
 use crate::{
     Report,
-    c::{Id, Type},
-    compare::{describe, spell},
     report::ABSENT,
+    types::{Id, Type},
 };
 
 const MARK: &str = "layout_symbols";
@@ -46,7 +48,7 @@ impl CudaHeader {
                 .push("no cudaTypedefs.h lies beside it, so the functions' versions were not checked".into());
         }
         let mut typedefs = HashMap::<&str, BTreeMap<u32, Id>>::new();
-        for (name, id) in self.types.names() {
+        for (name, &id) in &self.types.by_name {
             if let Some((function, version)) =
                 name.strip_prefix("PFN_").and_then(|name| name.rsplit_once("_v"))
                 && let Ok(version) = version.parse()
@@ -109,7 +111,7 @@ impl CudaHeader {
                 (item, "result"),
                 "type",
                 describe(&CUresult::LAYOUT),
-                comparison.describe(*returns),
+                self.types.describe(*returns),
             );
         }
         if *variadic || arguments.len() != signature.arguments.len() {
@@ -128,7 +130,7 @@ impl CudaHeader {
                     (item, &format!("argument{number}")),
                     "type",
                     describe(rust),
-                    comparison.describe(*id),
+                    self.types.describe(*id),
                 );
             }
         }

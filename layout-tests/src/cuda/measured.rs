@@ -3,11 +3,7 @@
 use cuda_params::raw::layout;
 
 use super::CudaHeader;
-use crate::{Error, c::Id};
-
-/// Rust's keywords that C code may use as names.
-const KEYWORDS: &str = "abstract as async await become box dyn false final fn gen impl in let loop macro match mod \
-                        move mut override priv pub ref trait true try type unsafe unsized use virtual where yield";
+use crate::{Error, names::rust_identifier, types::Id};
 
 impl CudaHeader {
     /// The text of `src/raw/measured.rs`. Only the choice of blocks comes from the crate; every field and
@@ -31,7 +27,7 @@ impl CudaHeader {
             self.version
         );
         for name in layout::mirrors().map(|mirror| mirror.layout.name) {
-            let (Some(id), Some(align)) = (self.types.named(name), self.alignments.get(name)) else {
+            let Some((id, align)) = self.types.record(name) else {
                 return Err(self.unknown_block(name));
             };
             let (size, fields) = (self.types.size(id), self.offsets(id, 0, 1));
@@ -43,12 +39,11 @@ impl CudaHeader {
     fn offsets(&self, id: Id, start: usize, depth: usize) -> String {
         let indent = "    ".repeat(depth);
         let mut text = String::new();
-        for field in self.types.fields(id) {
-            let raw = if KEYWORDS.split(' ').any(|keyword| keyword == field.name) { "r#" } else { "" };
-            let offset = start + field.offset;
+        for (field, offset) in self.types.fields(id) {
+            let offset = start + offset;
             let inner = self.offsets(field.id, offset, depth + 1);
             let inner = if inner.is_empty() { inner } else { format!(" {{\n{inner}{indent}}}") };
-            text += &format!("{indent}{raw}{}: {offset}{inner},\n", field.name);
+            text += &format!("{indent}{}: {offset}{inner},\n", rust_identifier(&field.name));
         }
         text
     }

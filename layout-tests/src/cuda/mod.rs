@@ -1,24 +1,25 @@
 //! The check of all that `cuda-params` declares against one `cuda.h`.
 
 mod constants;
+mod exact;
 mod functions;
-mod locate;
 mod measured;
 mod show;
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
 };
 
 use cuda_params::raw::layout;
-pub(crate) use locate::locate;
+use exact::Comparison;
 
 use crate::{
     Error, Report, Version,
-    c::{Compiler, Options, Types},
-    compare::Comparison,
+    c::{self, Compiler, Options},
+    locate::locate,
+    types::Types,
 };
 
 /// A `cuda.h`, as the C compiler sees it.
@@ -28,9 +29,7 @@ pub struct CudaHeader {
     version: Version,
     /// Whether `cudaTypedefs.h`, which gives functions their versions, lies beside it.
     has_typedefs: bool,
-    compiler: Compiler,
     types: Types,
-    alignments: HashMap<&'static str, usize>,
     /// The values of the macros that the crate has, or might want, a constant for.
     macros: BTreeMap<String, i64>,
 }
@@ -67,14 +66,13 @@ impl CudaHeader {
             return Err(Error::NotCuda(path));
         };
 
-        let types = compiler.types(&functions::prototype_probes(&preprocessed))?;
+        let types = c::lay_out(&compiler, &functions::prototype_probes(&preprocessed))?;
         if types.named("CUresult").is_none() {
             return Err(Error::NotCuda(path));
         } else if version < Version::OLDEST {
             return Err(Error::TooOld { path, version });
         }
-        let alignments = compiler.alignments(&types, layout::mirrors().map(|mirror| mirror.layout.name))?;
-        Ok(Self { path, version, has_typedefs, compiler, types, alignments, macros })
+        Ok(Self { path, version, has_typedefs, types, macros })
     }
 
     /// Compares every mirror, constant and function with the header, and the header with them.
@@ -82,13 +80,12 @@ impl CudaHeader {
         let mut report =
             Report { header: self.path.clone(), version: Some(self.version), ..Report::default() };
         for mirror in layout::mirrors() {
-            let align = self.alignments.get(mirror.layout.name).copied();
-            if align.is_some() {
+            if self.types.record(mirror.layout.name).is_some() {
                 report.found(mirror.layout.name, mirror.since);
             } else if !report.expects(mirror.since) {
                 continue;
             }
-            self.comparison().block(&mirror.layout, align, &mut report);
+            self.comparison().block(&mirror.layout, &mut report);
         }
         self.check_constants(&mut report);
         self.check_functions(&mut report);
@@ -96,13 +93,13 @@ impl CudaHeader {
     }
 
     fn comparison(&self) -> Comparison<'_> {
-        Comparison { types: &self.types, exact: true }
+        Comparison { types: &self.types }
     }
 
     fn unknown_block(&self, name: &str) -> Error {
         let known: Vec<_> = layout::mirrors()
             .map(|mirror| mirror.layout.name)
-            .filter(|name| self.alignments.contains_key(name))
+            .filter(|name| self.types.record(name).is_some())
             .collect();
         Error::UnknownBlock { path: self.path.clone(), name: name.into(), known: known.join(", ") }
     }

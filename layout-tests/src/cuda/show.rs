@@ -3,7 +3,7 @@
 use super::CudaHeader;
 use crate::{
     Error,
-    c::{Id, Type, Types},
+    types::{Id, Type, Types},
 };
 
 /// The most characters that a bar may take.
@@ -20,8 +20,7 @@ struct Row {
 impl CudaHeader {
     /// A drawing of the header's struct `name`, mirrored or not, with its holes and union arms.
     pub fn show(&self, name: &str) -> Result<String, Error> {
-        let align = self.compiler.alignments(&self.types, [name].into_iter())?.remove(name);
-        let (Some(id), Some(align)) = (self.types.named(name), align) else {
+        let Some((id, align)) = self.types.record(name) else {
             return Err(self.unknown_block(name));
         };
         let size = self.types.size(id);
@@ -62,15 +61,16 @@ fn add_rows(types: &Types, id: Id, start: usize, indent: &str, rows: &mut Vec<Ro
     };
     let mut end = 0;
     for member in members {
-        rows.extend(hole(end, member.offset));
-        let (offset, size) = (start + member.offset, types.size(member.id));
+        let Some(inner) = member.offset else { continue };
+        rows.extend(hole(end, inner));
+        let (offset, size) = (start + inner, member.bit_field.unwrap_or(types.size(member.id)));
         let mark = if matches!(types.resolved(member.id), Type::Record { .. }) { '=' } else { '#' };
         let arm = if *union { "| " } else { "" };
         let name = if member.name.is_empty() { "(anonymous)" } else { &member.name };
-        let c_type = types.spell(member.id) + if member.bit_field { " (bit-field)" } else { "" };
+        let c_type = types.spell(member.id) + if member.bit_field.is_some() { " (bit-field)" } else { "" };
         rows.push(Row { offset, size, mark, name: format!("{indent}{arm}{name}"), c_type });
         add_rows(types, member.id, offset, &format!("{indent}  {}", " ".repeat(arm.len())), rows);
-        end = end.max(member.offset + size);
+        end = end.max(inner + size);
     }
     rows.extend(hole(end, *size));
 }

@@ -1,10 +1,12 @@
-//! Checks `cuda-params` against `cuda.h`.
+//! The command. It is part of the library so that what it needs can stay private.
 
 mod arguments;
+mod assertions;
 mod output;
+mod own_types;
+mod pairing;
 
 use std::{
-    fs,
     io::{self, Write},
     num::NonZero,
     path::{Path, PathBuf},
@@ -13,10 +15,15 @@ use std::{
 };
 
 use arguments::{Action, Arguments, USAGE};
-use layout_tests::{CudaHeader, Error, PINNED, Pinned};
-use output::{Outcome, Status};
+use output::{Outcome, Status, replace};
 
-fn main() -> ExitCode {
+use crate::{CudaHeader, Error, PINNED, Pinned, rust::cargo};
+
+/// The `main` of the `layout-tests` command.
+pub fn run_command() -> ExitCode {
+    if let Some(status) = cargo::stand_in() {
+        return status;
+    }
     let result = match Arguments::parse() {
         Ok(arguments) => run(&arguments).map_err(|error| error.to_string()),
         Err(error) => Err(format!("{error}; see --help")),
@@ -39,6 +46,7 @@ fn run(arguments: &Arguments) -> Result<(String, Status), Error> {
     let outcomes = match &arguments.action {
         Action::Help => return Ok((USAGE.into(), Status::Ok)),
         Action::Version => return Ok((format!("layout-tests {}\n", env!("CARGO_PKG_VERSION")), Status::Ok)),
+        _ if arguments.rust.is_some() => return own_types::run(arguments),
         Action::Show(block) => {
             let paths =
                 if arguments.paths.is_empty() { &vec![Pinned::NEWEST.fetch()?] } else { &arguments.paths };
@@ -64,7 +72,10 @@ fn run(arguments: &Arguments) -> Result<(String, Status), Error> {
     errors.dedup();
     errors.iter().for_each(|error| eprintln!("error: {error}"));
     let text = match arguments.action {
-        Action::Json => output::json(&outcomes, target, strict),
+        Action::Json => {
+            let headers = outcomes.iter().map(|outcome| outcome.json(strict)).collect();
+            output::document(headers, Status::of(&outcomes, strict), arguments)
+        }
         _ => output::table(&outcomes, strict),
     };
     Ok((text, Status::of(&outcomes, strict)))
@@ -101,15 +112,5 @@ fn in_parallel<T: Sync>(jobs: &[T], run: impl Fn(&T) -> Outcome + Sync) -> Vec<O
             .into_iter()
             .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             .collect()
-    })
-}
-
-/// Replaces a file in one step, so that a failure leaves the old one.
-fn replace(file: &Path, text: &str) -> Result<(), Error> {
-    let mut draft = file.as_os_str().to_owned();
-    draft.push(format!(".{}.new", std::process::id()));
-    fs::write(&draft, text).and_then(|()| fs::rename(&draft, file)).map_err(|cause| {
-        let _ = fs::remove_file(&draft);
-        Error::Io { path: file.to_owned(), cause }
     })
 }

@@ -1,7 +1,14 @@
-//! The results as a table and as JSON.
+//! The results as a table, as JSON, and in a file.
 
-use layout_tests::{Error, Report};
+use std::{fs, path::Path};
+
 use serde_json::{Value, json};
+
+use super::arguments::Arguments;
+use crate::{
+    Error, Mismatch, Report,
+    report::{Drawing, Row},
+};
 
 /// What became of one header, under the name that the user knows it by.
 pub struct Outcome {
@@ -22,7 +29,7 @@ impl Status {
         outcomes.iter().map(|outcome| outcome.status(strict)).max().unwrap_or(Self::Ok)
     }
 
-    fn word(self) -> &'static str {
+    pub fn word(self) -> &'static str {
         match self {
             Self::Ok => "ok",
             Self::Mismatch => "mismatch",
@@ -40,7 +47,7 @@ impl Outcome {
         }
     }
 
-    fn json(&self, strict: bool) -> Value {
+    pub fn json(&self, strict: bool) -> Value {
         let result = self.status(strict).word();
         let report = match &self.result {
             Ok(report) => report,
@@ -48,9 +55,6 @@ impl Outcome {
                 return json!({ "header": self.label, "result": result, "error": error.to_string() });
             }
         };
-        let mismatches = report.mismatches.iter().map(|found| {
-            json!({ "item": found.item, "field": found.field, "property": found.property, "rust": found.rust, "header": found.header })
-        });
         let new_values = report
             .new_values
             .iter()
@@ -64,17 +68,43 @@ impl Outcome {
             "fields": report.fields,
             "constants": report.constants,
             "functions": report.functions,
-            "mismatches": mismatches.collect::<Value>(),
+            "mismatches": report.mismatches.iter().map(mismatch_json).collect::<Value>(),
+        "layouts": report.drawings.iter().map(drawing_json).collect::<Value>(),
             "new_values": new_values.collect::<Value>(),
             "notes": report.notes,
         })
     }
 }
 
-pub fn json(outcomes: &[Outcome], target: Option<&str>, strict: bool) -> String {
-    let headers: Value = outcomes.iter().map(|outcome| outcome.json(strict)).collect();
-    let result = Status::of(outcomes, strict).word();
-    format!("{:#}\n", json!({ "result": result, "target": target, "strict": strict, "headers": headers }))
+pub fn document(headers: Vec<Value>, status: Status, Arguments { target, strict, .. }: &Arguments) -> String {
+    format!(
+        "{:#}\n",
+        json!({ "result": status.word(), "target": target, "strict": strict, "headers": headers })
+    )
+}
+
+fn mismatch_json(found: &Mismatch) -> Value {
+    let Mismatch { item, field, property, rust, header, .. } = found;
+    let mut json =
+        json!({ "item": item, "field": field, "property": property, "rust": rust, "header": header });
+    if let Some(fix) = &found.fix {
+        json["fix"] = json!(fix);
+        json["file"] = json!(found.location.as_ref().map(|(file, _)| file.to_string_lossy()));
+        json["line"] = json!(found.location.as_ref().map(|(_, line)| line));
+        json["only_on"] = json!(found.only_on);
+    }
+    json
+}
+
+fn drawing_json(drawing: &Drawing) -> Value {
+    let mut json = json!({ "item": drawing.item, "first_difference": drawing.first_difference });
+    for column in &drawing.columns {
+        let field = |row: &Row| json!({ "name": row.name, "type": row.spelling, "offset": row.offset, "size": row.size });
+        let fields: Value = column.rows.iter().map(field).collect();
+        json[column.title.to_lowercase()] =
+            json!({ "size": column.size, "align": column.align, "fields": fields });
+    }
+    json
 }
 
 /// One row for each header, with its findings under it. Empty if no header could be checked.
@@ -96,4 +126,14 @@ pub fn table(outcomes: &[Outcome], strict: bool) -> String {
         };
     }
     text
+}
+
+/// Replaces a file in one step, so that a failure leaves the old one.
+pub fn replace(file: &Path, text: &str) -> Result<(), Error> {
+    let mut draft = file.as_os_str().to_owned();
+    draft.push(format!(".{}.new", std::process::id()));
+    fs::write(&draft, text).and_then(|()| fs::rename(&draft, file)).map_err(|cause| {
+        let _ = fs::remove_file(&draft);
+        Error::Io { path: file.to_owned(), cause }
+    })
 }

@@ -1,29 +1,28 @@
-//! Compares Rust's layout of a type with the C compiler's, in both directions.
+//! Compares the crate's own types with `cuda.h`, in both directions.
+//!
+//! Here the same bytes are not enough: names, signs and `const` count too, and a `CUarray` is no `CUcontext`.
 
 use cuda_params::raw::{
-    CUdeviceptr, HostPtr,
+    HostPtr,
     layout::{self, CType, Kind, Layout},
 };
 
 use crate::{
     Report,
-    c::{Id, Member, Type, Types},
     report::ABSENT,
+    types::{Id, Member, Type, Types},
 };
 
 #[derive(Clone, Copy)]
 pub struct Comparison<'a> {
     pub types: &'a Types,
-    /// Whether names and `const` count too. They do for `cuda.h`, where a `CUarray` is no `CUcontext`;
-    /// in a user's header it is enough that the bytes mean the same.
-    pub exact: bool,
 }
 
 impl Comparison<'_> {
-    /// Compares a struct with the header's struct of the same name, whose alignment is `align`.
-    pub fn block(self, rust: &Layout, align: Option<usize>, report: &mut Report) {
+    /// Compares a struct with the header's struct of the same name.
+    pub fn block(self, rust: &Layout, report: &mut Report) {
         let whole = (rust.name, "");
-        let (Some(id), Some(align)) = (self.types.named(rust.name), align) else {
+        let Some((id, align)) = self.types.record(rust.name) else {
             return report.differ(whole, "the struct", "declared", ABSENT);
         };
         report.blocks += 1;
@@ -34,7 +33,7 @@ impl Comparison<'_> {
             report.differ(whole, "alignment", rust.align, align);
         }
         if !self.same_kind(rust, id) {
-            report.differ(whole, "type", describe(rust), self.describe(id));
+            report.differ(whole, "type", describe(rust), self.types.describe(id));
         }
         self.fields(&Place { block: rust.name, path: String::new(), rust: 0, header: 0 }, rust, id, report);
     }
@@ -43,17 +42,16 @@ impl Comparison<'_> {
         let mut members = self.types.fields(id);
         for field in rust.fields().iter().filter(|field| !matches!(field.layout.kind, Kind::Padding)) {
             let found =
-                members.iter().position(|member| member.name == field.name).map(|n| members.remove(n));
-            let place =
-                outer.enter(field.name, field.offset, found.as_ref().map_or(0, |member| member.offset));
+                members.iter().position(|(member, _)| member.name == field.name).map(|n| members.remove(n));
+            let place = outer.enter(field.name, field.offset, found.map_or(0, |(_, offset)| offset));
             match (found, field.since) {
-                (Some(member), since) => {
+                (Some((member, offset)), since) => {
                     report.found(&format!("{}.{}", place.block, place.path), since.unwrap_or(0));
                     // The fields inside a misplaced one have all moved with it, which is not news.
-                    if field.offset != member.offset {
+                    if field.offset != offset {
                         report.differ(place.name(), "offset", place.rust, place.header);
                     }
-                    self.field(&place, &field.layout, &member, report);
+                    self.field(&place, &field.layout, member, report);
                 }
                 (None, Some(since)) if !report.expects(since) => {}
                 (None, _) => {
@@ -62,8 +60,8 @@ impl Comparison<'_> {
                 }
             }
         }
-        for member in members {
-            let place = outer.enter(&member.name, 0, member.offset);
+        for (member, offset) in members {
+            let place = outer.enter(&member.name, 0, offset);
             let header = format!("{} at offset {}", self.types.spell(member.id), place.header);
             report.differ(place.name(), "the field", ABSENT, header);
         }
@@ -72,16 +70,16 @@ impl Comparison<'_> {
     fn field(self, place: &Place, rust: &Layout, member: &Member, report: &mut Report) {
         report.fields += 1;
         let size = self.types.size(member.id);
-        if member.bit_field {
+        if member.bit_field.is_some() {
             return report.differ(place.name(), "type", describe(rust), "a bit-field");
         } else if rust.size != size {
             report.differ(place.name(), "size", rust.size, size);
         } else if !self.same_type(rust, member.id) {
-            return report.differ(place.name(), "type", describe(rust), self.describe(member.id));
+            return report.differ(place.name(), "type", describe(rust), self.types.describe(member.id));
         }
 
-        let (rust, id) = (flatten(rust).0, self.flatten(member.id).0);
-        let has_own_check = self.exact && layout::mirrors().any(|mirror| mirror.layout.name == rust.name);
+        let (rust, id) = (flatten(rust).0, self.types.flatten(member.id).0);
+        let has_own_check = layout::mirrors().any(|mirror| mirror.layout.name == rust.name);
         if !has_own_check
             && !rust.fields().is_empty()
             && matches!(self.types.resolved(id), Type::Record { .. })
@@ -92,44 +90,32 @@ impl Comparison<'_> {
 
     /// Whether the two are the same type, leaving aside what is inside structs and unions.
     pub fn same_type(self, rust: &Layout, id: Id) -> bool {
-        let ((rust, rust_lengths), (id, lengths)) = (flatten(rust), self.flatten(id));
+        let ((rust, rust_lengths), (id, lengths)) = (flatten(rust), self.types.flatten(id));
         let sized_elsewhere = matches!(rust.kind, Kind::Struct(_) | Kind::Union(_) | Kind::Opaque);
         rust_lengths == lengths
             && (sized_elsewhere || rust.size == self.types.size(id))
             && self.same_kind(rust, id)
-            && (!self.exact || self.same_name(rust, id))
+            && self.same_name(rust, id)
     }
 
     fn same_kind(self, rust: &Layout, id: Id) -> bool {
-        let is = |other: Layout| rust.name == other.name;
         match (rust.kind, self.types.resolved(id)) {
             // Plain `char` is signed on some targets and unsigned on others.
-            (Kind::Unsigned | Kind::Signed, Type::Integer { name, .. }) if name == "char" => !self.exact,
+            (Kind::Unsigned | Kind::Signed, Type::Integer { name, .. }) if name == "char" => false,
             (Kind::Unsigned, Type::Integer { signed, .. }) => !signed,
             (Kind::Signed, Type::Integer { signed, .. }) => *signed,
             (Kind::Float, Type::Float { .. }) | (Kind::Enum, Type::Enum { .. }) => true,
-            (Kind::Unsigned | Kind::Signed, Type::Enum { .. }) | (Kind::Enum, Type::Integer { .. }) => {
-                !self.exact
-            }
-            // A kernel takes a device address as a pointer.
-            (Kind::Unsigned, Type::Pointer { .. }) => !self.exact && is(CUdeviceptr::LAYOUT),
             (Kind::Handle, Type::Pointer { to, .. }) => {
-                !self.exact || !is(HostPtr::LAYOUT) || matches!(self.types.resolved(*to), Type::Void)
+                rust.name != HostPtr::LAYOUT.name || matches!(self.types.resolved(*to), Type::Void)
             }
             (Kind::Pointer(target) | Kind::ConstPointer(target), Type::Pointer { to, .. }) => {
-                let target = target();
-                if self.exact {
-                    matches!(rust.kind, Kind::ConstPointer(_)) == self.types.is_const(*to)
-                        && self.same_type(&target, *to)
-                } else {
-                    target.name == "void"
-                        || matches!(self.types.resolved(*to), Type::Void)
-                        || self.same_type(&target, *to)
-                }
+                matches!(rust.kind, Kind::ConstPointer(_)) == self.types.is_const(*to)
+                    && self.same_type(&target(), *to)
             }
             (Kind::Opaque, Type::Void) => rust.name == "void",
             (Kind::Opaque, Type::Integer { name, .. }) => rust.name == name,
             (Kind::Struct(_), Type::Record { union, .. }) => !union,
+            (Kind::Struct(_), Type::Incomplete { .. }) => true,
             (Kind::Union(_), Type::Record { union, .. }) => *union,
             _ => false,
         }
@@ -147,30 +133,6 @@ impl Comparison<'_> {
             .aliases(named)
             .filter(distinct)
             .any(|alias| self.types.aliases(id).any(|other| other == alias))
-    }
-
-    /// The element of an array of arrays, and their lengths from the outside in.
-    fn flatten(self, mut id: Id) -> (Id, Vec<usize>) {
-        let mut all = Vec::new();
-        while let Type::Array { of, lengths } = self.types.resolved(id) {
-            all.extend(lengths);
-            id = *of;
-        }
-        (id, all)
-    }
-
-    pub fn describe(self, id: Id) -> String {
-        let kind = match self.types.resolved(self.flatten(id).0) {
-            Type::Integer { signed: true, .. } => "signed",
-            Type::Integer { .. } => "unsigned",
-            Type::Float { .. } => "floating",
-            Type::Enum { .. } => "enum",
-            Type::Pointer { .. } => "pointer",
-            Type::Record { union: true, .. } => "union",
-            Type::Record { .. } => "struct",
-            _ => "other",
-        };
-        format!("{} ({kind})", self.types.spell(id))
     }
 }
 

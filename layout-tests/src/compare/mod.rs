@@ -1,0 +1,161 @@
+//! Compares a user's Rust types with a header's by what their bytes mean.
+//!
+//! Members are paired by name. What is left is paired by place, and opened up where the two sides group the same
+//! bytes differently. In the end two scalars agree if their offset, size and class do. Each pair of types is
+//! compared once, and an array by one element, so the cost follows the declarations and not the bytes.
+//!
+//! A *block* is a pair of types that is judged by itself: one that the user asked for, or the targets of two
+//! pointers. Blocks wait in a queue, so a chain or a cycle of pointers needs no recursion.
+
+mod contents;
+mod finding;
+mod members;
+mod pointers;
+mod side;
+mod slot;
+mod unions;
+
+use std::{
+    collections::{HashMap, HashSet, VecDeque},
+    rc::Rc,
+};
+
+pub use finding::{Fault, Finding, Findings};
+pub use side::Side;
+use slot::Shape;
+pub use slot::Slot;
+
+use crate::{
+    Error,
+    names::Pairs,
+    types::{Id, MAX_DEPTH, Types},
+};
+
+/// How many members may be visited in one block. Only unions within unions, or huge types that the two sides group
+/// differently, come near it.
+const MAX_STEPS: usize = 2_000_000;
+
+pub struct Block {
+    pub rust: Id,
+    pub header: Id,
+    pub findings: Findings,
+}
+
+/// The types that have been compared, as blocks or inside them.
+#[derive(Default)]
+pub struct Seen {
+    pub rust: HashSet<Id>,
+    pub header: HashSet<Id>,
+}
+
+pub struct Comparison<'a> {
+    pub rust: Side<'a>,
+    pub header: Side<'a>,
+    pub seen: Seen,
+    pairs: &'a Pairs,
+    known: HashMap<(Shape, Shape), Rc<Findings>>,
+    depths: [HashMap<Id, usize>; 2],
+    /// The Rust type of the block in hand, for errors.
+    current: Id,
+    depth: usize,
+    steps: usize,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(rust: &'a Types, header: &'a Types, pairs: &'a Pairs) -> Self {
+        Self {
+            rust: Side { types: rust, is_rust: true },
+            header: Side { types: header, is_rust: false },
+            seen: Seen::default(),
+            pairs,
+            known: HashMap::new(),
+            depths: Default::default(),
+            current: Id::default(),
+            depth: 0,
+            steps: 0,
+        }
+    }
+
+    /// One block for each of `roots`, in order, and then those that their pointers lead to.
+    pub fn blocks(&mut self, roots: &[(Id, Id)]) -> Result<Vec<Block>, Error> {
+        let mut numbers: HashMap<_, _> =
+            roots.iter().zip(0..).map(|(pair, n)| (self.key(*pair), n)).collect();
+        let (mut waiting, mut blocks) = (VecDeque::from_iter(roots.iter().copied()), Vec::new());
+        let mut users = HashMap::<usize, Vec<_>>::new();
+        while let Some((rust, header)) = waiting.pop_front() {
+            let findings = self.block(rust, header)?;
+            for (targets, pointer) in &findings.pointers {
+                let target = *numbers.entry(self.key(*targets)).or_insert_with(|| {
+                    waiting.push_back(*targets);
+                    blocks.len() + waiting.len()
+                });
+                users.entry(target).or_default().push((blocks.len(), pointer.clone()));
+            }
+            blocks.push(Block { rust, header, findings });
+        }
+
+        // A block that agrees in itself still differs if it leads to one that does not.
+        let mut differing: VecDeque<_> = (0..blocks.len()).filter(|&n| !blocks[n].findings.agree()).collect();
+        while let Some(target) = differing.pop_front() {
+            for (user, pointer) in users.remove(&target).unwrap_or_default() {
+                if blocks[user].findings.agree() {
+                    blocks[user].findings.faults.push(pointer);
+                    differing.push_back(user);
+                }
+            }
+        }
+        Ok(blocks)
+    }
+
+    fn key(&self, (rust, header): (Id, Id)) -> (Id, Id, Option<usize>) {
+        (self.rust.types.resolve(rust), self.header.types.resolve(header), self.header.types.align(header))
+    }
+
+    fn block(&mut self, rust: Id, header: Id) -> Result<Findings, Error> {
+        (self.current, self.steps) = (rust, 0);
+        self.check_depth(rust, header)?;
+        let (rust, header) = (self.rust.whole(rust), self.header.whole(header));
+        let mut findings = Findings::default();
+        self.pair(&rust, &header, &mut findings)?;
+
+        let is_record = self.header.types.is_record(header.shape.id);
+        let alignments = (self.rust.types.align(rust.shape.id), self.header.types.align(header.shape.id));
+        let name = self.rust.types.spell(rust.shape.id);
+        match alignments {
+            _ if !is_record => {}
+            (Some(ours), Some(theirs)) if ours < theirs => {
+                let after_size = findings.faults.iter().take_while(|fault| fault.path.is_empty()).count();
+                findings.faults.insert(after_size, Finding::new(Fault::Alignment, Some(&rust), Some(&header)));
+            }
+            (Some(ours), Some(theirs)) if ours > theirs && findings.agree() => findings.note(format!(
+                "{name} is aligned to {ours} in Rust and only to {theirs} in the header; one that C placed may be misaligned"
+            )),
+            (Some(_), Some(_)) => {}
+            _ => findings.note(format!("the alignment of {name} was not compared: the compiler would not give it")),
+        }
+        Ok(findings)
+    }
+
+    /// Bounds every recursion over the two types.
+    fn check_depth(&mut self, rust: Id, header: Id) -> Result<(), Error> {
+        let [ours, theirs] = &mut self.depths;
+        let depths = self
+            .rust
+            .types
+            .depth(rust, MAX_DEPTH, ours)
+            .and(self.header.types.depth(header, MAX_DEPTH, theirs));
+        depths.map(drop).ok_or_else(|| Error::TooDeep { name: self.current_name() })
+    }
+
+    fn spend(&mut self, steps: usize) -> Result<(), Error> {
+        self.steps = self.steps.saturating_add(steps);
+        if self.steps > MAX_STEPS {
+            return Err(Error::TooComplex { name: self.current_name(), limit: MAX_STEPS });
+        }
+        Ok(())
+    }
+
+    fn current_name(&self) -> String {
+        self.rust.types.declared_as(self.current).next().map_or("the type".into(), |found| found.name.clone())
+    }
+}

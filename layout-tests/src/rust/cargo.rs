@@ -1,0 +1,138 @@
+//! Reads the types of a Cargo package.
+//!
+//! Only Cargo knows the arguments that the package is compiled with, so this program stands between it and rustc.
+//! It passes every other crate through, and describes the marked one instead of building it.
+
+use std::{
+    env,
+    ffi::{OsStr, OsString},
+    fs,
+    path::Path,
+    process::{Command, ExitCode},
+};
+
+use serde_json::Value;
+
+use super::rustc;
+use crate::{Error, process::compile, types::Types};
+
+/// Holds the scratch folder while Cargo runs.
+const SCRATCH_VARIABLE: &str = "LAYOUT_TESTS_WRAPPING";
+const MARK: &str = "--cfg=layout_tests_probe";
+/// The file in the scratch folder that says why the marked crate could not be described.
+const FAILURE: &str = "failure.txt";
+
+/// What to tell Cargo about the package.
+#[derive(Default, PartialEq)]
+pub struct Selection {
+    pub package: Option<String>,
+    /// Such as `--features`.
+    pub arguments: Vec<OsString>,
+}
+
+/// The types of the package's library, or else of its first binary.
+pub fn read(
+    manifest: &Path,
+    selection: &Selection,
+    target: Option<&str>,
+    scratch: &Path,
+) -> Result<Types, Error> {
+    let manifest = fs::canonicalize(manifest).map_err(Error::at(manifest))?;
+    let cargo = |subcommand| {
+        let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+        // Cargo and rustup look for their settings from the current folder.
+        command
+            .args([subcommand, "--quiet", "--manifest-path"])
+            .arg(&manifest)
+            .current_dir(manifest.parent().unwrap_or(&manifest));
+        command
+    };
+    let metadata = compile(cargo("metadata").args(["--no-deps", "--format-version=1"]), &manifest)?;
+    let metadata = serde_json::from_slice(&metadata).unwrap_or_default();
+
+    let mut build = cargo("rustc");
+    build.arg(which_target(&metadata, &manifest, selection.package.as_deref())?);
+    build.args(selection.package.iter().map(|name| format!("--package={name}")));
+    build
+        .args(target.map(|triple| format!("--target={triple}")))
+        .args(&selection.arguments)
+        .args(["--", MARK]);
+    build.env("RUSTC_WRAPPER", env::current_exe().map_err(Error::at(Path::new("layout-tests")))?);
+    // Warnings about other crates would push the error out of the first lines.
+    let built = compile(build.env(SCRATCH_VARIABLE, scratch), &manifest).map_err(from_first_error);
+    if let Ok(cause) = fs::read_to_string(scratch.join(FAILURE)) {
+        return Err(Error::Input { path: manifest, cause });
+    }
+    rustc::read_product(scratch).map_err(|missing| built.err().unwrap_or(missing))
+}
+
+fn from_first_error(error: Error) -> Error {
+    let Error::Compile { compiler, path, output } = error else { return error };
+    let start = if output.starts_with("error") { 0 } else { output.find("\nerror").map_or(0, |at| at + 1) };
+    Error::Compile { compiler, path, output: output[start..].into() }
+}
+
+fn which_target(metadata: &Value, manifest: &Path, name: Option<&str>) -> Result<String, Error> {
+    let is_chosen = |package: &&Value| match name {
+        Some(name) => package["name"] == name,
+        None => {
+            package["manifest_path"].as_str().and_then(|path| fs::canonicalize(path).ok()).as_deref()
+                == Some(manifest)
+        }
+    };
+    let package = metadata["packages"].as_array().into_iter().flatten().find(is_chosen);
+    if package.is_none() && name.is_none() {
+        return Err(Error::Input {
+            path: manifest.into(),
+            cause: "it is a workspace; choose a member with --package".into(),
+        });
+    }
+    let targets = package.and_then(|package| package["targets"].as_array()).map_or(&[][..], Vec::as_slice);
+    let has_library =
+        targets.iter().any(|target| target["kind"][0].as_str().is_some_and(|kind| kind.ends_with("lib")));
+    let binary =
+        targets.iter().find(|target| target["kind"][0] == "bin").and_then(|target| target["name"].as_str());
+    Ok(binary.filter(|_| !has_library).map_or("--lib".into(), |name| format!("--bin={name}")))
+}
+
+/// Does rustc's job, if Cargo has started this program for it.
+pub fn stand_in() -> Option<ExitCode> {
+    let scratch = env::var_os(SCRATCH_VARIABLE)?;
+    let mut arguments = env::args_os().skip(1);
+    let (program, arguments) = (arguments.next()?, arguments.collect::<Vec<_>>());
+    if !arguments.iter().any(|argument| argument == MARK) {
+        let status = Command::new(&program).args(arguments).status();
+        return Some(match status {
+            Ok(status) if status.success() => ExitCode::SUCCESS,
+            Ok(_) => ExitCode::FAILURE,
+            Err(cause) => {
+                eprintln!("error: {}: {cause}", program.display());
+                ExitCode::FAILURE
+            }
+        });
+    }
+    if let Err(error) = describe(&program, arguments, Path::new(&scratch))
+        && fs::write(Path::new(&scratch).join(FAILURE), error.to_string()).is_err()
+    {
+        eprintln!("error: {error}");
+    }
+    // Nothing was built, and Cargo must not remember otherwise.
+    Some(ExitCode::FAILURE)
+}
+
+fn describe(program: &OsStr, arguments: Vec<OsString>, scratch: &Path) -> Result<(), Error> {
+    let (mut kept, mut root) = (Vec::new(), None);
+    let mut arguments = arguments.into_iter().peekable();
+    while let Some(argument) = arguments.next() {
+        let is_incremental = |next: &OsString| next.to_string_lossy().starts_with("incremental=");
+        match &*argument.to_string_lossy() {
+            "--out-dir" => drop(arguments.next()),
+            "-C" if arguments.next_if(is_incremental).is_some() => {}
+            text if ["--emit=", "--error-format=", "--json="].iter().any(|start| text.starts_with(start)) => {
+            }
+            text if root.is_none() && text.ends_with(".rs") => root = Some(argument),
+            _ => kept.push(argument),
+        }
+    }
+    rustc::describe(program, &kept, Path::new(&root.unwrap_or_default()), scratch)
+}
