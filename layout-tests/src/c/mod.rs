@@ -8,6 +8,6 @@ mod recent;
 mod source;
 
 pub use compiler::{Compiler, Options};
-pub use probe::lay_out;
+pub use probe::{is_internal, lay_out};
 pub use recent::read;
 pub use source::Source;

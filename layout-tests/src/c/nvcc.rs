@@ -18,7 +18,7 @@ use crate::{
     Error, make_rule,
     process::compile,
     toolkit,
-    types::{Types, dwarf},
+    types::{Type, Types, dwarf},
 };
 
 const HEADER_LINK: &str = "layout-header.h";
@@ -38,12 +38,19 @@ pub fn read(header: &Path, options: &Options) -> Result<(Types, Types, Vec<PathB
     compiler.include(&host_source)?;
     let host = probe::lay_out(&compiler, "int layout_probe;\n")?;
 
-    let device = probe::ask(probe::questions(&host), "__device__", |probes| {
+    let mut device = probe::ask(probe::questions(&host), true, |probes| {
         let source = format!("{probes}__device__ int layout_probe;\n");
         let cubin = nvcc.run(&source, "device.cubin", nvcc.command().args(["-G", "-cubin"]))?;
         dwarf::read(&fs::read(&cubin).map_err(Error::at(&cubin))?)
             .map_err(|cause| Error::DebugInfo { compiler: "nvcc".into(), cause: cause.to_string() })
     })?;
+
+    // nvcc gives a size of 0, which no C++ struct has, to those that it has not laid out.
+    for found in device.by_id.values_mut() {
+        if let Type::Record { name, size: 0, .. } = found {
+            *found = Type::Incomplete { name: name.clone() };
+        }
+    }
 
     let files = make_rule::prerequisites(&rule)?.into_iter().filter_map(|file| fs::canonicalize(file).ok());
     let scratch = fs::canonicalize(nvcc.scratch.path()).map_err(Error::at(nvcc.scratch.path()))?;

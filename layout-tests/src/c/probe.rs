@@ -21,7 +21,7 @@ pub struct Question {
 
 /// Every type in the header and in `source`, with alignments.
 pub fn lay_out(compiler: &Compiler, source: &str) -> Result<Types, Error> {
-    ask(questions(&compiler.types(source)?), "", |probes| compiler.types(&format!("{probes}{source}")))
+    ask(questions(&compiler.types(source)?), false, |probes| compiler.types(&format!("{probes}{source}")))
 }
 
 /// One for each struct, union or typedef of one that source code can name, but for the C++ library's.
@@ -45,23 +45,27 @@ pub fn questions(types: &Types) -> Vec<Question> {
 
 /// Whether the name belongs to the C++ library, the compiler or a probe.
 pub fn is_internal(qualified: &str) -> bool {
-    ["std::", "__gnu_", "__cxx", "__va_list", "typedef ", "layout_probe"]
+    ["std::", "__gnu_", "__cxx", "__va_list", "_Z", "typedef ", "layout_probe"]
         .iter()
         .any(|start| qualified.starts_with(start))
 }
 
-/// Compiles the questions, and records the answers in the result. `storage` comes before each variable.
+/// Compiles the questions, and records the answers in the result.
 /// A question that the compiler refuses, such as one about a private type, is dropped.
 pub fn ask(
     mut questions: Vec<Question>,
-    storage: &str,
+    on_device: bool,
     compile: impl Fn(&str) -> Result<Types, Error>,
 ) -> Result<Types, Error> {
     loop {
         let probes = questions.iter().enumerate().map(|(n, Question { qualified, keyword })| {
-            let fields =
-                format!("{keyword}{qualified} *type; char (*align)[__alignof__({keyword}{qualified})];");
-            format!("struct {PREFIX}{n} {{ {fields} }}; {storage} struct {PREFIX}{n} *{PREFIX}use_{n};\n")
+            let (asked, probe) = (format!("{keyword}{qualified}"), format!("struct {PREFIX}{n}"));
+            // For the device, nvcc describes only the types that code needs the size of.
+            let user = match on_device {
+                true => format!("__device__ void {PREFIX}use_{n}({probe} *probe) {{ probe->type++; }}"),
+                false => format!("{probe} *{PREFIX}use_{n};"),
+            };
+            format!("{probe} {{ {asked} *type; char (*align)[__alignof__({asked})]; }}; {user}\n")
         });
         let error = match compile(&probes.collect::<String>()) {
             Ok(mut types) => {

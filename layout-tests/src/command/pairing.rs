@@ -4,7 +4,7 @@ use std::{collections::HashSet, fs};
 
 use crate::{
     Error, Header, Report,
-    c::Source,
+    c::{Source, is_internal},
     compare::Side,
     explain::{self, Root},
     names::fold,
@@ -181,8 +181,9 @@ impl<'a> Pairing<'a> {
 fn unmirrored(host: &Types, header: &Header, seen: &HashSet<Id>) -> Option<String> {
     let file = fs::canonicalize(header.path()).ok()?;
     let mut listed = seen.clone();
-    let is_left = |(_, id): &(&String, &Id)| {
-        host.is_record(**id)
+    let is_left = |(name, id): &(&String, &Id)| {
+        !is_internal(name)
+            && host.is_record(**id)
             && host.location(**id).is_some_and(|at| *at.file == file)
             && listed.insert(host.resolve(**id))
     };

@@ -89,7 +89,10 @@ impl Comparison<'_> {
             let [ours, theirs] = [&slots.rust, &slots.header].map(|slots| unique(slots, key));
             let mut pairs: Vec<_> =
                 ours.iter().filter_map(|(key, ours)| Some(((*ours)?, (*theirs.get(key)?)?))).collect();
-            pairs.retain(|&(ours, _)| !self.is_padding_bytes(&slots.rust[ours]));
+            pairs.retain(|&(ours, theirs)| {
+                !is_padding_bytes(self.rust, &slots.rust[ours])
+                    && !is_padding_bytes(self.header, &slots.header[theirs])
+            });
             pairs.sort_unstable();
             for (rust, header) in slots.take(&pairs) {
                 found.fields = found.fields.saturating_add(1);
@@ -115,12 +118,6 @@ impl Comparison<'_> {
                 (slot.name, slot.witness) = (name.clone(), Witness::Strong);
             }
         }
-    }
-
-    fn is_padding_bytes(&self, slot: &Slot) -> bool {
-        slot.is_padding()
-            && self.rust.types.size(self.rust.elements(slot.shape).element) == 1
-            && slot.size > 1
     }
 
     /// Opens the anonymous structs and base classes that hold a name which the other side has at hand.
@@ -243,7 +240,7 @@ impl Comparison<'_> {
         for slot in &slots.header {
             let name = self.header.label(slot);
             match slot.witness {
-                Witness::Padding if may_be_data(&slot.name) => {
+                Witness::Padding if may_be_data(&slot.name) && !is_padding_bytes(self.header, slot) => {
                     found.note(format!("{name} was taken to be padding"))
                 }
                 Witness::Padding => {}
@@ -260,6 +257,11 @@ impl Comparison<'_> {
 pub fn is_spare(side: Side, slot: &Slot) -> bool {
     let is_base = slot.name.starts_with("_base");
     slot.is_padding() || side.is_rust && slot.is_named() && slot.name.starts_with('_') && !is_base
+}
+
+/// An array of bytes called `pad` is no data.
+fn is_padding_bytes(side: Side, slot: &Slot) -> bool {
+    slot.is_padding() && slot.size > 1 && side.elements(slot.shape).count == slot.size
 }
 
 fn both_strong(rust: &Slot, header: &Slot) -> bool {

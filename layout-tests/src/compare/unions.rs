@@ -13,6 +13,15 @@ impl Comparison<'_> {
     /// Rust may leave arms out, but each that it has must be in the header.
     pub(super) fn arms(&mut self, mut arms: Unpaired, found: &mut Findings) -> Result<(), Error> {
         let count = arms.header.len();
+        // An arm called `reserved` is an arm like any other, if both sides have it as a struct.
+        let is_struct = |side: Side, arm: &Slot| arm.is_padding() && side.types.is_record(arm.shape.id);
+        for ours in arms.rust.iter().filter(|arm| is_struct(self.rust, arm)).collect::<Vec<_>>() {
+            if let Some(theirs) =
+                arms.header.iter().find(|arm| arm.name == ours.name && is_struct(self.header, arm))
+            {
+                self.pair(ours, theirs, found)?;
+            }
+        }
         self.pair_by_name(&mut arms, found)?;
         self.pair_by_place(&mut arms, false, found)?;
         let has_bits = arms.header.iter().any(|arm| arm.bit_field);

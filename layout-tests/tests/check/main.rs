@@ -4,5 +4,6 @@ mod command;
 mod damage;
 mod fetch;
 mod own_structs;
+mod own_types;
 mod pinned;
 mod toolkit;
