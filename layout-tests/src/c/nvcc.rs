@@ -40,7 +40,7 @@ pub fn read(header: &Path, options: &Options) -> Result<(Types, Types, Vec<PathB
 
     let mut device = probe::ask(probe::questions(&host), true, |probes| {
         let source = format!("{probes}__device__ int layout_probe;\n");
-        let cubin = nvcc.run(&source, "device.cubin", nvcc.command().args(["-G", "-cubin"]))?;
+        let cubin = nvcc.run(&source, "device.cubin", nvcc.command().arg("-cubin"))?;
         dwarf::read(&fs::read(&cubin).map_err(Error::at(&cubin))?)
             .map_err(|cause| Error::DebugInfo { compiler: "nvcc".into(), cause: cause.to_string() })
     })?;
@@ -97,7 +97,8 @@ impl Nvcc {
         if !own.iter().any(|argument| starts_with(argument, "-std=")) {
             arguments.push("-std=c++17".into());
         }
-        arguments.extend(own);
+        // Besides describing types, -G turns off the optimiser, which is most of nvcc's time.
+        arguments.extend(own.into_iter().chain(["-G".into()]));
         // A launcher such as ccache is no compiler to nvcc, which then finds its own.
         if host_compiler.to_string_lossy().contains("++") {
             arguments.extend(["-ccbin".into(), host_compiler.clone()]);

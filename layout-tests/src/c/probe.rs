@@ -45,7 +45,7 @@ pub fn questions(types: &Types) -> Vec<Question> {
 
 /// Whether the name belongs to the C++ library, the compiler or a probe.
 pub fn is_internal(qualified: &str) -> bool {
-    ["std::", "__gnu_", "__cxx", "__va_list", "_Z", "typedef ", "layout_probe"]
+    ["std::", "__gnu_", "__cxx", "__va_list", "__fatBin", "_Z", "typedef ", "layout_probe"]
         .iter()
         .any(|start| qualified.starts_with(start))
 }
@@ -92,6 +92,9 @@ fn record(questions: &[Question], types: &mut Types) {
             // A typedef may have an alignment of its own, so its struct's answer comes first.
             types.alignments.entry(record).or_insert(align);
             types.alignments.insert(id, align);
+            if let Some(unnamed) = types.declarations.get_mut(&record).filter(|found| found.name.is_empty()) {
+                (unnamed.scope, unnamed.name) = (String::new(), question.qualified.clone());
+            }
             types.by_name.insert(question.qualified.clone(), id);
         }
     }

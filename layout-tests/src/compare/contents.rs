@@ -17,19 +17,14 @@ impl Comparison<'_> {
         self.seen.rust.extend(self.rust.involved(rust));
         self.seen.header.extend(self.header.involved(header));
         let holds_records = |side: Side, slot: &Slot| side.types.is_record(side.elements(slot.shape).element);
+        let counts = [self.rust.elements(rust.shape).count, self.header.elements(header.shape).count];
+        let both_records =
+            holds_records(self.rust, rust) && holds_records(self.header, header) && counts[0] == counts[1];
         if rust.size != header.size {
             found.differ(Fault::Size, rust, header);
-            let counts = [self.rust.elements(rust.shape).count, self.header.elements(header.shape).count];
-            // The fields may tell why the size differs.
-            if !(holds_records(self.rust, rust)
-                && holds_records(self.header, header)
-                && counts[0] == counts[1])
-            {
-                return Ok(());
-            }
-        } else if rust.size == 0
-            && (self.rust.elements(rust.shape).count, self.header.elements(header.shape).count) != (0, 0)
-        {
+        }
+        // Fields may tell why two sizes differ, and the elements of two empty arrays still count.
+        if !both_records && (rust.size != header.size || rust.size == 0 && counts != [0, 0]) {
             return Ok(());
         }
         if self.differ_in_sign(rust, header) {

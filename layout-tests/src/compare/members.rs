@@ -61,12 +61,13 @@ impl Comparison<'_> {
     pub(super) fn members(&mut self, mut slots: Unpaired, found: &mut Findings) -> Result<(), Error> {
         loop {
             self.pair_by_name(&mut slots, found)?;
-            slots.rust.retain(|slot| slot.size > 0);
+            slots.rust.retain(|slot| slot.size > 0 || slot.name.starts_with("__bindgen_anon"));
             self.spend(slots.rust.len().saturating_add(slots.header.len()))?;
             if self.open_for_names(&mut slots) {
                 continue;
             }
             self.pair_by_place(&mut slots, true, found)?;
+            slots.rust.retain(|slot| slot.size > 0);
             if !self.choose_arm(&mut slots, found)? && !self.open_overlapping(&mut slots, found)? {
                 break;
             }
@@ -244,6 +245,7 @@ impl Comparison<'_> {
                     found.note(format!("{name} was taken to be padding"))
                 }
                 Witness::Padding => {}
+                Witness::Nameless if slot.size == 0 => {}
                 _ if slot.size == 0 => {
                     found.note(format!("{name} was not compared: it has no size, and Rust lacks it"))
                 }

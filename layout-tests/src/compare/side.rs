@@ -48,7 +48,8 @@ impl<'a> Side<'a> {
             let witness = match name {
                 _ if names::is_invented(name) => Witness::Nameless,
                 _ if names::is_padding(name) => Witness::Padding,
-                _ if builtin => Witness::Weak,
+                // Such names belong to the compiler: gcc and clang differ on those of `max_align_t`.
+                _ if builtin || !self.is_rust && name.starts_with("__") => Witness::Weak,
                 _ => Witness::Strong,
             };
             let whole = self.whole(member.id);

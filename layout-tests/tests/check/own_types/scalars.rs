@@ -112,6 +112,14 @@ fn names_match_in_any_spelling_and_catch_swapped_fields() {
 }
 
 #[test]
+fn the_compilers_own_names_are_no_witness() {
+    repr_c! { struct Aligned<T> { __clang_nonce1: i64, __clang_nonce2: T } }
+    let project = Project::c("struct Aligned { long long __ll; double __d; };");
+    project.agrees::<Aligned<f64>>("Aligned");
+    project.differs::<Aligned<u64>>("Aligned", "type is u64");
+}
+
+#[test]
 fn other_names_are_paired_by_hand() {
     repr_c! { struct Size { w: i32, h: i32 } }
     let project = Project::c("struct extent { int width, height; };");
