@@ -42,13 +42,8 @@ pub enum Error {
     Ambiguous { name: String, candidates: String },
     #[error("this header needs nvcc, but {cause}; install the CUDA toolkit, or name its nvcc in NVCC")]
     Toolkit { cause: String },
-    #[error(
-        "cannot read the layout of {name} from this program: {cause}\n\
-         It needs full debug information. In Cargo.toml, under [profile.dev], or [profile.release] for a release \
-         build, set `debug = true`, `strip = false` and `split-debuginfo = \"off\"`; a CARGO_PROFILE_*_DEBUG \
-         variable overrides that file. On Windows MSVC and macOS, run `layout-tests --rust` instead"
-    )]
-    NoTypeInfo { name: String, cause: String },
+    #[error("cannot read the layout of {name} from this program: {cause}\n{remedy}")]
+    NoTypeInfo { name: String, cause: String, remedy: &'static str },
     #[error("{name} has types nested more than {MAX_DEPTH} deep, which is the limit")]
     TooDeep { name: String },
     #[error(

@@ -33,7 +33,7 @@ pub struct Header {
 
 impl Header {
     /// The header at `path`; in a test, a relative path starts at the package's folder.
-    /// It is C++ if its name ends in `.cuh`, `.cu`, `.hpp`, `.hh` or `.hxx`, and C otherwise.
+    /// It is C++ if its name ends in `.cuh`, `.cu`, `.hpp`, `.hh` or `.hxx`, or if it compiles only as C++.
     ///
     /// A header that needs CUDA's own declarations is read by nvcc, which is fetched if none is installed.
     pub fn new(path: impl Into<PathBuf>) -> Self {

@@ -76,6 +76,12 @@ impl Compiler {
     /// Reads another header after the first.
     pub fn include(&mut self, header: &Path) -> Result<(), Error> {
         let header = std::path::absolute(header).map_err(Error::at(header))?;
+        // clang pastes the path into an `#include` line, and no compiler's list of files can hold a line break.
+        if header.to_string_lossy().contains(|c| matches!(c, '\n' | '\r') || self.clang && c == '"') {
+            let cause =
+                "the compiler cannot take a path with a line break or a quotation mark; rename it".into();
+            return Err(Error::Input { path: header, cause });
+        }
         self.arguments.extend(["-include".into(), header.into()]);
         Ok(())
     }

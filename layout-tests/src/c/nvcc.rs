@@ -38,7 +38,7 @@ pub fn read(header: &Path, options: &Options) -> Result<(Types, Types, Vec<PathB
     compiler.include(&host_source)?;
     let host = probe::lay_out(&compiler, "int layout_probe;\n")?;
 
-    let mut device = probe::ask(probe::questions(&host), true, |probes| {
+    let mut device = probe::ask(&host, true, |probes| {
         let source = format!("{probes}__device__ int layout_probe;\n");
         let cubin = nvcc.run(&source, "device.cubin", nvcc.command().arg("-cubin"))?;
         dwarf::read(&fs::read(&cubin).map_err(Error::at(&cubin))?)

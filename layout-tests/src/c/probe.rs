@@ -14,27 +14,30 @@ use crate::{
 const PREFIX: &str = "layout_probe_";
 
 /// A type to ask about. Both texts come from the compiler, never from the user.
-pub struct Question {
+struct Question {
     qualified: String,
     keyword: &'static str,
 }
 
 /// Every type in the header and in `source`, with alignments.
 pub fn lay_out(compiler: &Compiler, source: &str) -> Result<Types, Error> {
-    ask(questions(&compiler.types(source)?), false, |probes| compiler.types(&format!("{probes}{source}")))
+    ask(&compiler.types(source)?, false, |probes| compiler.types(&format!("{probes}{source}")))
 }
 
-/// One for each struct, union or typedef of one that source code can name, but for the C++ library's.
-pub fn questions(types: &Types) -> Vec<Question> {
+/// One for each struct or union that source code can name, but for the C++ library's. For the device, nvcc
+/// describes only the types that are asked about, so enums and other typedefs get one too.
+fn questions(types: &Types, on_device: bool) -> Vec<Question> {
     let question = |(qualified, id): (&String, &Id)| {
         let keyword = match types.get(*id) {
             Type::Typedef { .. } => "",
+            Type::Enum { .. } => "enum ",
             Type::Record { union: true, .. } => "union ",
             _ => "struct ",
         };
         let has_layout = match types.resolved(*id) {
             Type::Incomplete { name } => name.contains('<'),
-            other => matches!(other, Type::Record { .. }),
+            Type::Record { .. } => true,
+            _ => on_device && types.size(*id) > 0,
         };
         let plain = |c: char| c.is_alphanumeric() || "_:<>, *-".contains(c);
         let wanted = has_layout && !is_internal(qualified) && qualified.chars().all(plain);
@@ -50,13 +53,14 @@ pub fn is_internal(qualified: &str) -> bool {
         .any(|start| qualified.starts_with(start))
 }
 
-/// Compiles the questions, and records the answers in the result.
+/// Compiles questions about the `known` types, and records the answers in the result.
 /// A question that the compiler refuses, such as one about a private type, is dropped.
 pub fn ask(
-    mut questions: Vec<Question>,
+    known: &Types,
     on_device: bool,
     compile: impl Fn(&str) -> Result<Types, Error>,
 ) -> Result<Types, Error> {
+    let mut questions = questions(known, on_device);
     loop {
         let probes = questions.iter().enumerate().map(|(n, Question { qualified, keyword })| {
             let (asked, probe) = (format!("{keyword}{qualified}"), format!("struct {PREFIX}{n}"));

@@ -48,8 +48,8 @@ impl Source {
     pub fn read(header: &Path, options: &Options) -> Result<Self, Error> {
         fs::read(header).map_err(Error::at(header))?;
         let is_cuda = header.extension().is_some_and(|end| end == "cu" || end == "cuh");
-        let reader = Reader { header, options };
-        let (host, files) = match reader.plain(&[]) {
+        let mut reader = Reader { header, options: options.clone() };
+        let (host, files) = match reader.in_either_language() {
             Ok(plain) => plain,
             Err(Error::Compile { compiler, path, output }) if is_cuda || names::mentions_cuda(&output) => {
                 return reader.with_toolkit().map_err(|error| match error {
@@ -86,10 +86,27 @@ impl Source {
 
 struct Reader<'a> {
     header: &'a Path,
-    options: &'a Options,
+    options: Options,
 }
 
 impl Reader<'_> {
+    /// Many a `.h` is C++. If it compiles as neither, the language with fewer errors is taken to be its own.
+    fn in_either_language(&mut self) -> Result<(Types, Vec<PathBuf>), Error> {
+        let errors = |result: &Result<_, Error>| match result {
+            Ok(_) => Some(0),
+            Err(Error::Compile { output, .. }) => Some(output.matches("error").count()),
+            Err(_) => None,
+        };
+        let first = self.plain(&[]);
+        if self.options.cplusplus || errors(&first).is_none_or(|count| count == 0) {
+            return first;
+        }
+        self.options.cplusplus = true;
+        let second = self.plain(&[]);
+        self.options.cplusplus = errors(&second).is_some() && errors(&second) < errors(&first);
+        if self.options.cplusplus { second } else { first }
+    }
+
     /// The types, and the files that they came from, by the C compiler alone.
     fn plain(&self, extra: &[OsString]) -> Result<(Types, Vec<PathBuf>), Error> {
         let keywords = CUDA_KEYWORDS.iter().map(|keyword| format!("-D{keyword}").into());
@@ -114,7 +131,7 @@ impl Reader<'_> {
 
     fn with_toolkit(&self) -> Result<Source, Error> {
         if self.options.target.is_none() {
-            let (host, device, files) = nvcc::read(self.header, self.options)?;
+            let (host, device, files) = nvcc::read(self.header, &self.options)?;
             return Ok(Source::new(host, Some(device), files));
         }
         // nvcc would need the other target's C library. Its vector types do not.
@@ -128,7 +145,10 @@ impl Reader<'_> {
     }
 }
 
+/// A file that cannot be read might.
 fn tests_for_nvcc(file: &Path) -> bool {
-    let text = String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
-    NVCC_MACROS.iter().any(|name| text.contains(name))
+    fs::read(file).ok().is_none_or(|bytes| {
+        let text = String::from_utf8_lossy(&bytes);
+        NVCC_MACROS.iter().any(|name| text.contains(name))
+    })
 }

@@ -33,7 +33,7 @@ use crate::{
 
 /// How many members may be visited in one block. Only unions within unions, or huge types that the two sides group
 /// differently, come near it.
-const MAX_STEPS: usize = 2_000_000;
+const MAX_STEPS: usize = 500_000;
 
 pub struct Block {
     pub rust: Id,

@@ -14,6 +14,7 @@ impl Comparison<'_> {
         else {
             return Ok(None);
         };
+        self.check_depth(*ours, *theirs)?;
         let pointer =
             Finding::new(Fault::Target, Some(&self.rust.whole(rust)), Some(&self.header.whole(header)));
         let mut found = Findings::default();

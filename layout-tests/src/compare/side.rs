@@ -170,9 +170,11 @@ impl<'a> Side<'a> {
 
     /// Whether a Rust type only stands in for one whose contents it does not know.
     pub fn is_opaque(self, id: Id) -> bool {
-        match self.types.resolved(id) {
+        let is_unused = |member: &Member| member.rust_name().starts_with('_');
+        match self.types.get(self.unwrapped(id)) {
             Type::Enum { name, .. } if name == "c_void" => true,
-            Type::Record { members, .. } if members.iter().all(|member| member.name == "_address") => true,
+            // bindgen gives a class that it knows nothing of one byte, `_address`.
+            Type::Record { members, size: 1, .. } => members.iter().all(is_unused),
             _ => self.types.size(id) == 0,
         }
     }

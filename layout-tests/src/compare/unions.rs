@@ -9,6 +9,9 @@ use super::{
 };
 use crate::{Error, names::fold};
 
+/// What trying one arm costs, in visits of a member.
+const STEPS_OF_A_TRIAL: usize = 20;
+
 impl Comparison<'_> {
     /// Rust may leave arms out, but each that it has must be in the header.
     pub(super) fn arms(&mut self, mut arms: Unpaired, found: &mut Findings) -> Result<(), Error> {
@@ -97,6 +100,7 @@ impl Comparison<'_> {
                 Unpaired { rust: others, header: own }
             };
             let mut trial = Findings::default();
+            self.spend(STEPS_OF_A_TRIAL)?;
             self.members(slots, &mut trial)?;
             trials.push((trial, arm));
         }

@@ -27,7 +27,7 @@ pub fn draw(item: &str, rust: &Types, header: &Types, block: &Block, source: &So
         source.device.as_ref().and_then(|device| Some([on("host", &source.host)?, on("device", device)?]));
 
     let mut columns = vec![column("Rust", rust, true, block.rust)];
-    match both.filter(|[host, device]| extents(host) != extents(device)) {
+    match both.filter(|[host, device]| !same_places(host, device)) {
         Some(both) => columns.extend(both),
         None => columns.push(column("header", header, false, block.header)),
     }
@@ -35,12 +35,10 @@ pub fn draw(item: &str, rust: &Types, header: &Types, block: &Block, source: &So
     Some(Drawing { item: item.into(), first_difference, columns, text })
 }
 
-fn extents(column: &Column) -> (usize, Option<usize>, Vec<(usize, usize, &str)>) {
-    (
-        column.size,
-        column.align,
-        column.rows.iter().map(|row| (row.offset, row.size, row.name.as_str())).collect(),
-    )
+/// The two compilers spell types differently, so those are left out.
+fn same_places(a: &Column, b: &Column) -> bool {
+    let place = |row: &Row| (row.offset, row.size, row.name.clone());
+    (a.size, a.align) == (b.size, b.align) && a.rows.iter().map(place).eq(b.rows.iter().map(place))
 }
 
 fn column(title: &'static str, side: Side, id: Id, first_difference: Option<usize>) -> Column {

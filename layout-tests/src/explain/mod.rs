@@ -50,7 +50,6 @@ pub fn judge(
         for (number, root) in roots.iter().enumerate() {
             match header.named(root.header) {
                 Some(id) => present.push((number, (root.rust, id))),
-                None if source.host.record(root.header).is_none() => {}
                 None => drop(notes.insert(format!(
                     "device code does not see {}, so only the host's was compared",
                     root.header

@@ -110,7 +110,7 @@ impl Prober {
                     let Some(last) = value.last() else { continue };
                     let range = equals.span().byte_range().end..last.span().byte_range().end;
                     // Such a block may also hold implementations that the crate needs.
-                    if let Some(value) = text.get(range.clone()).filter(|value| !value.contains("impl")) {
+                    if let Some(value) = text.get(range.clone()).filter(|value| !has_impl(value)) {
                         self.edits.push((range, format!("(){}", "\n".repeat(value.matches('\n').count()))));
                     }
                 }
@@ -142,6 +142,10 @@ impl Prober {
             format!(" mod {MODULE}{} {{ {fallbacks} fn probe() {{ {body} }} }} ", self.modules),
         ));
     }
+}
+
+fn has_impl(code: &str) -> bool {
+    code.split(|c: char| !c.is_alphanumeric() && !"_#.".contains(c)).any(|word| word == "impl")
 }
 
 fn word(token: &TokenTree) -> String {

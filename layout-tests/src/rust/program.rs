@@ -20,6 +20,11 @@ use crate::{
     },
 };
 
+/// A field of the error, so that a test which only unwraps it prints this too.
+const REMEDY: &str = "It needs full debug information. In Cargo.toml, under [profile.dev], or [profile.release] for a \
+    release build, set `debug = true`, `strip = false` and `split-debuginfo = 'off'`; a CARGO_PROFILE_*_DEBUG \
+    variable overrides that file. On Windows MSVC and macOS, run `layout-tests --rust` instead";
+
 /// Its address at run time and in the symbol table tell where the program was loaded.
 static LOAD_ORIGIN: u8 = 1;
 
@@ -39,8 +44,11 @@ struct Program {
 /// The unit that describes `T`, and `T` in it.
 pub fn find<T>() -> Result<(Arc<Unit>, Id), Error> {
     let address = black_box(anchor::<T> as fn() -> TypeId) as usize;
-    find_at(address as u64)
-        .map_err(|cause| Error::NoTypeInfo { name: type_name::<T>().into(), cause: cause.to_string() })
+    find_at(address as u64).map_err(|cause| Error::NoTypeInfo {
+        name: type_name::<T>().into(),
+        cause: cause.to_string(),
+        remedy: REMEDY,
+    })
 }
 
 fn find_at(address: u64) -> dwarf::Result<(Arc<Unit>, Id)> {

@@ -5,7 +5,7 @@ use std::{fs, process::Command};
 use super::support::Project;
 
 const HEADER: &str = "
-    struct Params { uint64_t data; uint32_t width, height, type; };
+    struct Params { uint64_t simple; uint32_t width, height, type; };
     struct __attribute__((packed)) Packed { uint8_t tag; uint32_t value; };
     union Value { uint32_t count; float scale; };
     struct Pair { float a, b; };";
@@ -15,7 +15,7 @@ const LIBRARY: &str = r#"
     #![deny(warnings)]
     #![allow(dead_code)]
     mod gpu {
-        #[repr(C)] struct Params { data: u64, width: u32, height: u32, r#type: u32 }
+        #[repr(C)] struct Params { simple: u64, width: u32, height: u32, r#type: u32 }
         #[repr(C, packed)] struct Packed { tag: u8, value: u32 }
         #[repr(C)] union Value { count: u32, scale: f32 }
         mod inner { #[repr(C)] pub struct Pair(pub f32, f32); }

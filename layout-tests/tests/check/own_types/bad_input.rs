@@ -74,6 +74,21 @@ fn huge_types_cost_what_their_declarations_do() {
 }
 
 #[test]
+fn unions_with_too_many_arms_to_try_are_refused() {
+    let unions: String = (1..=18).map(|n| format!("union U{n} {{ union U{} a, b; }};\n", n - 1)).collect();
+    let project = Project::c(&format!("union U0 {{ int a, b; }};\n{unions}"));
+    project.agrees::<i32>("U8");
+    assert!(matches!(project.header().check_type::<i32>("U18"), Err(Error::TooComplex { .. })));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_path_cannot_add_a_line_to_the_header() {
+    let result = Project::new("a\"\n#error injected\n.h", "").header().check_type::<u8>("S");
+    assert!(result.unwrap_err().to_string().contains("cannot take a path with a line break"));
+}
+
+#[test]
 fn a_long_chain_of_pointers_is_no_nesting() {
     let c: String = (0..1000)
         .map(|n| format!("struct S{n} {{ struct S{} *next; int id; }};\n", (n + 1) % 1000))

@@ -48,6 +48,16 @@ fn a_template_instance_is_found_by_its_typedef_or_its_name() {
 
 #[test]
 #[ignore = "needs a C++ compiler"]
+fn a_dot_h_may_be_cplusplus() {
+    let text =
+        "namespace gpu { struct Base { int id; }; struct S : Base { using Real = float; Real value; }; }";
+    Project::new("types.h", text).agrees::<(i32,)>("Base");
+    let broken = Project::new("types.h", &format!("{text}\nmissing_t count;")).header().check_type::<u8>("S");
+    assert!(broken.unwrap_err().to_string().contains("missing_t"));
+}
+
+#[test]
+#[ignore = "needs a C++ compiler"]
 fn an_enum_class_has_the_width_of_its_base() {
     #[repr(u8)]
     enum Narrow {

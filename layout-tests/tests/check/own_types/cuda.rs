@@ -29,6 +29,11 @@ const KERNELS: &str = r#"
     #ifndef __CUDA_ARCH__
     struct HostOnly { int value; };
     #endif
+    #ifdef __CUDA_ARCH__
+    typedef float real_t;
+    #else
+    typedef double real_t;
+    #endif
     struct Split {
         int id;
     #if __CUDA_ARCH__ >= 800
@@ -81,6 +86,7 @@ fn a_file_of_kernels_is_read_by_nvcc() {
     assert_eq!((&report.mismatches[0].location, report.mismatches[0].only_on), (&Some((file, 9)), None));
 
     assert_noted(&project.agrees::<(i32,)>("HostOnly"), "device code does not see HostOnly");
+    project.differs::<f64>("real_t", "size is 8 in Rust, 4 in the header for the device");
     project.agrees::<Split>("Split");
     let newer = project
         .header()

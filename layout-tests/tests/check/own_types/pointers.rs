@@ -20,11 +20,13 @@ fn pointers_are_followed_through_cycles() {
         struct Opaque { _unused: [u8; 0] }
     }
     enum Never {}
+    struct Void(c_void);
     let project = Project::c(TREE);
     project.agrees::<Forest<Node<f32>>>("Forest");
     project.agrees::<Tree<c_void>>("Tree");
     project.agrees::<Tree<Opaque>>("Tree");
     project.agrees::<Tree<Never>>("Tree");
+    project.agrees::<Tree<Void>>("Tree");
     project.differs::<Tree<u64>>("Tree", ".root: type is *const u64");
 
     let report = project.differs::<Forest<Node<u32>>>("Forest", "Node<u32>.weight: type is u32");

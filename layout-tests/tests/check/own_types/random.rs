@@ -216,13 +216,13 @@ fn check_file(seed: u64, planted: bool) -> usize {
 }
 
 #[test]
-#[ignore = "takes half a minute"]
+#[ignore = "is slow"]
 fn ten_thousand_right_pairs_pass() {
     assert_eq!((0..10).map(|seed| check_file(seed, false)).sum::<usize>(), 0);
 }
 
 #[test]
-#[ignore = "takes half a minute"]
+#[ignore = "is slow"]
 fn ten_thousand_planted_changes_are_judged_as_the_numbers_say() {
     let differing: usize = (10..20).map(|seed| check_file(seed, true)).sum();
     assert!(differing > 9000, "only {differing} changes moved anything");
