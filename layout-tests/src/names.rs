@@ -16,6 +16,11 @@ pub fn fold(name: &str) -> String {
     name.chars().filter(|c| !matches!(c, '_' | ':')).flat_map(char::to_lowercase).collect()
 }
 
+/// `Span` for `Span<f32>`.
+pub fn without_arguments(name: &str) -> &str {
+    name.split_once('<').map_or(name, |(generic, _)| generic)
+}
+
 /// `name` as Rust source code must write it.
 pub fn rust_identifier(name: &str) -> String {
     if KEYWORDS.split(' ').any(|keyword| keyword == name) { format!("r#{name}") } else { name.into() }

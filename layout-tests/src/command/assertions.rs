@@ -5,7 +5,7 @@ use std::path::Path;
 use super::pairing::Checked;
 use crate::{
     names::rust_identifier,
-    rust::probe::{Declared, Item},
+    rust::{items::Item, probe::Declared},
     types::Types,
 };
 

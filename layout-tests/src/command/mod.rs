@@ -43,10 +43,14 @@ pub fn run_command() -> ExitCode {
 
 fn run(arguments: &Arguments) -> Result<(String, Status), Error> {
     let (target, strict) = (arguments.target.as_deref(), arguments.strict);
+    if let (Some(rust), Action::Table | Action::Json | Action::Write(_)) =
+        (&arguments.rust, &arguments.action)
+    {
+        return own_types::run(arguments, rust);
+    }
     let outcomes = match &arguments.action {
         Action::Help => return Ok((USAGE.into(), Status::Ok)),
         Action::Version => return Ok((format!("layout-tests {}\n", env!("CARGO_PKG_VERSION")), Status::Ok)),
-        _ if arguments.rust.is_some() => return own_types::run(arguments),
         Action::Show(block) => {
             let paths =
                 if arguments.paths.is_empty() { &vec![Pinned::NEWEST.fetch()?] } else { &arguments.paths };

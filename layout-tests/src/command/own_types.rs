@@ -12,13 +12,18 @@ use super::{
 };
 use crate::{
     Error, Header,
-    rust::{cargo, probe, probe::Item, rustc},
+    names::without_arguments,
+    rust::{
+        cargo,
+        items::{self, Item},
+        rustc,
+    },
     types::Types,
 };
 
-pub fn run(arguments: &Arguments) -> Result<(String, Status), Error> {
+pub fn run(arguments: &Arguments, rust: &Path) -> Result<(String, Status), Error> {
     let label = arguments.paths[0].display().to_string();
-    check(arguments, &arguments.own, arguments.rust.as_deref().unwrap_or(Path::new("."))).or_else(|error| {
+    check(arguments, &arguments.own, rust).or_else(|error| {
         if !matches!(arguments.action, Action::Json) {
             return Err(error);
         }
@@ -33,7 +38,7 @@ fn check(arguments: &Arguments, own: &OwnTypes, rust: &Path) -> Result<(String, 
     // A header that does not compile is found before the longer build.
     header.read()?;
     let types = read_rust(rust, own, arguments.target.as_deref())?;
-    let mut items = probe::items(&types);
+    let mut items = items::read(&types);
     let refusal = |cause| Error::Input { path: rust.into(), cause };
     if let Some(name) = own.pairs.iter().map(|(name, _)| name).find(|name| !is_known(name, &types, &items)) {
         return Err(refusal(format!("it has no {name}, which --pair names")));
@@ -108,8 +113,7 @@ fn is_known(name: &str, types: &Types, items: &[Item]) -> bool {
     let Some((owner, field)) = name.split_once('.') else {
         return items.iter().any(|item| item.name == name || item.path() == name);
     };
-    let mut owners =
-        types.declarations.iter().filter(|(_, found)| found.name.split('<').next() == Some(owner));
+    let mut owners = types.declarations.iter().filter(|(_, found)| without_arguments(&found.name) == owner);
     owners.any(|(id, _)| types.members(*id).iter().any(|member| member.rust_name() == field))
 }
 

@@ -8,7 +8,7 @@ use crate::{
     compare::Side,
     explain::{self, Root},
     names::fold,
-    rust::probe::{Declared, Item},
+    rust::{items::Item, probe::Declared},
     types::{Id, Type, Types},
 };
 

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Error,
-    names::{fold, may_be_data},
+    names::{fold, may_be_data, without_arguments},
     types::{Id, Type},
 };
 
@@ -114,8 +114,7 @@ impl Comparison<'_> {
                 continue;
             };
             let field = slot.path.rsplit('.').next().unwrap_or_default();
-            let owners = [owner.name.as_str(), owner.name.split('<').next().unwrap_or_default()];
-            if let Some(name) = owners.iter().find_map(|owner| self.pairs.get(&format!("{owner}.{field}"))) {
+            if let Some(name) = self.pairs.get(&format!("{}.{field}", without_arguments(&owner.name))) {
                 (slot.name, slot.witness) = (name.clone(), Witness::Strong);
             }
         }
@@ -192,7 +191,8 @@ impl Comparison<'_> {
                     None => side.cut(slot, &rivals),
                     _ => (!slot.is_named() || !rivals.is_empty()).then(|| side.opened(slot)),
                 };
-                if parts.is_some() && slot.witness == Witness::Strong {
+                let is_wrapped = slot.owner.is_some_and(|owner| side.types.size(owner) == slot.size);
+                if parts.is_some() && slot.witness == Witness::Strong && !is_wrapped {
                     found.note(format!("{} has no namesake, so it was compared in parts", side.label(slot)));
                 }
                 parts
@@ -201,35 +201,6 @@ impl Comparison<'_> {
         let opened = open(self.header, &mut slots.header, &slots.rust)
             || open(self.rust, &mut slots.rust, &slots.header);
         self.spend(steps).map(|()| opened)
-    }
-
-    /// Rust has no bit-fields, so any integers that cover their bytes stand for them.
-    fn cover_bit_fields(&mut self, slots: &mut Unpaired, found: &mut Findings) -> Result<(), Error> {
-        let (bits, others): (Vec<_>, _) =
-            mem::take(&mut slots.header).into_iter().partition(|slot| slot.bit_field);
-        slots.header = others;
-        self.spend(bits.len().saturating_mul(slots.rust.len()))?;
-        let is_word = |slot: &Slot| {
-            !slot.is_padding() && bits.iter().any(|field| field.overlaps(slot)) && self.rust.is_words(slot)
-        };
-        let (words, others): (Vec<_>, _) = mem::take(&mut slots.rust).into_iter().partition(is_word);
-        slots.rust = others;
-        for field in bits {
-            let covered = |byte| words.iter().any(|word| (word.offset..word.end()).contains(&byte));
-            let namesake = words.iter().find(|word| word.is_named() && fold(&word.name) == fold(&field.name));
-            match namesake {
-                Some(word) if !word.overlaps(&field) => found.differ(Fault::Offset, word, &field),
-                _ if (field.offset..field.end()).all(covered) => {
-                    let owner = self.header.label(&Slot { name: String::new(), ..field });
-                    let owner = if owner.is_empty() { "an anonymous struct" } else { &owner };
-                    found.note(format!(
-                        "the bit-fields of {owner} were compared as whole bytes, not bit by bit"
-                    ));
-                }
-                _ => slots.header.push(field),
-            }
-        }
-        Ok(())
     }
 
     fn report_unpaired(&self, slots: &Unpaired, found: &mut Findings) {

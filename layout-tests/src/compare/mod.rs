@@ -7,6 +7,7 @@
 //! A *block* is a pair of types that is judged by itself: one that the user asked for, or the targets of two
 //! pointers. Blocks wait in a queue, so a chain or a cycle of pointers needs no recursion.
 
+mod bit_fields;
 mod contents;
 mod finding;
 mod members;

@@ -3,7 +3,7 @@
 use super::{Comparison, Fault, Finding, Findings};
 use crate::{
     Error,
-    types::{Id, Type},
+    types::{Id, Type, Types},
 };
 
 impl Comparison<'_> {
@@ -43,19 +43,17 @@ impl Comparison<'_> {
         pointer: &Finding,
         found: &mut Findings,
     ) -> Result<bool, Error> {
-        let (
-            Type::Function { returns: our_result, arguments: ours, .. },
-            Type::Function { returns: their_result, arguments: theirs, variadic },
-        ) = (self.rust.types.resolved(rust), self.header.types.resolved(header))
+        let (Some((our_result, ours, _)), Some((their_result, theirs, variadic))) =
+            (signature(self.rust.types, rust), signature(self.header.types, header))
         else {
             return Ok(false);
         };
-        if *variadic && theirs.is_empty() {
+        if variadic && theirs.is_empty() {
             found.note("the arguments of a callback were not compared: the header gives none".into());
         } else if ours.len() != theirs.len() {
             return Ok(false);
         }
-        for (ours, theirs) in ours.iter().zip(theirs).chain([(our_result, their_result)]) {
+        for (ours, theirs) in ours.iter().zip(theirs).chain([(&our_result, &their_result)]) {
             if !self.targets(*ours, *theirs, pointer, found)? {
                 return Ok(false);
             }
@@ -83,5 +81,13 @@ impl Comparison<'_> {
         inner.fields = 0;
         found.extend(&inner);
         Ok(inner.agree())
+    }
+}
+
+/// A function's result, its arguments, and whether it takes more.
+fn signature(types: &Types, id: Id) -> Option<(Id, &[Id], bool)> {
+    match types.resolved(id) {
+        Type::Function { returns, arguments, variadic } => Some((*returns, arguments, *variadic)),
+        _ => None,
     }
 }

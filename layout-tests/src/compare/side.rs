@@ -188,6 +188,6 @@ impl<'a> Side<'a> {
     /// `Type.field`, for a note that holds wherever the type is used.
     pub fn label(self, slot: &Slot) -> String {
         let owner = slot.owner.and_then(|id| self.types.declared_as(id).find(|found| !found.name.is_empty()));
-        super::slot::join(owner.map_or("", |found| &found.name), &slot.name)
+        super::slot::join(owner.map_or("", |found| names::without_arguments(&found.name)), &slot.name)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     compare::{Block, Fault, Finding, Slot},
-    names::{is_cuda_builtin, rust_identifier},
+    names::{is_cuda_builtin, rust_identifier, without_arguments},
     types::{Id, Type, Types},
 };
 
@@ -55,9 +55,16 @@ pub fn suggest(rust: &Types, header: &Types, block: &Block, finding: &Finding) -
             format!("use `{}`", rust_type(header, theirs.shape.id))
         }
         Fault::Size | Fault::Type => format!("write `{}`", field(header, ours, theirs)),
-        Fault::Offset => move_field(rust, header, ours, theirs),
+        Fault::Offset => match block.findings.faults.iter().find(|earlier| moves(earlier, ours)) {
+            Some(earlier) => format!("mend `{}` first, which moves this field", earlier.path),
+            None => move_field(rust, header, ours, theirs),
+        },
         Fault::Name => {
-            let key = format!("{}.{}", name_of(ours), finding.path.rsplit('.').next().unwrap_or_default());
+            let key = format!(
+                "{}.{}",
+                without_arguments(&name_of(ours)),
+                finding.path.rsplit('.').next().unwrap_or_default()
+            );
             let name = &theirs.name;
             format!(
                 "rename it `{}`, or pair them: `.pair({key:?}, {name:?})` or `--pair {key}={name}`",
@@ -70,6 +77,13 @@ pub fn suggest(rust: &Types, header: &Types, block: &Block, finding: &Finding) -
 
 fn is_reordered(rust: &Types, id: Id) -> bool {
     !rust.members(id).iter().map(|member| member.offset).is_sorted()
+}
+
+/// Whether `finding` is about a field that is too long, too short or missing, and lies before `slot`.
+fn moves(finding: &Finding, slot: &Slot) -> bool {
+    matches!(finding.fault, Fault::Size | Fault::Absent)
+        && !finding.path.is_empty()
+        && finding.first_difference().is_some_and(|byte| byte <= slot.offset)
 }
 
 fn resize(rust: &Types, header: &Types, ours: &Slot, theirs: &Slot) -> String {

@@ -26,6 +26,13 @@ pub struct Judged {
     pub seen: Seen,
 }
 
+/// What the comparison with the host's types, or with the device's, found.
+struct Pass<'a> {
+    name: &'static str,
+    compared: HashSet<Id>,
+    differing: Vec<Verdict<'a>>,
+}
+
 /// One side's findings about one block.
 struct Verdict<'a> {
     item: String,
@@ -45,7 +52,7 @@ pub fn judge(
     let mut judged = Judged { agrees: vec![true; roots.len()], seen: Seen::default() };
     let mut notes = BTreeSet::from_iter(source.note.clone());
     let mut sides = Vec::new();
-    for header in [&source.host].into_iter().chain(&source.device) {
+    for (header, name) in [&source.host].into_iter().chain(&source.device).zip(["host", "device"]) {
         let mut present = Vec::new();
         for (number, root) in roots.iter().enumerate() {
             match header.named(root.header) {
@@ -69,37 +76,31 @@ pub fn judge(
             }
         }
         notes.extend(blocks.iter().flat_map(|block| block.findings.notes.iter().cloned()));
+        let compared = blocks.iter().map(|block| block.rust).collect();
         let differing = blocks.into_iter().filter(|block| !block.findings.agree());
-        sides.push(differing.map(|block| Verdict::new(rust, header, block)).collect::<Vec<_>>());
+        let differing = differing.map(|block| Verdict::new(rust, header, block)).collect();
+        sides.push(Pass { name, compared, differing });
     }
     report.notes.extend(notes);
     add_mismatches(rust, source, &sides, report);
     Ok(judged)
 }
 
-fn add_mismatches(rust: &Types, source: &Source, sides: &[Vec<Verdict>], report: &mut Report) {
-    // The compilers spell types differently, so their texts cannot tell whether two findings are one.
-    let key = |found: &Mismatch| {
-        let number = found.header.parse::<usize>().ok();
-        (found.item.clone(), found.field.clone(), found.property, number)
-    };
-    let keys: Vec<HashSet<_>> = sides
-        .iter()
-        .map(|side| side.iter().flat_map(|verdict| &verdict.mismatches).map(key).collect())
-        .collect();
-    let (mut listed, mut drawn) = (HashSet::new(), HashSet::new());
-    let mut mismatches = Vec::new();
-    for (side, name) in sides.iter().zip(["host", "device"]) {
-        for verdict in side {
-            for found in verdict.mismatches.iter().filter(|found| listed.insert(key(found))) {
-                let mut found = found.clone();
-                if !keys.iter().all(|keys| keys.contains(&key(&found))) {
-                    found.only_on = Some(name);
-                    found.fix = found.fix.map(|fix| format!("make the header the same with and without nvcc's macros; for the {name}'s layout, {fix}"));
-                }
-                mismatches.push(found);
-            }
-            if drawn.insert(&verdict.item) {
+/// What tells two mismatches apart. The compilers spell types differently, so only numbers count.
+fn identity(found: &Mismatch) -> (&str, &str, &str, Option<usize>) {
+    (&found.item, &found.field, found.property, found.header.parse().ok())
+}
+
+/// Lists each mismatch once, by type, and marks those that only the host or only the device has.
+fn add_mismatches(rust: &Types, source: &Source, sides: &[Pass], report: &mut Report) {
+    let mut by_item = Vec::<Vec<Mismatch>>::new();
+    let (mut places, mut listed) = (HashMap::new(), HashSet::new());
+    for (n, side) in sides.iter().enumerate() {
+        let other = sides.get(1 - n);
+        let verdicts = other.iter().flat_map(|other| &other.differing);
+        let shared: HashSet<_> = verdicts.flat_map(|verdict| &verdict.mismatches).map(identity).collect();
+        for verdict in &side.differing {
+            let place = *places.entry(&verdict.item).or_insert_with(|| {
                 report.drawings.extend(drawing::draw(
                     &verdict.item,
                     rust,
@@ -107,13 +108,23 @@ fn add_mismatches(rust: &Types, source: &Source, sides: &[Vec<Verdict>], report:
                     &verdict.block,
                     source,
                 ));
+                by_item.push(Vec::new());
+                by_item.len() - 1
+            });
+            let both_compared = other.is_some_and(|other| other.compared.contains(&verdict.block.rust));
+            for found in verdict.mismatches.iter().filter(|found| listed.insert(identity(found))) {
+                let only_here = both_compared && !shared.contains(&identity(found));
+                by_item[place].push(if only_here { only_on(side.name, found) } else { found.clone() });
             }
         }
     }
-    let order: HashMap<_, _> =
-        mismatches.iter().enumerate().rev().map(|(n, found)| (found.item.clone(), n)).collect();
-    mismatches.sort_by_key(|found| order[&found.item]);
-    report.mismatches.extend(mismatches);
+    report.mismatches.extend(by_item.into_iter().flatten());
+}
+
+fn only_on(side: &'static str, found: &Mismatch) -> Mismatch {
+    let advice = "make the header the same with and without nvcc's macros";
+    let fix = found.fix.as_ref().map(|fix| format!("{advice}; for the {side}'s layout, {fix}"));
+    Mismatch { only_on: Some(side), fix, ..found.clone() }
 }
 
 impl<'a> Verdict<'a> {

@@ -58,7 +58,6 @@ pub fn read(
         .args(&selection.arguments)
         .args(["--", MARK]);
     build.env("RUSTC_WRAPPER", env::current_exe().map_err(Error::at(Path::new("layout-tests")))?);
-    // Warnings about other crates would push the error out of the first lines.
     let built = compile(build.env(SCRATCH_VARIABLE, scratch), &manifest).map_err(from_first_error);
     if let Ok(cause) = fs::read_to_string(scratch.join(FAILURE)) {
         return Err(Error::Input { path: manifest, cause });
@@ -66,6 +65,7 @@ pub fn read(
     rustc::read_product(scratch).map_err(|missing| built.err().unwrap_or(missing))
 }
 
+/// Warnings about other crates would push the error out of the lines that are shown.
 fn from_first_error(error: Error) -> Error {
     let Error::Compile { compiler, path, output } = error else { return error };
     let start = if output.starts_with("error") { 0 } else { output.find("\nerror").map_or(0, |at| at + 1) };

@@ -127,7 +127,8 @@ impl<'a> Reader<'a, '_> {
         let (tag, rust) = (node.entry().tag(), self.found.types.rust);
         let is_function = tag == dw::DW_TAG_subprogram;
         let inner = match entry.name.as_str() {
-            name if name.is_empty() || depth == 0 => scope.to_owned(),
+            // nvcc gives an anonymous namespace a name that differs from run to run.
+            name if name.is_empty() || depth == 0 || name.starts_with("_GLOBAL__N_") => scope.to_owned(),
             name => format!("{scope}{name}::"),
         };
         let mut children = node.children();

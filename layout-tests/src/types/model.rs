@@ -236,7 +236,7 @@ impl Types {
             Type::Integer { size, .. }
             | Type::Float { size, .. }
             | Type::Enum { size, .. }
-            | Type::Pointer { size, .. } => Some(*size),
+            | Type::Pointer { size, .. } => Some((*size).max(1)),
             _ => None,
         })
     }

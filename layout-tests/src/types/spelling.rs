@@ -41,6 +41,7 @@ impl Types {
         match self.get(id) {
             Type::Void => "void".into(),
             Type::Typedef { of, .. } if expand => spell(of),
+            Type::Pointer { name, to, .. } if name.is_empty() && self.rust => format!("*const {}", spell(to)),
             Type::Pointer { name, to, .. } if name.is_empty() => format!("{} *", spell(to)),
             Type::Integer { name, .. }
             | Type::Float { name, .. }

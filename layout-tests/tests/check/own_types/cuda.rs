@@ -25,6 +25,7 @@ const KERNELS: &str = r#"
     struct Vertex { uint3 index; float2 uv; };
     struct Sprite { void *pixels; float2 uv; };
     struct Light { float4 colour[LIGHTS]; cudaTextureObject_t texture; unsigned on : 1; };
+    namespace { struct Local { int value; }; }
     class Hidden { struct Inner { int value; } inner; };
     #ifndef __CUDA_ARCH__
     struct HostOnly { int value; };
@@ -87,6 +88,8 @@ fn a_file_of_kernels_is_read_by_nvcc() {
 
     assert_noted(&project.agrees::<(i32,)>("HostOnly"), "device code does not see HostOnly");
     project.differs::<f64>("real_t", "size is 8 in Rust, 4 in the header for the device");
+    assert_eq!(project.differs::<u8>("HostOnly", "size is 1").mismatches[0].only_on, None);
+    assert_eq!(project.agrees::<(i32,)>("Local").notes, [""; 0]);
     project.agrees::<Split>("Split");
     let newer = project
         .header()

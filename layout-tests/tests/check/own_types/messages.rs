@@ -51,6 +51,16 @@ fn json_carries_the_same() {
 }
 
 #[test]
+fn a_field_that_has_only_moved_points_to_the_cause() {
+    let project = Project::c("struct S { int count, id; };")
+        .with("types.rs", "#[repr(C)] struct S { count: u64, id: i32 }");
+    project
+        .run("types.rs", &[])
+        .expect(1, "write `count: i32`")
+        .expect(1, "mend `count` first, which moves this field");
+}
+
+#[test]
 fn files_saved_on_windows_give_the_same_result() {
     let project = Project::new("blur.h", HEADER).with("blur.rs", RUST);
     let clean = project.run("blur.rs", &[]);
