@@ -172,6 +172,7 @@ functions! {
     cuModuleUnload @ 2000 (hmod: CUmodule);
     cuModuleGetFunction @ 2000 (hfunc: *mut CUfunction, hmod: CUmodule, name: *const Char);
     cuFuncGetAttribute @ 2020 (pi: *mut i32, attrib: CUfunction_attribute, hfunc: CUfunction);
+    cuFuncGetParamInfo @ 12040 (func: CUfunction, param_index: usize, param_offset: *mut usize, param_size: *mut usize);
     cuFuncSetAttribute @ 9000 (hfunc: CUfunction, attrib: CUfunction_attribute, value: i32);
     cuFuncSetCacheConfig @ 3000 (hfunc: CUfunction, config: CUfunc_cache);
     cuFuncSetSharedMemConfig @ 4020 (hfunc: CUfunction, config: CUsharedconfig);

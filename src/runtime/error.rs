@@ -104,6 +104,30 @@ pub enum Error {
     /// The module has no such kernel.
     #[error("the module has no kernel named {0:?}; declare it `extern \"C\"`")]
     NoKernel(String),
+    /// A launch has fewer arguments than the kernel has parameters.
+    #[error("argument {number} is missing: the kernel takes {count}")]
+    MissingArgument {
+        /// The first argument that is missing, counted from 1.
+        number: usize,
+        /// How many parameters the kernel has.
+        count: usize,
+    },
+    /// A launch has more arguments than a kernel with [`exact_arguments`](crate::Kernel::exact_arguments).
+    #[error("argument {} is one too many: the kernel takes {count}", count.saturating_add(1))]
+    ExtraArgument {
+        /// How many parameters the kernel has.
+        count: usize,
+    },
+    /// An argument is smaller than the kernel's parameter, or larger where the match must be exact.
+    #[error("argument {number} has {given_bytes} B, but the kernel takes {declared_bytes} B there")]
+    ArgumentSize {
+        /// The argument, counted from 1.
+        number: usize,
+        /// The argument's size.
+        given_bytes: usize,
+        /// The parameter's size.
+        declared_bytes: usize,
+    },
     /// The host could not allocate memory.
     #[error("the host cannot allocate {0} B")]
     OutOfHostMemory(usize),

@@ -108,6 +108,19 @@ fn a_kernel_knows_its_thread_limit() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn a_kernel_lists_its_parameters() {
+    let scene = checks("cuFuncGetParamInfo");
+    let (kernel, mut offset, mut size) = (count_kernel(&scene), 0, 0);
+    call!(cuFuncGetParamInfo(kernel, 1, &raw mut offset, &raw mut size));
+    assert_eq!((offset, size), (8, 8));
+    assert_eq!(
+        code!(cuFuncGetParamInfo(kernel, 2, &raw mut offset, &raw mut size)),
+        CUDA_ERROR_INVALID_VALUE
+    );
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn the_carveout_reads_back() {
     let scene = checks("cuFuncSetAttribute");
     let (kernel, carveout) = (count_kernel(&scene), CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);

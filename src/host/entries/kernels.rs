@@ -18,11 +18,14 @@ extern "system" fn unload(_: CUmodule) -> CUresult {
     serve(|state| state.refuse_if_restricted(state.current_if_any()?).and(Err(CUDA_ERROR_NOT_SUPPORTED)))
 }
 
-pub(super) fn install(driver: &mut Driver, _version: u32) {
+pub(super) fn install(driver: &mut Driver, version: u32) {
     driver.cuModuleLoadDataEx = unsupported!(A B C D E);
     driver.cuModuleUnload = Some(unload);
     driver.cuModuleGetFunction = unsupported!(A B C);
     driver.cuFuncGetAttribute = unsupported!(A B C);
+    if version >= 12040 {
+        driver.cuFuncGetParamInfo = unsupported!(A B C D);
+    }
     driver.cuFuncSetAttribute = unsupported!(A B C);
     driver.cuFuncSetCacheConfig = unsupported!(A B);
     driver.cuFuncSetSharedMemConfig = unsupported!(A B);

@@ -15,6 +15,7 @@ use crate::view::{Region, View, ViewMut};
 pub struct Parameters<'a> {
     pub(crate) words: Vec<u64>,
     pub(super) starts: Vec<usize>,
+    pub(super) sizes: Vec<usize>,
     pub(crate) uses: Vec<Use<'a>>,
 }
 
@@ -22,6 +23,7 @@ impl<'a> Parameters<'a> {
     fn value(&mut self, value: &impl Pod) {
         let (bytes, start) = (bytemuck::bytes_of(value), self.words.len());
         self.starts.push(start);
+        self.sizes.push(bytes.len());
         self.words.resize(start + bytes.len().div_ceil(size_of::<u64>()), 0);
         bytemuck::cast_slice_mut(&mut self.words[start..])[..bytes.len()].copy_from_slice(bytes);
     }

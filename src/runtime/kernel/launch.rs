@@ -47,6 +47,10 @@ impl Stream {
     /// Queues a kernel. Its buffers, textures and tensor maps are ordered and kept alive as for a copy.
     /// An empty grid does nothing.
     ///
+    /// # Errors
+    /// With a driver for CUDA 12.4 or later, too few arguments are refused, and so is one that is smaller than
+    /// the kernel's parameter. [`Kernel::exact_arguments`] refuses more and larger ones too.
+    ///
     /// # Safety
     /// The arguments are those that the kernel declares. It stays inside their views, and uses each only
     /// as [`KernelArg`](crate::KernelArg) allows. No slice of a managed buffer is alive while a kernel reaches that buffer
@@ -61,7 +65,10 @@ impl Stream {
         if grid.blocks.is_empty() {
             return Ok(());
         }
-        let Parameters { mut words, starts, mut uses } = args.collect();
+        let Parameters { mut words, starts, sizes, mut uses } = args.collect();
+        if let Ok(parameters) = &kernel.parameters {
+            parameters.check(&sizes)?;
+        }
         uses.push(kernel.used());
         let first = words.as_mut_ptr();
         let mut pointers: Vec<_> = starts.iter().map(|&start| first.wrapping_add(start).cast()).collect();

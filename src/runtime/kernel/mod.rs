@@ -3,6 +3,7 @@
 mod arguments;
 mod launch;
 mod module;
+mod parameter_list;
 
 #[cfg(feature = "cudarc")]
 pub(crate) use arguments::Parameters;

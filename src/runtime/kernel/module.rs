@@ -4,6 +4,8 @@ use std::ffi::{CString, c_void};
 use std::sync::Arc;
 use std::{fmt, ptr};
 
+use super::parameter_list::ParameterList;
+use crate::driver::DriverError;
 use crate::raw::{self, CUfunc_cache, CUfunction, CUfunction_attribute, CUmodule, CUsharedconfig};
 use crate::runtime::context::{Context, Handle, Holds, Object, text};
 use crate::runtime::error::Error;
@@ -36,6 +38,8 @@ pub struct Module {
 pub struct Kernel {
     pub(super) module: Arc<Object>,
     handle: CUfunction,
+    /// A driver older than CUDA 12.4 cannot list them.
+    pub(super) parameters: Result<ParameterList, DriverError>,
 }
 
 /// How much of a multiprocessor's on-chip memory a kernel would like as shared memory.
@@ -101,10 +105,14 @@ impl Module {
             // SAFETY: the module is alive, the name is a C string, and the call only writes the handle.
             out(|kernel| unsafe { driver.cuModuleGetFunction(kernel, self.handle, c_name.as_ptr().cast()) })
         });
-        match found {
+        let handle = match found {
             Err(Error::Driver(error)) if error.code() == Some(raw::CUDA_ERROR_NOT_FOUND) => Err(missing()),
-            other => other.map(|handle| Kernel { module: self.object.clone(), handle }),
-        }
+            other => other,
+        }?;
+        // SAFETY: the kernel lives as long as its module.
+        let parameters =
+            self.object.context.call(|driver| Ok(unsafe { ParameterList::read(driver, handle) }))?;
+        Ok(Kernel { module: self.object.clone(), handle, parameters })
     }
 }
 
@@ -112,6 +120,16 @@ impl Kernel {
     /// The driver's handle.
     pub const fn as_raw(&self) -> CUfunction {
         self.handle
+    }
+
+    /// Makes [`Stream::launch`](crate::Stream::launch) also refuse extra arguments, and any that is larger than
+    /// the kernel's parameter.
+    ///
+    /// # Errors
+    /// If the driver cannot list the kernel's parameters, as before CUDA 12.4.
+    pub fn exact_arguments(mut self) -> Result<Self, Error> {
+        self.parameters.as_mut().map_err(|error| *error)?.exact = true;
+        Ok(self)
     }
 
     /// One of the kernel's attributes.
