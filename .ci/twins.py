@@ -5,8 +5,8 @@ The file names its Rust side in a comment, by paths from its own folder:
     // twins: kernels.rs ../other.rs
 
 Each `struct`, `enum` and `constexpr` that starts a line needs a twin of its name there, unless the line ends
-with `// no twin`. A struct's twin is a `repr(C)` struct or an alias of an array. Only scalars and arrays of
-them are understood, which both languages lay out alike; anything else is a fault.
+with `// no twin`. A struct's twin is a `repr(C)` struct or an alias of an array. Only scalars, other twins and
+arrays of them are understood, which both languages lay out alike; anything else is a fault.
 """
 
 import re
@@ -44,7 +44,11 @@ def parts(text: str, separator: str) -> list[str]:
 
 
 def scalars(name: str, type: str, count: str | None) -> Meaning:
-    return [(name, SCALARS[match("|".join(SCALARS), type)[0]])] * int(count or 1)
+    """A capital starts the name of a struct or a constant, which is compared as a twin of its own."""
+    type = SCALARS.get(type) or match(r"[A-Z]\w*", type)[0]
+    if count and not count.isdigit():
+        return [(name, f"{type}[{count}]")]
+    return [(name, type)] * int(count or 1)
 
 
 def number(text: str) -> str:
@@ -72,13 +76,13 @@ def in_cuda(declaration: str) -> tuple[str, Meaning]:
     for fields in parts(body, ";"):
         type, names = match(r"(\w+) (.*)", fields).groups()
         for field in parts(names, ","):
-            field, count = match(r"(\w+)(?:\[(\d+)\])?", field).groups()
+            field, count = match(r"(\w+)(?:\[(\w+)\])?", field).groups()
             meaning += scalars(field, type, count)
     return name, meaning
 
 
 def rust_field(name: str, type: str) -> Meaning:
-    array = re.fullmatch(r"\[(\w+); (\d+)\]", type)
+    array = re.fullmatch(r"\[(\w+); (\w+)\]", type)
     return scalars(name, array[1], array[2]) if array else scalars(name, type, None)
 
 

@@ -16,8 +16,8 @@ fn killer(ctx: &Context) -> Result<impl FnOnce() + use<>, Error> {
     let (ctx, stream) = (ctx.clone(), ctx.stream()?);
     let trap = on_gpu().then(|| kernel(&ctx, "trap")).transpose()?;
     Ok(move || match trap {
-        // SAFETY: the kernel takes nothing and touches nothing.
         Some(trap) => {
+            // SAFETY: the kernel takes nothing and touches nothing.
             _ = unsafe { stream.launch(&trap, Grid::new(1, 1), ()) }.and_then(|()| stream.synchronize())
         }
         None => host::fail_context(ctx.as_raw(), raw::CUDA_ERROR_LAUNCH_FAILED),

@@ -94,8 +94,8 @@ impl Drop for Gate<'_> {
 }
 
 pub fn begin_capture(ctx: &Context, stream: CUstream) -> Result<(), Error> {
-    // SAFETY: each test ends its capture before the stream goes.
     ctx.with_current(|driver| {
+        // SAFETY: each test ends its capture before the stream goes.
         Ok(unsafe { driver.cuStreamBeginCapture(stream, raw::CU_STREAM_CAPTURE_MODE_GLOBAL) }?)
     })
 }

@@ -74,6 +74,15 @@ impl track::Mark for Mark {
     fn settles(&self, earlier: &Self) -> bool {
         self.asked().context == earlier.stream.context
     }
+
+    /// Every second one can, so that both ways are taken.
+    fn move_to(&mut self, later: &Self) -> bool {
+        let can = later.ticket.is_multiple_of(2);
+        if can {
+            self.ticket = later.ticket;
+        }
+        can
+    }
 }
 
 impl Drop for Mark {

@@ -1,6 +1,7 @@
 //! The safe enum over the resource union, and its rules.
 
 use crate::format::{Encoding, Format};
+#[cfg(feature = "driver")]
 use crate::geometry::{mul_add, no_overflow};
 use crate::raw::*;
 use crate::rules::{Check, Limits, reserved};

@@ -177,4 +177,12 @@ impl track::Mark for Mark {
     fn settles(&self, earlier: &Self) -> bool {
         self.point.progress.context == earlier.point.progress.context
     }
+
+    fn move_to(&mut self, later: &Self) -> bool {
+        let is_same_run = Arc::ptr_eq(&self.point, &later.point);
+        if is_same_run {
+            (self.position, self.may_stall) = (later.position, later.may_stall);
+        }
+        is_same_run
+    }
 }

@@ -1,10 +1,11 @@
 //! Loading PTX, and the settings of its kernels.
 
+use std::collections::HashMap;
 use std::ffi::{CString, c_void};
 use std::sync::Arc;
 use std::{fmt, ptr};
 
-use super::parameter_list::ParameterList;
+use super::parameter_list::{ParameterList, parameter_counts};
 use crate::driver::DriverError;
 use crate::raw::{self, CUfunc_cache, CUfunction, CUfunction_attribute, CUmodule, CUsharedconfig};
 use crate::runtime::context::{Context, Handle, Holds, Object, text};
@@ -31,6 +32,7 @@ use crate::violation::Rule;
 pub struct Module {
     object: Arc<Object>,
     handle: CUmodule,
+    parameter_counts: HashMap<String, usize>,
 }
 
 /// A kernel, which [`Stream::launch`](crate::Stream::launch) runs.
@@ -86,7 +88,11 @@ impl Context {
         };
         match loaded {
             Err(Error::Driver(cause)) if log[0] != 0 => Err(Error::Module { cause, log: text(&log) }),
-            other => other.map(|(object, handle)| Module { object, handle }),
+            other => other.map(|(object, handle)| Module {
+                object,
+                handle,
+                parameter_counts: parameter_counts(ptx),
+            }),
         }
     }
 }
@@ -109,9 +115,10 @@ impl Module {
             Err(Error::Driver(error)) if error.code() == Some(raw::CUDA_ERROR_NOT_FOUND) => Err(missing()),
             other => other,
         }?;
+        let count = self.parameter_counts.get(name).copied();
         // SAFETY: the kernel lives as long as its module.
         let parameters =
-            self.object.context.call(|driver| Ok(unsafe { ParameterList::read(driver, handle) }))?;
+            self.object.context.call(|driver| Ok(unsafe { ParameterList::read(driver, handle, count) }))?;
         Ok(Kernel { module: self.object.clone(), handle, parameters })
     }
 }

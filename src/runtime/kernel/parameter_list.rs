@@ -1,5 +1,6 @@
 //! The parameters that a kernel declares, and the check of a launch's arguments against them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::driver::{Driver, DriverError};
@@ -14,23 +15,49 @@ pub(super) struct ParameterList {
     pub(super) exact: bool,
 }
 
+/// How many parameters each kernel of a PTX text declares.
+///
+/// No driver call gives the count. Asking past the last parameter does, but compute-sanitizer and the driver's
+/// log report that as an error of the user's program.
+pub(super) fn parameter_counts(ptx: &str) -> HashMap<String, usize> {
+    let (mut code, mut rest) = (String::new(), ptx);
+    while let Some((before, after)) = rest.split_once('/') {
+        code.extend([before, " "]);
+        let past = |end| after[1..].split_once(end).map_or("", |(_, rest)| rest);
+        rest = match after.chars().next() {
+            Some('/') => past("\n"),
+            Some('*') => past("*/"),
+            _ => after,
+        };
+    }
+    code.push_str(rest);
+    let count = |entry: &str| {
+        let head = entry.split([')', '{', ';']).next()?;
+        let name = head.split('(').next()?.split_whitespace().next()?;
+        Some((name.into(), head.matches(".param").count()))
+    };
+    code.split(".entry").skip(1).filter_map(count).collect()
+}
+
 impl ParameterList {
     /// # Safety
     /// The kernel is alive.
-    pub(super) unsafe fn read(driver: &Driver, kernel: CUfunction) -> Result<Self, DriverError> {
+    pub(super) unsafe fn read(
+        driver: &Driver,
+        kernel: CUfunction,
+        count: Option<usize>,
+    ) -> Result<Self, DriverError> {
         let mut sizes = Vec::new();
-        loop {
+        while Some(sizes.len()) != count {
             let (mut offset, mut size) = (0, 0);
             // SAFETY: the caller's promise, and the call only writes the two numbers.
             match unsafe { driver.cuFuncGetParamInfo(kernel, sizes.len(), &raw mut offset, &raw mut size) } {
                 Ok(()) => sizes.push(size),
-                // No call gives the count; an index past the last parameter is refused.
-                Err(error) if error.code() == Some(CUDA_ERROR_INVALID_VALUE) => {
-                    return Ok(Self { sizes: sizes.into(), exact: false });
-                }
+                Err(error) if error.code() == Some(CUDA_ERROR_INVALID_VALUE) => break,
                 Err(error) => return Err(error),
             }
         }
+        Ok(Self { sizes: sizes.into(), exact: false })
     }
 
     /// `given` holds the size of each argument.
@@ -53,7 +80,18 @@ impl ParameterList {
 
 #[cfg(test)]
 mod tests {
-    use super::ParameterList;
+    use super::{ParameterList, parameter_counts};
+
+    #[test]
+    fn parameters_are_counted_outside_comments_and_bodies() {
+        let ptx = ".file 1 \"a/b.cu\" // .entry hidden(.param .u8 a)
+            .visible .entry two(.param .u64 a, /* .param .u64 b), // */ .param .align 8 .b8 c[16])
+            .maxntid 256 { .param .b32 in_a_call; }
+            .func (.param .b32 result) helper(.param .b32 a) {}
+            .entry none { ret; } .entry\tempty\r\n()\r\n{}";
+        let expected = [("two", 2), ("none", 0), ("empty", 0)].map(|(name, count)| (name.into(), count));
+        assert_eq!(parameter_counts(ptx), expected.into());
+    }
 
     #[test]
     fn too_few_or_too_small_is_refused_and_more_only_when_exact() {

@@ -24,6 +24,11 @@ pub(crate) trait Mark: Clone {
 
     /// Whether a wait for this mark settles an `earlier` one that it came after, even if the wait fails.
     fn settles(&self, earlier: &Self) -> bool;
+
+    /// Becomes a `later` mark of its stream, if that takes no clone and no drop. Says whether it did.
+    fn move_to(&mut self, _later: &Self) -> bool {
+        false
+    }
 }
 
 /// Leaves one mark for each stream: the one that is passed last. They end up sorted by stream.
@@ -103,6 +108,18 @@ impl<M: Mark> Uses<M> {
         }
     }
 
+    /// Records a repeat of the only use in place, as a loop over the same buffers makes them.
+    #[inline]
+    fn repeat(&mut self, footprint: &Footprint, mark: &M) -> bool {
+        self.powers == 0
+            && self.last.as_mut().is_some_and(|(key, held)| {
+                key.footprint == *footprint
+                    && key.stream == mark.stream()
+                    && held.ticket() <= mark.ticket()
+                    && held.move_to(mark)
+            })
+    }
+
     #[inline]
     fn insert(&mut self, footprint: Footprint, mark: M, forgotten: &mut Vec<M>) {
         let key = Key::new(footprint, mark.stream());
@@ -170,7 +187,9 @@ impl<M: Mark> History<M> {
         };
         for uses in self.kinds.iter().filter(|uses| access.usage.follows(uses.usage)) {
             uses.last.iter().for_each(|(key, mark)| visit(key, mark));
-            uses.search(&access.footprint, &mut visit);
+            if uses.powers != 0 {
+                uses.search(&access.footprint, &mut visit);
+            }
         }
     }
 
@@ -189,6 +208,10 @@ impl<M: Mark> History<M> {
         );
         for uses in &mut self.kinds {
             let usage = uses.usage;
+            let own = mark.filter(|_| usage == access.usage);
+            if own.is_some_and(|mark| uses.repeat(&access.footprint, mark)) {
+                continue;
+            }
             let is_spent = |key: &Key, earlier: &M| {
                 earlier.is_finished()
                     || mark.is_some_and(|mark| mark.settles(earlier))
@@ -198,7 +221,7 @@ impl<M: Mark> History<M> {
             if access.usage.follows(usage) {
                 uses.remove(&access.footprint, is_spent, forgotten);
             }
-            if let Some(mark) = mark.filter(|_| usage == access.usage) {
+            if let Some(mark) = own {
                 uses.insert(access.footprint, mark.clone(), forgotten);
             }
         }
