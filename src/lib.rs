@@ -15,7 +15,7 @@
 //!
 //! | To | Start at |
 //! |---|---|
-//! | describe memory | [`ViewBase`], [`Frame`] |
+//! | describe memory | [`ViewBase`], [`Frame`], [`StridedBase`] |
 //! | build a block | [`Memcpy`], [`Memset`], [`ArrayDesc`], [`Sampler`], [`Tiling`] |
 //! | own memory and run blocks | [`Context`], [`Stream`], [`Batch`], [`Graph`] |
 //! | learn why a hand-filled struct is refused | [`Check`], [`Context::explain`] |
@@ -58,7 +58,7 @@ pub use runtime::{
     },
     submit::{Batch, Event, Graph, GraphBuilder, Scope, Stream, WaitUntil},
 };
-pub use view::{Frame, IntoView, View, ViewBase, ViewMut, space};
+pub use view::{Frame, IntoView, Strided, StridedBase, StridedMut, View, ViewBase, ViewMut, space};
 /// The mirrors implement its traits.
 pub use zerocopy;
 

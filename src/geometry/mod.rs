@@ -1,6 +1,7 @@
 //! Checked arithmetic on boxes, pitches and array shapes.
 #![warn(clippy::arithmetic_side_effects)]
 
+mod axes;
 mod extent;
 mod merge;
 mod overlap;
@@ -8,6 +9,7 @@ mod pitched;
 mod shape;
 mod strides;
 
+pub(crate) use axes::{Axes, Part};
 pub use extent::{Axis, Extent, Origin};
 pub(crate) use merge::merge_axes;
 pub(crate) use overlap::{boxes_overlap, pitched_overlap};

@@ -41,6 +41,19 @@ impl Pitched {
         }
     }
 
+    /// [`from_strides`](Self::from_strides) for up to three axes, outermost first.
+    pub(crate) fn from_axes(
+        element_bytes: usize,
+        shape: &[usize],
+        strides_bytes: &[isize],
+    ) -> Result<Self, Violation> {
+        let (mut extent, mut steps) = (Extent::from(1), [0; 3]);
+        for (axis, (&size, &stride)) in Axis::ALL.into_iter().zip(shape.iter().zip(strides_bytes).rev()) {
+            (extent, steps[axis as usize]) = (extent.with(axis, size), stride);
+        }
+        Self::from_strides(element_bytes, extent, steps)
+    }
+
     fn from_steps(
         element_bytes: usize,
         extent: Extent,

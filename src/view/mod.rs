@@ -7,6 +7,7 @@ mod frame;
 mod owner;
 mod region;
 pub mod space;
+mod strided;
 
 use core::fmt;
 use core::marker::PhantomData;
@@ -20,6 +21,7 @@ pub(crate) use owner::Owner;
 pub(crate) use owner::{ForeignError, UsedOn};
 pub(crate) use region::{Memory, Region};
 use space::{Access, Host, Linear, Shared, Space, Unique};
+pub use strided::{Strided, StridedBase, StridedMut};
 
 use crate::geometry::{Axis, Extent, Origin, Pitched};
 use crate::raw::{CUarray, CUdeviceptr};

@@ -13,12 +13,12 @@ super::declare::rules! {
     PitchBelowRow: "{field} {value} B is below the {limit} B that a row takes", "use at least {limit} B", Refused;
     SliceHeightBelowRows: "{field} {value} is below the {limit} rows that a slice takes", "use at least {limit}", Refused;
     SliceStrideNotRows: "{field} {value} B is not a multiple of the row stride, {limit} B",
-        "use {rounded} B, or copy slice by slice", Request;
-    NegativeStride: "{field} is negative (-{value} B)", "a pitched copy cannot reverse, so make a forward copy first", Request;
-    BroadcastStride: "{field} is 0, which broadcasts", "a pitched copy cannot repeat elements, so expand them first", Request;
+        "use {rounded} B, or a `Strided` view and the copier", Request;
+    NegativeStride: "{field} is negative (-{value} B)", "a pitched copy cannot reverse, so use a `Strided` view and the copier", Request;
+    BroadcastStride: "{field} is 0, which broadcasts", "a pitched copy cannot repeat elements, so use a `Strided` view and the copier", Request;
     TransposedStrides: "{field} {value} B is below an inner stride of {limit} B",
-        "a pitched copy cannot transpose, so put the axes in row-major order", Request;
-    InnerStride: "{field} {value} B is not the element size, {limit} B", "copy slice by slice, or pack the rows first", Request;
+        "a pitched copy cannot transpose, so use a `Strided` view and the copier", Request;
+    InnerStride: "{field} {value} B is not the element size, {limit} B", "a pitched copy cannot skip elements, so use a `Strided` view and the copier", Request;
     NotContiguous: "the {field} has gaps between its rows or slices", "use a packed view", Request;
     PartialElement: "{field} {value} B is not a whole number of {limit} B elements", "use a multiple of {limit} B",
         WrongResult("array copies move parts of texels");
@@ -32,7 +32,19 @@ super::declare::rules! {
     WrongCount: "{field} is {value}, but {limit} is needed", "make it {limit}", Request;
     OutOfRange: "{field} {value} is above {limit}", "use at most {limit}", Request;
     OverAligned: "{field} is {value} B, but the driver aligned this memory to {limit} B", "use a type with less alignment", Request;
-    TooManyAxes: "{field} is {value}, but this block takes at most {limit}", "use one slice or row, or a block with more axes", Request;
+    TooManyAxes: "{field} is {value}, but this block takes at most {limit}",
+        "use one slice or row, a block with more axes, or a `Strided` view and the copier", Request;
+
+    // Strided views
+    StridedRank: "{field} is {value}, but a strided view has at most {limit} axes", "drop axes of length 1, or copy in parts", Request;
+    BeforeBuffer: "{field} is {value} B, but negative strides reach {limit} B back from it",
+        "give the offset of the element whose indices are all 0", Request;
+    RepeatedElement: "{field} is {value} B, within the {limit} B that an element and the axes with smaller strides span",
+        "a mutable view may not name an element twice, so use a larger stride or only read", Request;
+    RepeatedAxis: "{field} {value} is named twice", "name each axis once", Request;
+    BroadcastLength: "{field} {value} cannot be broadcast to {limit}", "line the shapes up at their last axes, and stretch only lengths of 1", Request;
+    UnevenAxes: "the elements of the new {field} {value} would not be evenly spaced", "copy to a packed buffer, and reshape that", Request;
+    NeedsCopier: "the {field} is strided, and no driver call can say it", "submit the batch through a `Copier`", Request;
 
     // Any block
     UnknownValue: "{field} {value} is not a known value", "use one of the header's constants", Refused;
@@ -77,10 +89,10 @@ super::declare::rules! {
     BatchDependency: "{field} {value} touches bytes that member {limit} writes", "put them in separate batches",
         Header("the members of a batch run in no order");
     BatchNullStream: "a batch cannot run on the {field}", "use a stream of your own", Refused;
-    FillElementSize: "{field} is {value} B", "fill with 1, 2 or 4 B values", Refused;
+    FillElementSize: "{field} is {value} B", "fill with 1, 2 or 4 B values, or with any by `Copier::fill`", Refused;
     FillValue: "{field} {value:hex} does not fit in {limit} B", "use a wider element or a smaller value",
         WrongResult("a fill of bytes with 0x1234 writes 34 36 36 36");
-    FillAlignment: "{field} {value} is not a multiple of the {limit} B element", "align it, or fill bytes", Refused;
+    FillAlignment: "{field} {value} is not a multiple of the {limit} B element", "align it, or use `Copier::fill`", Refused;
     ManagedWord: "the {field} lies in managed memory, which a stream cannot write or wait for", "use a word of device memory", Request;
     PitchedElementSize: "{field} is {value} B", "ask `cuMemAllocPitch` for 4, 8 or 16 B", Refused;
 
