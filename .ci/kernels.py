@@ -2,7 +2,7 @@
 
 A `.cu` file names its compiler, its oldest chip and its PTX version in a comment:
 
-    // compiler: clang sm_52 6.0     needs clang++ only, so the file may include no header
+    // compiler: clang sm_52 6.0     needs clang++ only, so the file may include no toolkit header
     // compiler: nvcc sm_75 7.0      needs nvcc and ptxas
 
 To add kernels, write such a file anywhere in the repository and build it. twins.py says how it shares
@@ -33,7 +33,8 @@ def files(suffix: str) -> list[Path]:
 
 def stamp(source: Path) -> str:
     # As text, so that a checkout's line endings do not count.
-    return f"{STAMP}{hashlib.sha256(source.read_text().encode()).hexdigest()}\n"
+    digest = hashlib.sha256(twins.with_includes(source).encode())
+    return f"{STAMP}{digest.hexdigest()}\n"
 
 
 def clang(source: Path, chip: str, version: str, output: Path) -> None:

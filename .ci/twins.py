@@ -115,8 +115,17 @@ def difference(cuda: Meaning, rust: Meaning) -> str | None:
     return f"{len(cuda)} members here, {len(rust)}" if len(cuda) != len(rust) else None
 
 
+def with_includes(source: Path) -> str:
+    """The text of a file, with the headers that it includes in quotes."""
+    return re.sub(
+        r'(?m)^#include "(.*)"$',
+        lambda found: with_includes(source.parent / found[1]),
+        source.read_text(),
+    )
+
+
 def faults(source: Path) -> Iterator[str]:
-    text = source.read_text()
+    text = with_includes(source)
     paths = " ".join(re.findall(r"(?m)^// twins: (.*)", text)).split()
     rust = {
         path: without_comments((source.parent / path).read_text()) for path in paths

@@ -12,6 +12,7 @@ use crate::violation::{Rule, Violation};
 /// A fill of a 1D, 2D or 3D device view with one value.
 ///
 /// The driver writes 8, 16 or 32 bits at a time, so a larger value must repeat one such pattern, as zero does.
+/// The copier fills with any value.
 /// `Context::fill` builds one and runs it; build your own for a driver call of your own.
 ///
 /// ```
@@ -39,7 +40,11 @@ impl<'a> Memset<'a> {
         dst: impl IntoView<'a, Unique, Element = T, Space = Device>,
         value: T,
     ) -> Result<Self, Violation> {
-        let dst = dst.into_view().region();
+        Self::of_region(dst.into_view().region(), bytemuck::bytes_of(&value))
+    }
+
+    /// `dst` is device memory, and each of its rows is a whole number of the value's `bytes`.
+    pub(crate) fn of_region(dst: Region<'a>, bytes: &[u8]) -> Result<Self, Violation> {
         let mut fill = Self { dst, first: CUDA_MEMSET_NODE_PARAMS::default(), blocks: 0, block_stride: 0 };
         if dst.layout.is_empty() {
             return Ok(fill);
@@ -48,7 +53,6 @@ impl<'a> Memset<'a> {
         let Extent { width: row_bytes, height: rows, depth } = merged.extent();
         let pitch = merged.pitch_bytes();
         (fill.blocks, fill.block_stride) = (depth, if depth > 1 { merged.slice_bytes() } else { 0 });
-        let bytes = bytemuck::bytes_of(&value);
         let mut refusal = Rule::FillElementSize.with("the value's shortest pattern", bytes.len(), 4_u32);
         for size in [4, 2, 1] {
             let Some(pattern) =

@@ -6,6 +6,8 @@ mod copy;
 mod fill;
 mod resource;
 mod sampler;
+#[cfg(feature = "copier")]
+mod strided;
 mod tensor_map;
 mod transfer;
 
@@ -14,6 +16,8 @@ pub use copy::{CopyBlock, CopyBuilder, Memcpy, Memcpy2D, Memcpy3D, Memcpy3DBatch
 pub use fill::Memset;
 pub use resource::ResourceDesc;
 pub use sampler::{AddressMode, Filter, Sampler, TextureDesc};
+#[cfg(feature = "copier")]
+pub(crate) use strided::{AnyCopy, AnyEnd, ArrayCopy, Form, StridedCopy};
 pub use tensor_map::{Direction, Load, Store, Swizzle, TensorElement, TensorMapDesc, Tiling};
 #[cfg(feature = "driver")]
 pub(crate) use transfer::Transfer;

@@ -200,6 +200,23 @@ impl<'a> Transfer<'a> {
     }
 
     #[inline]
+    pub(crate) const fn ends(&self) -> [&Region<'a>; 2] {
+        [&self.src, &self.dst]
+    }
+
+    #[cfg(feature = "copier")]
+    #[inline]
+    pub(crate) const fn end(&self, side: Side) -> &Region<'a> {
+        self.ends()[side as usize]
+    }
+
+    /// The same copy at the addresses of another checked one, which differs in nothing else.
+    #[inline]
+    pub(crate) const fn at(&self, [src, dst]: [usize; 2]) -> Self {
+        Self { src: Region { base: src, ..self.src }, dst: Region { base: dst, ..self.dst } }
+    }
+
+    #[inline]
     pub(crate) const fn is_empty(&self) -> bool {
         self.src.layout.is_empty()
     }
@@ -231,13 +248,11 @@ impl<'a> Transfer<'a> {
 
     /// The same copy in bytes, with as few axes as both ends allow. An array's box stays as it is.
     pub(crate) fn merged(&self) -> Result<Self, Violation> {
-        /// Drivers may refuse a pitch or a row count above this.
-        const MOST: usize = i32::MAX as usize;
-
         if self.src.is_array() || self.dst.is_array() || self.is_empty() {
             return Ok(*self);
         }
-        let [from, to] = crate::geometry::merge_axes([self.src.layout, self.dst.layout], MOST)?;
+        let [from, to] =
+            crate::geometry::merge_axes([self.src.layout, self.dst.layout], crate::geometry::MOST_PITCH)?;
         Ok(Self { src: Region { layout: from, ..self.src }, dst: Region { layout: to, ..self.dst } })
     }
 

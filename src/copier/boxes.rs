@@ -1,40 +1,51 @@
 //! Cutting a copy into chunks.
 
 use crate::block::Transfer;
-use crate::geometry::{Extent, Origin, Pitched};
+use crate::geometry::{Extent, Origin, Pitched, fitting};
 use crate::view::Region;
 use crate::violation::Violation;
 
-/// The copy in pieces: whole slices where one fits, or else whole rows, or else parts of a row.
+/// A box in pieces: whole slices where one fits, or else whole rows, or else parts of a row.
 /// `most_bytes` gives the bound on the next piece, of an element or more, from the bytes before it.
-pub(super) fn chunks<'a, F: Fn(usize) -> usize + Clone>(
-    transfer: &Transfer<'a>,
-    most_bytes: F,
-) -> impl Iterator<Item = Result<Transfer<'a>, Violation>> + Clone + use<'a, F> {
-    let (transfer, src, mut done) = (*transfer, *transfer.src(), 0);
-    let (whole, element, row) = (transfer.extent(), src.layout.element_bytes(), src.layout.row_bytes());
+pub(super) fn cuts(
+    layout: Pitched,
+    most_bytes: impl Fn(usize) -> usize,
+) -> impl Iterator<Item = (Origin, Extent)> {
+    let (whole, element, row, mut done) = (layout.extent(), layout.element_bytes(), layout.row_bytes(), 0);
     std::iter::from_fn(move || {
-        if done == src.layout.packed_bytes() {
+        if done == layout.packed_bytes() {
             return None;
         }
         let (slice, most) = (row * whole.height, most_bytes(done));
         let at = Origin { x: done % row / element, y: done % slice / row, z: done / slice };
-        let fitting = |each: usize, left: usize| match most / each {
-            count if count >= left => left,
-            // A round count keeps the next piece as well aligned as this one.
-            count @ 1024.. => count - count % 128,
-            count => count.max(1),
-        };
         let extent = if at.x > 0 || row > most {
-            fitting(element, whole.width - at.x).into()
+            fitting(most / element, whole.width - at.x).into()
         } else if at.y > 0 || slice > most {
-            (whole.width, fitting(row, whole.height - at.y)).into()
+            (whole.width, fitting(most / row, whole.height - at.y)).into()
         } else {
-            Extent { depth: fitting(slice, whole.depth - at.z), ..whole }
+            Extent { depth: fitting(most / slice, whole.depth - at.z), ..whole }
         };
         done += element * extent.width * extent.height * extent.depth;
-        Some(transfer.crop(at, extent))
+        Some((at, extent))
     })
+}
+
+/// The copy of each of the [`cuts`].
+pub(super) fn chunks<'a, F: Fn(usize) -> usize>(
+    transfer: &Transfer<'a>,
+    most_bytes: F,
+) -> impl Iterator<Item = Result<Transfer<'a>, Violation>> + use<'a, F> {
+    let transfer = *transfer;
+    cuts(transfer.src().layout, most_bytes).map(move |(origin, extent)| transfer.crop(origin, extent))
+}
+
+/// The copy in two steps, by way of packed rows at the start of `staging`.
+pub(super) fn by_way_of<'a>(
+    transfer: &Transfer<'a>,
+    staging: Region<'a>,
+) -> Result<[Transfer<'a>; 2], Violation> {
+    let middle = packed_in(staging, transfer.src())?;
+    Ok([Transfer::new(*transfer.src(), middle)?, Transfer::new(middle, *transfer.dst())?])
 }
 
 /// The start of `staging`, as a box of the shape of `like` with no gaps.

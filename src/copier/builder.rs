@@ -11,6 +11,8 @@ use crate::runtime::error::Error;
 use crate::violation::Rule;
 
 const PINNED_BUFFERS: usize = 8;
+/// A copy between an array and a tensor on the host uses two at once.
+const DEVICE_BUFFERS: usize = 2;
 const DEFAULT_STAGING_BYTES: usize = 64 << 20;
 /// More than this cannot make the bus faster.
 const DEFAULT_MOST_THREADS: usize = 16;
@@ -55,15 +57,14 @@ impl CopierBuilder {
         Rule::OutOfRange.at_most("thread count", threads, MOST_THREADS)?;
         Rule::BufferTooShort.at_least("staging memory", staging_bytes, pages)?;
         let pinned_bytes = staging_bytes / pages * PAGE_BYTES;
+        let device_bytes = PINNED_BUFFERS / DEVICE_BUFFERS * pinned_bytes;
         let kernels = Kernels::load(&context);
-        let device_buffers = usize::from(kernels.is_ok());
+        let device_buffers = if kernels.is_ok() { DEVICE_BUFFERS } else { 0 };
         Ok(Copier {
             forced: None,
             kernels,
-            on_device: Staging::new(&context, device_buffers, || {
-                context.buffer(PINNED_BUFFERS * pinned_bytes)
-            })?,
-            pinned: Staging::new(&context, PINNED_BUFFERS, || context.pinned(pinned_bytes))?,
+            on_device: Staging::new(&context, device_buffers, device_bytes, || context.buffer(device_bytes))?,
+            pinned: Staging::new(&context, PINNED_BUFFERS, pinned_bytes, || context.pinned(pinned_bytes))?,
             pool: Pool::new(threads),
             context,
         })

@@ -1,16 +1,15 @@
 //! Finding out what can reach the ends of a copy.
 
 use super::plan::End;
-use crate::block::Transfer;
 use crate::raw::{CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CUdeviceptr};
 use crate::runtime::context::{Context, Object};
 use crate::view::{Memory, Region};
 
-pub(super) fn classify(context: &Context, transfer: &Transfer) -> [End; 2] {
-    [end(context, transfer.src()), end(context, transfer.dst())]
+pub(super) fn classify(context: &Context, ends: [&Region; 2]) -> [End; 2] {
+    ends.map(|region| end(context, region))
 }
 
-fn end(context: &Context, region: &Region) -> End {
+pub(super) fn end(context: &Context, region: &Region) -> End {
     let is_local = region.owner.is_none_or(|owner| owner.context() == context.as_raw());
     let is_addressed = || match region.owner.and_then(Object::behind) {
         Some(object) => object.device_address(region.base) == region.device_ptr(),

@@ -1,16 +1,16 @@
-//! Many boxes of one view into a stack.
+//! Many boxes of one view into a stack, and back.
+
+use std::collections::HashMap;
 
 use bytemuck::Pod;
 
-use super::kernels::Shape;
-use super::{Copier, table};
+use super::Copier;
 use crate::block::Transfer;
-use crate::geometry::{Extent, Origin};
+use crate::geometry::{Axis, Extent, Origin};
 use crate::runtime::error::Error;
-use crate::runtime::submit::{Batch, Stream, Target, Use};
-use crate::runtime::track::Usage;
+use crate::runtime::submit::{Batch, Stream, Target, TransferList};
 use crate::view::space::{Owned, Unique};
-use crate::view::{IntoView, Region, View, ViewMut};
+use crate::view::{IntoView, Region};
 use crate::violation::{Rule, Side, Violation};
 
 impl Copier {
@@ -36,8 +36,7 @@ impl Copier {
         origins: impl IntoIterator<Item: Into<Origin>>,
         stack: impl IntoView<'d, Unique, Element = T, Space = D>,
     ) -> Result<(), Error> {
-        let origins: Vec<_> = origins.into_iter().map(Into::into).collect();
-        self.submit_gather(Target::Blocking(&self.context), src.into_view(), &origins, stack.into_view())
+        self.submit_boxes(Target::Blocking(&self.context), src, origins, stack, Side::Source)
     }
 
     /// Queues [`gather`](Self::gather).
@@ -48,47 +47,98 @@ impl Copier {
         origins: impl IntoIterator<Item: Into<Origin>>,
         stack: impl IntoView<'d, Unique, Element = T, Space = D>,
     ) -> Result<(), Error> {
-        let origins: Vec<_> = origins.into_iter().map(Into::into).collect();
-        self.submit_gather(stream.target(), src.into_view(), &origins, stack.into_view())
+        self.submit_boxes(stream.target(), src, origins, stack, Side::Source)
     }
 
-    fn submit_gather<T: Pod, S: Owned, D: Owned>(
+    /// The reverse of [`gather`](Self::gather): copies the boxes of `stack` to the `origins` of `dst`, and waits.
+    ///
+    /// ```
+    /// use cuda_params::{Context, View, copier::Copier};
+    ///
+    /// let ctx = Context::host()?;
+    /// let stack = ctx.upload(View::packed(&[1_u8, 2, 3, 4], (2, 1, 2))?)?;
+    /// let mut picture = ctx.buffer::<u8>((3, 2))?;
+    /// Copier::new(&ctx)?.scatter(&stack, [(1, 1), (0, 0)], &mut picture)?;
+    /// assert_eq!(ctx.download(&picture)?, [3, 4, 0, 0, 1, 2]);
+    /// # Ok::<(), cuda_params::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a box lies outside `dst`, or two overlap ([`Rule::BoxesOverlap`]). Nothing is copied then.
+    pub fn scatter<'s, 'd, T: Pod, S: Owned, D: Owned>(
+        &self,
+        stack: impl IntoView<'s, Element = T, Space = S>,
+        origins: impl IntoIterator<Item: Into<Origin>>,
+        dst: impl IntoView<'d, Unique, Element = T, Space = D>,
+    ) -> Result<(), Error> {
+        self.submit_boxes(Target::Blocking(&self.context), stack, origins, dst, Side::Destination)
+    }
+
+    /// Queues [`scatter`](Self::scatter).
+    pub fn queue_scatter<'s, 'd, T: Pod, S: Owned, D: Owned>(
+        &self,
+        stream: &Stream,
+        stack: impl IntoView<'s, Element = T, Space = S>,
+        origins: impl IntoIterator<Item: Into<Origin>>,
+        dst: impl IntoView<'d, Unique, Element = T, Space = D>,
+    ) -> Result<(), Error> {
+        self.submit_boxes(stream.target(), stack, origins, dst, Side::Destination)
+    }
+
+    /// The `origins` lie in the end on the `scattered` side, and the other is the stack.
+    fn submit_boxes<'s, 'd, T: Pod, S: Owned, D: Owned>(
         &self,
         target: Target,
-        src: View<T, S>,
-        origins: &[Origin],
-        stack: ViewMut<T, D>,
+        src: impl IntoView<'s, Element = T, Space = S>,
+        origins: impl IntoIterator<Item: Into<Origin>>,
+        dst: impl IntoView<'d, Unique, Element = T, Space = D>,
+        scattered: Side,
     ) -> Result<(), Error> {
         self.check(&target)?;
-        let (from, to) = (src.region(), stack.region());
-        let each = box_extent(stack.extent(), origins.len()).map_err(Violation::at(Side::Destination))?;
-        let addresses = addresses(&from, &to, origins, each).map_err(Violation::at(Side::Source))?;
-        if stack.is_empty() {
-            return Ok(());
-        }
-        let first =
-            Transfer::new(from.crop(origins[0], each)?, to.crop(Origin::default(), each)?)?.merged()?;
-        if let (Ok(kernels), true) =
-            (&self.kernels, self.joins_launch(&first, self.planned(&first, self.forced).route()))
-        {
-            // A shape for addresses that have all the low bits of the real ones suits every box.
-            let [src, dst] =
-                addresses.iter().fold([0; 2], |bits, pair| [bits[0] | pair[0], bits[1] | pair[1]]);
-            let shape =
-                Shape::of(&Region { base: src, ..*first.src() }, &Region { base: dst, ..*first.dst() });
-            let uses = [Use::of(&from, Usage::Read), Use::of(&to, Usage::Write), kernels.used()];
-            // SAFETY: each box lies in `src`, each has its own part of `stack`, and the kernel reaches both.
-            return target.submit(&uses, |call| unsafe {
-                table::launch(kernels, &self.pinned, call, &[(shape, &addresses[..])], |&pair| pair)
-            });
-        }
-        let mut batch = Batch::new();
-        for (&origin, slot) in origins.iter().zip(stack.tiles(each)?) {
-            batch.push(src.crop(origin, each)?, slot)?;
-        }
+        let origins = Vec::from_iter(origins.into_iter().map(Into::into));
+        let [whole, stack] = scattered.pair(src.into_view().region(), dst.into_view().region());
+        let members = members(&whole, &origins, &stack, scattered)?;
         // SAFETY: no end is borrowed host memory.
-        unsafe { self.submit_batch(target, &batch) }
+        unsafe { self.submit_batch(target, &Batch::of_blocks(members)) }
     }
+}
+
+/// The copy of each box. None writes what another touches.
+fn members<'a>(
+    whole: &Region<'a>,
+    origins: &[Origin],
+    stack: &Region<'a>,
+    scattered: Side,
+) -> Result<TransferList<'a>, Violation> {
+    let each = box_extent(stack.layout.extent(), origins.len()).map_err(Violation::at(scattered.other()))?;
+    let size = whole.layout.extent();
+    origins
+        .iter()
+        .try_for_each(|&origin| size.check_contains(origin, each))
+        .map_err(Violation::at(scattered))?;
+    if stack.layout.is_empty() {
+        return Ok(TransferList::default());
+    }
+    if scattered == Side::Destination {
+        check_apart(origins, each)?;
+    }
+    let member = |(index, &origin): (usize, &Origin)| {
+        let [src, dst] =
+            scattered.pair(whole.crop(origin, each)?, stack.crop((0, 0, index * each.depth).into(), each)?);
+        Transfer::new(src, dst)
+    };
+    if whole.is_array() || stack.is_array() {
+        return origins.iter().enumerate().map(member).collect();
+    }
+    // Each box is inside its view, so it has an offset, and nothing wraps.
+    let step = stack.layout.slice_bytes().wrapping_mul(each.depth);
+    let addresses = origins.iter().enumerate().map(|(index, &origin)| {
+        scattered.pair(
+            whole.base + whole.layout.offset_of(origin).unwrap_or(0),
+            stack.base + step.wrapping_mul(index),
+        )
+    });
+    Ok(TransferList::of_group(member((0, &origins[0]))?, addresses.collect()))
 }
 
 fn box_extent(stack: Extent, count: usize) -> Result<Extent, Violation> {
@@ -103,20 +153,34 @@ fn box_extent(stack: Extent, count: usize) -> Result<Extent, Violation> {
     }
 }
 
-/// Checks each box, and gives its address in the source and in the stack. In an array they mean nothing.
-fn addresses(
-    src: &Region,
-    dst: &Region,
-    origins: &[Origin],
-    each: Extent,
-) -> Result<Vec<[usize; 2]>, Violation> {
-    let (size, step) = (src.layout.extent(), dst.layout.slice_bytes().wrapping_mul(each.depth));
-    let mut addresses = Vec::with_capacity(origins.len());
-    for (index, &origin) in origins.iter().enumerate() {
-        size.check_contains(origin, each)?;
-        // A box that is inside has an offset, and nothing wraps, unless it is empty and never copied.
-        let offset = src.layout.offset_of(origin).unwrap_or(0);
-        addresses.push([src.base.wrapping_add(offset), dst.base.wrapping_add(step.wrapping_mul(index))]);
+/// Refuses boxes of one size, which is not empty, that overlap.
+fn check_apart(origins: &[Origin], each: Extent) -> Result<(), Violation> {
+    let is_past = |one: &Origin, next: &Origin| {
+        let axis = Axis::ALL.into_iter().rev().find(|&axis| one.along(axis) != next.along(axis));
+        axis.is_some_and(|axis| next.along(axis) >= one.along(axis) + each.along(axis))
+    };
+    if origins.is_sorted_by(is_past) {
+        return Ok(());
     }
-    Ok(addresses)
+    // In a grid of cells of a box's size, no two origins share a cell, and a box meets only its neighbours'.
+    let mut cells = HashMap::<[usize; 3], usize>::with_capacity(origins.len());
+    for (index, origin) in origins.iter().enumerate() {
+        let cell = Axis::ALL.map(|axis| origin.along(axis) / each.along(axis));
+        let near = |axis: Axis| {
+            let reach = usize::from(each.along(axis) > 1);
+            cell[axis as usize].saturating_sub(reach)..=cell[axis as usize] + reach
+        };
+        let neighbours = near(Axis::X)
+            .flat_map(|x| near(Axis::Y).flat_map(move |y| near(Axis::Z).map(move |z| [x, y, z])));
+        let overlaps = |other: &usize| {
+            Axis::ALL
+                .into_iter()
+                .all(|axis| origins[*other].along(axis).abs_diff(origin.along(axis)) < each.along(axis))
+        };
+        if let Some(other) = neighbours.filter_map(|cell| cells.get(&cell).copied()).find(overlaps) {
+            return Err(Rule::BoxesOverlap.with("box", index, other));
+        }
+        cells.insert(cell, index);
+    }
+    Ok(())
 }

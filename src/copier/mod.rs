@@ -21,17 +21,21 @@
 mod batch;
 mod boxes;
 mod builder;
+mod bundle;
 mod cache;
 mod ends;
+mod fill;
 mod gather;
 mod kernels;
 mod pack;
 mod packed;
+mod pairing;
 mod pipeline;
 mod plan;
 mod pool;
 mod rows;
 mod staging;
+mod strided;
 mod table;
 
 use std::fmt;
@@ -40,18 +44,21 @@ use bytemuck::Pod;
 
 pub use builder::CopierBuilder;
 use kernels::Kernels;
-use plan::PlanOptions;
+pub use pairing::CopyEnd;
+use plan::{End, PlanOptions};
 pub use plan::{Plan, Route};
 use pool::Pool;
 use staging::Staging;
 
-use crate::block::Transfer;
+use crate::block::{AnyCopy, Transfer};
 use crate::runtime::context::Context;
 use crate::runtime::error::Error;
 use crate::runtime::memory::kind;
 use crate::runtime::submit::{Batch, Call, Scope, Stream, Target, Use};
-use crate::view::IntoView;
+use crate::runtime::track::Usage;
+use crate::view::Region;
 use crate::view::space::{Lasts, Unique};
+use crate::violation::Side;
 
 /// Copies views by the fastest route, with kernels, threads and staging memory of its own.
 ///
@@ -98,24 +105,43 @@ impl Copier {
     /// The route that the copy of `src` to `dst` would take, and why. Nothing is copied.
     pub fn plan<'s, 'd, T: Pod>(
         &self,
-        src: impl IntoView<'s, Element = T>,
-        dst: impl IntoView<'d, Unique, Element = T>,
+        src: impl CopyEnd<'s, Element = T>,
+        dst: impl CopyEnd<'d, Unique, Element = T>,
     ) -> Result<Plan, Error> {
-        Ok(self.planned(&self.prepare(src, dst)?, self.forced))
+        self.planned_any(&self.prepare(src, dst)?)
     }
 
     /// [`Context::copy`] by the fastest route. It has finished when it returns.
+    ///
+    /// Either end or both may be a [`Strided`](crate::Strided) view. The ends then have one shape, apart from
+    /// leading axes of length 1, or one end is flat (a single row with no gaps) and takes the other's shape,
+    /// row-major. A view or a buffer counts as `[depth, height, width]`, and beside it no axis of length 1 counts.
+    ///
+    /// ```
+    /// use cuda_params::{Context, Strided, copier::Copier};
+    ///
+    /// let ctx = Context::host()?;
+    /// let (rows, mut device) = ([1, 2, 3, 4, 5, 6], ctx.buffer::<i32>(6)?);
+    /// Copier::new(&ctx)?.copy(Strided::packed(&rows, [2, 3])?.permute([1, 0])?, &mut device)?;
+    /// assert_eq!(ctx.download(&device)?, [1, 4, 2, 5, 3, 6]);
+    /// # Ok::<(), cuda_params::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::ShapeMismatch`] for a strided view whose shape is not the other end's, and whatever
+    /// [`Context::copy`] refuses.
     pub fn copy<'s, 'd, T: Pod>(
         &self,
-        src: impl IntoView<'s, Element = T>,
-        dst: impl IntoView<'d, Unique, Element = T>,
+        src: impl CopyEnd<'s, Element = T>,
+        dst: impl CopyEnd<'d, Unique, Element = T>,
     ) -> Result<(), Error> {
         // SAFETY: the views are borrowed until the copy has finished.
         unsafe { self.submit(Target::Blocking(&self.context), &self.prepare(src, dst)?) }
     }
 
     /// Carries out a batch, and waits for it. Members within the device, and small ones between it and pinned
-    /// memory, share one launch; each other member takes its own route.
+    /// memory, share one launch. Small ones with pageable memory or an array are packed and sent together, and gain
+    /// most if each continues the one before it, as tiles in rows do. Each other member takes its own route.
     pub fn copy_batch(&self, batch: Batch<'_, '_>) -> Result<(), Error> {
         // SAFETY: the batch keeps its borrows until it has finished.
         unsafe { self.submit_batch(Target::Blocking(&self.context), &batch) }
@@ -124,13 +150,13 @@ impl Copier {
     /// [`Stream::copy`] by the fastest route, on a stream of the copier's context.
     ///
     /// Like the driver's own copies of pageable memory, it may wait for its own stream: a download until it has
-    /// finished, and an upload if it runs out of staging memory. Behind earlier work, a small pageable copy takes
+    /// finished, an upload if it runs out of staging memory, and a strided copy within the host before it starts. Behind earlier work, a small pageable copy takes
     /// the pipeline whatever its [`plan`](Self::plan), since in the driver it would hold up other streams.
     pub fn queue<'s, 'd, T: Pod, S: Lasts<'s, 'static>, D: Lasts<'d, 'static>>(
         &self,
         stream: &Stream,
-        src: impl IntoView<'s, Element = T, Space = S>,
-        dst: impl IntoView<'d, Unique, Element = T, Space = D>,
+        src: impl CopyEnd<'s, Element = T, Space = S>,
+        dst: impl CopyEnd<'d, Unique, Element = T, Space = D>,
     ) -> Result<(), Error> {
         // SAFETY: borrowed host memory is borrowed for ever.
         unsafe { self.submit(stream.target(), &self.prepare(src, dst)?) }
@@ -164,8 +190,8 @@ impl Copier {
     pub fn queue_scoped<'scope, 's, 'd, T: Pod, S: Lasts<'s, 'scope>, D: Lasts<'d, 'scope>>(
         &self,
         scope: &Scope<'scope, '_>,
-        src: impl IntoView<'s, Element = T, Space = S>,
-        dst: impl IntoView<'d, Unique, Element = T, Space = D>,
+        src: impl CopyEnd<'s, Element = T, Space = S>,
+        dst: impl CopyEnd<'d, Unique, Element = T, Space = D>,
     ) -> Result<(), Error> {
         // SAFETY: borrowed host memory outlives the scope, which waits for the stream.
         unsafe { self.submit(scope.target(), &self.prepare(src, dst)?) }
@@ -190,17 +216,37 @@ impl Copier {
     /// The checked and merged copy.
     fn prepare<'a, 's: 'a, 'd: 'a, T: Pod>(
         &self,
-        src: impl IntoView<'s, Element = T>,
-        dst: impl IntoView<'d, Unique, Element = T>,
-    ) -> Result<Transfer<'a>, Error> {
-        let transfer = Transfer::new(src.into_view().region(), dst.into_view().region())?;
-        Target::Blocking(&self.context).check(&Use::both(&transfer))?;
-        Ok(transfer.merged()?)
+        src: impl CopyEnd<'s, Element = T>,
+        dst: impl CopyEnd<'d, Unique, Element = T>,
+    ) -> Result<AnyCopy<'a>, Error> {
+        let copy = pairing::pair(src, dst)?;
+        Target::Blocking(&self.context).check(&uses(&copy))?;
+        Ok(if let AnyCopy::Block(transfer) = copy { AnyCopy::Block(transfer.merged()?) } else { copy })
+    }
+
+    fn options(&self, forced: Option<Route>) -> PlanOptions<'_> {
+        PlanOptions { no_kernels: self.kernels.as_ref().err(), forced }
     }
 
     fn planned(&self, transfer: &Transfer, forced: Option<Route>) -> Plan {
-        let options = PlanOptions { no_kernels: self.kernels.as_ref().err(), forced };
-        Plan::new(transfer, ends::classify(self.context(), transfer), options)
+        Plan::new(transfer, ends::classify(self.context(), transfer.ends()), self.options(forced))
+    }
+
+    /// This also refuses a copy with an array whose steps would break a rule.
+    fn planned_any(&self, copy: &AnyCopy) -> Result<Plan, Error> {
+        match copy {
+            AnyCopy::Block(transfer) => Ok(self.planned(transfer, self.forced)),
+            AnyCopy::Strided(copy) => Ok(self.planned_strided(copy, self.forced)),
+            AnyCopy::Array(copy) => self.planned_array(copy),
+        }
+    }
+
+    fn kernels_reach(&self, region: &Region) -> bool {
+        matches!(ends::end(self.context(), region), End::Device | End::Pinned)
+    }
+
+    fn kernel_uses(&self) -> impl Iterator<Item = Use<'_>> {
+        self.kernels.iter().flat_map(Kernels::uses)
     }
 
     fn check(&self, target: &Target) -> Result<(), Error> {
@@ -208,39 +254,73 @@ impl Copier {
     }
 
     /// # Safety
-    /// As for [`Target::copy`], and the copy is merged.
-    unsafe fn submit(&self, target: Target, transfer: &Transfer) -> Result<(), Error> {
+    /// As for [`Target::copy`], and a block is merged.
+    unsafe fn submit(&self, target: Target, copy: &AnyCopy) -> Result<(), Error> {
         self.check(&target)?;
-        let plan = self.planned(transfer, self.forced);
-        let may_hold_up_others = !matches!(target, Target::Blocking(_)) && plan.takes_driver_staging();
-        if plan.route() == Route::Driver && !may_hold_up_others {
-            // SAFETY: the caller's promise.
-            return unsafe { target.copy(transfer) };
+        let (plan, is_blocking) = (self.planned_any(copy)?, matches!(target, Target::Blocking(_)));
+        if let AnyCopy::Block(transfer) = copy {
+            if plan.route() == Route::Driver && (is_blocking || !plan.takes_driver_staging()) {
+                // SAFETY: the caller's promise.
+                return unsafe { target.copy(transfer) };
+            }
+            transfer.check(self.context.limits())?;
         }
-        transfer.check(self.context.limits())?;
-        let uses =
-            Vec::from_iter(Use::both(transfer).into_iter().chain(self.kernels.iter().map(Kernels::used)));
-        target.submit(&uses, |call| {
-            let is_diverted = may_hold_up_others && self.would_hold_up_others(call, transfer)?;
-            // SAFETY: the caller's promise, and the pipeline carries any small pageable copy.
-            unsafe { self.take(if is_diverted { Route::Pipeline } else { plan.route() }, call, transfer) }
+        // SAFETY: the caller's promise, and the call names the uses.
+        target.submit(&Vec::from_iter(self.kernel_uses().chain(uses(copy))), |call| unsafe {
+            self.take_any(call, copy)
         })
     }
 
-    /// Whether a copy that takes the driver's staging buffers would keep them from other streams for long.
-    /// A download that may stall is left to the driver, since the pipeline would have to wait for it.
-    fn would_hold_up_others(&self, call: &Call, transfer: &Transfer) -> Result<bool, Error> {
-        let is_upload = transfer.src().is_on_host();
-        let host = if is_upload { transfer.src() } else { transfer.dst() };
-        Ok(self.context.is_pageable(host.device_ptr())?
-            && call.is_behind()?
-            && (is_upload || !call.may_stall()?))
+    /// The route that a merged copy takes now, on the call's stream.
+    ///
+    /// Behind earlier work, one that takes the driver's staging buffers would keep them from other streams for
+    /// long, so it takes the pipeline. But the pipeline has to wait for a download. If that wait may never end,
+    /// a small one is left to the driver, and so is one into a slice that the driver can fill without waiting.
+    fn route_on_stream(&self, plan: &Plan, call: &Call, transfer: &Transfer) -> Result<Route, Error> {
+        let host = plan.far_side();
+        let is_pageable = || self.context.is_pageable(transfer.end(host).device_ptr());
+        let may_not_end = || Ok::<_, Error>(host == Side::Destination && call.may_stall()?);
+        Ok(match plan.route() {
+            Route::Pipeline if may_not_end()? && !is_pageable()? => Route::Driver,
+            _ if plan.takes_driver_staging() && call.is_behind()? && is_pageable()? && !may_not_end()? => {
+                Route::Pipeline
+            }
+            route => route,
+        })
+    }
+
+    /// Queues a copy that has been [planned](Self::planned_any).
+    ///
+    /// # Safety
+    /// As for [`Call::copy`]. The call is in the copier's context and names its kernels' uses.
+    unsafe fn take_any(&self, call: &Call, copy: &AnyCopy) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match copy {
+                AnyCopy::Block(transfer) => self.take_block(self.forced, call, transfer),
+                AnyCopy::Strided(copy) => self.take_strided(self.forced, call, copy),
+                AnyCopy::Array(copy) => self.take_array(call, copy),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`take_any`](Self::take_any), and the copy is merged.
+    unsafe fn take_block(
+        &self,
+        forced: Option<Route>,
+        call: &Call,
+        transfer: &Transfer,
+    ) -> Result<(), Error> {
+        let route = self.route_on_stream(&self.planned(transfer, forced), call, transfer)?;
+        // SAFETY: the caller's promise, and the pipeline carries any small pageable copy.
+        unsafe { self.take(route, call, transfer) }
     }
 
     /// Queues a merged copy.
     ///
     /// # Safety
-    /// As for [`Call::copy`]. The call is in the copier's context and names its kernels' use, and `route`
+    /// As for [`Call::copy`]. The call is in the copier's context and names its kernels' uses, and `route`
     /// carries the copy.
     unsafe fn take(&self, route: Route, call: &Call, transfer: &Transfer) -> Result<(), Error> {
         // SAFETY: the caller's promise.
@@ -248,12 +328,16 @@ impl Copier {
             match (route, &self.kernels) {
                 (Route::Kernel, Ok(kernels)) => kernels.copy(call, transfer),
                 (Route::Packed, Ok(kernels)) => packed::copy(kernels, &self.on_device, call, transfer),
-                (Route::Pipeline, _) if transfer.src().is_on_host() => self.upload(call, transfer),
-                (Route::Pipeline, _) => self.download(call, transfer),
+                (Route::Pipeline, _) => self.pipe_box(call, transfer),
                 _ => call.copy(transfer),
             }
         }
     }
+}
+
+fn uses<'a>(copy: &AnyCopy<'a>) -> [Use<'a>; 2] {
+    let [src, dst] = copy.covers();
+    [Use::of(&src, Usage::Read), Use::of(&dst, Usage::Write)]
 }
 
 impl fmt::Debug for Copier {

@@ -4,10 +4,12 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::cache::LINE_BYTES;
+use super::pool::Pieces;
 use super::rows::{Run, STREAMED_ROW_BYTES};
 use crate::block::Transfer;
 use crate::geometry::Pitched;
 use crate::raw::HostPtr;
+use crate::runtime::submit::TransferList;
 use crate::violation::Violation;
 
 const GATHERED_BYTES: usize = 4096;
@@ -28,11 +30,6 @@ pub(super) fn cost(layout: &Pitched) -> usize {
     row.saturating_mul(extent.height).saturating_mul(extent.depth)
 }
 
-/// Whether the host would take longer over a box than the bus does, because its rows are far apart.
-pub(super) fn is_sparse(layout: &Pitched) -> bool {
-    cost(layout) / 2 >= layout.packed_bytes()
-}
-
 impl Packing {
     /// `transfer` is linear and not empty.
     pub fn new(transfer: &Transfer, streams: bool) -> Result<Self, Violation> {
@@ -40,17 +37,14 @@ impl Packing {
         let (src, dst) = (merged.src(), merged.dst());
         Ok(Self { src: (src.base, src.layout), dst: (dst.base, dst.layout), streams })
     }
+}
 
-    pub fn cost(&self) -> usize {
+impl Pieces for Packing {
+    fn cost(&self) -> usize {
         cost(&self.src.1).max(cost(&self.dst.1))
     }
 
-    /// Copies one of `count` pieces, which share no byte and together make the box.
-    ///
-    /// # Safety
-    /// The host may read the source and write the destination, and no one else copies this piece. This
-    /// thread calls `finish_streaming` before anything else touches the piece.
-    pub unsafe fn copy_piece(&self, index: usize, count: usize) {
+    unsafe fn copy_piece(&self, index: usize, count: usize) {
         let bytes = self.src.1.packed_bytes();
         let size = bytes.div_ceil(count).next_multiple_of(LINE_BYTES);
         let piece = (index * size).min(bytes)..((index + 1) * size).min(bytes);
@@ -65,7 +59,46 @@ impl Packing {
             }
         }
     }
+}
 
+/// Many small copies within host memory. A piece is some of them.
+pub(super) struct Packings {
+    /// The layouts of each group of members, and the number of its first.
+    groups: Vec<(usize, Packing)>,
+    addresses: Vec<[usize; 2]>,
+    cost: usize,
+}
+
+impl Packings {
+    pub fn new(members: &TransferList) -> Result<Self, Violation> {
+        let mut all = Self { groups: Vec::new(), addresses: Vec::with_capacity(members.len()), cost: 0 };
+        for group in members.groups() {
+            let packing = Packing::new(group.like, false)?;
+            all.groups.push((all.addresses.len(), packing));
+            all.addresses.extend(group.addresses);
+            all.cost = all.cost.saturating_add(packing.cost().saturating_mul(group.addresses.len()));
+        }
+        Ok(all)
+    }
+}
+
+impl Pieces for Packings {
+    fn cost(&self) -> usize {
+        self.cost
+    }
+
+    unsafe fn copy_piece(&self, index: usize, count: usize) {
+        for member in index * self.addresses.len() / count..(index + 1) * self.addresses.len() / count {
+            let (_, mut packing) =
+                self.groups[self.groups.partition_point(|(first, _)| *first <= member) - 1];
+            [packing.src.0, packing.dst.0] = self.addresses[member];
+            // SAFETY: the caller's promise.
+            unsafe { packing.copy_piece(0, 1) };
+        }
+    }
+}
+
+impl Packing {
     /// Collects short rows in the cache, so that they too can be streamed out as whole lines.
     ///
     /// # Safety

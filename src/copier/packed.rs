@@ -1,6 +1,6 @@
 //! The route between the device and pinned memory by way of packed rows on the device.
 
-use super::boxes::{chunks, packed_in};
+use super::boxes::{by_way_of, chunks};
 use super::kernels::Kernels;
 use super::staging::{IfOwn, Staging};
 use crate::block::Transfer;
@@ -8,7 +8,7 @@ use crate::runtime::error::Error;
 use crate::runtime::memory::kind;
 use crate::runtime::submit::Call;
 
-/// Queues the copy, by one kernel alone if another stream has the staging buffer.
+/// Queues the copy, by one kernel alone if other streams have the staging buffers.
 ///
 /// # Safety
 /// As for [`Call::copy`], and the packed route carries the copy.
@@ -24,9 +24,7 @@ pub(super) unsafe fn copy(
     };
     let buffer = lease.for_device();
     for chunk in chunks(transfer, |_| staging.buffer_bytes) {
-        let chunk = chunk?;
-        let middle = packed_in(buffer, chunk.src())?;
-        for step in [Transfer::new(*chunk.src(), middle)?, Transfer::new(middle, *chunk.dst())?] {
+        for step in by_way_of(&chunk?, buffer)? {
             let step = step.merged()?;
             // SAFETY: the caller's promise, and the lease keeps other streams from the buffer.
             unsafe {

@@ -1,21 +1,28 @@
-//! Threads that share the pieces of one [`Packing`] at a time with their caller.
+//! Threads that share the pieces of one job at a time with their caller.
 //!
 //! Each thread has a lane of pieces, and takes from the other lanes once its own is empty. It touches a job
 //! only after it has claimed a piece, and the caller stays until every claimed piece is done. So the caller
 //! never waits for a thread to wake, and a late thread finds nothing to claim.
+//!
+//! When other programs keep the cores busy, a worker may lose its core while it holds a piece, and the caller
+//! then waits for milliseconds. After such a wait, callers work alone for a while.
 
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
 use super::cache;
-use super::pack::Packing;
 
-/// How long a worker looks for the next job before it sleeps: longer than a chunk takes to cross the bus.
-const PATIENCE: Duration = Duration::from_micros(200);
+/// How long a worker looks for the next job before it sleeps: about as long as it takes to wake.
+const PATIENCE: Duration = Duration::from_micros(60);
+/// No piece takes this long on a core of its own.
+const STRAGGLING: Duration = Duration::from_millis(1);
+/// Callers work alone for so many times as long as a straggler made one wait, which bounds the time lost.
+const ALONE_FOR_WAITS: u32 = 32;
+const LONGEST_ALONE: Duration = Duration::from_secs(1);
 /// Work that costs less is over before a sleeping thread could help.
 const WAKING_COST: usize = 512 << 10;
 /// The least work that is worth a thread that is awake, and the least that is worth a claim.
@@ -25,6 +32,19 @@ const MOST_PIECES_EACH: usize = 32;
 /// A waker pays for each thread that it wakes. So the caller wakes one, and each worker this many.
 const WAKES_EACH: usize = 4;
 
+/// A copy within host memory that threads can share.
+pub(super) trait Pieces: Sync {
+    /// What it costs, in bytes of a plain copy.
+    fn cost(&self) -> usize;
+
+    /// Copies one of `count` pieces, which share no byte and together make the copy.
+    ///
+    /// # Safety
+    /// The host may read the source and write the destination, and no one else copies this piece. This
+    /// thread calls `finish_streaming` before anything else touches the piece.
+    unsafe fn copy_piece(&self, index: usize, count: usize);
+}
+
 pub(super) struct Pool {
     shared: Arc<Shared>,
     workers: Vec<JoinHandle<()>>,
@@ -32,11 +52,14 @@ pub(super) struct Pool {
     is_taken: AtomicBool,
     /// A forked child has the workers' handles, but not the workers.
     process: u32,
+    created: Instant,
+    /// The microseconds after `created` until which callers work alone.
+    alone_until: AtomicU64,
 }
 
 #[derive(Clone, Copy)]
 struct Job {
-    packing: Packing,
+    pieces: *const dyn Pieces,
     lanes: usize,
     pieces_each: usize,
 }
@@ -67,6 +90,8 @@ struct Shared {
 
 // SAFETY: `job` is written only while no piece is unfinished, and read only by the holder of one.
 unsafe impl Sync for Shared {}
+// SAFETY: the job's pointer stands for a shared borrow of something that is `Sync`.
+unsafe impl Send for Job {}
 
 impl Pool {
     /// A pool of `threads` with the caller, or of fewer if the system refuses some.
@@ -80,11 +105,32 @@ impl Pool {
             Some(worker)
         };
         let workers = (1..threads).map_while(spawn).collect();
-        Self { workers, shared, is_taken: AtomicBool::new(false), process: std::process::id() }
+        let (is_taken, alone_until) = Default::default();
+        Self { workers, shared, is_taken, process: std::process::id(), created: Instant::now(), alone_until }
     }
 
     fn lanes_for(&self, cost: usize) -> usize {
-        (cost / LANE_COST).clamp(1, self.workers.len() + 1)
+        let is_crowded = self.micros_in(Duration::ZERO) < self.alone_until.load(Relaxed);
+        if is_crowded { 1 } else { (cost / LANE_COST).clamp(1, self.workers.len() + 1) }
+    }
+
+    fn micros_in(&self, later: Duration) -> u64 {
+        (self.created.elapsed() + later).as_micros() as u64
+    }
+
+    /// Waits for the pieces that workers hold. It sleeps before long, since one of them may need this core.
+    fn wait_for_workers(&self) {
+        let (is_done, start) = (|| self.shared.unfinished.0.load(Acquire) == 0, Instant::now());
+        if spin_until(is_done, start) {
+            return;
+        }
+        while !is_done() {
+            thread::sleep(PATIENCE);
+        }
+        if start.elapsed() >= STRAGGLING {
+            self.alone_until
+                .store(self.micros_in(LONGEST_ALONE.min(start.elapsed() * ALONE_FOR_WAITS)), Relaxed);
+        }
     }
 
     /// Starts to wake as many workers as work of this cost can keep busy.
@@ -98,34 +144,49 @@ impl Pool {
         }
     }
 
-    /// Carries out `packing`. The calling thread runs `first`, and then helps. While the workers have another
+    /// Wakes workers, and carries out `pieces`.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run).
+    pub unsafe fn run_all(&self, pieces: &impl Pieces) {
+        self.wake_workers(pieces.cost());
+        // SAFETY: the caller's promise.
+        unsafe { self.run(pieces, || ()) }
+    }
+
+    /// Carries out `pieces`. The calling thread runs `first`, and then helps. While the workers have another
     /// caller's job, it does all the pieces itself.
     ///
     /// # Safety
     /// Until this returns or unwinds, the host may read the source and write the destination.
-    pub unsafe fn run<R>(&self, packing: Packing, first: impl FnOnce() -> R) -> R {
+    pub unsafe fn run<R>(&self, pieces: &impl Pieces, first: impl FnOnce() -> R) -> R {
         struct Join<'a>(&'a Pool, usize);
 
         impl Drop for Join<'_> {
             fn drop(&mut self) {
                 self.0.shared.work(0, self.1);
-                spin_until(|| self.0.shared.unfinished.0.load(Acquire) == 0, || true);
+                self.0.wait_for_workers();
                 self.0.is_taken.store(false, Release);
             }
         }
 
-        if self.is_taken.swap(true, Acquire) {
+        let (shared, lanes) = (&*self.shared, self.lanes_for(pieces.cost()));
+        if lanes == 1 || self.is_taken.swap(true, Acquire) {
             let result = first();
-            // SAFETY: the caller's promise, and nobody else has this packing.
-            unsafe { packing.copy_piece(0, 1) };
+            // SAFETY: the caller's promise, and nobody else has these pieces.
+            unsafe { pieces.copy_piece(0, 1) };
             cache::finish_streaming();
             return result;
         }
 
-        let (shared, lanes) = (&*self.shared, self.lanes_for(packing.cost()));
-        let pieces_each = (packing.cost() / lanes / PIECE_COST).clamp(1, MOST_PIECES_EACH);
-        // SAFETY: `is_taken` keeps other callers out, and the last job has no unfinished piece.
-        unsafe { *shared.job.0.get() = Some(Job { packing, lanes, pieces_each }) };
+        let pieces_each = (pieces.cost() / lanes / PIECE_COST).clamp(1, MOST_PIECES_EACH);
+        // SAFETY: `is_taken` keeps other callers out, and the last job has no unfinished piece. The pointer's
+        // lifetime is erased, and `Join` keeps the borrow until the last piece is finished.
+        unsafe {
+            let pieces =
+                std::mem::transmute::<*const (dyn Pieces + '_), *const (dyn Pieces + 'static)>(pieces);
+            *shared.job.0.get() = Some(Job { pieces, lanes, pieces_each });
+        }
         shared.unfinished.0.store(lanes * pieces_each, Relaxed);
         let _join = Join(self, lanes);
         shared.lanes[..lanes]
@@ -156,8 +217,8 @@ impl Shared {
                 // SAFETY: this thread alone holds the piece, and `run` keeps the job valid until it is
                 // counted as finished below.
                 unsafe {
-                    if let Some(Job { packing, lanes, pieces_each }) = &*self.job.0.get() {
-                        packing.copy_piece((lane + 1) * pieces_each - left, lanes * pieces_each);
+                    if let Some(Job { pieces, lanes, pieces_each }) = *self.job.0.get() {
+                        (*pieces).copy_piece((lane + 1) * pieces_each - left, lanes * pieces_each);
                     }
                 }
                 done += 1;
@@ -181,11 +242,9 @@ impl Shared {
             self.wake_after(own);
             // A thread that comes late finds its own lane emptied, and can still help with the others.
             self.work(own, self.lanes.len());
-            let mut idle_since = Instant::now();
-            while spin_until(|| lane.has_work(), || idle_since.elapsed() < PATIENCE) {
+            while spin_until(|| lane.has_work(), Instant::now()) {
                 self.wake_after(own);
                 self.work(own, self.lanes.len());
-                idle_since = Instant::now();
             }
             lane.is_awake.store(false, Release);
         }
@@ -202,21 +261,18 @@ impl Shared {
     }
 }
 
-/// Whether `is_ready` came true while `goes_on`. It yields now and then, in case the thread that it waits
-/// for needs this core.
-fn spin_until(is_ready: impl Fn() -> bool, goes_on: impl Fn() -> bool) -> bool {
-    loop {
-        for _ in 0..128 {
+/// Whether `is_ready` came true within [`PATIENCE`] of `start`. It does not yield, which on a busy core would
+/// cost a whole time slice.
+fn spin_until(is_ready: impl Fn() -> bool, start: Instant) -> bool {
+    while start.elapsed() < PATIENCE {
+        for _ in 0..32 {
             if is_ready() {
                 return true;
             }
             std::hint::spin_loop();
         }
-        if !goes_on() {
-            return false;
-        }
-        thread::yield_now();
     }
+    is_ready()
 }
 
 impl Drop for Pool {
@@ -235,6 +291,7 @@ mod tests {
     use super::*;
     use crate::IntoView;
     use crate::block::Transfer;
+    use crate::copier::pack::Packing;
 
     #[test]
     fn a_job_is_finished_on_every_way_out_and_then_the_workers_sleep() {
@@ -246,12 +303,15 @@ mod tests {
             let packing = Packing::new(&Transfer::new(from.region(), to.region()).unwrap(), true).unwrap();
             pool.wake_workers(packing.cost());
             // SAFETY: nothing else touches the vectors during the call.
-            let run = || unsafe { pool.run(packing, || assert!(!panics, "on purpose")) };
+            let run = || unsafe { pool.run(&packing, || assert!(!panics, "on purpose")) };
             assert_eq!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).is_err(), panics);
             assert!(dst == src);
         }
         let is_asleep = || pool.shared.lanes.iter().all(|lane| !lane.is_awake.load(Acquire));
         let start = Instant::now();
-        assert!(spin_until(is_asleep, || start.elapsed() < Duration::from_secs(60)));
+        while !is_asleep() {
+            assert!(start.elapsed() < Duration::from_secs(60));
+            thread::sleep(PATIENCE);
+        }
     }
 }

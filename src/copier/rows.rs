@@ -12,6 +12,7 @@ const AHEAD_ROWS: usize = 48;
 const AHEAD_BYTES: usize = 2048;
 
 /// Evenly spaced rows. Its methods are unsafe: the rows must be readable at `src` and writable at `dst`.
+/// The source's may overlap, and its pitch may have wrapped round to go backwards.
 #[derive(Clone, Copy)]
 pub(super) struct Run {
     pub src: *const u8,
@@ -57,9 +58,9 @@ impl Run {
     /// Copies several rows at a step, if they share a line and the processor can. Says how many it did.
     #[cfg(all(target_arch = "x86_64", not(miri)))]
     unsafe fn dense(self) -> usize {
-        let each = LINE_BYTES / self.src_pitch.max(self.dst_pitch);
+        let each = LINE_BYTES / self.src_pitch.max(self.dst_pitch).max(1);
         let can = || is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vbmi2");
-        if each < 2 || self.rows < 4 * each || !can() {
+        if each < 2 || self.src_pitch < self.width || self.rows < 4 * each || !can() {
             return 0;
         }
         let mask =
@@ -141,7 +142,7 @@ impl Run {
         let turn = if self.rows > 1 { width - rest } else { width };
         let ahead = |pitch: usize, x: usize| {
             let step = skip.wrapping_mul(pitch).wrapping_add(x + rest);
-            if x < turn { step } else { step.wrapping_add(pitch - width) }
+            if x < turn { step } else { step.wrapping_add(pitch.wrapping_sub(width)) }
         };
         for Self { src, dst, .. } in (0..self.rows).map(|y| self.after(y)) {
             let prefetch = |x, dst_too: bool| {

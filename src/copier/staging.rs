@@ -5,14 +5,15 @@
 
 use std::collections::VecDeque;
 
+use crate::geometry::Pitched;
 use crate::raw::EventFlags;
 use crate::runtime::context::{Context, RawEvent};
 use crate::runtime::error::Error;
 use crate::runtime::memory::Buffer;
-use crate::runtime::memory::kind::Kind;
+use crate::runtime::memory::kind::{self, Kind};
 use crate::runtime::submit::Call;
 use crate::runtime::sync::{Mutex, lock};
-use crate::view::Region;
+use crate::view::{Memory, Region};
 
 pub(super) struct Staging<K: Kind> {
     /// The buffers that no call has borrowed, least recently used first.
@@ -49,6 +50,7 @@ impl<K: Kind> Staging<K> {
     pub fn new(
         context: &Context,
         count: usize,
+        buffer_bytes: usize,
         allocate: impl Fn() -> Result<Buffer<u8, K>, Error>,
     ) -> Result<Self, Error> {
         let slot = |_| {
@@ -56,7 +58,6 @@ impl<K: Kind> Staging<K> {
             Ok(Slot { buffer, event, state: State::Idle })
         };
         let parked: VecDeque<_> = (0..count).map(slot).collect::<Result<_, Error>>()?;
-        let buffer_bytes = parked.front().map_or(0, |slot| slot.buffer.extent().width);
         Ok(Self { parked: Mutex::new(parked), buffer_bytes })
     }
 
@@ -83,6 +84,32 @@ impl<K: Kind> Staging<K> {
             lease.wait()?;
         }
         Ok(Some(lease))
+    }
+}
+
+impl Staging<kind::Device> {
+    /// Lends `steps` a buffer, or else a temporary one of up to that size for `wanted_bytes`.
+    pub fn lend(
+        &self,
+        call: &Call,
+        wanted_bytes: usize,
+        steps: impl FnOnce(Region) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        match self.take(call, IfOwn::Share)? {
+            Some(mut lease) => steps(lease.for_device()).and_then(|()| lease.record()),
+            None => call.with_temporary(wanted_bytes.min(self.buffer_bytes), steps),
+        }
+    }
+
+    /// A stand-in for a buffer, to check steps with before anything is queued.
+    pub fn imagined(&self) -> Region<'static> {
+        const ALIGNED_ADDRESS: usize = 1 << 20;
+        Region {
+            memory: Memory::Device,
+            base: ALIGNED_ADDRESS,
+            layout: Pitched::of_bytes(self.buffer_bytes),
+            owner: None,
+        }
     }
 }
 

@@ -9,23 +9,32 @@ use super::staging::{IfOwn, Staging};
 use crate::raw::HostPtr;
 use crate::runtime::error::Error;
 use crate::runtime::memory::kind;
-use crate::runtime::submit::Call;
+use crate::runtime::submit::{Call, Group};
+use crate::violation::Violation;
 
 /// Enough blocks to fill a device, which bounds one member's part of the table.
 const MOST_PARTS: usize = 2048;
+
+/// A shape for addresses that have all the low bits of the real ones suits every member.
+fn shape_of(group: &Group) -> Result<Shape, Violation> {
+    let bits = group.addresses.iter().fold([0; 2], |bits, pair| [bits[0] | pair[0], bits[1] | pair[1]]);
+    let like = group.like.merged()?.at(bits);
+    Ok(Shape::of(like.src(), like.dst()))
+}
 
 /// Queues the members in as few launches as the size of a staging buffer allows. While no buffer is idle, the
 /// addresses go in the launches' own arguments.
 ///
 /// # Safety
-/// The kernel route carries each member in its run's shape, as [`Kernels::copy`] demands.
-pub(super) unsafe fn launch<Member>(
+/// The kernel route carries each member, as [`Kernels::copy`] demands.
+pub(super) unsafe fn launch<'l, 'a: 'l>(
     kernels: &Kernels,
     staging: &Staging<kind::Pinned>,
     call: &Call,
-    runs: &[(Shape, &[Member])],
-    addresses: impl Fn(&Member) -> [usize; 2],
+    groups: impl Iterator<Item = Group<'l, 'a>>,
 ) -> Result<(), Error> {
+    let runs: Vec<_> =
+        groups.map(|group| Ok((shape_of(&group)?, group.addresses))).collect::<Result<_, Violation>>()?;
     let room = (staging.buffer_bytes - size_of::<Shape>()) / size_of::<Task>();
     let parts = |shape: &Shape| shape.blocks().min(MOST_PARTS).min(room);
     let Some(&(usual, _)) = runs.iter().max_by_key(|(_, members)| members.len()) else { return Ok(()) };
@@ -35,7 +44,7 @@ pub(super) unsafe fn launch<Member>(
         let Some(mut lease) = staging.take(call, IfOwn::GiveUp)? else {
             for list in members.chunks(LISTED_MEMBERS) {
                 // SAFETY: the caller's promise.
-                unsafe { kernels.copy_list(call, list.iter().map(&addresses), shape, parts(&shape))? };
+                unsafe { kernels.copy_list(call, list.iter().copied(), shape, parts(&shape))? };
             }
             current = runs.next();
             continue;
@@ -46,7 +55,7 @@ pub(super) unsafe fn launch<Member>(
         };
         let mut table = Table { free, tasks: 0, usual };
         while let Some((shape, members)) = &mut current {
-            let fitted = table.push(shape, members.iter().map(&addresses), parts(shape));
+            let fitted = table.push(shape, members.iter().copied(), parts(shape));
             *members = &members[fitted..];
             if !members.is_empty() {
                 break;

@@ -3,20 +3,32 @@
 
 mod axes;
 mod extent;
+#[cfg(feature = "copier")]
+mod mapping;
 mod merge;
 mod overlap;
 mod pitched;
 mod shape;
 mod strides;
 
+#[cfg(feature = "copier")]
+pub(crate) use axes::MOST_AXES;
 pub(crate) use axes::{Axes, Part};
 pub use extent::{Axis, Extent, Origin};
+#[cfg(all(feature = "copier", test))]
+pub(crate) use mapping::tests::random_copy;
+#[cfg(feature = "copier")]
+pub(crate) use mapping::{CopyAxis, Mapping, fitting};
 pub(crate) use merge::merge_axes;
 pub(crate) use overlap::{boxes_overlap, pitched_overlap};
 pub use pitched::Pitched;
 pub use shape::Shape;
 
 use crate::violation::{Rule, Violation};
+
+/// Drivers may refuse a pitch or a row count above this.
+#[cfg(feature = "driver")]
+pub(crate) const MOST_PITCH: usize = i32::MAX as usize;
 
 /// Turns the `None` of a checked operation into a refusal that names the quantity.
 #[inline]

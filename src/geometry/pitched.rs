@@ -54,6 +54,12 @@ impl Pitched {
         Self { element_bytes, extent: slice.len().into(), pitch_bytes, slice_height: 1 }
     }
 
+    /// One row of bytes.
+    #[cfg(feature = "copier")]
+    pub(crate) fn of_bytes(bytes: usize) -> Self {
+        Self { element_bytes: 1, extent: bytes.into(), pitch_bytes: bytes, slice_height: 1 }
+    }
+
     /// The size of one element.
     #[inline]
     pub const fn element_bytes(&self) -> usize {

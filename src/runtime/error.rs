@@ -3,6 +3,7 @@
 use crate::driver::DriverError;
 use crate::raw::*;
 use crate::view::ForeignError;
+use crate::violation::{Rule, Violation};
 
 /// After these faults, the header says, the context takes no more work. They are sticky: every later call
 /// gives the same code.
@@ -25,7 +26,6 @@ const FAULTS: [CUresult; 13] = [
 /// The context is gone: the process is exiting, this is a forked child, or someone destroyed it.
 const ENDINGS: [CUresult; 3] =
     [CUDA_ERROR_DEINITIALIZED, CUDA_ERROR_NOT_INITIALIZED, CUDA_ERROR_CONTEXT_IS_DESTROYED];
-use crate::violation::{Rule, Violation};
 
 /// Why a call failed.
 ///
@@ -128,6 +128,16 @@ pub enum Error {
         /// The parameter's size.
         declared_bytes: usize,
     },
+    /// The ends of a strided copy differ in shape. Its [`rule`](Self::rule) is [`Rule::ExtentMismatch`].
+    #[error(
+        "the source has the shape {src:?}, but the destination {dst:?}; permute, slice or reshape one to match"
+    )]
+    ShapeMismatch {
+        /// The source's shape, outermost axis first.
+        src: Vec<usize>,
+        /// The destination's shape.
+        dst: Vec<usize>,
+    },
     /// The host could not allocate memory.
     #[error("the host cannot allocate {0} B")]
     OutOfHostMemory(usize),
@@ -168,6 +178,7 @@ impl Error {
     pub const fn rule(&self) -> Option<Rule> {
         match self {
             Self::Refused(violation) => Some(violation.rule),
+            Self::ShapeMismatch { .. } => Some(Rule::ExtentMismatch),
             _ => None,
         }
     }

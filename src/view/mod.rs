@@ -21,6 +21,8 @@ pub(crate) use owner::Owner;
 pub(crate) use owner::{ForeignError, UsedOn};
 pub(crate) use region::{Memory, Region};
 use space::{Access, Host, Linear, Shared, Space, Unique};
+#[cfg(feature = "copier")]
+pub(crate) use strided::StridedRegion;
 pub use strided::{Strided, StridedBase, StridedMut};
 
 use crate::geometry::{Axis, Extent, Origin, Pitched};

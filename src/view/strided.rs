@@ -8,7 +8,7 @@ use bytemuck::Pod;
 
 use super::space::{Access, Device, Host, Linear, Shared, Unique};
 use super::{IntoView, Memory, Owner, Region, ViewBase};
-use crate::geometry::{Axes, Part, no_overflow};
+use crate::geometry::{Axes, Part, Pitched, no_overflow};
 use crate::raw::{CUdeviceptr, HostPtr};
 use crate::violation::{Rule, Violation};
 
@@ -58,6 +58,15 @@ impl<'a> StridedRegion<'a> {
     pub fn of_box(region: &Region<'a>) -> Self {
         let Region { memory, base, owner, .. } = *region;
         Self { memory, base, axes: Axes::of_box(&region.layout), owner }
+    }
+
+    pub const fn part(&self, (offset, axes): Part) -> Self {
+        Self { base: self.base.wrapping_add_signed(offset), axes, ..*self }
+    }
+
+    /// A box in the same memory.
+    pub const fn as_box(&self, base: usize, layout: Pitched) -> Region<'a> {
+        Region { memory: self.memory, base, layout, owner: self.owner }
     }
 }
 
@@ -147,9 +156,8 @@ impl<'a, T: Pod, S: Linear, A: Access> StridedBase<'a, T, S, A> {
     }
 
     /// A tensor of some of this one's elements. Callers consume `self` and never hand out a byte twice.
-    fn part(&self, (offset, axes): Part) -> Self {
-        let base = self.region.base.wrapping_add_signed(offset);
-        Self { region: StridedRegion { base, axes, ..self.region }, types: PhantomData }
+    const fn part(&self, part: Part) -> Self {
+        Self { region: self.region.part(part), types: PhantomData }
     }
 
     /// The length of each axis, outermost first.
@@ -284,13 +292,12 @@ impl<'a, T: Pod, S: Linear, A: Access> From<ViewBase<'a, T, S, A>> for StridedBa
 }
 
 /// The last axis is x, and all before the last two make z. It takes the strides that
-/// [`Pitched::from_strides`](crate::Pitched::from_strides) does.
+/// [`Pitched::from_strides`] does.
 impl<'a, T: Pod, S: Linear, A: Access> TryFrom<StridedBase<'a, T, S, A>> for ViewBase<'a, T, S, A> {
     type Error = Violation;
 
     fn try_from(tensor: StridedBase<'a, T, S, A>) -> Result<Self, Violation> {
-        let StridedRegion { memory, base, axes, owner } = tensor.region;
-        Ok(Self::part(Region { memory, base, layout: axes.to_box()?, owner }))
+        Ok(Self::part(tensor.region.as_box(tensor.region.base, tensor.region.axes.to_box()?)))
     }
 }
 

@@ -21,6 +21,16 @@ impl Side {
             Self::Destination => Self::Source,
         }
     }
+
+    /// The source and the destination, from this side's end and the other's.
+    #[cfg(feature = "copier")]
+    #[inline]
+    pub(crate) const fn pair<T>(self, own: T, other: T) -> [T; 2] {
+        match self {
+            Self::Source => [own, other],
+            Self::Destination => [other, own],
+        }
+    }
 }
 
 /// A broken rule, with the numbers that broke it. It prints as one line that ends with the fix.

@@ -86,6 +86,7 @@ super::declare::rules! {
         WrongResult("from an array to device memory, only about the first 32 KiB of such a row arrive");
     PackedVideoCopy: "{field} {value:format} is packed video, which the driver copies correctly only to and from the host",
         "use an end tagged HOST", WrongResult("copies to and from device memory and other arrays deliver the wrong bytes");
+    BoxesOverlap: "{field} {value} overlaps box {limit}, so either might be written last", "move one, or scatter them in two calls", Request;
     BatchDependency: "{field} {value} touches bytes that member {limit} writes", "put them in separate batches",
         Header("the members of a batch run in no order");
     BatchNullStream: "a batch cannot run on the {field}", "use a stream of your own", Refused;

@@ -67,8 +67,8 @@ fn a_small_pageable_copy_behind_a_busy_stream_does_not_hold_up_the_drivers_own()
     let scene = Scene::new()?;
     let (ctx, gate, bytes) = (&scene.ctx, scene.gate()?, &*random::<u8>(8 << 20, 3).leak());
     let (copier, busy, mut stuck, mut device) =
-        (Copier::new(ctx)?, ctx.stream()?, ctx.buffer(512 << 10)?, ctx.buffer(bytes.len())?);
-    let few = &bytes[..512 << 10];
+        (Copier::new(ctx)?, ctx.stream()?, ctx.buffer(96 << 10)?, ctx.buffer(bytes.len())?);
+    let few = &bytes[..96 << 10];
     assert_eq!(copier.plan(few, &mut stuck)?.route(), Route::Driver);
     gate.hold_up(&busy)?;
     copier.queue(&busy, few, &mut stuck)?;

@@ -3,29 +3,34 @@
 use std::fmt;
 
 use super::kernels::{WORD_BYTES, fills_bus, unit_bytes};
-use crate::block::Transfer;
-use crate::geometry::{Extent, Pitched};
+use crate::block::{StridedCopy, Transfer};
+use crate::geometry::{Extent, MOST_AXES, Pitched};
 use crate::runtime::error::Error;
+use crate::view::Region;
+use crate::violation::Side;
 
 /// A way to carry out a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Route {
-    /// One driver call, on the merged box. It carries any copy.
+    /// One driver call, on the merged box. It carries any copy, though a strided one may take a call for
+    /// each row.
     Driver,
     /// One kernel launch, within the device or between it and a pinned buffer.
     Kernel,
     /// A kernel packs or unpacks the rows in device memory, and they cross to or from a pinned buffer
-    /// without gaps.
+    /// without gaps. A strided view in another context goes this way too.
     Packed,
     /// Threads pack or unpack borrowed host memory in pinned chunks, which cross to or from the device or an
     /// array meanwhile.
     Pipeline,
+    /// Threads copy a strided view within host memory, in blocks that fit the cache.
+    Threads,
 }
 
 impl Route {
     /// Every route.
-    pub const ALL: &[Self] = &[Self::Driver, Self::Kernel, Self::Packed, Self::Pipeline];
+    pub const ALL: &[Self] = &[Self::Driver, Self::Kernel, Self::Packed, Self::Pipeline, Self::Threads];
 }
 
 impl fmt::Display for Route {
@@ -35,6 +40,7 @@ impl fmt::Display for Route {
             Self::Kernel => "kernel",
             Self::Packed => "packed",
             Self::Pipeline => "pipeline",
+            Self::Threads => "threads",
         })
     }
 }
@@ -77,6 +83,9 @@ enum Reason {
     PerRow,
     SmallUnits,
     Pageable,
+    NoBlock,
+    TurnedOnDevice,
+    OnHost,
 }
 
 /// The route of one copy, and the reason for it. It prints as one line.
@@ -85,10 +94,18 @@ pub struct Plan {
     route: Route,
     reason: Reason,
     ends: [End; 2],
-    /// The box once contiguous axes are merged, with its width in bytes.
-    bytes: Extent,
+    merged: Merged,
     /// Why there are no kernels, where that decided the route.
     cause: Option<Error>,
+}
+
+/// A copy once contiguous axes are merged.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Merged {
+    /// Its width counts bytes.
+    Box(Extent),
+    /// The bytes of a run, and the length of each axis, innermost first. Those that it lacks are 1.
+    Strided(usize, [usize; MOST_AXES]),
 }
 
 /// What the planner may use.
@@ -101,23 +118,61 @@ pub(super) struct PlanOptions<'a> {
 impl Plan {
     /// The plan for a merged copy between these `ends`.
     pub(super) fn new(transfer: &Transfer, ends: [End; 2], options: PlanOptions) -> Self {
-        let (mut route, mut reason) = match options.forced {
+        let merged = Merged::Box(Extent { width: transfer.src().layout.row_bytes(), ..transfer.extent() });
+        let choice = match options.forced {
             _ if transfer.is_empty() => (Route::Driver, Reason::Empty),
-            Some(route) if carries(route, ends) => (route, Reason::Forced),
-            Some(route) => (Route::Driver, Reason::CannotForce(route)),
+            Some(route) => forcing(route, carries(route, ends)),
             None => fastest(transfer, ends),
         };
+        Self::of(choice, ends, merged, options)
+    }
+
+    /// The plan for a copy that no block can say.
+    pub(super) fn of_strided(copy: &StridedCopy, ends: [End; 2], options: PlanOptions) -> Self {
+        let mut lengths = [1; MOST_AXES];
+        lengths.iter_mut().zip(copy.mapping.axes()).for_each(|(length, axis)| *length = axis.length);
+        let is_on_host = copy.covers.iter().all(Region::is_on_host);
+        let carries = |route| match route {
+            Route::Threads => is_on_host,
+            Route::Packed if ends.contains(&End::Remote) => !is_on_host,
+            _ => carries(route, ends),
+        };
+        let choice = match options.forced {
+            Some(route) => forcing(route, carries(route)),
+            None if is_on_host => (Route::Threads, Reason::OnHost),
+            None if carries(Route::Pipeline) => (Route::Pipeline, Reason::Pageable),
+            None if carries(Route::Kernel)
+                && (!carries(Route::Packed) || copy.mapping.bytes(Side::Destination) <= DIRECT_BYTES) =>
+            {
+                (Route::Kernel, Reason::NoBlock)
+            }
+            None => (Route::Packed, Reason::TurnedOnDevice),
+        };
+        Self::of(choice, ends, Merged::Strided(copy.mapping.run_bytes, lengths), options)
+    }
+
+    fn of((route, reason): (Route, Reason), ends: [End; 2], merged: Merged, options: PlanOptions) -> Self {
         let cause = options.no_kernels.filter(|_| matches!(route, Route::Kernel | Route::Packed)).cloned();
-        if cause.is_some() {
-            (route, reason) = (Route::Driver, Reason::NoKernels);
-        }
-        let bytes = Extent { width: transfer.src().layout.row_bytes(), ..transfer.extent() };
-        Self { route, reason, ends, bytes, cause }
+        let (route, reason) =
+            if cause.is_some() { (Route::Driver, Reason::NoKernels) } else { (route, reason) };
+        Self { route, reason, ends, merged, cause }
+    }
+
+    /// The plan of a step between a tensor and device memory, as that of the whole copy with an array.
+    pub(super) const fn beside_array(mut self, array_side: Side) -> Self {
+        self.ends[array_side as usize] = End::Array;
+        self
+    }
+
+    /// The side that is furthest from this context's kernels.
+    pub(super) fn far_side(&self) -> Side {
+        let distance = |end| [End::Pinned, End::Pageable, End::Remote].iter().position(|&far| far == end);
+        if distance(self.ends[0]) >= distance(self.ends[1]) { Side::Source } else { Side::Destination }
     }
 
     /// Whether the copy is left to the driver for being small, and goes through the driver's own staging buffers.
     pub(super) fn takes_driver_staging(&self) -> bool {
-        let Extent { width, height, depth } = self.bytes;
+        let Merged::Box(Extent { width, height, depth }) = self.merged else { return false };
         self.reason == Reason::Small
             && carries(Route::Pipeline, self.ends)
             && (self.ends[1] == End::Pageable || width * height * depth > INLINE_UPLOAD_BYTES)
@@ -137,11 +192,18 @@ pub(super) fn carries(route: Route, ends: [End; 2]) -> bool {
         Route::Kernel => joins(Device, Device) || joins(Device, Pinned),
         Route::Packed => joins(Device, Pinned),
         Route::Pipeline => joins(Pageable, Device) || joins(Pageable, Array),
+        Route::Threads => false,
     }
 }
 
-/// Below this size the driver stages pageable memory as fast as threads that must first wake.
-const STAGED_BYTES: usize = 768 << 10;
+const fn forcing(route: Route, is_carried: bool) -> (Route, Reason) {
+    if is_carried { (route, Reason::Forced) } else { (Route::Driver, Reason::CannotForce(route)) }
+}
+
+/// Up to this size a strided copy crosses the bus in the kernel that turns it, which saves a call.
+const DIRECT_BYTES: usize = 64 << 10;
+/// Below these sizes the driver stages an upload and a download of pageable memory as fast as the pipeline does.
+const STAGED_BYTES: [usize; 2] = [192 << 10, 64 << 10];
 /// The driver keeps an upload of up to this size with the stream's commands.
 const INLINE_UPLOAD_BYTES: usize = 64 << 10;
 /// The rows that cost the driver as much as the extra calls of the pipeline, a launch and the packed route.
@@ -167,7 +229,9 @@ fn is_wide(transfer: &Transfer) -> bool {
 fn fastest(transfer: &Transfer, ends: [End; 2]) -> (Route, Reason) {
     let layout = &transfer.src().layout;
     if carries(Route::Pipeline, ends) {
-        if layout.packed_bytes() < STAGED_BYTES && rows(layout) <= PIPELINE_ROWS {
+        if layout.packed_bytes() < STAGED_BYTES[usize::from(ends[1] == End::Pageable)]
+            && rows(layout) <= PIPELINE_ROWS
+        {
             (Route::Driver, Reason::Small)
         } else {
             (Route::Pipeline, Reason::Pageable)
@@ -208,13 +272,18 @@ fn across_the_bus(transfer: &Transfer) -> (Route, Reason) {
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Extent { width, height, depth }, [src, dst]) = (self.bytes, self.ends.map(End::name));
-        write!(f, "{}: {width} B", self.route)?;
-        for (count, name) in [(height, "rows"), (depth, "slices")] {
-            if count != 1 {
-                write!(f, " x {count} {name}")?;
+        let (width, counts) = match self.merged {
+            Merged::Box(Extent { width, height, depth }) => {
+                (width, vec![(height, " rows"), (depth, " slices")])
             }
-        }
+            Merged::Strided(run_bytes, lengths) => (run_bytes, lengths.map(|length| (length, "")).to_vec()),
+        };
+        write!(f, "{}: {width} B", self.route)?;
+        counts
+            .iter()
+            .filter(|(count, _)| *count != 1)
+            .try_for_each(|(count, name)| write!(f, " x {count}{name}"))?;
+        let [src, dst] = self.ends.map(End::name);
         write!(f, " from {src} to {dst}, because ")?;
         f.write_str(match self.reason {
             Reason::Empty => "there is nothing to copy",
@@ -231,6 +300,9 @@ impl fmt::Display for Plan {
             Reason::PerRow => "the driver pays for each row",
             Reason::SmallUnits => "these rows would cross the bus in small pieces",
             Reason::Pageable => "the driver would stage it on one thread",
+            Reason::NoBlock => "no driver call can say these strides",
+            Reason::TurnedOnDevice => "the far end crosses best in its own order",
+            Reason::OnHost => "both ends are on the host",
         })?;
         self.cause.iter().try_for_each(|cause| write!(f, ": {cause}"))
     }

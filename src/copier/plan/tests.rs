@@ -74,9 +74,9 @@ fn no_plan_names_a_route_that_cannot_carry_its_copy() {
 
 #[test]
 fn a_plan_shows_the_merged_box() {
-    let extent = |extent, pitches| plan([Device; 2], extent, pitches, OPTIONS).bytes;
-    assert_eq!(extent((40, 1, 70), [48, 40]), (40, 70).into());
-    assert_eq!(extent((40, 90, 70), [48, 40]), (40, 90, 70).into());
+    let extent = |extent, pitches| plan([Device; 2], extent, pitches, OPTIONS).merged;
+    assert_eq!(extent((40, 1, 70), [48, 40]), Merged::Box((40, 70).into()));
+    assert_eq!(extent((40, 90, 70), [48, 40]), Merged::Box((40, 90, 70).into()));
     // As rows, these slices would have a pitch that drivers may refuse.
-    assert_eq!(extent((40, 1, 2), [1 << 30, 40]), (40, 1, 2).into());
+    assert_eq!(extent((40, 1, 2), [1 << 30, 40]), Merged::Box((40, 1, 2).into()));
 }

@@ -6,8 +6,11 @@ use std::{fmt, ptr};
 use bytemuck::Pod;
 
 use super::call::Call;
+use super::list::TransferList;
 use super::path::Target;
 use super::uses::Use;
+#[cfg(feature = "copier")]
+use crate::block::AnyCopy;
 use crate::block::Transfer;
 use crate::driver::{Driver, DriverError};
 use crate::raw::{CU_STREAM_LEGACY, CUDA_MEMCPY3D_BATCH_OP, CUstream, ULongLong};
@@ -15,7 +18,7 @@ use crate::runtime::error::Error;
 use crate::runtime::track::Usage;
 use crate::view::space::{Lasts, Unique};
 use crate::view::{IntoView, Region};
-use crate::violation::Violation;
+use crate::violation::{Rule, Violation};
 
 /// Copies that run in no particular order among themselves.
 ///
@@ -39,12 +42,10 @@ use crate::violation::Violation;
 #[derive(Default)]
 #[must_use = "a batch does nothing until it is submitted"]
 pub struct Batch<'a, 'scope> {
-    transfers: Vec<Transfer<'a>>,
-    uses: Vec<Use<'a>>,
-    /// Where in `uses` the last member's source and destination are.
-    last_uses: [usize; 2],
-    /// Whether a device's limits bear on any member.
-    meets_limits: bool,
+    blocks: TransferList<'a>,
+    /// The members that no block can say.
+    #[cfg(feature = "copier")]
+    strided: Vec<AnyCopy<'a>>,
     scope: PhantomData<&'scope ()>,
 }
 
@@ -63,72 +64,108 @@ impl<'a, 'scope> Batch<'a, 'scope> {
     ) -> Result<(), Violation> {
         let transfer = Transfer::new(src.into_view().region(), dst.into_view().region())?;
         if !transfer.is_empty() {
-            let last = self.transfers.last();
-            let [src_use, dst_use] = &mut self.last_uses;
-            note_end(&mut self.uses, src_use, last.map(Transfer::src), transfer.src(), Usage::Read);
-            note_end(&mut self.uses, dst_use, last.map(Transfer::dst), transfer.dst(), Usage::Write);
-            self.meets_limits |= !transfer.is_ordinary();
-            self.transfers.push(transfer);
+            self.blocks.push(transfer);
         }
         Ok(())
     }
 
     /// The number of copies that are not empty.
     pub fn len(&self) -> usize {
-        self.transfers.len()
+        self.blocks.len() + self.strided_ends().len()
     }
 
     /// Whether there is nothing to copy.
     pub fn is_empty(&self) -> bool {
-        self.transfers.is_empty()
+        self.len() == 0
     }
 
-    #[cfg(feature = "copier")]
-    pub(crate) fn transfers(&self) -> &[Transfer<'a>] {
-        &self.transfers
+    /// For each side of each strided member, a box that holds its bytes.
+    fn strided_ends(&self) -> impl ExactSizeIterator<Item = [Region<'a>; 2]> {
+        #[cfg(feature = "copier")]
+        return self.strided.iter().map(AnyCopy::covers);
+        #[cfg(not(feature = "copier"))]
+        std::iter::empty()
     }
 
-    /// Checks every member, and then has `issue` queue them. It may need `more` than their own uses.
-    pub(crate) fn submit_with(
+    /// Checks every block, and then has `issue` queue the members. It may need `more` than their own uses.
+    pub(crate) fn submit_with<'u>(
         &self,
         target: Target,
-        more: Option<Use>,
+        more: impl IntoIterator<Item = Use<'u>>,
         issue: impl FnOnce(&Call) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        if self.meets_limits {
-            self.transfers.iter().try_for_each(|transfer| transfer.check(target.context().limits()))?;
+        let (mut uses, mut last) = (Vec::from_iter(more), [None; 2]);
+        let mut note = |ends: [&Region<'a>; 2]| {
+            note_end(&mut uses, &mut last[0], ends[0], Usage::Read);
+            note_end(&mut uses, &mut last[1], ends[1], Usage::Write);
+        };
+        for group in self.blocks.groups() {
+            if !group.like.is_ordinary() {
+                group.iter().try_for_each(|member| member.check(target.context().limits()))?;
+            }
+            group.bounds().iter().take(group.addresses.len()).for_each(|member| note(member.ends()));
         }
-        if self.is_empty() {
-            return Ok(());
-        }
-        target.submit(&Vec::from_iter(self.uses.iter().copied().chain(more)), issue)
+        self.strided_ends().for_each(|ends| note(ends.each_ref()));
+        if self.is_empty() { Ok(()) } else { target.submit(&uses, issue) }
     }
 
     /// # Safety
     /// Borrowed host memory lasts as [`Target::submit`] demands. The target is no graph.
     pub(super) unsafe fn submit(&self, target: Target) -> Result<(), Error> {
+        if self.strided_ends().len() > 0 {
+            return Err(Rule::NeedsCopier.on("member").into());
+        }
         // SAFETY: the caller's promise, and views that are held together cannot conflict.
-        self.submit_with(target, None, |call| unsafe { call.copy_in_any_order(&self.transfers) })
+        self.submit_with(target, None, |call| unsafe { call.copy_in_any_order(self.blocks.iter()) })
     }
 }
 
-/// Adds the use of one `end` of a member. If the `last` member's lies in the same allocation, the use at `index`
+#[cfg(feature = "copier")]
+impl<'a> Batch<'a, '_> {
+    /// None of the `blocks` touches what another writes.
+    pub(crate) fn of_blocks(blocks: TransferList<'a>) -> Self {
+        Self { blocks, ..Self::default() }
+    }
+
+    /// The member's borrowed host memory outlives `'scope`.
+    pub(crate) fn push_any(&mut self, member: AnyCopy<'a>) {
+        match member {
+            AnyCopy::Block(transfer) if transfer.is_empty() => {}
+            AnyCopy::Block(transfer) => self.blocks.push(transfer),
+            _ => self.strided.push(member),
+        }
+    }
+
+    pub(crate) const fn blocks(&self) -> &TransferList<'a> {
+        &self.blocks
+    }
+
+    pub(crate) fn strided(&self) -> &[AnyCopy<'a>] {
+        &self.strided
+    }
+}
+
+/// The address of an end's owner, and whether the end is on the host.
+type Allocation = (Option<*const ()>, bool);
+
+/// Adds the use of one `end` of a member. If the `last` one on its side lies in the same allocation, that use
 /// grows to span both.
-#[inline(always)]
 fn note_end<'a>(
     uses: &mut Vec<Use<'a>>,
-    index: &mut usize,
-    last: Option<&Region>,
+    last: &mut Option<(Allocation, usize)>,
     end: &Region<'a>,
     usage: Usage,
 ) {
-    let keeper = |end: &Region| (end.owner.map(|owner| ptr::from_ref(owner).cast::<()>()), end.is_on_host());
-    if last.is_some_and(|last| keeper(last) == keeper(end)) {
-        let all = &mut uses[*index].access.footprint;
-        *all = all.hull(Use::footprint(end));
-    } else {
-        *index = uses.len();
-        uses.push(Use::of(end, usage));
+    let allocation = (end.owner.map(|owner| ptr::from_ref(owner).cast()), end.is_on_host());
+    match *last {
+        Some((earlier, index)) if earlier == allocation => {
+            let all = &mut uses[index].access.footprint;
+            *all = all.hull(Use::footprint(end));
+        }
+        _ => {
+            *last = Some((allocation, uses.len()));
+            uses.push(Use::of(end, usage));
+        }
     }
 }
 
@@ -139,24 +176,24 @@ impl Call<'_> {
     /// As for [`copy`](Self::copy), for each, and none touches what another writes.
     pub unsafe fn copy_in_any_order<'t>(
         &self,
-        transfers: impl IntoIterator<Item = &'t Transfer<'t>>,
+        transfers: impl IntoIterator<Item = Transfer<'t>>,
     ) -> Result<(), Error> {
         let (context, stream) = (self.context(), self.stream());
         let can_batch = context.limits().driver_version >= FIRST_VERSION && stream > CU_STREAM_LEGACY;
         let (mut members, mut with_host_end) = (Vec::new(), Vec::new());
         for transfer in transfers {
             let member = (can_batch && !transfer.leaves(context.as_raw()))
-                .then(|| transfer.flattened().unwrap_or(*transfer).to_batch_op(context.limits()));
+                .then(|| transfer.flattened().unwrap_or(transfer).to_batch_op(context.limits()));
             if let Some(Ok(member)) = member {
                 members.push(member);
                 with_host_end.extend(transfer.has_host_end().then_some(transfer));
             } else {
                 // SAFETY: the caller's promise.
-                unsafe { self.copy(transfer)? };
+                unsafe { self.copy(&transfer)? };
             }
         }
         // SAFETY: the caller's promise.
-        self.lend(with_host_end, || Ok(unsafe { issue(context.driver(), &mut members, stream) }?))
+        self.lend(&with_host_end, || Ok(unsafe { issue(context.driver(), &mut members, stream) }?))
     }
 }
 
@@ -187,6 +224,6 @@ unsafe fn issue(
 
 impl fmt::Debug for Batch<'_, '_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(&self.transfers).finish()
+        f.debug_list().entries(self.blocks.iter()).entries(self.strided_ends()).finish()
     }
 }

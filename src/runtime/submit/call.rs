@@ -207,16 +207,12 @@ impl Call<'_> {
         Ok(self.queue().is_some_and(|queue| queue.end().1) && self.is_behind()?)
     }
 
-    /// Carries out a copy of pageable memory that is borrowed only for this step. It first waits for the stream:
-    /// a pageable copy that is stuck in the driver holds up those of other streams.
-    ///
-    /// # Safety
-    /// As for [`copy`](Self::copy), and the pageable end lasts until this returns.
-    pub unsafe fn copy_and_wait(&self, transfer: &Transfer) -> Result<(), Error> {
+    /// Carries out `steps` on pageable memory that is borrowed only for them, and returns only once that borrow may
+    /// end. It first waits for the stream: a pageable copy that is stuck in the driver holds up those of other streams.
+    pub fn run_and_wait(&self, steps: impl FnOnce(&Call) -> Result<(), Error>) -> Result<(), Error> {
         self.wait()?;
         let step = Call::new(self.context, self.sink, true);
-        // SAFETY: the caller's promise, and `finish` returns only once the borrow may end.
-        let result = step.finish(unsafe { step.copy_alone(transfer) });
+        let result = step.finish(steps(&step));
         self.has_finished.set(step.has_finished());
         result
     }

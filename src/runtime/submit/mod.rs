@@ -7,6 +7,7 @@ mod copies;
 mod draft;
 mod event;
 mod graph;
+mod list;
 mod loan;
 mod path;
 mod queue;
@@ -20,6 +21,8 @@ pub use batch::Batch;
 pub(crate) use call::Call;
 pub use event::Event;
 pub use graph::{Graph, GraphBuilder};
+#[cfg(feature = "copier")]
+pub(crate) use list::{Group, TransferList};
 pub(crate) use path::Target;
 pub use scope::Scope;
 pub use stream::Stream;

@@ -1,26 +1,13 @@
-// The copier's kernels. They need no header and no toolkit. After a change, run `python3 .ci/kernels.py build`.
+// The kernels for pitched copies. They need no toolkit. After a change, run `python3 .ci/kernels.py build`.
 //
 // compiler: clang sm_52 6.0
-// twins: kernels.rs
+// twins: mod.rs
 
-#define DEVICE static inline __attribute__((device, always_inline))
-#define KERNEL extern "C" __attribute__((global, launch_bounds(THREADS, 4))) void
-#define SHARED __attribute__((shared))
-#define GLOBAL __attribute__((address_space(1)))
+#include "prelude.cuh"
 
-using u8 = unsigned char;
-using u16 = unsigned short;
-using u32 = unsigned int;
-using u64 = unsigned long long;
-
-constexpr u32 THREADS = 256;
-constexpr u32 ITEMS_PER_THREAD = 4;
 constexpr u32 BYTE_GROUP = 4;
 constexpr u64 REALIGN = 0;
 constexpr u32 LISTED_MEMBERS = 240;
-constexpr u32 WORD_BYTES = 16;
-
-using Word = u32 __attribute__((vector_size(WORD_BYTES)));
 
 // A box as a list of items, row after row. An item is `unit` bytes; for a unit of 1 it is up to BYTE_GROUP
 // bytes, and for REALIGN one aligned word of the destination.
@@ -40,8 +27,6 @@ struct Task {
 struct List {
     u64 src[LISTED_MEMBERS], dst[LISTED_MEMBERS];
 };
-
-template <class T> DEVICE GLOBAL T &at(u64 address) { return *(GLOBAL T *)address; }
 
 // Leaves the remainder in `n`. `inverse` is (2^64 - 1) / divisor, so the estimate is at most 1 too low.
 DEVICE u64 divide(u64 &n, u64 divisor, u64 inverse) {
@@ -185,7 +170,7 @@ DEVICE void copy_share(Share share) {
     }
 }
 
-KERNEL copy_box(u64 src, u64 dst, Shape shape) {
+KERNEL(4) copy_box(u64 src, u64 dst, Shape shape) {
     copy_share({shape, src, dst, (u32)__nvvm_read_ptx_sreg_ctaid_x(), (u32)__nvvm_read_ptx_sreg_nctaid_x()});
 }
 
@@ -197,7 +182,7 @@ template <class T> DEVICE void fetch(T &shared, u64 address) {
 }
 
 // A task whose shape is at address 0 has the `usual` one, and saves a trip over the bus.
-KERNEL copy_batch(u64 tasks, Shape usual) {
+KERNEL(4) copy_batch(u64 tasks, Shape usual) {
     SHARED Task task;
     SHARED Shape shape;
     if (__nvvm_read_ptx_sreg_tid_x() == THREADS - 1) shape = usual;
@@ -207,7 +192,7 @@ KERNEL copy_batch(u64 tasks, Shape usual) {
 }
 
 // For a batch that finds no staging buffer for its table. Each row of blocks takes one member.
-KERNEL copy_list(List list, Shape shape) {
+KERNEL(4) copy_list(List list, Shape shape) {
     u32 member = __nvvm_read_ptx_sreg_ctaid_y();
     copy_share({shape, list.src[member], list.dst[member], (u32)__nvvm_read_ptx_sreg_ctaid_x(),
                 (u32)__nvvm_read_ptx_sreg_nctaid_x()});

@@ -1,4 +1,8 @@
-//! The kernels of kernels.cu, and how a box is described to them.
+//! The kernels of pitched.cu, and how a box is described to them.
+
+mod strided;
+mod tile;
+mod walk;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -8,8 +12,9 @@ use crate::runtime::error::Error;
 use crate::runtime::kernel::{Grid, Kernel};
 use crate::runtime::submit::{Call, Use};
 use crate::view::Region;
+use strided::StridedKernels;
 
-// The constants and the structs have twins in kernels.cu.
+// The constants and the structs have twins in pitched.cu.
 const THREADS: usize = 256;
 const ITEMS_PER_THREAD: usize = 4;
 const BYTE_GROUP: usize = 4;
@@ -127,28 +132,30 @@ pub(super) struct Kernels {
     copy_box: Kernel,
     copy_batch: Kernel,
     copy_list: Kernel,
+    pub strided: StridedKernels,
 }
 
 impl Kernels {
     pub fn load(context: &Context) -> Result<Self, Error> {
-        // SAFETY: clang made the text from kernels.cu.
-        let module = unsafe { context.load_ptx(include_str!("kernels.ptx"))? };
+        // SAFETY: clang made the text from pitched.cu.
+        let module = unsafe { context.load_ptx(include_str!("pitched.ptx"))? };
         Ok(Self {
             copy_box: module.kernel("copy_box")?,
             copy_batch: module.kernel("copy_batch")?,
             copy_list: module.kernel("copy_list")?,
+            strided: StridedKernels::load(context)?,
         })
     }
 
-    /// The use of their module, which work that launches them must name.
-    pub fn used(&self) -> Use<'_> {
-        self.copy_box.used()
+    /// The uses of their modules, which work that launches them must name.
+    pub fn uses(&self) -> [Use<'_>; 2] {
+        [self.copy_box.used(), self.strided.used()]
     }
 
     /// Queues a copy as one launch.
     ///
     /// # Safety
-    /// As for [`Call::copy`]. The call is in the kernels' context and names their [use](Self::used), and they
+    /// As for [`Call::copy`]. The call is in the kernels' context and names their [uses](Self::uses), and they
     /// can reach both ends at their addresses.
     pub unsafe fn copy(&self, call: &Call, transfer: &Transfer) -> Result<(), Error> {
         let (src, dst) = (transfer.src(), transfer.dst());
