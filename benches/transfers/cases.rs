@@ -1,13 +1,15 @@
 //! One copy in the four ways that are compared, and the check of its bytes.
 
 use cuda_params::copier::Copier;
-use cuda_params::driver::Driver;
-use cuda_params::raw::{CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUdeviceptr, CUstream, HostPtr};
+use cuda_params::raw::{CUDA_MEMCPY2D, CUDA_MEMCPY3D};
 use cuda_params::space::Space;
 use cuda_params::{Array, Batch, Context, Memcpy2D, Memcpy3D, Memcpy3DBatchOp, Stream, View, ViewMut};
 
-use crate::Outcome;
-use crate::memory::{Memory, Shape};
+use crate::common::Outcome;
+use crate::common::flat::Flat;
+use crate::common::memory::Memory;
+use crate::shape::Shape;
+use crate::tiling::Tiling;
 
 pub const ROUTES: [&str; 5] = ["d2d", "d2pin", "pin2d", "h2d", "d2h"];
 
@@ -19,55 +21,12 @@ pub enum Contender<'a> {
     /// The checked call.
     Plain,
     Copier(&'a Copier),
-    /// A raw copy of as many bytes without gaps, with pinned memory for a host end.
+    /// A [`Flat`] copy of as many bytes.
     Flat,
 }
 
 /// Carries out a copy and waits for it. The context is current.
 pub type Case<'a> = Box<dyn FnMut(Contender) -> Outcome + 'a>;
-
-#[derive(Clone, Copy)]
-struct Flat {
-    driver: &'static Driver,
-    src: CUdeviceptr,
-    dst: CUdeviceptr,
-    bytes: usize,
-    from_host: bool,
-    to_host: bool,
-}
-
-impl Flat {
-    fn new(memory: &Memory, route: &str, bytes: usize) -> Self {
-        let (from_host, to_host) =
-            (!route.starts_with('d'), route.ends_with("2pin") || route.ends_with("2h"));
-        let src = if from_host { memory.pinned_src.device_ptr() } else { memory.device_src.device_ptr() };
-        let dst = if to_host { memory.pinned_dst.device_ptr() } else { memory.device_dst.device_ptr() };
-        Self { driver: memory.context.driver(), src, dst, bytes, from_host, to_host }
-    }
-
-    fn run(self) -> Outcome {
-        let Self { driver, src, dst, bytes, .. } = self;
-        let host = |address: CUdeviceptr| HostPtr(address.0 as usize).as_ptr();
-        // SAFETY: every buffer of `Memory` holds that many bytes, and is idle between contenders.
-        unsafe {
-            match (self.from_host, self.to_host) {
-                (true, _) => driver.cuMemcpyHtoD(dst, host(src), bytes)?,
-                (_, true) => driver.cuMemcpyDtoH(host(dst), src, bytes)?,
-                _ => driver.cuMemcpyDtoD(dst, src, bytes)?,
-            }
-        }
-        self.finish()
-    }
-
-    /// The driver's synchronous copies have finished on return only if they end on the host.
-    fn finish(self) -> Outcome {
-        if !self.to_host {
-            // SAFETY: the legacy stream always exists.
-            unsafe { self.driver.cuStreamSynchronize(CUstream::default())? };
-        }
-        Ok(())
-    }
-}
 
 fn single<'a, T: bytemuck::Pod, S: Space, D: Space>(
     context: &'a Context,
@@ -143,25 +102,19 @@ pub fn check_strided(memory: &mut Memory, shape: &Shape, route: &str, contender:
     if is_right { Ok(()) } else { Err(format!("{} {route} gave wrong bytes", shape.name).into()) }
 }
 
-pub const TILES: usize = 1024;
+const TILES: usize = 1024;
 const TILE: (usize, usize) = (256, 64);
 /// A 4K picture of 4 B pixels, in bytes.
 const PICTURE: (usize, usize) = (15360, 2160);
-pub const TILES_BYTES: usize = TILES * TILE.0 * TILE.1;
+pub const TILING: Tiling = Tiling { picture: PICTURE, tile: TILE, count: TILES };
 pub const PICTURE_BYTES: usize = PICTURE.0 * PICTURE.1;
-
-const TILES_ACROSS: usize = PICTURE.0 / TILE.0;
-
-const fn tile_origin(tile: usize) -> (usize, usize) {
-    (tile % TILES_ACROSS * TILE.0, tile / TILES_ACROSS * TILE.1)
-}
 
 /// Tiles of a picture into a stack. The checked contenders make and check their list in each call: a `Batch`
 /// of views, or for the copier on the route `gather`, origins.
 pub fn tiles<'a>(memory: &'a mut Memory, stream: &'a Stream, route: &'a str) -> Outcome<Case<'a>> {
-    let flat = Flat::new(memory, "d2d", TILES_BYTES);
+    let flat = Flat::new(memory, "d2d", TILING.bytes());
     let picture = View::packed(&memory.device_src, PICTURE)?;
-    let mut stack = ViewMut::packed(&mut memory.device_dst, (TILE.0, TILE.1, TILES))?;
+    let mut stack = ViewMut::packed(&mut memory.device_dst, TILING.stack())?;
     let mut members = Vec::new();
     for (tile, slot) in picture.tiles(TILE)?.zip(stack.view_mut().tiles(TILE)?) {
         members.push(*Memcpy3DBatchOp::new(tile, slot)?.as_raw());
@@ -169,7 +122,7 @@ pub fn tiles<'a>(memory: &'a mut Memory, stream: &'a Stream, route: &'a str) -> 
     let handle = stream.as_raw();
     Ok(Box::new(move |contender| {
         if let (Contender::Copier(copier), "gather") = (contender, route) {
-            return Ok(copier.gather(picture, (0..TILES).map(tile_origin), &mut stack)?);
+            return Ok(copier.gather(picture, TILING.origins(), &mut stack)?);
         }
         let mut batch = Batch::new();
         if let Contender::Plain | Contender::Copier(_) = contender {
@@ -198,12 +151,8 @@ pub fn tiles<'a>(memory: &'a mut Memory, stream: &'a Stream, route: &'a str) -> 
 pub fn check_tiles(memory: &mut Memory, stream: &Stream, route: &str, contender: Contender) -> Outcome {
     memory.context.fill(&mut memory.device_dst, 0)?;
     tiles(memory, stream, route)?(contender)?;
-    let stack = memory.context.download(memory.device_dst.view().crop(0, TILES_BYTES)?)?;
-    let is_right = stack.chunks(TILE.0).enumerate().all(|(row, bytes)| {
-        let (x, y) = tile_origin(row / TILE.1);
-        memory.host_src.get()[(y + row % TILE.1) * PICTURE.0 + x..].starts_with(bytes)
-    });
-    if is_right { Ok(()) } else { Err("the tiles gave wrong bytes".into()) }
+    let stack = memory.context.download(memory.device_dst.view().crop(0, TILING.bytes())?)?;
+    TILING.check(route, memory.host_src.get(), &stack)
 }
 
 pub fn picture_array(context: &Context) -> Outcome<Array<f32>> {

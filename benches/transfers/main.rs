@@ -1,25 +1,32 @@
 //! Times the driver, the checked call and the copier on the same copies. docs/speed.md has the method.
 
 mod cases;
-mod memory;
-mod timing;
+#[path = "../common/mod.rs"]
+mod common;
+mod gaps;
+mod shape;
+mod tiling;
 
 use std::fmt::Write;
 use std::process::ExitCode;
 
 use cases::{Case, Contender};
+use common::Outcome;
+use common::memory::{Memory, footprint};
+use common::timing::Pace;
+use cuda_params::Pitched;
 use cuda_params::copier::Copier;
-use cuda_params::{Context, Pitched};
-use memory::{Memory, Shape};
-
-type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+use shape::Shape;
 
 const USAGE: &str = "usage: cargo bench --bench transfers -- [OPTION...]
   --csv FILE     also write the table to FILE
   --shapes FILE  time these shapes, in the form of shapes.csv, and no tiles or arrays
   --scale        time rgba-8k and ten times its rows, and show what memory the copies took
+  --gaps         time the copier where it gains least: mid sizes, small tiles, busy cores
   --threads N    the copier's threads
   --host         use the host back end, to try the benchmark without a GPU";
+
+const PACE: Pace = Pace { rounds: 5..=11, turn_ms: 5, enough_ms: 120 };
 
 #[derive(Default)]
 struct Options {
@@ -27,6 +34,7 @@ struct Options {
     shapes: Option<String>,
     threads: Option<usize>,
     scale: bool,
+    gaps: bool,
     host: bool,
 }
 
@@ -39,17 +47,21 @@ fn options() -> Outcome<Options> {
             "--shapes" => options.shapes = Some(value()?),
             "--threads" => options.threads = Some(value()?.parse().map_err(|_| "--threads needs a number")?),
             "--scale" => options.scale = true,
+            "--gaps" => options.gaps = true,
             "--host" => options.host = true,
             "--bench" => {}
             _ => return Err(format!("unknown option {argument}\n{USAGE}").into()),
         }
+    }
+    if options.gaps && (options.csv.is_some() || options.shapes.is_some() || options.scale) {
+        return Err("--gaps goes only with --threads and --host".into());
     }
     Ok(options)
 }
 
 fn shapes(options: &Options) -> Outcome<Vec<Shape>> {
     if let Some(path) = &options.shapes {
-        return Shape::parse(&std::fs::read_to_string(path).map_err(|error| format!("{path}: {error}"))?);
+        return Shape::parse(&common::read(path)?);
     }
     let mut shapes = Shape::parse(include_str!("shapes.csv"))?;
     if options.scale {
@@ -62,19 +74,8 @@ fn shapes(options: &Options) -> Outcome<Vec<Shape>> {
     Ok(shapes)
 }
 
-/// The device's free memory and the process's resident memory, in KiB.
-fn footprint(context: &Context) -> Outcome<String> {
-    let free = context.memory_info()?.free_bytes;
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap_or("unknown");
-    Ok(format!("device free {} kB, host resident {}", free >> 10, resident.trim()))
-}
-
-fn measure(context: &Context, options: &Options) -> Outcome<String> {
-    let builder = Copier::builder(context);
-    let copier =
-        options.threads.into_iter().fold(builder, |builder, count| builder.threads(count)).build()?;
-    let (ours, shapes) = (Contender::Copier(&copier), shapes(options)?);
+fn measure(copier: &Copier, options: &Options) -> Outcome<String> {
+    let (context, ours, shapes) = (copier.context(), Contender::Copier(copier), shapes(options)?);
     let most = |size: fn(&Shape) -> usize| shapes.iter().map(size).fold(cases::PICTURE_BYTES, usize::max);
     let mut memory = Memory::new(context, most(Shape::end), most(Shape::bytes))?;
     let mut table = String::from("shape,route,bytes,driver_us,plain_us,copier_us,flat_us\n");
@@ -82,7 +83,7 @@ fn measure(context: &Context, options: &Options) -> Outcome<String> {
     let mut time = |name: &str, route: &str, bytes: usize, mut case: Case| -> Outcome {
         let contenders = [Contender::Driver, Contender::Plain, ours, Contender::Flat];
         let mut line = format!("{name},{route},{bytes}");
-        for median in timing::medians(contenders.len(), |index| case(contenders[index]))? {
+        for median in PACE.medians(contenders.len(), |index| case(contenders[index]))? {
             write!(line, ",{median:.1}")?;
         }
         println!("{line}");
@@ -101,7 +102,7 @@ fn measure(context: &Context, options: &Options) -> Outcome<String> {
         let (stream, mut array) = (context.stream()?, cases::picture_array(context)?);
         for route in ["gather", "batch"] {
             cases::check_tiles(&mut memory, &stream, route, ours)?;
-            time("1024-tiles", route, cases::TILES_BYTES, cases::tiles(&mut memory, &stream, route)?)?;
+            time("1024-tiles", route, cases::TILING.bytes(), cases::tiles(&mut memory, &stream, route)?)?;
         }
         for route in ["h2a", "pin2a"] {
             cases::check_upload(&memory, &mut array, route, ours)?;
@@ -113,21 +114,17 @@ fn measure(context: &Context, options: &Options) -> Outcome<String> {
 
 fn run() -> Outcome {
     let options = options()?;
-    memory::refuse_huge_pages()?;
-    let context = if options.host { Context::host() } else { Context::new(0) }?;
-    eprintln!("{}, CUDA {}", context.device().name()?, context.limits().driver_version);
-    let table = context.with_current(|_| Ok(measure(&context, &options)))??;
-    let write = |path| std::fs::write(path, &table).map_err(|error| format!("{path}: {error}"));
-    Ok(options.csv.iter().try_for_each(write)?)
+    common::with_context(options.host, |context| {
+        let builder = Copier::builder(context);
+        let mut copier =
+            options.threads.into_iter().fold(builder, |builder, count| builder.threads(count)).build()?;
+        if options.gaps {
+            return gaps::measure(&mut copier);
+        }
+        common::write(options.csv.as_deref(), &measure(&copier, &options)?)
+    })
 }
 
 fn main() -> ExitCode {
-    // `cargo test --all-targets` runs this too, without the flag and perhaps without a GPU.
-    if !std::env::args().any(|argument| argument == "--bench") {
-        eprintln!("{USAGE}");
-        return ExitCode::SUCCESS;
-    }
-    run()
-        .inspect_err(|error| eprintln!("transfers: {error}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    common::main(USAGE, run)
 }
