@@ -1,0 +1,98 @@
+//! One case over one route, in the ways that are timed.
+
+use std::hint::black_box;
+
+use cuda_params::copier::Copier;
+use cuda_params::{Pitched, Stream, Strided, StridedMut, View, ViewMut};
+
+use crate::case::{Case, for_element};
+use crate::common::Outcome;
+use crate::common::flat::Flat;
+use crate::common::memory::Memory;
+
+/// Which end is strided, and where it lives. The other end is packed, on the device.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Route {
+    pub name: &'static str,
+    pub is_on_device: bool,
+    pub writes_strided: bool,
+}
+
+pub const ROUTES: [Route; 4] = [
+    Route { name: "d2d", is_on_device: true, writes_strided: false },
+    Route { name: "d2d-scatter", is_on_device: true, writes_strided: true },
+    Route { name: "h2d", is_on_device: false, writes_strided: false },
+    Route { name: "d2h", is_on_device: false, writes_strided: true },
+];
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Copier,
+    Flat,
+    /// `Copier::plan` alone.
+    Plan,
+}
+
+/// Carries out an action so many times, and waits. Copies within the device are queued, and waited for once.
+pub type Copies<'a> = Box<dyn FnMut(Action, usize) -> Outcome + 'a>;
+
+/// What every case is run with.
+pub struct Rig {
+    pub copier: Copier,
+    pub stream: Stream,
+    pub memory: Memory,
+}
+
+impl Rig {
+    pub fn copies(&mut self, case: &Case, route: Route) -> Outcome<Copies<'_>> {
+        for_element!(case.element_bytes, typed(self, case, route)).expect("a case's element has a type")
+    }
+}
+
+fn typed<'a, const BYTES: usize>(rig: &'a mut Rig, case: &Case, route: Route) -> Outcome<Copies<'a>> {
+    let Rig { copier, stream, memory } = rig;
+    let flat = Flat::new(memory, route.name, case.bytes);
+    let Memory { host_src, host_dst, device_src, device_dst, .. } = memory;
+    // A flat view of the first `$bytes` of `$data`, as elements.
+    macro_rules! row {
+        ($view:ident, $data:expr, $bytes:expr) => {
+            $view::<[u8; BYTES], _>::with_layout($data, 0, Pitched::packed(BYTES, $bytes / BYTES)?)?
+        };
+    }
+    macro_rules! strided {
+        ($strided:ident, $view:ident, $data:expr) => {
+            $strided::new(row!($view, $data, case.end_bytes), case.offset, &case.shape, &case.strides)?
+        };
+    }
+    // `$copy` is the copier's call, with the arguments that come before the two ends.
+    macro_rules! copies {
+        ($src:expr, $dst:expr, $copy:ident($($stream:ident)?)) => {{
+            let (src, mut dst) = ($src, $dst);
+            Box::new(move |action, calls| {
+                for _ in 0..calls {
+                    match action {
+                        Action::Copier => copier.$copy($($stream,)? src, &mut dst)?,
+                        Action::Flat if route.is_on_device => flat.queue(stream)?,
+                        Action::Flat => flat.run()?,
+                        Action::Plan => drop(black_box(copier.plan(black_box(src), black_box(&mut dst))?)),
+                    }
+                }
+                if route.is_on_device && !matches!(action, Action::Plan) {
+                    stream.synchronize()?;
+                }
+                Ok(())
+            })
+        }};
+    }
+    let (packed_src, bytes) = (row!(View, &*device_src, case.bytes), case.bytes);
+    Ok(match (route.is_on_device, route.writes_strided) {
+        (true, false) => {
+            copies!(strided!(Strided, View, &*device_src), row!(ViewMut, device_dst, bytes), queue(stream))
+        }
+        (true, true) => copies!(packed_src, strided!(StridedMut, ViewMut, device_dst), queue(stream)),
+        (false, false) => {
+            copies!(strided!(Strided, View, host_src.get()), row!(ViewMut, device_dst, bytes), copy())
+        }
+        (false, true) => copies!(packed_src, strided!(StridedMut, ViewMut, host_dst.get_mut()), copy()),
+    })
+}
