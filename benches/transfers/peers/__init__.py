@@ -1,0 +1,1 @@
+"""Other libraries on the cases of the benchmarks. frameworks.py runs them."""
