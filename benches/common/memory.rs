@@ -1,55 +1,10 @@
-//! The shapes, and the memory that every case shares.
+//! The memory that every case shares.
 
-use cuda_params::{Context, DeviceBuffer, PinnedBuffer, Pitched};
+use cuda_params::{Context, DeviceBuffer, PinnedBuffer};
 
-use crate::Outcome;
+use super::{Outcome, cores};
 
 const PAGE_BYTES: usize = 4096;
-
-/// The strided end of a case, in bytes.
-#[derive(Clone)]
-pub struct Shape {
-    pub name: String,
-    pub layout: Pitched,
-    pub offset: usize,
-}
-
-impl Shape {
-    /// The shapes of a table like shapes.csv.
-    pub fn parse(table: &str) -> Outcome<Vec<Self>> {
-        let shape = |line: &str| {
-            let (name, numbers) = line.split_once(',').unwrap_or((line, ""));
-            let numbers: Result<Vec<usize>, _> = numbers.split(',').map(str::parse).collect();
-            let Ok(&[width, rows, slices, pitch, slice_height, offset]) = numbers.as_deref() else {
-                return Err(format!("the shape {line:?} needs a name and six whole numbers").into());
-            };
-            let layout = Pitched::new(1, (width, rows, slices), pitch, slice_height)?;
-            if layout.is_empty() {
-                return Err(format!("the shape {name} is empty").into());
-            }
-            Ok(Self { name: name.into(), layout, offset })
-        };
-        table.lines().skip(1).map(shape).collect()
-    }
-
-    pub fn bytes(&self) -> usize {
-        let extent = self.layout.extent();
-        extent.width * extent.height * extent.depth
-    }
-
-    pub fn end(&self) -> usize {
-        self.offset + self.layout.span_bytes()
-    }
-
-    /// The bytes of each row.
-    pub fn rows(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
-        let (layout, extent) = (self.layout, self.layout.extent());
-        let rows = (0..extent.depth)
-            .flat_map(move |z| (0..extent.height).map(move |y| z * layout.slice_height() + y));
-        rows.map(move |row| self.offset + row * layout.pitch_bytes())
-            .map(move |start| start..start + extent.width)
-    }
-}
 
 /// Pageable memory that starts on a page, and whose pages all exist.
 pub struct Pages(Vec<u8>);
@@ -57,7 +12,10 @@ pub struct Pages(Vec<u8>);
 impl Pages {
     fn random(bytes: usize) -> Self {
         let mut all = vec![0; bytes + PAGE_BYTES];
-        fastrand::fill(&mut all);
+        let share = all.len().div_ceil(cores());
+        std::thread::scope(|scope| {
+            all.chunks_mut(share).for_each(|part| _ = scope.spawn(|| fastrand::fill(part)));
+        });
         Self(all)
     }
 
@@ -88,6 +46,8 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(context: &Context, strided_bytes: usize, packed_bytes: usize) -> Outcome<Self> {
+        // It comes first since too large a size is an error on the device, but an abort on the host.
+        let device_dst = context.buffer(strided_bytes.max(packed_bytes))?;
         let host_src = Pages::random(strided_bytes.max(packed_bytes));
         let mut pinned_src = context.pinned(packed_bytes)?;
         pinned_src.as_mut_slice()?.copy_from_slice(&host_src.get()[..packed_bytes]);
@@ -95,12 +55,20 @@ impl Memory {
             context: context.clone(),
             host_dst: Pages::random(host_src.get().len()),
             device_src: context.upload(host_src.get())?,
-            device_dst: context.buffer(host_src.get().len())?,
+            device_dst,
             pinned_dst: context.pinned(packed_bytes)?,
             pinned_src,
             host_src,
         })
     }
+}
+
+/// The device's free memory and the process's resident memory, in KiB.
+pub fn footprint(context: &Context) -> Outcome<String> {
+    let free = context.memory_info()?.free_bytes;
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap_or("unknown");
+    Ok(format!("device free {} kB, host resident {}", free >> 10, resident.trim()))
 }
 
 /// Gives this process 4 KiB pages, whatever the system's policy, as frameworks.py does.
