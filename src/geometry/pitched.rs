@@ -153,6 +153,20 @@ impl Pitched {
         Ok((offset, inner))
     }
 
+    /// [`crop`](Self::crop) at an element of this box, to as much of `extent` as lies inside. That cannot fail.
+    #[inline(always)]
+    #[expect(clippy::arithmetic_side_effects, reason = "the element lies within the span")]
+    pub(crate) fn clip(&self, origin: Origin, extent: Extent) -> (usize, Self) {
+        let left = self.extent.after(origin);
+        let extent = Extent {
+            width: extent.width.min(left.width),
+            height: extent.height.min(left.height),
+            depth: extent.depth.min(left.depth),
+        };
+        let row = origin.z * self.slice_height + origin.y;
+        (row * self.pitch_bytes + origin.x * self.element_bytes, Self { extent, ..*self })
+    }
+
     /// The same bytes as elements of another size.
     #[inline]
     pub fn cast(&self, element_bytes: usize) -> Result<Self, Violation> {

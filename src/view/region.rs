@@ -72,21 +72,7 @@ impl<'a> Region<'a> {
         for axis in Axis::ALL {
             Rule::ZeroSize.at_least(axis.size_name(), tile.along(axis), 1_u32)?;
         }
-        let whole = self.layout.extent();
-        let next = move |at: &Origin| {
-            let step =
-                |axis| at.along(axis).checked_add(tile.along(axis)).filter(|&to| to < whole.along(axis));
-            step(Axis::X)
-                .map(|x| Origin { x, ..*at })
-                .or_else(|| step(Axis::Y).map(|y| Origin { x: 0, y, z: at.z }))
-                .or_else(|| step(Axis::Z).map(|z| Origin { x: 0, y: 0, z }))
-        };
-        let origins = core::iter::successors((!self.layout.is_empty()).then(Origin::default), next);
-        // Each tile is clipped to the box, so no crop is refused.
-        Ok(origins.filter_map(move |origin| {
-            let clip = |axis| tile.along(axis).min(whole.after(origin).along(axis));
-            self.crop(origin, (clip(Axis::X), clip(Axis::Y), clip(Axis::Z)).into()).ok()
-        }))
+        Ok(Tiles { whole: self, tile, next: (!self.layout.is_empty()).then(Origin::default) })
     }
 
     /// Lays a box over this linear region's bytes, which must have no gaps.
@@ -120,6 +106,38 @@ impl<'a> Region<'a> {
         } else {
             Place::Linear { address: self.base, layout: self.layout }
         }
+    }
+}
+
+/// A type of its own, so that a loop over many small tiles keeps it in registers.
+#[derive(Clone, Copy)]
+struct Tiles<'a> {
+    whole: Region<'a>,
+    tile: Extent,
+    next: Option<Origin>,
+}
+
+impl<'a> Iterator for Tiles<'a> {
+    type Item = Region<'a>;
+
+    #[inline(always)]
+    #[expect(clippy::arithmetic_side_effects, reason = "each tile lies in a box whose span was checked")]
+    fn next(&mut self) -> Option<Region<'a>> {
+        let (Self { whole, tile, .. }, at) = (*self, self.next?);
+        let left = whole.layout.extent().after(at);
+        self.next = match at {
+            Origin { x, .. } if tile.width < left.width => Some(Origin { x: x + tile.width, ..at }),
+            Origin { y, z, .. } if tile.height < left.height => Some(Origin { x: 0, y: y + tile.height, z }),
+            Origin { z, .. } => (tile.depth < left.depth).then(|| Origin { x: 0, y: 0, z: z + tile.depth }),
+        };
+        let (offset, layout) = whole.layout.clip(at, tile);
+        Some(match whole.memory {
+            Memory::Array { origin, info } => {
+                let origin = Origin { x: origin.x + at.x, y: origin.y + at.y, z: origin.z + at.z };
+                Region { memory: Memory::Array { origin, info }, layout, ..whole }
+            }
+            _ => Region { base: whole.base + offset, layout, ..whole },
+        })
     }
 }
 

@@ -56,7 +56,7 @@ impl<'a, 'scope> Batch<'a, 'scope> {
     }
 
     /// Adds the copy of `src` to `dst`, as [`Context::copy`](crate::Context::copy) takes them.
-    #[inline]
+    #[inline(always)]
     pub fn push<'s: 'a, 'd: 'a, T: Pod, S: Lasts<'s, 'scope>, D: Lasts<'d, 'scope>>(
         &mut self,
         src: impl IntoView<'s, Element = T, Space = S>,
