@@ -130,13 +130,10 @@ fn members<'a>(
     if whole.is_array() || stack.is_array() {
         return origins.iter().enumerate().map(member).collect();
     }
-    // Each box is inside its view, so it has an offset, and nothing wraps.
+    // Each box is inside its view, so nothing wraps.
     let step = stack.layout.slice_bytes().wrapping_mul(each.depth);
     let addresses = origins.iter().enumerate().map(|(index, &origin)| {
-        scattered.pair(
-            whole.base + whole.layout.offset_of(origin).unwrap_or(0),
-            stack.base + step.wrapping_mul(index),
-        )
+        scattered.pair(whole.base + whole.layout.offset_inside(origin), stack.base + step.wrapping_mul(index))
     });
     Ok(TransferList::of_group(member((0, &origins[0]))?, addresses.collect()))
 }

@@ -111,9 +111,17 @@ impl Pitched {
 
     /// Bytes from the first element to the end of the last. The last row needs no padding.
     #[inline]
+    #[expect(
+        clippy::arithmetic_side_effects,
+        reason = "every constructor checks it, and cropping only shrinks it"
+    )]
     pub fn span_bytes(&self) -> usize {
-        // Every constructor has checked it, and cropping only shrinks it.
-        self.checked_span().unwrap_or(usize::MAX)
+        let Extent { height, depth, .. } = self.extent;
+        if self.is_empty() {
+            0
+        } else {
+            self.offset_inside((0, height - 1, depth - 1).into()) + self.row_bytes()
+        }
     }
 
     /// Whether the elements follow each other with no gap.
@@ -139,6 +147,13 @@ impl Pitched {
         mul_add(row, self.pitch_bytes, origin.x.checked_mul(self.element_bytes)?)
     }
 
+    /// [`offset_of`](Self::offset_of) for an element of a box that is not empty.
+    #[inline(always)]
+    #[expect(clippy::arithmetic_side_effects, reason = "the element lies within the span")]
+    pub(crate) const fn offset_inside(&self, origin: Origin) -> usize {
+        (origin.z * self.slice_height + origin.y) * self.pitch_bytes + origin.x * self.element_bytes
+    }
+
     /// A box inside this one: its first byte's offset and its layout. An empty box has offset 0.
     #[inline]
     pub fn crop(
@@ -155,7 +170,6 @@ impl Pitched {
 
     /// [`crop`](Self::crop) at an element of this box, to as much of `extent` as lies inside. That cannot fail.
     #[inline(always)]
-    #[expect(clippy::arithmetic_side_effects, reason = "the element lies within the span")]
     pub(crate) fn clip(&self, origin: Origin, extent: Extent) -> (usize, Self) {
         let left = self.extent.after(origin);
         let extent = Extent {
@@ -163,8 +177,7 @@ impl Pitched {
             height: extent.height.min(left.height),
             depth: extent.depth.min(left.depth),
         };
-        let row = origin.z * self.slice_height + origin.y;
-        (row * self.pitch_bytes + origin.x * self.element_bytes, Self { extent, ..*self })
+        (self.offset_inside(origin), Self { extent, ..*self })
     }
 
     /// The same bytes as elements of another size.

@@ -101,6 +101,7 @@ impl Object {
     }
 
     /// The object behind a view's owner, unless another crate owns the memory.
+    #[inline]
     pub fn behind(owner: &dyn Owner) -> Option<&Arc<Self>> {
         owner.as_any().downcast_ref()
     }

@@ -33,6 +33,7 @@ pub(super) fn relaxed<R>(driver: &Driver, calls: impl FnOnce() -> Result<R, Erro
 
 /// # Safety
 /// The caller pushed the current context.
+#[inline]
 pub(super) unsafe fn pop(driver: &Driver) -> Result<(), DriverError> {
     // SAFETY: the caller's promise.
     out(|popped| unsafe { driver.cuCtxPopCurrent(popped) }).map(drop)
@@ -44,6 +45,7 @@ pub(super) fn current(driver: &Driver) -> Result<CUcontext, DriverError> {
 }
 
 /// Tries again after a failure, which would leave the thread changed, and reports the first.
+#[inline]
 pub(super) fn insist(undo: impl Fn() -> Result<(), DriverError>) -> Result<(), DriverError> {
     undo().inspect_err(|_| _ = undo())
 }

@@ -73,7 +73,11 @@ impl Target<'_> {
 #[inline]
 fn claim<'a>(uses: &[Use<'a>], stream: Option<u64>) -> Claim<'a, Mark> {
     let mut tracked = Vec::with_capacity(uses.len());
-    tracked.extend(uses.iter().filter_map(|used| Some((&used.object()?.tracker, used.access))));
+    for used in uses {
+        if let Some(object) = used.object() {
+            tracked.push((&object.tracker, used.access));
+        }
+    }
     Claim::new(tracked, stream, uses.iter().all(|used| used.is_borrowed))
 }
 

@@ -44,7 +44,7 @@ impl<'a> Use<'a> {
         Self { keeper: owner.map_or(Keeper::Caller, keeper), access, is_borrowed: true }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(region: &Region<'a>, usage: Usage) -> Self {
         let access = Access { usage, footprint: Self::footprint(region) };
         match region.memory {
@@ -102,6 +102,7 @@ fn rows(start: usize, layout: &Pitched) -> Footprint {
 }
 
 /// An array has no addresses, so each of its levels and planes counts as packed memory at address 0.
+#[inline(never)]
 fn in_array(region: &Region, origin: Origin, info: &ArrayInfo) -> Footprint {
     Pitched::packed(region.layout.element_bytes(), info.elements())
         .and_then(|whole| whole.crop(origin, region.layout.extent()))

@@ -117,6 +117,9 @@ impl<'a, M: Mark> Claim<'a, M> {
             latest.is_some_and(|latest| latest.ticket() >= other.ticket())
         };
         self.release(|tracker, history, access| {
+            if mark.is_some_and(|mark| history.repeat(access, mark)) {
+                return;
+            }
             history.record(access, mark, came_after, &mut forgotten);
             if history.is_untidy() && untidy.last().is_none_or(|last| !ptr::eq(*last, tracker)) {
                 untidy.push(tracker);

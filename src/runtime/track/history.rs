@@ -108,18 +108,6 @@ impl<M: Mark> Uses<M> {
         }
     }
 
-    /// Records a repeat of the only use in place, as a loop over the same buffers makes them.
-    #[inline]
-    fn repeat(&mut self, footprint: &Footprint, mark: &M) -> bool {
-        self.powers == 0
-            && self.last.as_mut().is_some_and(|(key, held)| {
-                key.footprint == *footprint
-                    && key.stream == mark.stream()
-                    && held.ticket() <= mark.ticket()
-                    && held.move_to(mark)
-            })
-    }
-
     #[inline]
     fn insert(&mut self, footprint: Footprint, mark: M, forgotten: &mut Vec<M>) {
         let key = Key::new(footprint, mark.stream());
@@ -193,8 +181,25 @@ impl<M: Mark> History<M> {
         }
     }
 
-    /// Notes an access that ends at `mark`, or has finished. It replaces only uses that it `came_after`.
+    /// Notes in place an access that repeats the only one, as a loop over the same buffers makes them. Says
+    /// whether it could.
     #[inline]
+    pub fn repeat(&mut self, access: &Access, mark: &M) -> bool {
+        let only = self
+            .kinds
+            .iter()
+            .all(|uses| uses.powers == 0 && uses.last.is_some() == (uses.usage == access.usage));
+        let last = self.kinds.iter_mut().find_map(|uses| uses.last.as_mut()).filter(|_| only);
+        last.is_some_and(|(key, held)| {
+            key.footprint == access.footprint
+                && key.stream == mark.stream()
+                && held.ticket() <= mark.ticket()
+                && held.move_to(mark)
+        })
+    }
+
+    /// Notes an access that ends at `mark`, or has finished. It replaces only uses that it `came_after`.
+    #[inline(never)]
     pub fn record(
         &mut self,
         access: &Access,
@@ -208,10 +213,6 @@ impl<M: Mark> History<M> {
         );
         for uses in &mut self.kinds {
             let usage = uses.usage;
-            let own = mark.filter(|_| usage == access.usage);
-            if own.is_some_and(|mark| uses.repeat(&access.footprint, mark)) {
-                continue;
-            }
             let is_spent = |key: &Key, earlier: &M| {
                 earlier.is_finished()
                     || mark.is_some_and(|mark| mark.settles(earlier))
@@ -221,7 +222,7 @@ impl<M: Mark> History<M> {
             if access.usage.follows(usage) {
                 uses.remove(&access.footprint, is_spent, forgotten);
             }
-            if let Some(mark) = own {
+            if let Some(mark) = mark.filter(|_| usage == access.usage) {
                 uses.insert(access.footprint, mark.clone(), forgotten);
             }
         }
