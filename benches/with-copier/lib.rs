@@ -1,1 +1,1 @@
-//! Turns the `copier` feature on for the benchmarks, tests and examples, so that they need no flag.
+//! Turns the `copier` and `ndarray` features on for the benchmarks, tests and examples, so that they need no flag.

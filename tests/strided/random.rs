@@ -1,0 +1,357 @@
+//! Seeded random copies give ndarray's own result, and leave the gaps and the guard bytes alone.
+//!
+//! `CUDA_PARAMS_TEST_CASES` sets their number, and `CUDA_PARAMS_TEST_SEED` the seed of the first.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use bytemuck::Pod;
+use cuda_params::copier::{Copier, Plan, Route};
+use cuda_params::space::{Lasts, Linear, Owned, Shared, Unique};
+use cuda_params::{Axis, Batch, Context, Error, PinnedBuffer, Stream, Strided, StridedMut, View, ViewMut};
+use fastrand::Rng;
+
+use crate::common::{Outcome, context, on_gpu, random};
+use crate::recipe::{Recipe, Wish, random_shape};
+use crate::store::{Bytes, Memory, Store, assert_same, copiers, difference, second_context};
+
+const GUARD_BYTES: usize = 256;
+/// The driver's route, and any with another context, may take a call for each element.
+const FEW_ELEMENTS: usize = 48;
+/// Enough to tell the faults apart.
+const MOST_FAILURES: usize = 6;
+
+/// Each kind of memory, and whether it is the second context's.
+const PLACES: [(Memory, bool); 6] = [
+    (Memory::Pageable, false),
+    (Memory::Pinned, false),
+    (Memory::Device, false),
+    (Memory::Managed, false),
+    (Memory::Pinned, true),
+    (Memory::Device, true),
+];
+
+fn store_bytes() -> usize {
+    if on_gpu() { 12 << 20 } else { 1 << 20 }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Form {
+    Blocking,
+    Queued,
+    Scoped,
+    Batch,
+    QueuedBatch,
+}
+
+/// One copy. Its rooms start at these offsets of the source's store and the case's region.
+#[derive(Debug)]
+struct Member {
+    offsets: [usize; 2],
+    src: Recipe,
+    dst: Recipe,
+}
+
+#[derive(Debug)]
+struct Case {
+    element_bytes: usize,
+    /// Indices of `PLACES`.
+    places: [usize; 2],
+    form: Form,
+    forced: Option<Route>,
+    has_least_staging: bool,
+    /// Whether the source has an allocation of its own, past whose end a sanitizer sees any read.
+    is_tight: bool,
+    /// The part of the destination's store that holds the members and their guards.
+    region: Range<usize>,
+    members: Vec<Member>,
+}
+
+impl Case {
+    fn new(seed: usize, source: &[u8]) -> Self {
+        let rng = &mut Rng::with_seed(seed as u64);
+        let element_bytes = rng.choice([1, 1, 1, 2, 2, 3, 4, 4, 4, 6, 8, 12, 16, 133]).unwrap();
+        // A GPU is slow to change context, to move managed pages, and to allocate.
+        let places = [(); 2].map(|()| match rng.usize(..if on_gpu() { 400 } else { 100 }) {
+            0 => 4,
+            1 | 2 => 5,
+            other => [0, 0, 0, 1, 1, 1, 2, 2, 2, 2, 2, 2, 3][other % 13],
+        });
+        let is_tight = places[0] == 2 && rng.usize(..if seed < 2000 { 3 } else { 100 }) == 0;
+        let size = if places.iter().any(|&place| PLACES[place].1) { 0 } else { rng.usize(..100) };
+        let mut between = |least: usize, most: usize| {
+            (least as f64 * (most as f64 / least as f64).powf(rng.f64())) as usize
+        };
+        let most = match size {
+            ..30 => between(2, FEW_ELEMENTS),
+            97.. if on_gpu() => between(50 << 10, 3 << 20) / element_bytes,
+            70.. if on_gpu() => between(1 << 10, 50 << 10) / element_bytes,
+            99 => between(20 << 10, 100 << 10) / element_bytes.max(4),
+            _ => between(16, if on_gpu() { 1000 } else { 300 }),
+        };
+        let forced = match places.map(|place| PLACES[place].0) {
+            _ if rng.u8(..3) > 0 => None,
+            _ if size < 30 => rng.choice(Route::ALL).copied(),
+            [Memory::Pageable | Memory::Pinned, Memory::Pageable | Memory::Pinned] => Some(Route::Threads),
+            ends if ends.contains(&Memory::Pageable) => Some(Route::Pipeline),
+            ends if ends.contains(&Memory::Pinned) && rng.u8(..3) > 0 => Some(Route::Packed),
+            _ => Some(Route::Kernel),
+        };
+        let forms = [Form::Blocking, Form::Queued, Form::Scoped, Form::Batch, Form::QueuedBatch];
+        let form = forms[[0, 0, 1, 1, 1, 2, 2, 3, 4][rng.usize(..9)]];
+        let count =
+            if matches!(form, Form::Batch | Form::QueuedBatch) && !is_tight { rng.usize(1..6) } else { 1 };
+
+        let (mut members, mut end) = (Vec::new(), GUARD_BYTES);
+        let room = &source[..source.len() / count - 4 * GUARD_BYTES];
+        for _ in 0..count {
+            let (shape, flat_end) = (&random_shape(rng, most / count), rng.usize(..4));
+            let wish = Wish { shape, element_bytes, may_repeat: true, is_flat: flat_end == 0, is_tight };
+            let src = Recipe::random(rng, wish, room);
+            let wish = Wish { may_repeat: false, is_flat: flat_end == 1, is_tight: false, ..wish };
+            let dst = Recipe::random(rng, wish, room);
+            let from = rng.usize(..=source.len() - src.room_bytes) / GUARD_BYTES * GUARD_BYTES;
+            let offsets = [from, end];
+            end += dst.room_bytes.next_multiple_of(GUARD_BYTES);
+            members.push(Member { offsets, src, dst });
+        }
+        let start = rng.usize(..=source.len() - end - GUARD_BYTES) / GUARD_BYTES * GUARD_BYTES;
+        Self {
+            element_bytes,
+            places,
+            form,
+            forced,
+            has_least_staging: most * element_bytes < 300 << 10 && rng.bool(),
+            is_tight,
+            region: start..start + end + GUARD_BYTES,
+            members,
+        }
+    }
+}
+
+type Queue<T, S, D> = fn(&Copier, &Stream, Strided<T, S>, StridedMut<T, D>) -> Result<(), Error>;
+
+fn queued<T: Pod, S: Linear + Owned, D: Linear + Owned>(
+    copier: &Copier,
+    stream: &Stream,
+    src: Strided<T, S>,
+    dst: StridedMut<T, D>,
+) -> Result<(), Error> {
+    copier.queue(stream, src, dst)
+}
+
+fn scoped<T: Pod, S: Linear + for<'a> Lasts<'a, 'a>, D: Linear + for<'a> Lasts<'a, 'a>>(
+    copier: &Copier,
+    stream: &Stream,
+    src: Strided<T, S>,
+    dst: StridedMut<T, D>,
+) -> Result<(), Error> {
+    stream.scope(|scope| copier.queue_scoped(scope, src, dst))
+}
+
+/// A case on its way through a copier.
+struct Run<'a> {
+    case: &'a Case,
+    copier: &'a Copier,
+    stream: &'a Stream,
+    plans: &'a mut Vec<Plan>,
+}
+
+impl Run<'_> {
+    fn any(self, src: Bytes<Shared>, dst: Bytes<Unique>) -> Result<(), Error> {
+        macro_rules! sizes {
+            ($($size:literal)*) => {
+                match self.case.element_bytes {
+                    $($size => self.sized::<[u8; $size]>(src, dst),)*
+                    other => unreachable!("no element has {other} B"),
+                }
+            };
+        }
+        sizes!(1 2 3 4 6 8 12 16 133)
+    }
+
+    fn sized<T: Pod>(self, src: Bytes<Shared>, dst: Bytes<Unique>) -> Result<(), Error> {
+        use Bytes::{Device, Host, Pinned};
+        macro_rules! spaces {
+            ($($src:ident $dst:ident $queue:ident,)*) => {
+                match (src, dst) {
+                    $(($src(src), $dst(dst)) => self.typed::<T, _, _>(src, dst, $queue),)*
+                }
+            };
+        }
+        // Borrowed host memory can be queued only in a scope.
+        spaces! {
+            Host Host scoped, Host Pinned scoped, Host Device scoped,
+            Pinned Host scoped, Pinned Pinned queued, Pinned Device queued,
+            Device Host scoped, Device Pinned queued, Device Device queued,
+        }
+    }
+
+    fn typed<T: Pod, S: Linear + for<'a> Lasts<'a, 'a>, D: Linear + for<'a> Lasts<'a, 'a>>(
+        self,
+        src: View<u8, S>,
+        dst: ViewMut<u8, D>,
+        queue: Queue<T, S, D>,
+    ) -> Result<(), Error> {
+        let Self { case, copier, stream, plans } = self;
+        let (mut batch, mut rest) = (Batch::new(), dst.crop(case.region.start, case.region.len())?);
+        for member in case.members.iter().rev() {
+            let room = src.crop(if case.is_tight { 0 } else { member.offsets[0] }, member.src.room_bytes)?;
+            let from = member.src.tensor::<T, _, _>(room, |tensor, shape| tensor.broadcast(shape))?;
+            let room;
+            (rest, room) = rest.split_at(Axis::X, member.offsets[1])?;
+            let mut to = member.dst.tensor(room, |_, _| unreachable!("a destination repeats nothing"))?;
+            plans.insert(0, copier.plan(from, &mut to)?);
+            match case.form {
+                Form::Blocking if member.src.is_flat => copier.copy(View::try_from(from)?, to),
+                Form::Blocking if member.dst.is_flat => copier.copy(from, ViewMut::try_from(to)?),
+                Form::Blocking => copier.copy(from, to),
+                Form::Queued => queue(copier, stream, from, to),
+                Form::Scoped => scoped(copier, stream, from, to),
+                Form::Batch | Form::QueuedBatch => batch.push_strided(from, to),
+            }?;
+        }
+        match case.form {
+            Form::Batch => copier.copy_batch(batch),
+            Form::QueuedBatch => stream.scope(|scope| copier.queue_batch_scoped(scope, batch)),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// What all threads share.
+struct Sources {
+    contexts: [Context; 2],
+    bytes: Vec<u8>,
+    stores: Vec<Store>,
+}
+
+fn stores(contexts: &[Context; 2], bytes: &[u8]) -> Result<Vec<Store>, Error> {
+    PLACES
+        .iter()
+        .map(|&(memory, is_second)| Store::new(&contexts[usize::from(is_second)], memory, bytes))
+        .collect()
+}
+
+/// One thread's copiers and destinations. These are never cleared, so a stray write stays to be found.
+struct Worker<'a> {
+    sources: &'a Sources,
+    copiers: [Copier; 2],
+    /// One for the copies, and one that reads their results.
+    streams: [Stream; 2],
+    stores: Vec<Store>,
+    expected: Vec<Vec<u8>>,
+    landing: PinnedBuffer<u8>,
+}
+
+impl<'a> Worker<'a> {
+    fn new(sources: &'a Sources, junk: &[u8]) -> Result<Self, Error> {
+        let context = &sources.contexts[0];
+        Ok(Self {
+            sources,
+            copiers: copiers(context)?,
+            streams: [context.stream()?, context.stream()?],
+            stores: stores(&sources.contexts, junk)?,
+            expected: vec![junk.to_vec(); PLACES.len()],
+            landing: context.pinned(junk.len())?,
+        })
+    }
+
+    /// Carries out a case, and says what is wrong with its result.
+    fn check(&mut self, case: &Case, plans: &mut Vec<Plan>) -> Result<Option<String>, Error> {
+        let (sources, [from, to], region) = (self.sources, case.places, case.region.clone());
+        let room = |member: &Member| &sources.bytes[member.offsets[0]..][..member.src.room_bytes];
+        let tight =
+            case.is_tight.then(|| Store::new(&sources.contexts[0], Memory::Device, room(&case.members[0])));
+        let (tight, copier) = (tight.transpose()?, &mut self.copiers[usize::from(!case.has_least_staging)]);
+        copier.force(case.forced);
+        let src = tight.as_ref().unwrap_or(&sources.stores[from]).bytes();
+        Run { case, copier, stream: &self.streams[0], plans }.any(src, self.stores[to].bytes_mut())?;
+
+        let expected = &mut self.expected[to][region.clone()];
+        for member in &case.members {
+            member.dst.assign(&mut expected[member.offsets[1]..], member.src.array(room(member)));
+        }
+        let found = match &self.stores[to] {
+            Store::Pageable(bytes) => &bytes[region],
+            Store::Pinned(buffer) => &buffer.as_slice()?[region],
+            store => {
+                let Bytes::Device(all) = store.bytes() else { unreachable!("the rest is on the device") };
+                let landing = self.landing.view_mut().crop(0, region.len())?;
+                self.streams[1].copy(all.crop(region.start, region.len())?, landing)?;
+                &self.landing.as_slice()?[..region.len()]
+            }
+        };
+        let Some(difference) = difference(found, expected) else { return Ok(None) };
+        let at = (0..found.len()).position(|at| found[at] != expected[at]).unwrap();
+        let indices = Vec::from_iter(case.members.iter().map(|member| {
+            member.dst.index_of(&expected[member.offsets[1]..], at.checked_sub(member.offsets[1])?)
+        }));
+        // Later cases are not to blame for these bytes.
+        expected.copy_from_slice(found);
+        Ok(Some(format!("{difference}; the first has these indices in the members: {indices:?}")))
+    }
+
+    /// Takes seeds until none is left, and gives the routes of the copies that no block can say.
+    fn work(mut self, next: &AtomicUsize, end: usize, failures: &AtomicUsize) -> Result<Vec<Route>, Error> {
+        let mut routes = Vec::new();
+        let seeds = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+        for seed in seeds.take_while(|&seed| seed < end && failures.load(Relaxed) < MOST_FAILURES) {
+            let (case, mut plans) = (Case::new(seed, &self.sources.bytes), Vec::new());
+            if let Some(fault) = self.check(&case, &mut plans).unwrap_or_else(|error| Some(error.to_string()))
+            {
+                let (ends, plans) =
+                    (case.places.map(|place| PLACES[place]), plans.iter().map(Plan::to_string));
+                eprintln!("seed {seed}: {fault}\n  {ends:?} {:?}\n  {case:?}", Vec::from_iter(plans));
+                failures.fetch_add(1, Relaxed);
+            }
+            routes.extend(plans.iter().filter(|plan| is_strided(plan)).map(Plan::route));
+        }
+        for ((store, expected), place) in self.stores.iter().zip(&self.expected).zip(PLACES) {
+            assert_same(&store.read(&self.sources.contexts[0])?, expected, ("outside the regions", place));
+        }
+        Ok(routes)
+    }
+}
+
+/// A block's size ends in a unit, and a strided copy's in the length of an axis.
+fn is_strided(plan: &Plan) -> bool {
+    plan.to_string()
+        .split(" from ")
+        .next()
+        .is_some_and(|size| size.ends_with(|last: char| last.is_ascii_digit()))
+}
+
+fn setting(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |value| value.parse().expect("the setting is a number"))
+}
+
+#[test]
+fn copies_give_ndarrays_result() -> Outcome {
+    let cases = setting("CUDA_PARAMS_TEST_CASES", if on_gpu() { 100_000 } else { 3000 });
+    let (first, context) = (setting("CUDA_PARAMS_TEST_SEED", 0), context());
+    let (bytes, junk) = (random(store_bytes(), 1), random(store_bytes(), 2));
+    let contexts = [context.clone(), second_context(&context)?];
+    let sources = Sources { stores: stores(&contexts, &bytes)?, contexts, bytes };
+    // More threads than this only queue for the driver's locks.
+    let threads = std::thread::available_parallelism()?.get().min(8).min(cases.div_ceil(1000));
+    let (next, failures, mut counts) = (AtomicUsize::new(first), AtomicUsize::new(0), HashMap::new());
+    std::thread::scope(|scope| {
+        let work = || Worker::new(&sources, &junk)?.work(&next, first + cases, &failures);
+        for worker in Vec::from_iter((0..threads).map(|_| scope.spawn(work))) {
+            worker.join().unwrap()?.into_iter().for_each(|route| *counts.entry(route).or_insert(0) += 1);
+        }
+        Ok::<_, Error>(())
+    })?;
+    assert_eq!(failures.into_inner(), 0, "cases failed");
+    for (store, place) in sources.stores.iter().zip(PLACES) {
+        assert_same(&store.read(&context)?, &sources.bytes, ("the source", place));
+    }
+    println!("{cases} cases; the strided copies by route: {counts:?}");
+    for route in Route::ALL.iter().filter(|route| on_gpu() || !matches!(route, Route::Kernel | Route::Packed))
+    {
+        assert!(counts.get(route).unwrap_or(&0) >= &(cases / 150), "too few took the {route} route");
+    }
+    Ok(())
+}
