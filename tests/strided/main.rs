@@ -4,6 +4,13 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod arrays;
+mod bundles;
+mod fills;
+mod large;
 mod random;
 mod recipe;
+mod refusals;
+mod scatter;
 mod store;
+mod tensors;
