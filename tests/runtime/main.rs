@@ -14,5 +14,6 @@ mod foreign_memory;
 mod order;
 mod scene;
 mod staging;
+mod strided;
 #[cfg(feature = "cudarc")]
 mod with_cudarc;
