@@ -5,6 +5,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use cuda_params::copier::Copier;
 use cuda_params::host::{self, Probe};
 use cuda_params::kind::{InGraph, Pinned};
 use cuda_params::raw::{self, CUcontext, EventFlags};
@@ -31,6 +32,7 @@ struct Scene {
     graph: Graph,
     owned: Buffer<u32, InGraph<Pinned>>,
     host: Vec<u32>,
+    copier: Copier,
 }
 
 fn mipmap() -> ArrayBuilder {
@@ -57,6 +59,7 @@ impl Scene {
             surface: mipmap.surface(0)?,
             graph: builder.build()?,
             host: vec![7; COUNT],
+            copier: Copier::builder(&ctx).threads(1).staging_bytes(64 << 10).build()?,
             ctx,
             packed,
             mipmap,
@@ -86,27 +89,37 @@ impl Scene {
     }
 }
 
-/// Whether the call at `index` is part of a drop, which has no way to report a failure: a free, or the switch
-/// of context and capture mode around frees alone.
-fn is_in_drop(calls: &[&str], index: usize) -> bool {
-    let is_free = |call: &str| call.contains("Destroy") || call.contains("Free");
+/// Whether the call at `index` is one that `is_meant`, or the switch of context and capture mode around those alone.
+fn is_part_of(calls: &[&str], index: usize, is_meant: impl Fn(&str) -> bool) -> bool {
     let mut pushes = Vec::new();
     for (end, &call) in calls.iter().enumerate() {
         match call {
             "cuCtxPushCurrent" => pushes.push(end),
             "cuCtxPopCurrent" => match pushes.pop() {
-                Some(start) if (start..=end).contains(&index) && !is_free(calls[index]) => {
+                Some(start) if (start..=end).contains(&index) && !is_meant(calls[index]) => {
                     return calls[start + 1..end]
                         .iter()
-                        .all(|call| is_free(call) || call.ends_with("CaptureMode"));
+                        .all(|call| is_meant(call) || call.ends_with("CaptureMode"));
                 }
                 _ => {}
             },
             _ => {}
         }
     }
-    is_free(calls[index])
+    is_meant(calls[index])
+}
+
+/// Whether the call at `index` is part of a drop, which has no way to report a failure.
+fn is_in_drop(calls: &[&str], index: usize) -> bool {
+    is_part_of(calls, index, |call| call.contains("Destroy") || call.contains("Free"))
         || calls[index.saturating_sub(1)..].iter().take(3).any(|&call| call == "cuCtxDestroy")
+}
+
+/// Whether the call at `index` is part of the copier's question what can reach its temporary buffer. With no
+/// answer, it takes a slower route.
+fn only_picks_a_route(calls: &[&str], index: usize) -> bool {
+    calls[..index].contains(&"cuMemAllocAsync")
+        && is_part_of(calls, index, |call| call == "cuPointerGetAttribute")
 }
 
 /// Fails each call of `operation` in turn. It takes the scene if it wants to drop it.
@@ -140,6 +153,7 @@ fn sweep(version: u32, operation: impl Fn(&mut Option<Scene>) -> Result<(), Erro
                 Err(Error::Driver(cause) | Error::Attribute { cause, .. }) => {
                     assert_eq!(cause.to_string(), format!("{} failed with CUDA_ERROR_UNKNOWN", calls[index]));
                 }
+                Ok(()) if only_picks_a_route(&calls, index) => {}
                 other => assert!(other.is_ok() && is_in_drop, "the result was {other:?}"),
             }
             assert!(leaked == 0 || is_in_drop, "{leaked} objects leaked");
@@ -171,6 +185,31 @@ fn batch<'a>(
         batch.push(src, dst)?;
     }
     Ok(batch)
+}
+
+/// The scene's box as a tensor that no block can say.
+fn reversed<'a, S: space::Linear, A: space::Access>(
+    data: impl IntoView<'a, A, Element = u32, Space = S>,
+) -> Result<StridedBase<'a, u32, S, A>, Violation> {
+    StridedBase::packed(data, [SIZE.1, SIZE.0])?.flip(0)
+}
+
+fn mixed_batch(s: &mut Scene) -> Result<(), Error> {
+    let mut batch = Batch::new();
+    batch.push_strided(reversed(&s.packed)?, &mut s.pitched)?;
+    for (src, dst) in View::packed(&s.host, SIZE)?.tiles((4, 2))?.zip(s.array.view_mut().tiles((4, 2))?) {
+        batch.push(src, dst)?;
+    }
+    s.idle.scope(|scope| s.copier.queue_batch_scoped(scope, batch))
+}
+
+fn download_tiles(s: &mut Scene) -> Result<(), Error> {
+    let mut batch = Batch::new();
+    for (src, dst) in s.pitched.view().tiles((4, 2))?.zip(ViewMut::packed(&mut s.host, SIZE)?.tiles((4, 2))?)
+    {
+        batch.push(src, dst)?;
+    }
+    s.copier.copy_batch(batch)
 }
 
 fn graph(s: &mut Scene) -> Result<Graph, Error> {
@@ -277,6 +316,18 @@ operations! { s:
     wait_for_a_stream = s.busy.is_idle().and_then(|_| s.busy.synchronize());
     record_and_await_an_event = s.busy.record(&mut s.event).and_then(|()| s.idle.wait(&s.event));
     time_an_event = s.event.is_done().and_then(|_| s.event.elapsed_since(&s.event));
+
+    upload_a_tensor = s.copier.copy(reversed(&s.host)?, &mut s.pitched);
+    download_a_tensor = s.copier.copy(&s.pitched, reversed(&mut s.host)?);
+    copy_a_tensor_on_the_host = s.copier.copy(reversed(&s.pinned)?, &mut s.host);
+    copy_a_tensor_to_a_peer = s.copier.copy(reversed(&s.packed)?, &mut s.remote);
+    copy_a_tensor_to_an_array = s.copier.copy(reversed(&s.host)?, &mut s.array);
+    queue_a_tensor = s.copier.queue(&s.idle, reversed(&s.packed)?, &mut s.pinned);
+    queue_a_tensor_from_an_array = s.copier.queue(&s.idle, &s.array, reversed(&mut s.packed)?);
+    queue_a_fill_of_a_tensor = s.copier.queue_fill(&s.idle, reversed(&mut s.packed)?.step(1, 3)?, 7);
+    queue_a_tensor_and_a_bundle = mixed_batch(s);
+    download_a_bundle = download_tiles(s);
+    scatter = s.copier.scatter(View::packed(&s.packed, (4, 4, 2))?, [(4, 0), (0, 0)], &mut s.pitched);
 }
 
 #[test]
