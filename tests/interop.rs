@@ -252,6 +252,28 @@ mod with_cudarc {
 
     #[test]
     #[ignore = "needs a GPU"]
+    fn its_memory_is_transposed_and_filled_in_order_with_its_own_work() -> Outcome {
+        const SIDE: usize = 1 << 10;
+        let theirs = CudaContext::new(0)?.new_stream()?;
+        let ours = Stream::from_cudarc(&theirs.context().new_stream()?)?;
+        let (ctx, numbers) = (ours.context(), Vec::from_iter(0..(SIDE * SIDE) as u64));
+        let (copier, mut turned) = (copier::Copier::new(ctx)?, theirs.alloc_zeros::<u64>(SIDE * SIDE)?);
+        let mut matrix = theirs.clone_htod(&numbers)?;
+        {
+            let (src, mut dst) = (ctx.borrow_cudarc(&matrix)?, ctx.borrow_cudarc_mut(&mut turned)?);
+            copier.queue(&ours, Strided::packed(&src, [SIDE; 2])?.permute([1, 0])?, &mut dst)?;
+            copier.queue_fill(&ours, StridedMut::new(&mut dst, 0, [SIDE], [SIDE as isize + 1])?, 1 << 40)?;
+        }
+        theirs.memset_zeros(&mut matrix)?;
+        let expected = |(y, x)| if x == y { 1 << 40 } else { numbers[x * SIDE + y] };
+        let places = (0..SIDE * SIDE).map(|n| (n / SIDE, n % SIDE));
+        let seen = theirs.clone_dtoh(&turned)?;
+        assert_eq!(places.zip(seen).find(|&(place, seen)| seen != expected(place)), None);
+        Ok(())
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
     fn a_tensor_map_on_its_memory_reaches_its_launch() -> Outcome {
         let gpu = CudaContext::new(0)?;
         let theirs = gpu.default_stream();

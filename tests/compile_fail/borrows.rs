@@ -97,4 +97,43 @@ fn a_texture_on_a_view_cannot_outlive_it(ctx: &Context, buffer: DeviceBuffer<u8>
     drop(texture);
 }
 
+fn a_mutable_tensor_cannot_be_sliced_twice(tensor: StridedMut<u8>) {
+    let first = tensor.slice(0, ..4);
+    let second = tensor.flip(0); //~ E0382
+}
+
+fn a_tensor_cannot_be_transposed_onto_itself(copier: &copier::Copier, mut tensor: StridedMut<u8>) {
+    copier.copy(tensor.view().permute([1, 0]).unwrap(), &mut tensor); //~ E0502
+}
+
+fn a_buffer_cannot_lend_two_mutable_tensors(buffer: &mut DeviceBuffer<u8>) {
+    let evens = StridedMut::new(&mut *buffer, 0, [2], [2]);
+    let odds = StridedMut::new(&mut *buffer, 1, [2], [2]); //~ E0499
+    drop(evens);
+}
+
+fn a_stream_cannot_take_a_borrowed_tensor(copier: &copier::Copier, stream: &Stream, buffer: &DeviceBuffer<u8>) {
+    let mut host = [0; 4];
+    let tensor = StridedMut::packed(&mut host, [2, 2]).unwrap(); //~ E0597
+    copier.queue(stream, buffer, tensor);
+}
+
+fn a_scope_cannot_take_a_tensor_that_ends_inside_it(
+    copier: &copier::Copier,
+    stream: &Stream,
+    buffer: &mut DeviceBuffer<u8>,
+) {
+    stream.scope(|scope| {
+        let host = vec![0; 4];
+        let tensor = Strided::packed(&host, [2, 2])?; //~ E0597
+        copier.queue_scoped(scope, tensor, buffer)
+    });
+}
+
+fn a_queued_batch_cannot_hold_a_borrowed_tensor(copier: &copier::Copier, stream: &Stream, buffer: &DeviceBuffer<u8>) {
+    let (mut host, mut batch) = ([0; 4], Batch::new());
+    batch.push_strided(buffer, StridedMut::packed(&mut host, [2, 2]).unwrap()); //~ E0597
+    copier.queue_batch(stream, batch);
+}
+
 fn main() {}

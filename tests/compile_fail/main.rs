@@ -14,7 +14,10 @@ fn misuse_does_not_compile() -> Result<(), Box<dyn std::error::Error>> {
         (Path::new(env!("CARGO_MANIFEST_DIR")), Path::new(env!("CARGO_TARGET_TMPDIR")).join("compile-fail"));
     fs::create_dir_all(scratch.join("examples"))?;
     let package = "[package]\nname = 'misuse'\nedition = '2024'\n[workspace]\n[dependencies]\n";
-    fs::write(scratch.join("Cargo.toml"), format!("{package}cuda-params.path = {root:?}\n"))?;
+    fs::write(
+        scratch.join("Cargo.toml"),
+        format!("{package}cuda-params = {{ path = {root:?}, features = ['copier'] }}\n"),
+    )?;
     fs::copy(root.join("Cargo.lock"), scratch.join("Cargo.lock"))?;
 
     let mut expected = BTreeSet::new();
