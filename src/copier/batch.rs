@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::bundle::Bundle;
+use super::bundle::{self, Bundle};
 use super::plan::{self, End, Plan, Route};
 use super::{Copier, CopyEnd, ends, pairing, table};
 use crate::block::Transfer;
@@ -36,9 +36,9 @@ impl<'a, 'scope> Batch<'a, 'scope> {
 struct Sorted<'l, 'a> {
     launched: Vec<Group<'l, 'a>>,
     /// Small members by their pageable side, and then by whether the other end is an array.
-    pageable: [[TransferList<'a>; 2]; 2],
+    pageable: [[Vec<Group<'l, 'a>>; 2]; 2],
     /// Small members between an array and memory that kernels reach.
-    with_arrays: Vec<Bundle<'a>>,
+    with_arrays: Vec<Bundle<'l, 'a>>,
     alone: Vec<(Plan, Transfer<'a>)>,
 }
 
@@ -57,7 +57,7 @@ impl Copier {
     }
 
     fn sorted<'l, 'a>(&self, members: &'l TransferList<'a>) -> Result<Sorted<'l, 'a>, Error> {
-        let (mut sorted, mut with_arrays) = (Sorted::default(), <[TransferList; 2]>::default());
+        let (mut sorted, mut with_arrays) = (Sorted::default(), <[Vec<_>; 2]>::default());
         let mut set_aside = Vec::new();
         for group in members.groups() {
             let (ends, bytes) =
@@ -88,10 +88,10 @@ impl Copier {
                     continue;
                 }
             };
-            group.iter().for_each(|member| list.push(member));
+            list.push(group);
         }
-        for list in sorted.pageable.iter_mut().flatten().filter(|list| list.len() == 1) {
-            set_aside.extend(std::mem::take(list).iter());
+        for list in sorted.pageable.iter_mut().flatten().filter(|list| bundle::each(list).nth(1).is_none()) {
+            set_aside.extend(bundle::each(&std::mem::take(list)));
         }
         for (list, loose) in with_arrays.iter().zip(SIDES) {
             for bundle in Bundle::of(list, loose, self.on_device.buffer_bytes) {
@@ -133,7 +133,7 @@ impl Copier {
             for (lists, host) in sorted.pageable.iter().zip(SIDES) {
                 lists
                     .iter()
-                    .filter(|list| list.len() > 0)
+                    .filter(|list| !list.is_empty())
                     .try_for_each(|list| self.pipe_bundles(call, list, host))?;
             }
             others.iter().try_for_each(|(route, member)| self.take(*route, call, member))

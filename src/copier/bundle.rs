@@ -14,7 +14,7 @@ use super::{Copier, table};
 use crate::block::Transfer;
 use crate::geometry::{Axis, Extent, Origin, Pitched};
 use crate::runtime::error::Error;
-use crate::runtime::submit::{Call, TransferList};
+use crate::runtime::submit::{Call, Group, TransferList};
 use crate::view::{Memory, Region};
 use crate::violation::{Side, Violation};
 
@@ -22,9 +22,9 @@ use crate::violation::{Side, Violation};
 const FEW_CALLS: usize = 2;
 
 /// The members that fit one staging buffer.
-pub(super) struct Bundle<'a> {
+pub(super) struct Bundle<'l, 'a> {
     loose: Side,
-    members: TransferList<'a>,
+    members: Vec<Group<'l, 'a>>,
     /// The fixed ends, in the members' order. In the staging buffer each is packed, and starts on a word.
     joined: Vec<Joined<'a>>,
 }
@@ -60,30 +60,57 @@ fn join<'a>(first: &Region<'a>, next: &Region) -> Option<Region<'a>> {
     Some(Region { layout: layout.ok()?, ..*first })
 }
 
+/// Where a `part` of the box `whole` lies in its `staged` copy.
+fn slot<'s>(part: &Region, whole: &Region, staged: Region<'s>) -> Result<Region<'s>, Violation> {
+    let extent = part.layout.extent();
+    match (part.memory, whole.memory) {
+        (Memory::Array { origin, .. }, Memory::Array { origin: corner, .. }) => {
+            staged.crop((origin.x - corner.x, origin.y - corner.y, origin.z - corner.z).into(), extent)
+        }
+        _ => staged.arrange(part.base - whole.base, Pitched::packed(part.layout.element_bytes(), extent)?),
+    }
+}
+
 fn room(region: &Region) -> usize {
     region.layout.packed_bytes().next_multiple_of(WORD_BYTES)
 }
 
-impl<'a> Bundle<'a> {
+/// The copies of some `groups`, one by one.
+pub(super) fn each<'a>(groups: &[Group<'_, 'a>]) -> impl Iterator<Item = Transfer<'a>> {
+    groups.iter().copied().flat_map(Group::iter)
+}
+
+impl<'l, 'a> Bundle<'l, 'a> {
     /// Deals the `members` into bundles, each of which takes at most `most_bytes`, as no member alone exceeds.
-    pub fn of(members: &TransferList<'a>, loose: Side, most_bytes: usize) -> Vec<Self> {
+    pub fn of(members: &[Group<'l, 'a>], loose: Side, most_bytes: usize) -> Vec<Self> {
         let (mut bundles, mut left) = (Vec::<Self>::new(), 0);
-        for member in members.iter() {
-            let bytes = room(member.src());
-            if bytes > left {
-                bundles.push(Self { loose, members: TransferList::default(), joined: Vec::new() });
-                left = most_bytes;
+        for mut group in members.iter().copied() {
+            let bytes = room(group.like.src());
+            while !group.addresses.is_empty() {
+                if bytes > left {
+                    bundles.push(Self { loose, members: Vec::new(), joined: Vec::new() });
+                    left = most_bytes;
+                }
+                let dealt = group.take(left / bytes);
+                left -= dealt.addresses.len() * bytes;
+                bundles.last_mut().into_iter().for_each(|bundle| bundle.push(dealt));
             }
-            left -= bytes;
-            bundles.last_mut().into_iter().for_each(|bundle| bundle.push(member));
         }
         bundles
     }
 
+    fn push(&mut self, group: Group<'l, 'a>) {
+        self.members.push(group);
+        let (side, like) = (self.loose.other() as usize, *group.like.end(self.loose.other()));
+        let (bytes, is_flat) = (like.layout.packed_bytes(), !like.is_array() && like.layout.is_contiguous());
+        for run in group.addresses.chunk_by(|one, next| is_flat && one[side] + bytes == next[side]) {
+            let layout = if run.len() > 1 { Pitched::of_bytes(run.len() * bytes) } else { like.layout };
+            self.append(Joined { region: Region { base: run[0][side], layout, ..like }, members: run.len() });
+        }
+    }
+
     /// A box that has grown may in turn continue the one before it, as a finished row of tiles does.
-    fn push(&mut self, member: Transfer<'a>) {
-        self.members.push(member);
-        let mut last = Joined { region: *member.end(self.loose.other()), members: 1 };
+    fn append(&mut self, mut last: Joined<'a>) {
         while let Some(region) = self.joined.last().and_then(|before| join(&before.region, &last.region)) {
             last = Joined {
                 region,
@@ -94,12 +121,12 @@ impl<'a> Bundle<'a> {
     }
 
     pub fn members(&self) -> impl Iterator<Item = Transfer<'a>> {
-        self.members.iter()
+        each(&self.members)
     }
 
     /// Whether joining saves more calls than a launch costs.
     pub fn saves_calls(&self) -> bool {
-        self.joined.len() + FEW_CALLS < self.members.len()
+        self.joined.iter().map(|joined| joined.members - 1).sum::<usize>() > FEW_CALLS
     }
 
     /// Each joined box, with its place in `staging`.
@@ -122,24 +149,25 @@ impl<'a> Bundle<'a> {
     where
         'a: 's,
     {
-        let (mut steps, mut members) = (TransferList::default(), self.members.iter());
-        for pair in self.staged(staging) {
-            let (joined, staged) = pair?;
-            for member in members.by_ref().take(joined.members) {
-                let (fixed, whole) = (member.end(self.loose.other()), &joined.region);
-                let extent = fixed.layout.extent();
-                let slot = match (fixed.memory, whole.memory) {
-                    (Memory::Array { origin, .. }, Memory::Array { origin: corner, .. }) => staged.crop(
-                        (origin.x - corner.x, origin.y - corner.y, origin.z - corner.z).into(),
-                        extent,
-                    )?,
-                    _ => staged.arrange(
-                        fixed.base - whole.base,
-                        Pitched::packed(fixed.layout.element_bytes(), extent)?,
-                    )?,
+        let (mut steps, mut boxes, mut current) = (TransferList::default(), self.staged(staging), None);
+        let (loose, fixed) = (self.loose as usize, self.loose.other() as usize);
+        for mut group in self.members.iter().copied() {
+            while let Some(&first) = group.addresses.first() {
+                let (whole, staged, left) = match current {
+                    Some((whole, staged, left @ 1..)) => (whole, staged, left),
+                    _ => {
+                        let (joined, staged) = boxes.next().expect("each member is in a box")?;
+                        (&joined.region, staged, joined.members)
+                    }
                 };
+                let (member, addresses) = (group.like.at(first), group.take(left).addresses);
+                current = Some((whole, staged, left - addresses.len()));
+                let slot = slot(member.end(self.loose.other()), whole, staged)?;
                 let [src, dst] = self.loose.pair(*member.end(self.loose), slot);
-                steps.push(Transfer::new(src, dst)?);
+                let ends = |pair: &[usize; 2]| {
+                    self.loose.pair(pair[loose], slot.base + (pair[fixed] - first[fixed]))
+                };
+                steps.push_group(Transfer::new(src, dst)?, addresses.iter().map(ends));
             }
         }
         Ok(steps)
@@ -160,7 +188,7 @@ impl<'a> Bundle<'a> {
 }
 
 /// The loose ends are pageable, and the fixed ones are all in arrays or all in reach of the kernels.
-impl Chunk for Bundle<'_> {
+impl Chunk for Bundle<'_, '_> {
     fn bytes(&self) -> usize {
         self.joined.iter().map(|joined| room(&joined.region)).sum()
     }
@@ -190,7 +218,7 @@ impl Chunk for Bundle<'_> {
 
     unsafe fn queue_as_it_lies(&self, _: &Copier, call: &Call) -> Result<(), Error> {
         // SAFETY: the caller's promise, and members of a batch do not depend on each other.
-        unsafe { call.copy_in_any_order(self.members.iter()) }
+        unsafe { call.copy_in_any_order(self.members()) }
     }
 }
 
@@ -202,15 +230,15 @@ impl Copier {
     pub(super) unsafe fn pipe_bundles(
         &self,
         call: &Call,
-        members: &TransferList,
+        members: &[Group],
         host: Side,
     ) -> Result<(), Error> {
         if host == Side::Destination && call.may_stall()? {
             // SAFETY: the caller's promise. The pipeline's wait might never end.
-            return unsafe { call.copy_in_any_order(members.iter()) };
+            return unsafe { call.copy_in_any_order(each(members)) };
         }
         let mut flow = Flow { host, bytes: 0, cost: 0 };
-        for group in members.groups() {
+        for group in members {
             let (layout, count) = (group.like.end(host).layout, group.addresses.len());
             flow.bytes += count * layout.packed_bytes();
             flow.cost = flow.cost.saturating_add(pack::cost(&layout).saturating_mul(count));

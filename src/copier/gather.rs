@@ -135,7 +135,9 @@ fn members<'a>(
     let addresses = origins.iter().enumerate().map(|(index, &origin)| {
         scattered.pair(whole.base + whole.layout.offset_inside(origin), stack.base + step.wrapping_mul(index))
     });
-    Ok(TransferList::of_group(member((0, &origins[0]))?, addresses.collect()))
+    let mut members = TransferList::default();
+    members.push_group(member((0, &origins[0]))?, addresses);
+    Ok(members)
 }
 
 fn box_extent(stack: Extent, count: usize) -> Result<Extent, Violation> {

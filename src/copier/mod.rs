@@ -27,6 +27,7 @@ mod ends;
 mod fill;
 mod gather;
 mod kernels;
+mod pace;
 mod pack;
 mod packed;
 mod pairing;
@@ -150,8 +151,9 @@ impl Copier {
     /// [`Stream::copy`] by the fastest route, on a stream of the copier's context.
     ///
     /// Like the driver's own copies of pageable memory, it may wait for its own stream: a download until it has
-    /// finished, an upload if it runs out of staging memory, and a strided copy within the host before it starts. Behind earlier work, a small pageable copy takes
-    /// the pipeline whatever its [`plan`](Self::plan), since in the driver it would hold up other streams.
+    /// finished, an upload if it runs out of staging memory, and a strided copy within the host before it starts.
+    /// Behind earlier work, a small pageable download takes the pipeline whatever its [`plan`](Self::plan), since
+    /// in the driver it would hold up other streams.
     pub fn queue<'s, 'd, T: Pod, S: Lasts<'s, 'static>, D: Lasts<'d, 'static>>(
         &self,
         stream: &Stream,
@@ -282,6 +284,7 @@ impl Copier {
         let may_not_end = || Ok::<_, Error>(host == Side::Destination && call.may_stall()?);
         Ok(match plan.route() {
             Route::Pipeline if may_not_end()? && !is_pageable()? => Route::Driver,
+            _ if plan.needs_threads() && self.pool.pace().is_crowded() && !call.is_behind()? => Route::Driver,
             _ if plan.takes_driver_staging() && call.is_behind()? && is_pageable()? && !may_not_end()? => {
                 Route::Pipeline
             }

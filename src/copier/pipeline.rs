@@ -101,6 +101,7 @@ impl Copier {
         flow: Flow,
         chunks: impl Iterator<Item = Result<C, Violation>>,
     ) -> Result<(), Error> {
+        let _under_way = self.pool.begin_copy();
         // SAFETY: the caller's promise.
         unsafe {
             match flow.host {

@@ -3,27 +3,18 @@
 //! Each thread has a lane of pieces, and takes from the other lanes once its own is empty. It touches a job
 //! only after it has claimed a piece, and the caller stays until every claimed piece is done. So the caller
 //! never waits for a thread to wake, and a late thread finds nothing to claim.
-//!
-//! When other programs keep the cores busy, a worker may lose its core while it holds a piece, and the caller
-//! then waits for milliseconds. After such a wait, callers work alone for a while.
 
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle, Thread};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::cache;
+use super::pace::{PATIENCE, Pace, STRAGGLING, UnderWay};
 
-/// How long a worker looks for the next job before it sleeps: about as long as it takes to wake.
-const PATIENCE: Duration = Duration::from_micros(60);
-/// No piece takes this long on a core of its own.
-const STRAGGLING: Duration = Duration::from_millis(1);
-/// Callers work alone for so many times as long as a straggler made one wait, which bounds the time lost.
-const ALONE_FOR_WAITS: u32 = 32;
-const LONGEST_ALONE: Duration = Duration::from_secs(1);
-/// Work that costs less is over before a sleeping thread could help.
+/// Work that costs less is over before a sleeping thread could help, though the thread may help with the next.
 const WAKING_COST: usize = 512 << 10;
 /// The least work that is worth a thread that is awake, and the least that is worth a claim.
 const LANE_COST: usize = 32 << 10;
@@ -52,9 +43,6 @@ pub(super) struct Pool {
     is_taken: AtomicBool,
     /// A forked child has the workers' handles, but not the workers.
     process: u32,
-    created: Instant,
-    /// The microseconds after `created` until which callers work alone.
-    alone_until: AtomicU64,
 }
 
 #[derive(Clone, Copy)]
@@ -86,6 +74,7 @@ struct Shared {
     /// The lanes whose threads should be awake.
     wanted: AtomicUsize,
     stop: AtomicBool,
+    pace: Alone<Pace>,
 }
 
 // SAFETY: `job` is written only while no piece is unfinished, and read only by the holder of one.
@@ -105,37 +94,34 @@ impl Pool {
             Some(worker)
         };
         let workers = (1..threads).map_while(spawn).collect();
-        let (is_taken, alone_until) = Default::default();
-        Self { workers, shared, is_taken, process: std::process::id(), created: Instant::now(), alone_until }
+        Self { workers, shared, is_taken: AtomicBool::new(false), process: std::process::id() }
+    }
+
+    pub fn pace(&self) -> &Pace {
+        &self.shared.pace.0
     }
 
     fn lanes_for(&self, cost: usize) -> usize {
-        let is_crowded = self.micros_in(Duration::ZERO) < self.alone_until.load(Relaxed);
-        if is_crowded { 1 } else { (cost / LANE_COST).clamp(1, self.workers.len() + 1) }
-    }
-
-    fn micros_in(&self, later: Duration) -> u64 {
-        (self.created.elapsed() + later).as_micros() as u64
+        if self.pace().is_crowded() { 1 } else { (cost / LANE_COST).clamp(1, self.workers.len() + 1) }
     }
 
     /// Waits for the pieces that workers hold. It sleeps before long, since one of them may need this core.
     fn wait_for_workers(&self) {
         let (is_done, start) = (|| self.shared.unfinished.0.load(Acquire) == 0, Instant::now());
-        if spin_until(is_done, start) {
-            return;
-        }
-        while !is_done() {
+        while !spin_until(is_done, || start.elapsed() < STRAGGLING) {
             thread::sleep(PATIENCE);
         }
-        if start.elapsed() >= STRAGGLING {
-            self.alone_until
-                .store(self.micros_in(LONGEST_ALONE.min(start.elapsed() * ALONE_FOR_WAITS)), Relaxed);
-        }
+        self.pace().note_wait(start.elapsed());
+    }
+
+    /// Keeps the workers that are woken for a copy awake between its jobs.
+    pub fn begin_copy(&self) -> UnderWay<'_> {
+        self.pace().begin()
     }
 
     /// Starts to wake as many workers as work of this cost can keep busy.
     pub fn wake_workers(&self, cost: usize) {
-        if cost >= WAKING_COST {
+        if cost >= WAKING_COST || self.pace().is_brisk() {
             let wanted = self.lanes_for(cost);
             if self.shared.wanted.load(Relaxed) != wanted {
                 self.shared.wanted.store(wanted, Relaxed);
@@ -149,6 +135,7 @@ impl Pool {
     /// # Safety
     /// As for [`run`](Self::run).
     pub unsafe fn run_all(&self, pieces: &impl Pieces) {
+        let _under_way = self.begin_copy();
         self.wake_workers(pieces.cost());
         // SAFETY: the caller's promise.
         unsafe { self.run(pieces, || ()) }
@@ -242,12 +229,17 @@ impl Shared {
             self.wake_after(own);
             // A thread that comes late finds its own lane emptied, and can still help with the others.
             self.work(own, self.lanes.len());
-            while spin_until(|| lane.has_work(), Instant::now()) {
+            while self.finds_work_in(lane) {
                 self.wake_after(own);
                 self.work(own, self.lanes.len());
             }
             lane.is_awake.store(false, Release);
         }
+    }
+
+    fn finds_work_in(&self, lane: &Lane) -> bool {
+        let start = Instant::now();
+        spin_until(|| lane.has_work(), || self.pace.0.expects_work() && start.elapsed() < PATIENCE)
     }
 
     /// Wakes the wanted threads that are this lane's to wake.
@@ -261,10 +253,9 @@ impl Shared {
     }
 }
 
-/// Whether `is_ready` came true within [`PATIENCE`] of `start`. It does not yield, which on a busy core would
-/// cost a whole time slice.
-fn spin_until(is_ready: impl Fn() -> bool, start: Instant) -> bool {
-    while start.elapsed() < PATIENCE {
+/// Whether `is_ready` came true in time. It does not yield, which on a busy core would cost a whole time slice.
+fn spin_until(is_ready: impl Fn() -> bool, goes_on: impl Fn() -> bool) -> bool {
+    while goes_on() {
         for _ in 0..32 {
             if is_ready() {
                 return true;
@@ -288,6 +279,8 @@ impl Drop for Pool {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
     use crate::IntoView;
     use crate::block::Transfer;
@@ -301,6 +294,7 @@ mod tests {
             let (from, to) =
                 (src.as_slice().into_view(), IntoView::<crate::space::Unique>::into_view(&mut dst));
             let packing = Packing::new(&Transfer::new(from.region(), to.region()).unwrap(), true).unwrap();
+            let _under_way = pool.begin_copy();
             pool.wake_workers(packing.cost());
             // SAFETY: nothing else touches the vectors during the call.
             let run = || unsafe { pool.run(&packing, || assert!(!panics, "on purpose")) };

@@ -73,6 +73,9 @@ fn check_ends([source, destination]: [Place; 2], arrays: Arrays, with_host: bool
     Ok(())
 }
 
+/// Rows up to this size may leave an array for any address.
+pub(crate) const WIDEST_UNALIGNED_BYTES: usize = 32_768;
+
 /// Refuses wide rows that leave an array at byte `x` and do not keep their place within a 4 B word.
 fn check_wide_read(x: usize, address: usize, layout: &Pitched) -> Result<(), Violation> {
     let Extent { width, height, depth } = layout.extent();
@@ -84,7 +87,7 @@ fn check_wide_read(x: usize, address: usize, layout: &Pitched) -> Result<(), Vio
     if steps.iter().all(|step| step.is_multiple_of(4)) {
         Ok(())
     } else {
-        Rule::WideUnalignedRows.at_most("width", width, 32_768_u32)
+        Rule::WideUnalignedRows.at_most("width", width, WIDEST_UNALIGNED_BYTES)
     }
 }
 

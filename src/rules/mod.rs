@@ -12,6 +12,8 @@ mod texture;
 mod video;
 
 pub use array::ArrayInfo;
+#[cfg(feature = "copier")]
+pub(crate) use array_copy::WIDEST_UNALIGNED_BYTES;
 pub use array_copy::{check_batch_member, check_copy};
 pub(crate) use copy::{End, Place};
 pub use limits::Limits;

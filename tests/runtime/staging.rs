@@ -69,7 +69,6 @@ fn a_small_pageable_copy_behind_a_busy_stream_does_not_hold_up_the_drivers_own()
     let (copier, busy, mut stuck, mut device) =
         (Copier::new(ctx)?, ctx.stream()?, ctx.buffer(96 << 10)?, ctx.buffer(bytes.len())?);
     let few = &bytes[..96 << 10];
-    assert_eq!(copier.plan(few, &mut stuck)?.route(), Route::Driver);
     gate.hold_up(&busy)?;
     copier.queue(&busy, few, &mut stuck)?;
     let mut batch = Batch::new();

@@ -90,3 +90,21 @@ fn uploads_go_ahead_before_the_value_that_a_stream_waits_for_is_written() -> Out
         Ok(())
     })
 }
+
+#[test]
+fn a_download_is_queued_before_the_value_that_a_stream_waits_for_is_written() -> Outcome {
+    passes_in_a_child(|| {
+        let (ctx, values) = (context(), random::<u32>(COUNT, 4));
+        let (copier, mut flag, device) = (Copier::new(&ctx)?, ctx.buffer::<u32>(1)?, ctx.upload(&values)?);
+        let (waiter, writer, mut pinned) = (ctx.stream()?, ctx.stream()?, ctx.pinned::<u32>(COUNT)?);
+        // The driver itself waits for a download into pageable memory, but not for one into a page-locked slice.
+        let slice = pinned.as_mut_slice()?;
+        waiter.scope(|scope| {
+            waiter.wait_value(&flag, WaitUntil::Equal(1))?;
+            copier.queue_scoped(scope, Strided::packed(&device, SHAPE)?.permute([1, 0])?, &mut *slice)?;
+            writer.write_value(&mut flag, 1)
+        })?;
+        assert!(*slice == transposed(&values));
+        Ok(())
+    })
+}

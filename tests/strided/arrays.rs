@@ -1,6 +1,7 @@
 //! Tensors go into and come out of arrays.
 
-use cuda_params::{Array, Context, Extent, Origin, Shape, Strided, View};
+use cuda_params::copier::Copier;
+use cuda_params::{Array, Context, Extent, Origin, Shape, Strided, StridedMut, View};
 use fastrand::Rng;
 use ndarray::{ArrayViewMut, s};
 
@@ -94,5 +95,16 @@ fn planes_become_the_layers_of_an_array() -> Outcome {
     let planes = Strided::from(View::packed(&pixels, (3, 2, 2))?).permute([2, 0, 1])?;
     cuda_params::copier::Copier::new(&context)?.copy(planes, &mut layers)?;
     assert_eq!(context.download(&layers)?, [0, 3, 6, 9, 1, 4, 7, 10, 2, 5, 8, 11]);
+    Ok(())
+}
+
+#[test]
+fn wide_rows_of_odd_length_leave_an_array() -> Outcome {
+    const WIDTH: usize = 32_771;
+    let (context, bytes, mut flipped) = (context(), random::<u8>(2 * WIDTH, 2), vec![0; 2 * WIDTH]);
+    let mut array = context.array::<u8>((WIDTH, 2))?;
+    context.copy(&bytes, &mut array)?;
+    Copier::new(&context)?.copy(&array, StridedMut::packed(&mut flipped, [2, WIDTH])?.flip(0)?)?;
+    assert!(flipped == [&bytes[WIDTH..], &bytes[..WIDTH]].concat());
     Ok(())
 }

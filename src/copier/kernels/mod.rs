@@ -6,12 +6,12 @@ mod walk;
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::block::Transfer;
+use crate::block::{StridedCopy, Transfer};
 use crate::runtime::context::Context;
 use crate::runtime::error::Error;
 use crate::runtime::kernel::{Grid, Kernel};
 use crate::runtime::submit::{Call, Use};
-use crate::view::Region;
+use crate::view::{Region, StridedRegion};
 use strided::StridedKernels;
 
 // The constants and the structs have twins in pitched.cu.
@@ -26,6 +26,10 @@ pub(super) const LISTED_MEMBERS: usize = 240;
 const REALIGN_UNITS: usize = 32;
 /// Below this unit a warp moves too little at once to fill the bus.
 const BUS_UNIT_BYTES: usize = 4;
+
+const TILED_PITCH: usize = 8;
+/// A smaller copy is over before its tile is planned.
+const TILED_BYTES: usize = 1 << 20;
 
 /// These fill the bus, and leave the rest of the device to others.
 const BUS_BLOCKS: usize = 128;
@@ -90,6 +94,15 @@ pub(super) fn unit_bytes(src: &Region, dst: &Region) -> usize {
 pub(super) fn fills_bus(transfer: &Transfer) -> bool {
     let (src, dst) = (transfer.src(), transfer.dst());
     unit_bytes(src, dst) >= BUS_UNIT_BYTES || (src.is_on_host() && Shape::of(src, dst).unit == REALIGN)
+}
+
+/// Whether several rows share each word, so that it pays to read whole words and pack them in shared memory.
+fn suits_tiles(transfer: &Transfer) -> bool {
+    let (src, dst) = (&transfer.src().layout, &transfer.dst().layout);
+    !transfer.has_host_end()
+        && src.pitch_bytes() <= TILED_PITCH
+        && dst.is_contiguous()
+        && dst.packed_bytes() >= TILED_BYTES
 }
 
 impl Shape {
@@ -159,6 +172,11 @@ impl Kernels {
     /// can reach both ends at their addresses.
     pub unsafe fn copy(&self, call: &Call, transfer: &Transfer) -> Result<(), Error> {
         let (src, dst) = (transfer.src(), transfer.dst());
+        if suits_tiles(transfer) {
+            let copy = StridedCopy::new(&StridedRegion::of_box(src), &StridedRegion::of_box(dst));
+            // SAFETY: the caller's promise.
+            return unsafe { self.strided.copy(call, &copy.mapping) };
+        }
         let shape = Shape::of(src, dst);
         let blocks = shape.blocks().min(if transfer.has_host_end() { BUS_BLOCKS } else { MOST_BLOCKS });
         let arguments = &mut [argument(&src.base), argument(&dst.base), argument(&shape)];

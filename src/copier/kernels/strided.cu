@@ -166,23 +166,28 @@ template <class Store, class Element, class Read> DEVICE Store join(Read read, u
     }
 }
 
+// For each element of a row of the destination. Neighbouring lanes read neighbouring groups of `places`.
+struct Columns {
+    alignas(WORD_BYTES) u16 places[THREADS];
+    u32 offsets[THREADS];
+};
+
 // A thread keeps to one column of stores, so it looks up once where their elements lie in a row.
 template <class Element, class Store>
-DEVICE void store_tile(const Tile &tile, const Table &columns, const Table &rows, u32 origin, u64 dst) {
+DEVICE void store_tile(const Tile &tile, const Columns &columns, const Table &rows, u32 skew, u64 dst) {
     constexpr u32 ELEMENTS = sizeof(Store) / sizeof(Element);
     u32 row = __nvvm_read_ptx_sreg_tid_x(), rows_at_once = THREADS;
     u32 column = take_digit(row, tile.stores_per_row) * ELEMENTS;
     take_digit(rows_at_once, tile.stores_per_row);
     if (row >= rows_at_once) return;
-    u32 places[ELEMENTS];
-#pragma unroll
-    for (u32 i = 0; i < ELEMENTS; i++) places[i] = origin + columns[column + i].first;
-    dst += (u32)columns[column].second;
+    using Places = u16 __attribute__((ext_vector_type(ELEMENTS)));
+    Places places = *(const Places *)&columns.places[column];
+    dst += columns.offsets[column];
 #pragma unroll 1
     for (; row < tile.dst_rows.total; row += rows_at_once) {
         Offsets<int> start = rows[row];
         at<Store>(dst + (u32)start.second) = join<Store, Element>([&](u32 i) __attribute__((always_inline)) {
-            u32 place = places[i] + start.first;
+            u32 place = places[i] + (skew + start.first);
             return in_tile<Element>(place ^ swizzle(tile, place));
         });
     }
@@ -192,29 +197,33 @@ using HalfWord = u32 __attribute__((vector_size(WORD_BYTES / 2)));
 
 // Each block reads one tile in the source's order, and writes it in the destination's.
 KERNEL(6) copy_tiles(Tile tile) {
-    SHARED Table src_rows, columns, dst_rows;
+    SHARED Table src_rows, dst_rows;
+    SHARED Columns columns;
     u32 thread = __nvvm_read_ptx_sreg_tid_x();
     Offsets<i64> corner = locate<i64>(tile.tiles, __nvvm_read_ptx_sreg_ctaid_x());
     u64 src = tile.src + corner.first, dst = tile.dst + corner.second;
     if (thread < tile.src_rows.total) src_rows[thread] = locate<int>(tile.src_rows, thread);
     __syncthreads();
     load_tile(tile, src_rows, src);
-    if (thread < tile.columns.total) columns[thread] = locate<int>(tile.columns, thread);
+    if (thread < tile.columns.total) {
+        Offsets<int> column = locate<int>(tile.columns, thread);
+        columns.places[thread] = tile.origin + column.first, columns.offsets[thread] = column.second;
+    }
     if (thread < tile.dst_rows.total) dst_rows[thread] = locate<int>(tile.dst_rows, thread);
     __syncthreads();
-    u32 origin = tile.origin + src % WORD_BYTES;
+    u32 skew = src % WORD_BYTES;
     switch (tile.element_bytes * 100 + tile.store_bytes) {
-    case 101: return store_tile<u8, u8>(tile, columns, dst_rows, origin, dst);
-    case 104: return store_tile<u8, u32>(tile, columns, dst_rows, origin, dst);
-    case 108: return store_tile<u8, HalfWord>(tile, columns, dst_rows, origin, dst);
-    case 202: return store_tile<u16, u16>(tile, columns, dst_rows, origin, dst);
-    case 204: return store_tile<u16, u32>(tile, columns, dst_rows, origin, dst);
-    case 216: return store_tile<u16, Word>(tile, columns, dst_rows, origin, dst);
-    case 404: return store_tile<u32, u32>(tile, columns, dst_rows, origin, dst);
-    case 416: return store_tile<u32, Word>(tile, columns, dst_rows, origin, dst);
-    case 808: return store_tile<u64, u64>(tile, columns, dst_rows, origin, dst);
-    case 816: return store_tile<u64, Word>(tile, columns, dst_rows, origin, dst);
-    case 1616: return store_tile<Word, Word>(tile, columns, dst_rows, origin, dst);
+    case 101: return store_tile<u8, u8>(tile, columns, dst_rows, skew, dst);
+    case 104: return store_tile<u8, u32>(tile, columns, dst_rows, skew, dst);
+    case 108: return store_tile<u8, HalfWord>(tile, columns, dst_rows, skew, dst);
+    case 202: return store_tile<u16, u16>(tile, columns, dst_rows, skew, dst);
+    case 204: return store_tile<u16, u32>(tile, columns, dst_rows, skew, dst);
+    case 216: return store_tile<u16, Word>(tile, columns, dst_rows, skew, dst);
+    case 404: return store_tile<u32, u32>(tile, columns, dst_rows, skew, dst);
+    case 416: return store_tile<u32, Word>(tile, columns, dst_rows, skew, dst);
+    case 808: return store_tile<u64, u64>(tile, columns, dst_rows, skew, dst);
+    case 816: return store_tile<u64, Word>(tile, columns, dst_rows, skew, dst);
+    case 1616: return store_tile<Word, Word>(tile, columns, dst_rows, skew, dst);
     }
 }
 

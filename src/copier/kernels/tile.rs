@@ -13,7 +13,7 @@ use crate::geometry::{CopyAxis, Mapping};
 use crate::violation::Side;
 
 /// Larger tiles leave too few blocks on a multiprocessor to hide each other's barriers.
-const TILE_BYTES: usize = 24 << 10;
+const TILE_BYTES: usize = 16 << 10;
 const SHARED_BYTES: usize = 32 << 10;
 /// A tile with fewer bytes does not repay its tables.
 const USEFUL_BYTES: usize = 2 << 10;

@@ -172,10 +172,13 @@ impl Plan {
 
     /// Whether the copy is left to the driver for being small, and goes through the driver's own staging buffers.
     pub(super) fn takes_driver_staging(&self) -> bool {
-        let Merged::Box(Extent { width, height, depth }) = self.merged else { return false };
-        self.reason == Reason::Small
-            && carries(Route::Pipeline, self.ends)
-            && (self.ends[1] == End::Pageable || width * height * depth > INLINE_UPLOAD_BYTES)
+        self.reason == Reason::Small && carries(Route::Pipeline, self.ends) && self.ends[1] == End::Pageable
+    }
+
+    /// Whether the pipeline beats the driver at this copy only by having more threads.
+    pub(super) fn needs_threads(&self) -> bool {
+        self.reason == Reason::Pageable
+            && matches!(self.merged, Merged::Box(Extent { width, .. }) if width >= STAGED_BYTES)
     }
 
     /// The route that the copy takes.
@@ -202,10 +205,9 @@ const fn forcing(route: Route, is_carried: bool) -> (Route, Reason) {
 
 /// Up to this size a strided copy crosses the bus in the kernel that turns it, which saves a call.
 const DIRECT_BYTES: usize = 64 << 10;
-/// Below these sizes the driver stages an upload and a download of pageable memory as fast as the pipeline does.
-const STAGED_BYTES: [usize; 2] = [192 << 10, 64 << 10];
-/// The driver keeps an upload of up to this size with the stream's commands.
-const INLINE_UPLOAD_BYTES: usize = 64 << 10;
+/// Below this size the driver stages pageable memory as fast as the pipeline does. It keeps such an upload with
+/// the stream's commands.
+pub(super) const STAGED_BYTES: usize = 64 << 10;
 /// The rows that cost the driver as much as the extra calls of the pipeline, a launch and the packed route.
 const PIPELINE_ROWS: usize = 512;
 const KERNEL_ROWS: usize = 2048;
@@ -229,9 +231,7 @@ fn is_wide(transfer: &Transfer) -> bool {
 fn fastest(transfer: &Transfer, ends: [End; 2]) -> (Route, Reason) {
     let layout = &transfer.src().layout;
     if carries(Route::Pipeline, ends) {
-        if layout.packed_bytes() < STAGED_BYTES[usize::from(ends[1] == End::Pageable)]
-            && rows(layout) <= PIPELINE_ROWS
-        {
+        if layout.packed_bytes() < STAGED_BYTES && rows(layout) <= PIPELINE_ROWS {
             (Route::Driver, Reason::Small)
         } else {
             (Route::Pipeline, Reason::Pageable)

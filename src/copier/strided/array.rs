@@ -4,7 +4,8 @@ use crate::block::{ArrayCopy, StridedCopy, Transfer};
 use crate::copier::boxes::{cuts, packed_in};
 use crate::copier::plan::{End, Plan};
 use crate::copier::{Copier, ends};
-use crate::geometry::Axis;
+use crate::geometry::{Axis, Extent, Origin};
+use crate::rules::WIDEST_UNALIGNED_BYTES;
 use crate::runtime::error::Error;
 use crate::runtime::submit::Call;
 use crate::view::{Region, StridedRegion};
@@ -16,7 +17,17 @@ fn steps<'a>(
     staging: Region<'a>,
 ) -> impl Iterator<Item = Result<(Transfer<'a>, StridedCopy<'a>), Violation>> {
     let ArrayCopy { array, array_side, tensor } = *copy;
-    cuts(array.layout, move |_| staging.layout.row_bytes()).map(move |(origin, extent)| {
+    let whole = array.layout.extent();
+    let widest = match array_side {
+        Side::Source => WIDEST_UNALIGNED_BYTES / array.layout.element_bytes(),
+        Side::Destination => whole.width,
+    };
+    let chunks = (0..whole.width).step_by(widest).flat_map(move |x| {
+        let (_, band) = array.layout.clip(x.into(), Extent { width: widest, ..whole });
+        cuts(band, move |_| staging.layout.row_bytes())
+            .map(move |(at, extent)| (Origin { x: x + at.x, ..at }, extent))
+    });
+    chunks.map(move |(origin, extent)| {
         let (part, mut tensor) = (array.crop(origin, extent)?, tensor);
         for (index, axis) in Axis::ALL.into_iter().rev().enumerate() {
             let start = origin.along(axis);

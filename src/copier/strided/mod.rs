@@ -9,7 +9,7 @@ mod shuffle;
 use shuffle::Shuffle;
 
 use super::pipeline::{Chunk, Flow};
-use super::plan::{End, Plan, Route};
+use super::plan::{End, Plan, Route, STAGED_BYTES};
 use super::pool::Pieces;
 use super::{Copier, ends};
 use crate::block::StridedCopy;
@@ -39,6 +39,9 @@ impl Copier {
             match (plan.route(), &self.kernels) {
                 (Route::Kernel, Ok(kernels)) => kernels.strided.copy(call, &copy.mapping),
                 (Route::Packed, _) => self.relay(call, copy, plan.far_side(), false),
+                (Route::Pipeline, _) if self.must_not_wait(call, copy, plan.far_side())? => {
+                    self.relay(call, copy, Side::Destination, false)
+                }
                 (Route::Pipeline, _) => self.pipe_strided(call, copy, plan.far_side()),
                 // A wait for a stalled stream might never end.
                 (Route::Threads, _) if !call.may_stall()? => {
@@ -49,6 +52,14 @@ impl Copier {
                 _ => copy.blocks().try_for_each(|block| call.copy(&block?)),
             }
         }
+    }
+
+    /// Whether it is a download that the driver can queue, while the pipeline's wait for it might never end.
+    fn must_not_wait(&self, call: &Call, copy: &StridedCopy, host: Side) -> Result<bool, Error> {
+        let is_pageable = || self.context.is_pageable(copy.covers[1].device_ptr());
+        Ok(host == Side::Destination
+            && call.may_stall()?
+            && (copy.mapping.bytes(host) < STAGED_BYTES || !is_pageable()?))
     }
 
     /// Queues a step that has a staging buffer at one end, by the best route for its form.
@@ -72,6 +83,10 @@ impl Copier {
     unsafe fn relay(&self, call: &Call, copy: &StridedCopy, far: Side, by_kernel: bool) -> Result<(), Error> {
         let is_pinned = ends::classify(self.context(), copy.covers.each_ref())[far as usize] == End::Pinned;
         self.on_device.lend(call, copy.mapping.bytes(far), |staging| {
+            if !self.kernels_reach(&staging) {
+                // SAFETY: the caller's promise. A step from there would be relayed again, with no end.
+                return copy.blocks().try_for_each(|block| unsafe { call.copy(&block?) });
+            }
             for chunk in copy.chunks(far, |_| staging.layout.row_bytes()) {
                 for (step, side) in
                     chunk.by_way_of(far, staging).iter().zip([Side::Source, Side::Destination])

@@ -1,5 +1,6 @@
 //! Many copies in one driver call.
 
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::{fmt, ptr};
 
@@ -94,10 +95,10 @@ impl<'a, 'scope> Batch<'a, 'scope> {
         more: impl IntoIterator<Item = Use<'u>>,
         issue: impl FnOnce(&Call) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (mut uses, mut last) = (Vec::from_iter(more), [None; 2]);
+        let (mut uses, mut noted) = (Vec::from_iter(more), <[Noted; 2]>::default());
         let mut note = |ends: [&Region<'a>; 2]| {
-            note_end(&mut uses, &mut last[0], ends[0], Usage::Read);
-            note_end(&mut uses, &mut last[1], ends[1], Usage::Write);
+            note_end(&mut uses, &mut noted[0], ends[0], Usage::Read);
+            note_end(&mut uses, &mut noted[1], ends[1], Usage::Write);
         };
         for group in self.blocks.groups() {
             if !group.like.is_ordinary() {
@@ -145,27 +146,16 @@ impl<'a> Batch<'a, '_> {
     }
 }
 
-/// The address of an end's owner, and whether the end is on the host.
-type Allocation = (Option<*const ()>, bool);
+/// For each allocation on one side, the index of its use. The key is its owner's address, and whether it is on the host.
+type Noted = BTreeMap<(Option<*const ()>, bool), usize>;
 
-/// Adds the use of one `end` of a member. If the `last` one on its side lies in the same allocation, that use
-/// grows to span both.
-fn note_end<'a>(
-    uses: &mut Vec<Use<'a>>,
-    last: &mut Option<(Allocation, usize)>,
-    end: &Region<'a>,
-    usage: Usage,
-) {
+/// Adds the use of one `end` of a member. If there is one for its side and allocation, that use grows to span both.
+fn note_end<'a>(uses: &mut Vec<Use<'a>>, noted: &mut Noted, end: &Region<'a>, usage: Usage) {
     let allocation = (end.owner.map(|owner| ptr::from_ref(owner).cast()), end.is_on_host());
-    match *last {
-        Some((earlier, index)) if earlier == allocation => {
-            let all = &mut uses[index].access.footprint;
-            *all = all.hull(Use::footprint(end));
-        }
-        _ => {
-            *last = Some((allocation, uses.len()));
-            uses.push(Use::of(end, usage));
-        }
+    let index = *noted.entry(allocation).or_insert(uses.len());
+    match uses.get_mut(index) {
+        Some(Use { access, .. }) => access.footprint = access.footprint.hull(Use::footprint(end)),
+        None => uses.push(Use::of(end, usage)),
     }
 }
 
@@ -226,4 +216,17 @@ impl fmt::Debug for Batch<'_, '_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.blocks.iter()).entries(self.strided_ends()).finish()
     }
+}
+
+/// Recording many uses of one allocation at once takes quadratic time.
+#[test]
+fn members_that_alternate_between_allocations_make_one_use_of_each() -> Result<(), Error> {
+    let context = crate::Context::host()?;
+    let buffers = [context.buffer::<u8>(8)?, context.buffer::<u8>(8)?];
+    let (mut uses, mut noted) = (Vec::new(), Noted::new());
+    for index in 0..8 {
+        note_end(&mut uses, &mut noted, &buffers[index % 2].view().crop(index, 1)?.region(), Usage::Read);
+    }
+    assert_eq!(uses.len(), 2);
+    Ok(())
 }

@@ -33,21 +33,29 @@ fn are_alike(one: &Region, other: &Region) -> bool {
 }
 
 impl<'a> TransferList<'a> {
-    /// The linear copy `like` at each pair of `addresses`, which lie in its allocations.
+    #[inline(always)]
+    pub fn push(&mut self, member: Transfer<'a>) {
+        self.join_or_start_group(member);
+        self.addresses.push([member.src().base, member.dst().base]);
+    }
+
+    /// Adds the linear copy `like` at each pair of `addresses`, which lie in its allocations.
     #[cfg(feature = "copier")]
-    pub fn of_group(like: Transfer<'a>, addresses: Vec<[usize; 2]>) -> Self {
-        Self { firsts: Vec::from_iter((!addresses.is_empty()).then_some((0, like))), addresses }
+    pub fn push_group(&mut self, like: Transfer<'a>, addresses: impl ExactSizeIterator<Item = [usize; 2]>) {
+        if addresses.len() > 0 {
+            self.join_or_start_group(like);
+            self.addresses.extend(addresses);
+        }
     }
 
     #[inline(always)]
-    pub fn push(&mut self, member: Transfer<'a>) {
+    fn join_or_start_group(&mut self, member: Transfer<'a>) {
         let last = self.firsts.last();
         if !last.is_some_and(|(_, last)| {
             are_alike(last.src(), member.src()) && are_alike(last.dst(), member.dst())
         }) {
             self.firsts.push((self.addresses.len(), member));
         }
-        self.addresses.push([member.src().base, member.dst().base]);
     }
 
     pub fn len(&self) -> usize {
@@ -78,6 +86,14 @@ impl<'a> FromIterator<Transfer<'a>> for TransferList<'a> {
 impl<'a> Group<'_, 'a> {
     pub fn iter(self) -> impl Iterator<Item = Transfer<'a>> {
         self.addresses.iter().map(move |&addresses| self.like.at(addresses))
+    }
+
+    /// Takes off the first `count` members, or as many as there are.
+    #[cfg(feature = "copier")]
+    pub fn take(&mut self, count: usize) -> Self {
+        let (first, rest) = self.addresses.split_at(count.min(self.addresses.len()));
+        self.addresses = rest;
+        Self { addresses: first, ..*self }
     }
 
     /// The members with the lowest and with the highest address on each side.
