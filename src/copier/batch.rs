@@ -48,10 +48,15 @@ impl Copier {
     pub(super) unsafe fn submit_batch(&self, target: Target, batch: &Batch) -> Result<(), Error> {
         self.check(&target)?;
         batch.strided().iter().try_for_each(|member| self.planned_any(member).map(drop))?;
-        let sorted = self.sorted(batch.blocks())?;
+        let (sorted, is_blocking) = (self.sorted(batch.blocks())?, matches!(target, Target::Blocking(_)));
+        let launched: usize = sorted.launched.iter().map(|group| group.addresses.len()).sum();
         // SAFETY: the caller's promise, and the batch holds its members' views.
         batch.submit_with(target, self.kernel_uses(), |call| unsafe {
-            self.take_sorted(call, &sorted)?;
+            if let Ok(kernels) = &self.kernels {
+                let is_awaited = is_blocking && launched == batch.len();
+                table::launch(kernels, &self.pinned, call, sorted.launched.iter().copied(), is_awaited)?;
+            }
+            self.take_unlaunched(call, &sorted)?;
             batch.strided().iter().try_for_each(|member| self.take_any(call, member))
         })
     }
@@ -115,7 +120,7 @@ impl Copier {
 
     /// # Safety
     /// As for [`take`](Self::take), for each member, and none touches what another writes.
-    unsafe fn take_sorted(&self, call: &Call, sorted: &Sorted) -> Result<(), Error> {
+    unsafe fn take_unlaunched(&self, call: &Call, sorted: &Sorted) -> Result<(), Error> {
         let (mut by_driver, mut others) = (Vec::new(), Vec::new());
         for (plan, member) in &sorted.alone {
             match self.route_on_stream(plan, call, member)? {
@@ -126,7 +131,6 @@ impl Copier {
         // SAFETY: the caller's promise, and each member takes a route that carries it.
         unsafe {
             if let Ok(kernels) = &self.kernels {
-                table::launch(kernels, &self.pinned, call, sorted.launched.iter().copied())?;
                 sorted.with_arrays.iter().try_for_each(|bundle| self.relay_bundle(kernels, call, bundle))?;
             }
             call.copy_in_any_order(by_driver)?;

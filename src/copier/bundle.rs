@@ -210,7 +210,9 @@ impl Chunk for Bundle<'_, '_> {
         // SAFETY: the caller's promise, and each step has its own part of `staging`.
         unsafe {
             match &copier.kernels {
-                Ok(kernels) if is_one_launch => table::launch(kernels, &copier.pinned, call, steps.groups()),
+                Ok(kernels) if is_one_launch => {
+                    table::launch(kernels, &copier.pinned, call, steps.groups(), false)
+                }
                 _ => steps.iter().try_for_each(|step| copier.cross(call, &step, by_kernel)),
             }
         }
@@ -237,7 +239,7 @@ impl Copier {
             // SAFETY: the caller's promise. The pipeline's wait might never end.
             return unsafe { call.copy_in_any_order(each(members)) };
         }
-        let mut flow = Flow { host, bytes: 0, cost: 0 };
+        let mut flow = Flow { host, bytes: 0, cost: 0, is_awaited: false };
         for group in members {
             let (layout, count) = (group.like.end(host).layout, group.addresses.len());
             flow.bytes += count * layout.packed_bytes();
@@ -263,7 +265,7 @@ impl Copier {
             // SAFETY: the caller's promise, and the first step fills the staging memory for the second.
             unsafe {
                 let (launch, copy) = (
-                    || table::launch(kernels, &self.pinned, call, loose.groups()),
+                    || table::launch(kernels, &self.pinned, call, loose.groups(), false),
                     || call.copy_in_any_order(fixed.iter()),
                 );
                 if bundle.loose == Side::Source {

@@ -269,7 +269,11 @@ impl Copier {
         }
         // SAFETY: the caller's promise, and the call names the uses.
         target.submit(&Vec::from_iter(self.kernel_uses().chain(uses(copy))), |call| unsafe {
-            self.take_any(call, copy)
+            let AnyCopy::Block(transfer) = copy else { return self.take_any(call, copy) };
+            match self.route_on_stream(&plan, call, transfer)? {
+                Route::Pipeline => self.pipe_box(call, transfer, is_blocking),
+                route => self.take(route, call, transfer),
+            }
         })
     }
 
@@ -278,6 +282,7 @@ impl Copier {
     /// Behind earlier work, one that takes the driver's staging buffers would keep them from other streams for
     /// long, so it takes the pipeline. But the pipeline has to wait for a download. If that wait may never end,
     /// a small one is left to the driver, and so is one into a slice that the driver can fill without waiting.
+    /// While other programs keep the cores busy, the driver also gets the copies that only threads make faster.
     fn route_on_stream(&self, plan: &Plan, call: &Call, transfer: &Transfer) -> Result<Route, Error> {
         let host = plan.far_side();
         let is_pageable = || self.context.is_pageable(transfer.end(host).device_ptr());
@@ -331,7 +336,7 @@ impl Copier {
             match (route, &self.kernels) {
                 (Route::Kernel, Ok(kernels)) => kernels.copy(call, transfer),
                 (Route::Packed, Ok(kernels)) => packed::copy(kernels, &self.on_device, call, transfer),
-                (Route::Pipeline, _) => self.pipe_box(call, transfer),
+                (Route::Pipeline, _) => self.pipe_box(call, transfer, false),
                 _ => call.copy(transfer),
             }
         }

@@ -70,9 +70,14 @@ impl Pace {
 
     /// Notes how long a caller waited for the workers at the end of a job.
     pub fn note_wait(&self, wait: Duration) {
-        if wait < STRAGGLING {
+        let is_calm = self.calm_jobs.load(Relaxed) >= CALM_JOBS;
+        if wait >= STRAGGLING {
+            self.calm_jobs.store(0, Relaxed);
+        } else if !is_calm {
+            // Spinning workers read this cache line, so it is written only when it must be.
             self.calm_jobs.fetch_add(1, Relaxed);
-        } else if self.calm_jobs.swap(0, Relaxed) < CALM_JOBS {
+        }
+        if wait >= STRAGGLING && !is_calm {
             self.alone_until.store(self.micros_in(LONGEST_ALONE.min(wait * ALONE_FOR_WAITS)), Relaxed);
         }
     }

@@ -21,6 +21,8 @@ use crate::violation::{Side, Violation};
 const CHUNK_BYTES: usize = 512 << 10;
 /// The chunks that a download keeps under way, beside the one that is being unpacked.
 const AHEAD: usize = 3;
+/// A blocking upload of up to so many smallest chunks keeps their buffers to its end, and so needs no events.
+const KEPT: usize = 4;
 /// Up to this size, downloads find their buffers still in the cores' own caches from the last time. The copy
 /// engine writes such lines at half the speed of a kernel.
 const CACHED_BYTES: usize = 16 << 20;
@@ -61,6 +63,8 @@ pub(super) struct Flow {
     pub bytes: usize,
     /// What packing them costs the host, in bytes of a plain copy.
     pub cost: usize,
+    /// Whether it is the last step of a blocking call.
+    pub is_awaited: bool,
 }
 
 impl Flow {
@@ -115,10 +119,15 @@ impl Copier {
     ///
     /// # Safety
     /// As for [`Copier::take`], and the pipeline carries the copy.
-    pub(super) unsafe fn pipe_box(&self, call: &Call, transfer: &Transfer) -> Result<(), Error> {
+    pub(super) unsafe fn pipe_box(
+        &self,
+        call: &Call,
+        transfer: &Transfer,
+        is_awaited: bool,
+    ) -> Result<(), Error> {
         let host = if transfer.src().is_on_host() { Side::Source } else { Side::Destination };
         let layout = transfer.end(host).layout;
-        let flow = Flow { host, bytes: layout.packed_bytes(), cost: pack::cost(&layout) };
+        let flow = Flow { host, bytes: layout.packed_bytes(), cost: pack::cost(&layout), is_awaited };
         // SAFETY: the caller's promise.
         unsafe { self.pipe(call, flow, chunks(transfer, flow.schedule(self.pinned.buffer_bytes))) }
     }
@@ -127,17 +136,22 @@ impl Copier {
     ///
     /// # Safety
     /// As for `pipe`.
-    unsafe fn upload<C: Chunk>(
-        &self,
-        call: &Call,
+    unsafe fn upload<'a, C: Chunk>(
+        &'a self,
+        call: &'a Call,
         flow: Flow,
         chunks: impl Iterator<Item = Result<C, Violation>>,
     ) -> Result<(), Error> {
-        let may_stall = call.may_stall()?;
-        let send = |packed: Option<Staged<C>>| {
+        let (may_stall, mut kept) = (call.may_stall()?, Vec::new());
+        let keeps = flow.is_awaited && flow.bytes <= KEPT * CHUNK_BYTES;
+        let mut send = |packed: Option<Staged<'a, C>>| {
             let Some((mut lease, chunk)) = packed else { return Ok(()) };
             // SAFETY: the caller's promise, and the buffer is leased.
             unsafe { chunk.cross(self, call, lease.for_device(), false)? };
+            if keeps && kept.len() < KEPT {
+                kept.push(lease);
+                return Ok(());
+            }
             lease.record()
         };
         let mut packed = None;
@@ -164,7 +178,8 @@ impl Copier {
             unsafe { self.pool.run(&chunk.packing(lease.for_host(), true)?, || send(packed.take()))? };
             packed = Some((lease, chunk));
         }
-        send(packed)
+        send(packed)?;
+        kept.iter_mut().try_for_each(Lease::wait_for_call)
     }
 
     /// Unpacks each chunk while the next ones cross the bus.
@@ -183,7 +198,9 @@ impl Copier {
             let Some(mut lease) = self.pinned.take(call, IfOwn::Share)? else { return Ok(()) };
             // SAFETY: the caller's promise, and the buffer is leased.
             unsafe { chunk.cross(self, call, lease.for_device(), flow.bytes <= CACHED_BYTES)? };
-            lease.record()?;
+            if !flow.is_awaited || waiting.len() > 1 {
+                lease.record()?;
+            }
             crossing.extend(waiting.pop_front().map(|chunk| (lease, chunk)));
             Ok(())
         };
@@ -194,7 +211,12 @@ impl Copier {
                 self.pool.wake_workers(flow.cost);
             }
             if let Some((mut lease, chunk)) = crossing.pop_front() {
-                lease.wait()?;
+                let is_last = flow.is_awaited && crossing.is_empty() && waiting.is_empty();
+                if is_last {
+                    lease.wait_for_call()?
+                } else {
+                    lease.wait()?
+                };
                 self.pool.wake_workers(flow.cost);
                 let packing = chunk.packing(lease.for_host(), flow.is_sparse())?;
                 // SAFETY: the destination is borrowed, the device has filled this buffer, and `fetch` takes another.

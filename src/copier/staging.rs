@@ -171,6 +171,11 @@ impl<K: Kind> Lease<'_, K> {
         Ok(())
     }
 
+    /// [`wait`](Self::wait), and for all the call's other steps too. That needs no event, which costs microseconds.
+    pub fn wait_for_call(&mut self) -> Result<(), Error> {
+        self.call.wait().map(|()| self.slot().state = State::Idle)
+    }
+
     /// Blocks until the buffer's steps have finished.
     pub fn wait(&mut self) -> Result<(), Error> {
         self.record()?;
@@ -185,7 +190,7 @@ impl<K: Kind> Lease<'_, K> {
 
 impl<K: Kind> Drop for Lease<'_, K> {
     fn drop(&mut self) {
-        let settled = self.record().or_else(|_| self.call.wait().map(|()| self.slot().state = State::Idle));
+        let settled = self.record().or_else(|_| self.wait_for_call());
         let Some(slot) = self.slot.take() else { return };
         match settled {
             Ok(()) => lock(&self.staging.parked).push_back(slot),

@@ -23,7 +23,7 @@ fn shape_of(group: &Group) -> Result<Shape, Violation> {
 }
 
 /// Queues the members in as few launches as the size of a staging buffer allows. While no buffer is idle, the
-/// addresses go in the launches' own arguments.
+/// addresses go in the launches' own arguments. They may be the last steps of a call that `is_awaited`.
 ///
 /// # Safety
 /// The kernel route carries each member, as [`Kernels::copy`] demands.
@@ -32,6 +32,7 @@ pub(super) unsafe fn launch<'l, 'a: 'l>(
     staging: &Staging<kind::Pinned>,
     call: &Call,
     groups: impl Iterator<Item = Group<'l, 'a>>,
+    is_awaited: bool,
 ) -> Result<(), Error> {
     let runs: Vec<_> =
         groups.map(|group| Ok((shape_of(&group)?, group.addresses))).collect::<Result<_, Violation>>()?;
@@ -65,7 +66,11 @@ pub(super) unsafe fn launch<'l, 'a: 'l>(
         let tasks = table.tasks;
         // SAFETY: the caller's promise, the buffer starts with that many tasks, and the lease keeps it so.
         unsafe { kernels.copy_tasks(call, lease.for_device().base, tasks, usual)? };
-        lease.record()?;
+        if is_awaited && current.is_none() {
+            lease.wait_for_call()?
+        } else {
+            lease.record()?
+        };
     }
     Ok(())
 }

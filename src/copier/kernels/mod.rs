@@ -27,7 +27,8 @@ const REALIGN_UNITS: usize = 32;
 /// Below this unit a warp moves too little at once to fill the bus.
 const BUS_UNIT_BYTES: usize = 4;
 
-const TILED_PITCH: usize = 8;
+/// Up to this pitch, several rows share each word.
+const TILED_PITCH: usize = WORD_BYTES / 2;
 /// A smaller copy is over before its tile is planned.
 const TILED_BYTES: usize = 1 << 20;
 
@@ -96,7 +97,7 @@ pub(super) fn fills_bus(transfer: &Transfer) -> bool {
     unit_bytes(src, dst) >= BUS_UNIT_BYTES || (src.is_on_host() && Shape::of(src, dst).unit == REALIGN)
 }
 
-/// Whether several rows share each word, so that it pays to read whole words and pack them in shared memory.
+/// Whether it pays to read whole words and pack them in shared memory.
 fn suits_tiles(transfer: &Transfer) -> bool {
     let (src, dst) = (&transfer.src().layout, &transfer.dst().layout);
     !transfer.has_host_end()

@@ -115,7 +115,8 @@ impl Copier {
         // With no kernels the host's threads turn the tensor, and the device's end crosses as it lies.
         let order = if self.kernels.is_ok() { host } else { host.other() };
         let on_host = copy.mapping.in_order_of(order).by_way_of(order, 0)[host as usize];
-        let flow = Flow { host, bytes: copy.mapping.bytes(order), cost: shuffle::cost(&on_host) };
+        let flow =
+            Flow { host, bytes: copy.mapping.bytes(order), cost: shuffle::cost(&on_host), is_awaited: false };
         let chunks = copy.chunks(order, flow.schedule(self.pinned.buffer_bytes));
         // SAFETY: the caller's promise, and the chunks make up the copy.
         unsafe { self.pipe(call, flow, chunks.map(|copy| Ok(StridedChunk { copy, host, order }))) }
