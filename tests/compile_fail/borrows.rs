@@ -112,7 +112,11 @@ fn a_buffer_cannot_lend_two_mutable_tensors(buffer: &mut DeviceBuffer<u8>) {
     drop(evens);
 }
 
-fn a_stream_cannot_take_a_borrowed_tensor(copier: &copier::Copier, stream: &Stream, buffer: &DeviceBuffer<u8>) {
+fn a_stream_cannot_take_a_borrowed_tensor(
+    copier: &copier::Copier,
+    stream: &Stream,
+    buffer: &DeviceBuffer<u8>,
+) {
     let mut host = [0; 4];
     let tensor = StridedMut::packed(&mut host, [2, 2]).unwrap(); //~ E0597
     copier.queue(stream, buffer, tensor);
@@ -130,7 +134,11 @@ fn a_scope_cannot_take_a_tensor_that_ends_inside_it(
     });
 }
 
-fn a_queued_batch_cannot_hold_a_borrowed_tensor(copier: &copier::Copier, stream: &Stream, buffer: &DeviceBuffer<u8>) {
+fn a_queued_batch_cannot_hold_a_borrowed_tensor(
+    copier: &copier::Copier,
+    stream: &Stream,
+    buffer: &DeviceBuffer<u8>,
+) {
     let (mut host, mut batch) = ([0; 4], Batch::new());
     batch.push_strided(buffer, StridedMut::packed(&mut host, [2, 2]).unwrap()); //~ E0597
     copier.queue_batch(stream, batch);
