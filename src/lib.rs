@@ -41,9 +41,9 @@ mod view;
 mod violation;
 
 pub use block::{
-    AddressMode, ArrayBuilder, ArrayDesc, CopyBlock, CopyBuilder, Direction, Filter, Load, Memcpy, Memcpy2D,
-    Memcpy3D, Memcpy3DBatchOp, Memcpy3DPeer, Memset, ResourceDesc, Sampler, Store, Swizzle, TensorElement,
-    TensorMapDesc, TextureDesc, Tiling,
+    AddressMode, ArrayBuilder, ArrayDesc, CopyBlock, CopyBuilder, Direction, Filter, Im2col, Im2colDesc,
+    Load, Memcpy, Memcpy2D, Memcpy3D, Memcpy3DBatchOp, Memcpy3DPeer, Memset, ResourceDesc, Sampler, Store,
+    Swizzle, TensorElement, TensorMapDesc, TextureDesc, Tiling,
 };
 /// Elements are its `Pod` types.
 pub use bytemuck;
@@ -58,14 +58,17 @@ pub use runtime::{
     },
     submit::{Batch, Event, Graph, GraphBuilder, Scope, Stream, WaitUntil},
 };
-pub use view::{Frame, IntoView, Strided, StridedBase, StridedMut, View, ViewBase, ViewMut, space};
+pub use view::{
+    Frame, IntoTensor, IntoView, Strided, StridedBase, StridedMut, View, ViewBase, ViewMut, space,
+};
 /// The mirrors implement its traits.
 pub use zerocopy;
 
-pub use format::{Bf16, Channel, Encoding, F16, Format, Scalar, Texel};
+pub use format::{Bf16, Channel, Encoding, F8E4M3, F8E5M2, F8E8M0, F16, Format, Scalar, Texel};
 pub use geometry::{Axis, Extent, Origin, Pitched, Shape};
 pub use rules::{
-    ArrayInfo, Check, Fetch, Limits, Resource, check_batch_member, check_copy, check_surface, check_texture,
+    ArrayInfo, BoxElement, BoxLayout, Check, Fetch, Limits, Resource, check_batch_member, check_copy,
+    check_surface, check_texture,
 };
 pub use violation::{Ground, Rule, Side, Violation};
 
@@ -84,4 +87,5 @@ pub mod host;
 #[doc = include_str!("../docs/guide.md")]
 #[doc = include_str!("../docs/porting.md")]
 #[doc = include_str!("../docs/speed.md")]
+#[doc = include_str!("../docs/tensor-maps.md")]
 struct Manual;

@@ -46,7 +46,8 @@ fn building_and_refusing_allocate_nothing() -> Result<(), Error> {
     black_box(Memset::new(&mut device, 1.0)?.blocks().count());
     black_box(ArrayDesc::builder(Format::of::<f32>(), Shape::Cubemap(8)).all_levels().build()?);
     black_box(Sampler::new().build(ResourceDesc::pitched(&device)?)?);
-    black_box(Tiling::new([8, 8]).for_load(&device)?);
+    black_box(Tiling::new([8, 8]).for_load(&device)?.box_layout().load(&[0, 0], &[])?.count());
+    black_box(cuda_params::Im2col::new([3]).for_load(&device)?);
     assert!(volume.crop(1, 64).is_err());
 
     assert_eq!(ALLOCATIONS.get(), before);

@@ -279,6 +279,7 @@ operations! { s:
     make_textures = (|| Ok((s.array.texture(Sampler::new())?, s.mipmap.level_texture(1, Sampler::new())?)))();
     make_textures_on_buffers = s.pitched.texture(Sampler::new()).and_then(|_| s.packed.linear_texture(Sampler::new()));
     make_a_surface = s.mipmap.surface(1);
+    move_an_im2col_map = Im2col::new([1]).for_load(&s.pitched).map_err(Error::from).and_then(|desc| s.pitched.context().im2col_map(desc)?.with_address(&s.pitched).map(drop));
     make_tensor_maps = s.pitched.load_map(Tiling::new([4, 4])).and_then(|_| s.pitched.store_map(Tiling::new([4, 4])));
     wrap_handles = wrap_foreign_handles(s);
     read_descriptors = (|| Ok((s.texture.resource()?, s.texture.texture_desc()?, s.texture.view_desc()?)))();

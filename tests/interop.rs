@@ -1,6 +1,10 @@
 //! Other crates' types, each under its feature.
 
 mod common;
+#[cfg(feature = "cudarc")]
+#[path = "../examples/common/tma.rs"]
+#[expect(dead_code, reason = "cudarc has its own grid")]
+mod tma;
 
 #[cfg(feature = "ndarray")]
 mod with_ndarray {
@@ -287,17 +291,9 @@ mod with_cudarc {
         let map = ours.context().tensor_map(Tiling::new([4, 2]).for_load(View::packed(&matrix, (8, 8))?)?)?;
         let held = (ours.hold(&map)?, ours.hold(&mut tile)?);
         let config = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (32, 1, 1), shared_mem_bytes: 32 };
-        // SAFETY: the kernel takes a map, its rank, a corner, and room for one box with its size.
-        unsafe {
-            theirs
-                .launch_builder(&load)
-                .arg(&held.0)
-                .arg(&2_u32)
-                .arg(&[4, 1, 0, 0, 0])
-                .arg(&held.1)
-                .arg(&32_u32)
-                .launch(config)?
-        };
+        let request: [u32; 13] = bytemuck::cast(crate::tma::Request::new(map.box_layout(), &[4, 1], &[]));
+        // SAFETY: the kernel takes a map, a request and a tile of the size that it names.
+        unsafe { theirs.launch_builder(&load).arg(&held.0).arg(&request).arg(&held.1).launch(config)? };
         drop(held);
         assert_eq!(ours.context().download(&tile)?, [12, 13, 14, 15, 20, 21, 22, 23]);
         assert_eq!(map.into_static().unwrap_err(), Error::NotOwned);

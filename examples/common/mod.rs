@@ -1,6 +1,8 @@
 //! What the examples share.
 #![allow(dead_code, reason = "each example uses a part")]
 
+pub mod tma;
+
 use cuda_params::{Context, Error, Kernel};
 
 /// The first GPU, or else the host back end. It says which.

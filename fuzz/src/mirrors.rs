@@ -7,7 +7,7 @@ use arbitrary::{Arbitrary, Result, Unstructured};
 use bytemuck::Pod;
 use cuda_params::raw::*;
 use cuda_params::{
-    ArrayDesc, ArrayInfo, Check, Extent, Limits, Origin, Resource, Rule, Violation, check_surface,
+    ArrayDesc, ArrayInfo, BoxLayout, Check, Extent, Limits, Origin, Resource, Rule, Violation, check_surface,
     check_texture,
 };
 
@@ -17,7 +17,7 @@ use crate::window::{MOST, Window};
 
 /// Draws one block, or the descriptors of one texture.
 pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
-    match u.int_in_range(0..=11)? {
+    match u.int_in_range(0..=13)? {
         0 => judge(u, tally, |block: CUDA_MEMCPY2D| copy(block.into())),
         1 => judge(u, tally, copy),
         2 => judge(u, tally, |block: CUDA_MEMCPY3D_PEER| copy(block.into())),
@@ -33,6 +33,9 @@ pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
         10 => judge(u, tally, |view: CUDA_RESOURCE_VIEW_DESC| {
             assert!(view.firstMipmapLevel <= view.lastMipmapLevel && view.firstLayer <= view.lastLayer);
         }),
+        12 => judge(u, tally, |args: TensorMapIm2colArgs| moves(args.box_layout(), args.tensorRank)),
+        // No wide map passes on this device, so its model is tried on any block.
+        13 => block(u).map(|wide: TensorMapIm2colWideArgs| moves(wide.box_layout(), wide.args.tensorRank)),
         _ => texture(u, tally),
     }
 }
@@ -147,10 +150,29 @@ fn resource(block: CUDA_RESOURCE_DESC) {
 fn tensor_map(args: TensorMapTiledArgs) {
     let rank = args.tensorRank as usize;
     assert!(args.globalAddress.0 != 0 && args.globalAddress.0.is_multiple_of(16));
-    assert!(args.globalDim[..rank].iter().all(|size| (1..=1 << 32).contains(size)));
+    assert!(args.globalDim[..rank].iter().all(|size| (1..=1 << 31).contains(size)));
     assert!(args.globalStrides[..rank - 1].iter().all(|stride| stride % 16 == 0 && *stride < 1 << 40));
     assert!(args.boxDim[..rank].iter().all(|size| (1..=256).contains(size)));
-    assert!(matches!(args.check_store(), Ok(()) | Err(Violation { rule: Rule::TensorStoreTail, .. })));
+    let rules = [Rule::TensorStoreTail, Rule::TensorOverlap, Rule::SizeOverflow];
+    assert!(args.check_store().err().is_none_or(|violation| rules.contains(&violation.rule)));
+    moves(args.box_layout(), args.tensorRank);
+}
+
+/// The first elements of a box lie in its room, wherever the box is.
+fn moves(layout: Result<BoxLayout, Violation>, rank: u32) {
+    let Ok(layout) = layout else { return };
+    assert!(layout.barrier_bytes() <= layout.shared_bytes());
+    let far = [0, i32::MAX, i32::MAX, i32::MIN, i32::MAX];
+    for corner in
+        [0, 7, usize::MAX].into_iter().filter_map(|pixel| layout.corner_of_pixel(pixel)).chain([[0; 5], far])
+    {
+        let corner = &corner[..rank as usize];
+        let (loads, stores) =
+            (layout.load(corner, &[]).into_iter().flatten(), layout.store(corner).into_iter().flatten());
+        assert!(
+            loads.take(300).chain(stores.take(300)).all(|element| element.shared < layout.shared_bytes())
+        );
+    }
 }
 
 fn texture(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {

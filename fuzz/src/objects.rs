@@ -5,7 +5,8 @@ use arbitrary::{Result, Unstructured};
 use cuda_params::raw::{self, TensorMapTiledArgs};
 use cuda_params::{
     AnyArray, ArrayBuilder, ArrayDesc, ArrayInfo, Check, Context, DeviceBuffer, Encoding, Error, Extent,
-    Resource, ResourceDesc, Shape, TensorElement, Texel, Texture, Tiling, View, ViewMut, check_texture,
+    Im2col, Resource, ResourceDesc, Shape, TensorElement, Texel, Texture, Tiling, View, ViewMut,
+    check_texture,
 };
 
 use crate::draw::Draw;
@@ -28,6 +29,8 @@ pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
         tensor_map::<u16, 2>,
         tensor_map::<f32, 3>,
         tensor_map::<f64, 5>,
+        im2col::<u16, 1>,
+        im2col::<f32, 2>,
     ];
     watched(|| u.choose(&kinds)?(u, tally, &Context::host().unwrap()))
 }
@@ -217,9 +220,9 @@ fn tensor_map<T: TensorElement, const RANK: usize>(
     else {
         return Ok(());
     };
-    // A store writes whole 16-byte pieces.
-    let reach =
-        (u128::from(args.globalDim[0]) * element as u128).next_multiple_of(if stores { 16 } else { 1 });
+    // A store writes whole 16-byte pieces, and interleaved channels come in groups.
+    let step = [element, 16, 32][args.interleave.0 as usize];
+    let reach = (u128::from(args.globalDim[0]) * step as u128).next_multiple_of(if stores { 16 } else { 1 });
     let mut rows = row_starts(&args).into_iter().map(|start| start..start + reach);
     if has_shape {
         let inside = rows.all(|row| placed.start <= row.start && row.end <= placed.end());
@@ -227,5 +230,46 @@ fn tensor_map<T: TensorElement, const RANK: usize>(
     } else {
         assert!(rows.eq(placed.rows()), "{args:?} is not {placed:?}");
     }
+    Ok(())
+}
+
+/// The model of an im2col map, and of the same map on other memory, keeps to the view.
+fn im2col<T: TensorElement, const AXES: usize>(
+    u: &mut Unstructured,
+    tally: &mut Tally,
+    context: &Context,
+) -> Result<()> {
+    let (convolution, stores) = (u.arbitrary::<Im2col<AXES>>()?, u.arbitrary()?);
+    let mut window = aligned_window(u, size_of::<T>(), 3, (32, 32))?;
+    if !u.one_in(4)? {
+        window.extent.width = window.extent.width.next_multiple_of(16 / size_of::<T>());
+        window.pitch = window.pitch.max(window.extent.width * size_of::<T>());
+    }
+    let ((mut buffer, _), (mut other, _)) = (backing(context, window), backing(context, window));
+    let [view, same] = [&mut buffer, &mut other].map(|buffer| {
+        ViewMut::<T, _>::with_layout(buffer, window.start as usize, window.layout().unwrap()).unwrap()
+    });
+    let made = (|| {
+        Ok::<_, Error>(if stores {
+            *context.im2col_map(convolution.for_store(view)?)?.with_address(same).unwrap().box_layout()
+        } else {
+            *context.im2col_map(convolution.for_load(view)?)?.with_address(same).unwrap().box_layout()
+        })
+    })();
+    let Some(layout) = tally.note(made) else { return Ok(()) };
+    let corner = layout.corner_of_pixel(u.gap(8)?).or(layout.corner_of_pixel(0)).unwrap();
+    let (corner, offsets) = (&corner[..AXES + 2], convolution.offsets([1; AXES]).unwrap_or([0; AXES]));
+    let elements = if stores {
+        Vec::from_iter(layout.store(corner).unwrap())
+    } else {
+        Vec::from_iter(layout.load(corner, &offsets).unwrap())
+    };
+    let inside = std::collections::HashSet::<usize>::from_iter(window.bytes());
+    assert!(
+        elements
+            .iter()
+            .filter_map(|element| element.global)
+            .all(|at| inside.contains(&(window.start as usize + at)))
+    );
     Ok(())
 }

@@ -17,7 +17,11 @@ pub use fill::Memset;
 pub use resource::ResourceDesc;
 pub use sampler::{AddressMode, Filter, Sampler, TextureDesc};
 #[cfg(feature = "copier")]
-pub(crate) use strided::{AnyCopy, AnyEnd, ArrayCopy, Form, StridedCopy};
-pub use tensor_map::{Direction, Load, Store, Swizzle, TensorElement, TensorMapDesc, Tiling};
+pub(crate) use strided::{AnyCopy, ArrayCopy, StridedCopy};
+pub use tensor_map::{
+    Direction, Im2col, Im2colDesc, Load, Store, Swizzle, TensorElement, TensorMapDesc, Tiling,
+};
+#[cfg(feature = "driver")]
+pub(crate) use tensor_map::{Fit, Placed, move_to};
 #[cfg(feature = "driver")]
 pub(crate) use transfer::Transfer;

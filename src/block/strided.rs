@@ -2,17 +2,8 @@
 
 use super::Transfer;
 use crate::geometry::{Axes, Extent, Mapping, Pitched};
-use crate::view::{Region, StridedRegion};
+use crate::view::{Form, Region, StridedRegion};
 use crate::violation::{Side, Violation};
-
-/// One end of a copy, without its types.
-pub struct AnyEnd<'a>(pub(crate) Form<'a>);
-
-#[derive(Clone, Copy)]
-pub(crate) enum Form<'a> {
-    Box(Region<'a>),
-    Tensor(StridedRegion<'a>),
-}
 
 /// Any checked copy.
 #[derive(Clone, Copy, Debug)]
@@ -40,15 +31,7 @@ pub(crate) struct ArrayCopy<'a> {
     pub tensor: StridedRegion<'a>,
 }
 
-impl<'a> Form<'a> {
-    /// An array's tensor means nothing but its shape.
-    pub fn tensor(&self) -> StridedRegion<'a> {
-        match self {
-            Self::Box(region) => StridedRegion::of_box(region),
-            Self::Tensor(tensor) => *tensor,
-        }
-    }
-
+impl Form<'_> {
     /// The shape as its maker would write it: a box has only the axes that it needs.
     pub fn shape(&self) -> impl Iterator<Item = usize> {
         let axes = self.tensor().axes;

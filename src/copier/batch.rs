@@ -4,10 +4,11 @@ use bytemuck::Pod;
 
 use super::bundle::{self, Bundle};
 use super::plan::{self, End, Plan, Route};
-use super::{Copier, CopyEnd, ends, pairing, table};
+use super::{Copier, ends, pairing, table};
 use crate::block::Transfer;
 use crate::runtime::error::Error;
 use crate::runtime::submit::{Batch, Call, Group, Target, TransferList};
+use crate::view::IntoTensor;
 use crate::view::space::{Lasts, Unique};
 use crate::violation::Side;
 
@@ -23,8 +24,8 @@ impl<'a, 'scope> Batch<'a, 'scope> {
     /// [`Error::ShapeMismatch`], and whatever `push` refuses.
     pub fn push_strided<'s: 'a, 'd: 'a, T: Pod, S: Lasts<'s, 'scope>, D: Lasts<'d, 'scope>>(
         &mut self,
-        src: impl CopyEnd<'s, Element = T, Space = S>,
-        dst: impl CopyEnd<'d, Unique, Element = T, Space = D>,
+        src: impl IntoTensor<'s, Element = T, Space = S>,
+        dst: impl IntoTensor<'d, Unique, Element = T, Space = D>,
     ) -> Result<(), Error> {
         self.push_any(pairing::pair(src, dst)?);
         Ok(())

@@ -2,13 +2,14 @@
 
 use bytemuck::Pod;
 
-use super::{Copier, CopyEnd};
-use crate::block::{Form, Memset, StridedCopy};
+use super::Copier;
+use crate::block::{Memset, StridedCopy};
 use crate::geometry::{Axes, CopyAxis, Pitched};
 use crate::runtime::error::Error;
 use crate::runtime::submit::{Call, Stream, Target, Use};
 use crate::runtime::track::Usage;
 use crate::view::space::{Device, Unique};
+use crate::view::{Form, IntoTensor};
 use crate::view::{Region, StridedRegion};
 
 impl Copier {
@@ -27,20 +28,20 @@ impl Copier {
     /// [`Error::WrongContext`] for memory of another context.
     pub fn fill<'a, T: Pod>(
         &self,
-        dst: impl CopyEnd<'a, Unique, Element = T, Space = Device>,
+        dst: impl IntoTensor<'a, Unique, Element = T, Space = Device>,
         value: T,
     ) -> Result<(), Error> {
-        self.submit_fill(Target::Blocking(&self.context), dst.into_end().0, bytemuck::bytes_of(&value))
+        self.submit_fill(Target::Blocking(&self.context), dst.into_tensor().0, bytemuck::bytes_of(&value))
     }
 
     /// Queues [`fill`](Self::fill).
     pub fn queue_fill<'a, T: Pod>(
         &self,
         stream: &Stream,
-        dst: impl CopyEnd<'a, Unique, Element = T, Space = Device>,
+        dst: impl IntoTensor<'a, Unique, Element = T, Space = Device>,
         value: T,
     ) -> Result<(), Error> {
-        self.submit_fill(stream.target(), dst.into_end().0, bytemuck::bytes_of(&value))
+        self.submit_fill(stream.target(), dst.into_tensor().0, bytemuck::bytes_of(&value))
     }
 
     /// `dst` is device memory that may be written, and its elements have the size of `value`.

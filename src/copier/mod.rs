@@ -45,7 +45,6 @@ use bytemuck::Pod;
 
 pub use builder::CopierBuilder;
 use kernels::Kernels;
-pub use pairing::CopyEnd;
 use plan::{End, PlanOptions};
 pub use plan::{Plan, Route};
 use pool::Pool;
@@ -57,8 +56,8 @@ use crate::runtime::error::Error;
 use crate::runtime::memory::kind;
 use crate::runtime::submit::{Batch, Call, Scope, Stream, Target, Use};
 use crate::runtime::track::Usage;
-use crate::view::Region;
 use crate::view::space::{Lasts, Unique};
+use crate::view::{IntoTensor, Region};
 use crate::violation::Side;
 
 /// Copies views by the fastest route, with kernels, threads and staging memory of its own.
@@ -106,8 +105,8 @@ impl Copier {
     /// The route that the copy of `src` to `dst` would take, and why. Nothing is copied.
     pub fn plan<'s, 'd, T: Pod>(
         &self,
-        src: impl CopyEnd<'s, Element = T>,
-        dst: impl CopyEnd<'d, Unique, Element = T>,
+        src: impl IntoTensor<'s, Element = T>,
+        dst: impl IntoTensor<'d, Unique, Element = T>,
     ) -> Result<Plan, Error> {
         self.planned_any(&self.prepare(src, dst)?)
     }
@@ -133,8 +132,8 @@ impl Copier {
     /// [`Context::copy`] refuses.
     pub fn copy<'s, 'd, T: Pod>(
         &self,
-        src: impl CopyEnd<'s, Element = T>,
-        dst: impl CopyEnd<'d, Unique, Element = T>,
+        src: impl IntoTensor<'s, Element = T>,
+        dst: impl IntoTensor<'d, Unique, Element = T>,
     ) -> Result<(), Error> {
         // SAFETY: the views are borrowed until the copy has finished.
         unsafe { self.submit(Target::Blocking(&self.context), &self.prepare(src, dst)?) }
@@ -157,8 +156,8 @@ impl Copier {
     pub fn queue<'s, 'd, T: Pod, S: Lasts<'s, 'static>, D: Lasts<'d, 'static>>(
         &self,
         stream: &Stream,
-        src: impl CopyEnd<'s, Element = T, Space = S>,
-        dst: impl CopyEnd<'d, Unique, Element = T, Space = D>,
+        src: impl IntoTensor<'s, Element = T, Space = S>,
+        dst: impl IntoTensor<'d, Unique, Element = T, Space = D>,
     ) -> Result<(), Error> {
         // SAFETY: borrowed host memory is borrowed for ever.
         unsafe { self.submit(stream.target(), &self.prepare(src, dst)?) }
@@ -192,8 +191,8 @@ impl Copier {
     pub fn queue_scoped<'scope, 's, 'd, T: Pod, S: Lasts<'s, 'scope>, D: Lasts<'d, 'scope>>(
         &self,
         scope: &Scope<'scope, '_>,
-        src: impl CopyEnd<'s, Element = T, Space = S>,
-        dst: impl CopyEnd<'d, Unique, Element = T, Space = D>,
+        src: impl IntoTensor<'s, Element = T, Space = S>,
+        dst: impl IntoTensor<'d, Unique, Element = T, Space = D>,
     ) -> Result<(), Error> {
         // SAFETY: borrowed host memory outlives the scope, which waits for the stream.
         unsafe { self.submit(scope.target(), &self.prepare(src, dst)?) }
@@ -218,8 +217,8 @@ impl Copier {
     /// The checked and merged copy.
     fn prepare<'a, 's: 'a, 'd: 'a, T: Pod>(
         &self,
-        src: impl CopyEnd<'s, Element = T>,
-        dst: impl CopyEnd<'d, Unique, Element = T>,
+        src: impl IntoTensor<'s, Element = T>,
+        dst: impl IntoTensor<'d, Unique, Element = T>,
     ) -> Result<AnyCopy<'a>, Error> {
         let copy = pairing::pair(src, dst)?;
         Target::Blocking(&self.context).check(&uses(&copy))?;

@@ -133,6 +133,10 @@ functions! {
     cuSurfObjectDestroy @ 5000 (surf_object: CUsurfObject);
     cuSurfObjectGetResourceDesc @ 5000 (res_desc: *mut CUDA_RESOURCE_DESC, surf_object: CUsurfObject);
     cuTensorMapEncodeTiled @ 12000 (tensor_map: *mut CUtensorMap, tensor_data_type: CUtensorMapDataType, tensor_rank: u32, global_address: *mut c_void, global_dim: *const u64, global_strides: *const u64, box_dim: *const u32, element_strides: *const u32, interleave: CUtensorMapInterleave, swizzle: CUtensorMapSwizzle, l2_promotion: CUtensorMapL2promotion, oob_fill: CUtensorMapFloatOOBfill);
+    cuTensorMapEncodeIm2col @ 12000 (tensor_map: *mut CUtensorMap, tensor_data_type: CUtensorMapDataType, tensor_rank: u32, global_address: *mut c_void, global_dim: *const u64, global_strides: *const u64, pixel_box_lower_corner: *const i32, pixel_box_upper_corner: *const i32, channels_per_pixel: u32, pixels_per_column: u32, element_strides: *const u32, interleave: CUtensorMapInterleave, swizzle: CUtensorMapSwizzle, l2_promotion: CUtensorMapL2promotion, oob_fill: CUtensorMapFloatOOBfill);
+    cuTensorMapEncodeIm2colWide @ 12080 (tensor_map: *mut CUtensorMap, tensor_data_type: CUtensorMapDataType, tensor_rank: u32, global_address: *mut c_void, global_dim: *const u64, global_strides: *const u64, pixel_box_lower_corner_width: i32, pixel_box_upper_corner_width: i32, channels_per_pixel: u32, pixels_per_column: u32, element_strides: *const u32, interleave: CUtensorMapInterleave, mode: CUtensorMapIm2ColWideMode, swizzle: CUtensorMapSwizzle, l2_promotion: CUtensorMapL2promotion, oob_fill: CUtensorMapFloatOOBfill);
+    cuTensorMapReplaceAddress @ 12000 (tensor_map: *mut CUtensorMap, global_address: *mut c_void);
+    cuTensorMapSetAllocationClass @ 13050 (tensor_map: *mut CUtensorMap, alloc_class: CUtensorMapAllocClass, out_alloc_class: *mut CUtensorMapAllocClass);
 
     // Streams and events
     cuStreamCreate @ 2000 (stream: *mut CUstream, flags: StreamFlags);

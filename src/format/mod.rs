@@ -7,7 +7,7 @@ mod view_formats;
 
 pub(crate) use table::Row;
 pub use table::{Encoding, Scalar};
-pub use texel::{Bf16, Channel, F16, Texel};
+pub use texel::{Bf16, Channel, F8E4M3, F8E5M2, F8E8M0, F16, Texel};
 
 use crate::geometry::Extent;
 use crate::raw::CUarray_format;

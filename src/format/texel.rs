@@ -15,6 +15,23 @@ pub struct F16(pub u16);
 #[repr(transparent)]
 pub struct Bf16(pub u16);
 
+macro_rules! byte_floats {
+    ($($name:ident: $bits:literal;)*) => {$(
+        #[doc = concat!("The bits of an 8-bit float with ", $bits, ".")]
+        ///
+        /// Tensor maps move it as a byte, so they fill with zero and never with NaN. Arrays have no such format.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
+        #[repr(transparent)]
+        pub struct $name(pub u8);
+    )*};
+}
+
+byte_floats! {
+    F8E4M3: "4 bits of exponent and 3 of mantissa";
+    F8E5M2: "5 bits of exponent and 2 of mantissa";
+    F8E8M0: "only an exponent, as block scales are";
+}
+
 /// A number that can be one channel of a texel.
 pub trait Channel: Pod + crate::sealed::Sealed {
     /// The number's type.

@@ -91,7 +91,6 @@ impl Axes {
         Pitched::from_axes(self.element_bytes, axes.shape(), axes.strides_bytes())
     }
 
-    #[cfg(feature = "copier")]
     pub const fn element_bytes(&self) -> usize {
         self.element_bytes
     }

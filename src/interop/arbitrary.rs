@@ -8,8 +8,8 @@ use bytemuck::Pod;
 
 use crate::raw::*;
 use crate::{
-    AddressMode, ArrayBuilder, ArrayDesc, Axis, Encoding, Extent, Filter, Format, Limits, Origin, Pitched,
-    Resource, Sampler, Shape, Swizzle, Tiling,
+    AddressMode, ArrayBuilder, ArrayDesc, Axis, Encoding, Extent, Filter, Format, Im2col, Limits, Origin,
+    Pitched, Resource, Sampler, Shape, Swizzle, Tiling,
 };
 
 /// Never true once the input has run out, so a short input gives a plain value.
@@ -136,7 +136,8 @@ values! { u:
 
     CUarray_format, CUmemorytype, CUmemLocationType, CUmemcpySrcAccessOrder, CUmemcpy3DOperandType,
     CUresourcetype, CUaddress_mode, CUfilter_mode, CUresourceViewFormat, CUtensorMapDataType,
-    CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill =
+    CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill,
+    CUtensorMapIm2ColWideMode =
         Self(if one_in(u, 32)? { u.arbitrary()? } else { u.choose(Self::CONSTANTS)?.value });
     ArrayFlags, TextureFlags, MemcpyFlags = {
         let bits = u.arbitrary()?;
@@ -192,27 +193,66 @@ blocks! { u:
         lastLayer: gap(u)? as u32,
         ..Self::default()
     };
-    TensorMapTiledArgs = {
-        let mut args = Self {
-            tensorDataType: u.arbitrary()?,
-            tensorRank: u.int_in_range(1..=5)?,
-            globalAddress: CUdeviceptr(address(u)? as u64),
-            boxDim: box_size(u)?,
-            elementStrides: [1; 5],
-            ..Self::default()
-        };
-        for dimension in &mut args.globalDim {
-            *dimension = size(u)? as u64;
-        }
-        for stride in &mut args.globalStrides {
-            *stride = 32 * small(u)? as u64;
-        }
-        options(args, u, &[
-            |args, u| Ok(Self { interleave: u.arbitrary()?, ..args }),
-            |args, u| Ok(Self { swizzle: u.arbitrary()?, ..args }),
-            |args, u| Ok(Self { l2Promotion: u.arbitrary()?, oobFill: u.arbitrary()?, ..args }),
-        ])?
+    TensorMapTiledArgs = tensor(u, 1)?;
+    TensorMapIm2colArgs = patches(u)?;
+    TensorMapIm2colWideArgs = {
+        let args = TensorMapIm2colArgs { swizzle: CU_TENSOR_MAP_SWIZZLE_128B, ..patches(u)? };
+        Self { args, mode: u.arbitrary()?, ..Self::default() }
     };
+}
+
+fn tensor(u: &mut Unstructured, lowest_rank: u32) -> Result<TensorMapTiledArgs> {
+    let mut args = TensorMapTiledArgs {
+        tensorDataType: u.arbitrary()?,
+        tensorRank: u.int_in_range(lowest_rank..=5)?,
+        globalAddress: CUdeviceptr(address(u)? as u64),
+        boxDim: box_size(u)?,
+        elementStrides: [1; 5],
+        ..Default::default()
+    };
+    for dimension in &mut args.globalDim {
+        *dimension = size(u)? as u64;
+    }
+    for stride in &mut args.globalStrides {
+        *stride = 32 * small(u)? as u64;
+    }
+    options(
+        args,
+        u,
+        &[
+            |args, u| Ok(TensorMapTiledArgs { interleave: u.arbitrary()?, ..args }),
+            |args, u| Ok(TensorMapTiledArgs { swizzle: u.arbitrary()?, ..args }),
+            |args, u| Ok(TensorMapTiledArgs { l2Promotion: u.arbitrary()?, oobFill: u.arbitrary()?, ..args }),
+        ],
+    )
+}
+
+fn patches(u: &mut Unstructured) -> Result<TensorMapIm2colArgs> {
+    let args = tensor(u, 3)?;
+    let mut corner = || Ok(u.arbitrary::<[i8; 3]>()?.map(|offset| i32::from(offset % 3)));
+    Ok(TensorMapIm2colArgs::new(&args, corner()?, corner()?))
+}
+
+impl<const AXES: usize> Arbitrary<'_> for Im2col<AXES> {
+    fn arbitrary(u: &mut Unstructured<'_>) -> Result<Self> {
+        fn few<const AXES: usize>(u: &mut Unstructured, least: u32) -> Result<[u32; AXES]> {
+            let mut list = [0; AXES];
+            for entry in &mut list {
+                *entry = if one_in(u, 16)? { edge(u)? as u32 } else { u.int_in_range(least..=2)? };
+            }
+            Ok(list)
+        }
+        let choices: &[Choice<Self>] = &[
+            |filter, u| Ok(filter.uneven_padding(few(u, 0)?, few(u, 0)?)),
+            |filter, u| Ok(filter.stride(few(u, 1)?).dilation(few(u, 1)?)),
+            |filter, u| Ok(filter.channels(box_size::<1>(u)?[0])),
+            |filter, u| Ok(filter.swizzle(u.arbitrary::<Swizzle>()?).l2_promotion(u.arbitrary()?)),
+            |filter, u| Ok(filter.interleave(u.arbitrary()?)),
+            |filter, u| Ok(filter.wide(u.arbitrary()?).swizzle(Swizzle::Bytes128)),
+            |filter, _| Ok(filter.nan_fill()),
+        ];
+        options(Self::new(few(u, 1)?).pixels(size(u)? as u32), u, choices)
+    }
 }
 
 impl<const RANK: usize> Arbitrary<'_> for Tiling<RANK> {

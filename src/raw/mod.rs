@@ -45,7 +45,7 @@ pub use handles::{
     CUtexObject, CUtexref, Char, HostPtr, Padding, ULongLong,
 };
 pub use options::{AttachFlags, ContextFlags, EventFlags, HostAllocFlags, StreamFlags};
-pub use tensor_map::{CUtensorMap, TensorMapTiledArgs};
+pub use tensor_map::{CUtensorMap, TensorMapIm2colArgs, TensorMapIm2colWideArgs, TensorMapTiledArgs};
 pub use texture::{
     CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, ResourceArray, ResourceLinear,
     ResourceMipmap, ResourcePitch2D, ResourceReserved, ResourceUnion, TextureFlags,

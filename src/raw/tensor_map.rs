@@ -1,6 +1,6 @@
 //! Tensor maps, through which kernels drive the tensor memory accelerator (TMA).
 
-use super::handles::CUdeviceptr;
+use super::handles::{CUdeviceptr, Padding};
 
 c_enums! {
     /// The type of a tensor's elements.
@@ -54,6 +54,19 @@ c_enums! {
         CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE = 0 @ 12000,
         CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA = 1 @ 12000,
     }
+
+    /// How many pixels a wide im2col map loads: as many as it says, or 128.
+    enum CUtensorMapIm2ColWideMode {
+        CU_TENSOR_MAP_IM2COL_WIDE_MODE_W = 0 @ 12080,
+        CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128 = 1 @ 12080,
+    }
+
+    /// How much memory after a tensor's address the hardware may ask for when a box leaves the tensor.
+    enum CUtensorMapAllocClass {
+        CU_TENSOR_MAP_ALLOC_CLASS_AUTO = 0 @ 13050,
+        CU_TENSOR_MAP_ALLOC_CLASS_SMALL = 1 @ 13050,
+        CU_TENSOR_MAP_ALLOC_CLASS_LARGE = 2 @ 13050,
+    }
 }
 
 mirrors! {
@@ -82,5 +95,38 @@ c_structs! {
         swizzle: CUtensorMapSwizzle,
         l2Promotion: CUtensorMapL2promotion,
         oobFill: CUtensorMapFloatOOBfill,
+    }
+
+    /// The arguments of `cuTensorMapEncodeIm2col`, gathered likewise. The axes are C, W, H, D and N, less those that
+    /// the rank leaves out. In an interleaved tensor, C comes just before N.
+    #[derive(Debug, Eq, Hash)]
+    struct TensorMapIm2colArgs {
+        tensorDataType: CUtensorMapDataType,
+        tensorRank: u32,
+        globalAddress: CUdeviceptr,
+        globalDim: [u64; 5],
+        /// Entry `i` is the step along axis `i + 1`, in bytes.
+        globalStrides: [u64; 4],
+        /// The first position of the filter along W, H and D.
+        pixelBoxLowerCorner: [i32; 3],
+        /// Its last position along each, counted from the last pixel.
+        pixelBoxUpperCorner: [i32; 3],
+        channelsPerPixel: u32,
+        pixelsPerColumn: u32,
+        elementStrides: [u32; 5],
+        interleave: CUtensorMapInterleave,
+        swizzle: CUtensorMapSwizzle,
+        l2Promotion: CUtensorMapL2promotion,
+        oobFill: CUtensorMapFloatOOBfill,
+        _pad0: Padding,
+    }
+
+    /// The arguments of `cuTensorMapEncodeIm2colWide`, gathered likewise.
+    #[derive(Debug, Eq, Hash)]
+    struct TensorMapIm2colWideArgs {
+        /// Of each corner, only W counts.
+        args: TensorMapIm2colArgs,
+        mode: CUtensorMapIm2ColWideMode,
+        _pad0: Padding,
     }
 }

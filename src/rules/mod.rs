@@ -17,6 +17,8 @@ pub(crate) use array_copy::WIDEST_UNALIGNED_BYTES;
 pub use array_copy::{check_batch_member, check_copy};
 pub(crate) use copy::{End, Place};
 pub use limits::Limits;
+pub(crate) use tensor_map::AnyMap;
+pub use tensor_map::{BoxElement, BoxLayout};
 pub use texture::{Fetch, Resource, check_surface, check_texture};
 
 use crate::violation::{Rule, Violation};

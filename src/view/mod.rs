@@ -8,6 +8,7 @@ mod owner;
 mod region;
 pub mod space;
 mod strided;
+mod tensor;
 
 use core::fmt;
 use core::marker::PhantomData;
@@ -21,9 +22,10 @@ pub(crate) use owner::Owner;
 pub(crate) use owner::{ForeignError, UsedOn};
 pub(crate) use region::{Memory, Region};
 use space::{Access, Host, Linear, Shared, Space, Unique};
-#[cfg(feature = "copier")]
 pub(crate) use strided::StridedRegion;
 pub use strided::{Strided, StridedBase, StridedMut};
+pub(crate) use tensor::Form;
+pub use tensor::IntoTensor;
 
 use crate::geometry::{Axis, Extent, Origin, Pitched};
 use crate::raw::{CUarray, CUdeviceptr};

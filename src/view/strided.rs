@@ -150,7 +150,6 @@ impl<'a, T: Pod, S: Linear, A: Access> StridedBase<'a, T, S, A> {
         Ok(Self { region, types: PhantomData })
     }
 
-    #[cfg(feature = "copier")]
     pub(crate) const fn region(&self) -> StridedRegion<'a> {
         self.region
     }

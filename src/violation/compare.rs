@@ -19,7 +19,8 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(u32 u64 usize);
+// A negative number keeps its bits, for `{value:signed}`. The comparisons below are for unsigned ones.
+numbers!(u32 u64 usize i32 i64);
 
 impl Rule {
     /// A violation that has no numbers to show.

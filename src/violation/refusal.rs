@@ -85,6 +85,7 @@ impl Violation {
             },
             "value" => write!(f, "{}", self.value),
             "limit" => write!(f, "{}", self.limit),
+            "value:signed" => write!(f, "{}", self.value.cast_signed()),
             "value:hex" => write!(f, "{:#x}", self.value),
             "value:format" => write!(f, "{:?}", format(self.value)),
             "limit:format" => write!(f, "{:?}", format(self.limit)),

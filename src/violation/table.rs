@@ -169,11 +169,37 @@ super::declare::rules! {
     TensorRange: "{field} {value} is above {limit}", "use at most {limit}", Refused;
     TensorBoxRow: "{field} {value} B is not a multiple of {limit} B", "use {rounded} B", Refused;
     TensorStridedBox: "{field} {value} is above the {limit} B of shared memory", "shrink the box",
-        Header("a box loads its size over its stride, rounded up, and ignores stride 0; the driver's own sum is smaller");
+        Header("a box loads its size over its stride, rounded up, in rows as wide as the swizzle; the driver's own sum is smaller");
     TensorSwizzleSpan: "{field} {value} B exceeds the swizzle's {limit} B", "narrow the box, or widen the swizzle", Refused;
     TensorNanFill: "{field} asks for NaN, but the data type is not floating-point", "fill with zero", Refused;
     TensorPacking: "{field} is {value}, but the sub-byte data type calls for {limit}", "follow the type's packing",
         Header("sub-byte types fix the first dimension, the box, the interleave and the swizzle");
     TensorStoreTail: "{field} {value} B is not a multiple of {limit} B, so a store writes past each row's end",
         "widen the view to {rounded} B a row", WrongResult("rows of 50 B had 14 B written after them");
+    TensorDimension: "{field} is {value}, above the {limit} that kernels can take", "split the axis in two",
+        WrongResult("the map is encoded, and a kernel that uses it faults");
+    TensorIgnored: "{field} is {value}, but the hardware ignores it and acts as if it were {limit}", "make it {limit}",
+        WrongResult("with an element stride of 2 along axis 0, a load gets every element");
+    TensorInnerStride: "{field} is {value:signed} B, but a tensor map's innermost axis is packed, at {limit} B",
+        "make the packed axis the innermost, or give this stride to an axis outside one of length 1", Request;
+    TensorStrideOrder: "{field} is {value} B, which looks like `cuda.h`'s list of strides that starts at axis 1",
+        "give each axis its own stride, in the order of the sizes, with {limit} B for the innermost", Request;
+    TensorReversed: "{field} is negative (-{value} B)", "a tensor map cannot reverse, so flip the axis back", Request;
+    TensorOverlap: "{field} is {value} B, so rows overlap and a store may write a byte twice",
+        "count strides in bytes, and make this one at least {limit} B", WrongResult("a store's rows overwrite each other");
+    TensorDirection: "{field} {value} does not work in this direction", "use the map only the other way, or choose another",
+        Header("16U4_ALIGN16B, the 8 B flip and wide maps only load, and 16U6 takes the 64 B atom only in stores");
+    TensorCorner: "{field} is {value:signed}, at which a kernel faults",
+        "start on a 16 B boundary of a row, within an im2col map's corners, and for a store at no negative coordinate",
+        WrongResult("the kernel stops with an illegal instruction");
+    TensorNewAddress: "{field} is {value}, but the map's is {limit}", "give a view of the same layout, or make a new map", Request;
+    Im2colRank: "{field} is {value}", "an im2col map has channels, 1 to 3 spatial axes and a batch, so use 3 to 5 axes", Refused;
+    Im2colCorner: "{field} is {value:signed}, but at this rank it must be at least -{limit} and below {limit}",
+        "use less padding, or a smaller filter or dilation", Refused;
+    Im2colEmpty: "the filter has {value:signed} positions along {field}", "use more padding, or a smaller filter or dilation", Refused;
+    Im2colStore: "{field} is {value:signed}, so a store would start outside the tensor", "use no padding",
+        WrongResult("the kernel stops with an illegal instruction");
+    Im2colWide: "{field} {value} does not go with a wide im2col map",
+        "use compute capability 10 or later, no interleave, and a swizzle of 64 B, 128 B or 128 B with 32 B atoms",
+        Header("wide maps take only those, though the encoder takes any");
 }

@@ -6,7 +6,6 @@ use crate::common::{Outcome, gpu};
 use crate::rule;
 
 pub const EXAMPLES: &str = include_str!("../../examples/kernels/examples.ptx");
-pub const TMA: &str = include_str!("../../examples/kernels/tma.ptx");
 pub const SAMPLING: &str = include_str!("../kernels/sampling.ptx");
 
 pub fn kernel(ctx: &Context, ptx: &str, name: &str) -> Result<Kernel, Error> {

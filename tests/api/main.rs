@@ -15,21 +15,6 @@ mod mistakes;
 mod sampling;
 mod settings;
 mod streams;
-mod tensor_maps;
 mod textures;
 
-use cuda_params::{Error, Rule, Violation};
-
-/// The rule that a call was refused under.
-#[track_caller]
-fn refusal<T, E: Into<Error>>(result: Result<T, E>) -> Violation {
-    match result.map(drop).map_err(Into::into) {
-        Err(Error::Refused(violation)) => violation,
-        other => panic!("expected a refusal, got {other:?}"),
-    }
-}
-
-#[track_caller]
-fn rule<T, E: Into<Error>>(result: Result<T, E>) -> Rule {
-    refusal(result).rule
-}
+use common::{refusal, rule};

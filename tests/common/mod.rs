@@ -2,7 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses a part")]
 
 use bytemuck::Pod;
-use cuda_params::Context;
+use cuda_params::{Context, Error, Rule, Violation};
 
 /// What a test returns, so that it can use `?`.
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
@@ -31,4 +31,18 @@ pub fn random<T: Pod>(count: usize, seed: u64) -> Vec<T> {
     let mut elements = vec![T::zeroed(); count];
     fastrand::Rng::with_seed(seed).fill(bytemuck::cast_slice_mut(&mut elements));
     elements
+}
+
+/// The rule that a call was refused under.
+#[track_caller]
+pub fn refusal<T, E: Into<Error>>(result: Result<T, E>) -> Violation {
+    match result.map(drop).map_err(Into::into) {
+        Err(Error::Refused(violation)) => violation,
+        other => panic!("expected a refusal, got {other:?}"),
+    }
+}
+
+#[track_caller]
+pub fn rule<T, E: Into<Error>>(result: Result<T, E>) -> Rule {
+    refusal(result).rule
 }

@@ -1,4 +1,4 @@
-//! Tiled tensor maps.
+//! Tiled and im2col tensor maps.
 
 use cuda_params::Check;
 
@@ -57,7 +57,8 @@ fn the_tensor() {
     let rank = |rank, interleave| {
         changed(|a| {
             (a.tensorRank, a.interleave.0) = (rank, interleave);
-            (a.globalDim, a.globalStrides, a.boxDim, a.elementStrides) = ([1; 5], [0; 4], [8; 5], [1; 5]);
+            (a.globalDim, a.globalStrides, a.boxDim, a.elementStrides) =
+                ([1; 5], [0; 4], [8, 1, 8, 8, 8], [1; 5]);
         })
     };
     passes(rank(1, 0).and(rank(5, 0)).and(rank(3, 1)));
@@ -65,7 +66,7 @@ fn the_tensor() {
         refuses(rank(count, interleave), Rule::TensorRank, &format!("rank is {count}"));
     }
     passes(changed(|a| {
-        (a.globalAddress.0, a.globalDim[2], a.globalStrides[1]) = ((1 << 57) - 16, 1 << 32, (1 << 40) - 16)
+        (a.globalAddress.0, a.globalDim[2], a.globalStrides[1]) = ((1 << 57) - 16, 1 << 31, (1 << 40) - 16)
     }));
     refuses(changed(|a| a.globalAddress.0 = 0), Rule::UncheckedNull, "address is null");
     let text = "address 144115188075855872 is above 144115188075855871";
@@ -74,15 +75,16 @@ fn the_tensor() {
     refuses(changed(|a| a.globalAddress.0 = 8), Rule::TensorAlignment, text);
     refuses(changed(|a| a.globalDim[2] = 0), Rule::ZeroSize, "dimension 2 is 0");
     refuses(
-        changed(|a| a.globalDim[0] = (1 << 32) + 1),
-        Rule::TensorRange,
-        "dimension 0 4294967297 is above 4294967296",
+        changed(|a| a.globalDim[0] = (1 << 31) + 1),
+        Rule::TensorDimension,
+        "dimension 0 is 2147483649, above the 2147483648 that kernels can take",
     );
     let text = "stride of axis 2 1099511627776 is above 1099511627775";
     refuses(changed(|a| a.globalStrides[1] = 1 << 40), Rule::TensorRange, text);
     let text = "stride of axis 1 1022 B is not a multiple of 16 B, as tensor maps require; pad to 1024 B";
     refuses(changed(|a| a.globalStrides[0] = 1022), Rule::TensorStride, text);
-    let interleaved = |interleave| changed(|a| (a.interleave.0, a.globalStrides[0]) = (interleave, 48));
+    let interleaved =
+        |interleave| changed(|a| (a.interleave.0, a.globalStrides[0], a.boxDim[1]) = (interleave, 48, 1));
     passes(interleaved(1));
     refuses(
         interleaved(2),
@@ -93,7 +95,9 @@ fn the_tensor() {
 
 #[test]
 fn the_box() {
-    passes(changed(|a| (a.boxDim[2], a.elementStrides[0]) = (256, 8)));
+    passes(changed(|a| (a.boxDim[2], a.elementStrides[1]) = (256, 8)));
+    let text = "the element stride of axis 0 is 2, but the hardware ignores it and acts as if it were 1";
+    refuses(changed(|a| a.elementStrides[0] = 2), Rule::TensorIgnored, text);
     refuses(changed(|a| a.boxDim[2] = 0), Rule::ZeroSize, "box size 2 is 0");
     refuses(changed(|a| a.boxDim[1] = 257), Rule::TensorRange, "box size 1 257 is above 256");
     refuses(changed(|a| a.elementStrides[0] = 0), Rule::ZeroSize, "element stride is 0");
@@ -102,7 +106,9 @@ fn the_box() {
     refuses(changed(|a| (a.boxDim[0], a.interleave.0) = (4, 1)), Rule::TensorBoxRow, text);
     for (swizzle, span) in [(1, 32), (2, 64), (3, 128)] {
         let row = |bytes: u32, interleave| {
-            changed(|a| (a.swizzle.0, a.boxDim[0], a.interleave.0) = (swizzle, bytes / 2, interleave))
+            changed(|a| {
+                (a.swizzle.0, a.boxDim, a.interleave.0) = (swizzle, [bytes / 2, 1, 1, 0, 0], interleave)
+            })
         };
         passes(row(span, 0).and(row(span + 16, 1)));
         refuses(
@@ -115,21 +121,23 @@ fn the_box() {
 
 #[test]
 fn the_box_fits_in_shared_memory() {
-    let sized = |last, strides: [u32; 3], interleave| {
+    let sized = |last, strides: [u32; 3]| {
         changed(|a| {
-            (a.boxDim, a.interleave.0) = ([256, 228, last, 0, 0], interleave);
+            a.boxDim = [256, 228, last, 0, 0];
             a.elementStrides[..3].copy_from_slice(&strides);
         })
     };
-    passes(sized(2, [1; 3], 0).and(sized(4, [1, 1, 2], 0)).and(sized(4, [2, 1, 1], 1)));
+    passes(sized(2, [1; 3]).and(sized(4, [1, 1, 2])));
     refuses(
-        sized(3, [1; 3], 0),
+        sized(3, [1; 3]),
         Rule::TooLarge,
         "box size in bytes 350208 is above this device's limit of 233472",
     );
     let text = "box size in bytes 350208 is above the 233472 B of shared memory";
-    refuses(sized(5, [1, 1, 2], 0), Rule::TensorStridedBox, text);
-    refuses(sized(3, [2, 1, 1], 0), Rule::TensorStridedBox, text);
+    refuses(sized(5, [1, 1, 2]), Rule::TensorStridedBox, text);
+    let swizzled = |last| changed(|a| (a.boxDim, a.swizzle.0) = ([8, 228, last, 0, 0], 3));
+    passes(swizzled(8));
+    refuses(swizzled(12), Rule::TensorStridedBox, text);
 }
 
 #[test]
@@ -166,12 +174,102 @@ fn sub_byte_types() {
         assert_eq!(typed(code, |a| a.globalAddress.0 = 16).unwrap_err().rule, Rule::TensorAlignment);
         // In shared memory each value is padded to a byte.
         refuses(
-            typed(code, |a| a.boxDim[1] = 3),
-            Rule::TooLarge,
-            "box size in bytes 768 is above this device's limit of 512",
+            typed(code, |a| a.boxDim[1..3].copy_from_slice(&[5, 1])),
+            Rule::TensorStridedBox,
+            "box size in bytes 640 is above the 512 B of shared memory",
         );
     }
-    passes(typed(15, |a| a.swizzle.0 = 6).and(typed(14, |a| a.interleave.0 = 1)));
+    passes(typed(15, |a| a.swizzle.0 = 6));
     calls_for(typed(14, |a| a.swizzle.0 = 6), "swizzle", 6, 3);
-    calls_for(typed(15, |a| a.interleave.0 = 1), "interleave", 1, 0);
+    let interleaved = |code| {
+        with(good(), |a| {
+            (a.tensorDataType.0, a.globalDim[0], a.boxDim, a.interleave.0) = (code, 256, [128, 1, 1, 0, 0], 1)
+        })
+    };
+    passes(interleaved(14).check(&Limits::ANY_DEVICE));
+    calls_for(interleaved(15).check(&Limits::ANY_DEVICE), "interleave", 1, 0);
+}
+
+/// Images of 6 pixels along each spatial axis, with 16 halves each.
+fn im2col(rank: u32, change: impl FnOnce(&mut TensorMapIm2colArgs)) -> TensorMapIm2colArgs {
+    let args = TensorMapIm2colArgs {
+        tensorDataType: CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
+        tensorRank: rank,
+        globalAddress: CUdeviceptr(0x1000),
+        globalDim: [16, 6, 6, 6, 6],
+        globalStrides: [32, 192, 1152, 6912],
+        channelsPerPixel: 16,
+        pixelsPerColumn: 8,
+        elementStrides: [1; 5],
+        ..Default::default()
+    };
+    with(args, change)
+}
+
+#[test]
+fn im2col_ranks_and_boxes() {
+    refuses(im2col(2, |_| {}).check(H100), Rule::Im2colRank, "rank is 2");
+    refuses(im2col(6, |_| {}).check(H100), Rule::Im2colRank, "rank is 6");
+    let sized = |channels, pixels| {
+        im2col(4, |a| (a.channelsPerPixel, a.pixelsPerColumn) = (channels, pixels)).check(H100)
+    };
+    passes(sized(8, 1024).and(sized(256, 456)));
+    refuses(sized(0, 1), Rule::ZeroSize, "channel count is 0");
+    refuses(sized(264, 1), Rule::TensorRange, "channel count 264 is above 256");
+    refuses(sized(8, 1025), Rule::TensorRange, "pixel count 1025 is above 1024");
+    refuses(sized(4, 1), Rule::TensorBoxRow, "box row 8 B is not a multiple of 16 B");
+    refuses(
+        sized(256, 457),
+        Rule::TooLarge,
+        "box size in bytes 233984 is above this device's limit of 233472",
+    );
+}
+
+#[test]
+fn im2col_corners() {
+    for (rank, axis, limit) in [(3, "W", 32768), (4, "H", 128), (5, "D", 16)] {
+        let last = rank as usize - 3;
+        let corners = |lower, upper| {
+            im2col(rank, |a| (a.pixelBoxLowerCorner[last], a.pixelBoxUpperCorner[last]) = (lower, upper))
+                .check(H100)
+        };
+        passes(corners(-limit, -limit).and(corners(limit - 1, limit - 1)).and(corners(2, -3)));
+        for (name, value, verdict) in
+            [("lower", -limit - 1, corners(-limit - 1, 0)), ("upper", limit, corners(0, limit))]
+        {
+            let text = format!(
+                "the {name} corner of {axis} is {value}, but at this rank it must be at least -{limit} and below {limit}"
+            );
+            refuses(verdict, Rule::Im2colCorner, &text);
+        }
+        refuses(corners(3, -3), Rule::Im2colEmpty, &format!("the filter has 0 positions along {axis}"));
+    }
+    let longest =
+        |upper| im2col(3, |a| (a.globalDim[1], a.pixelBoxUpperCorner[0]) = (1 << 31, upper)).check(H100);
+    passes(longest(-1));
+    refuses(
+        longest(0),
+        Rule::TensorRange,
+        "a spatial size plus its upper corner 2147483648 is above 2147483647",
+    );
+}
+
+#[test]
+fn wide_im2col() {
+    let blackwell = with(*H100, |limits| limits.compute_capability_major = 10);
+    let wide = |mode, swizzle, interleave| {
+        let args = im2col(4, |a| {
+            (a.swizzle.0, a.interleave.0, a.pixelBoxLowerCorner) = (swizzle, interleave, [0, 999, 0])
+        });
+        TensorMapIm2colWideArgs { args, mode: CUtensorMapIm2ColWideMode(mode), ..Default::default() }
+    };
+    passes([2, 3, 4].into_iter().try_for_each(|swizzle| wide(1, swizzle, 0).check(&blackwell)));
+    refuses(wide(2, 3, 0).check(&blackwell), Rule::UnknownValue, "mode 2 is not a known value");
+    for (verdict, what) in [
+        (wide(0, 1, 0).check(&blackwell), "swizzle 1"),
+        (wide(0, 3, 2).check(&blackwell), "interleave 2"),
+        (wide(0, 3, 0).check(H100), "compute capability 9"),
+    ] {
+        refuses(verdict, Rule::Im2colWide, &format!("{what} does not go with a wide im2col map"));
+    }
 }

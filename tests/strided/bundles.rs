@@ -70,7 +70,7 @@ fn cut<S: Space>(whole: ViewMut<u16, S>, seed: u64) -> Vec<ViewMut<u16, S>> {
         pieces
     }
     let rng = &mut Rng::with_seed(seed);
-    let mut tiles = if seed % 4 == 0 {
+    let mut tiles = if seed.is_multiple_of(4) {
         whole.tiles((rng.usize(5..40), rng.usize(4..20), rng.usize(1..3))).unwrap().collect()
     } else {
         let slabs = split(rng, vec![whole], Axis::Z, 2);

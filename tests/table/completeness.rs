@@ -11,6 +11,9 @@ const NEED_TWO_GPUS: &str =
 const LEAVE_NO_TRACE: &str = "cuFuncSetCacheConfig cuFuncSetSharedMemConfig cuModuleUnload cuTexRefDestroy
     cuTexObjectDestroy cuSurfObjectDestroy";
 
+/// These came after CUDA 13.0, so only the host back end is asked.
+const NEED_A_NEWER_DRIVER: &str = "cuTensorMapSetAllocationClass";
+
 const SOURCES: &[&str] = &[
     include_str!("arrays.rs"),
     include_str!("capture.rs"),
@@ -28,7 +31,7 @@ const SOURCES: &[&str] = &[
 ];
 
 fn exceptions() -> impl Iterator<Item = &'static str> {
-    NEED_TWO_GPUS.split_whitespace().chain(LEAVE_NO_TRACE.split_whitespace())
+    [NEED_TWO_GPUS, LEAVE_NO_TRACE, NEED_A_NEWER_DRIVER].into_iter().flat_map(str::split_whitespace)
 }
 
 /// A test fails unless it calls what it claims, so a claim in the source is as good as a call.
@@ -45,7 +48,7 @@ fn every_entry_is_claimed_by_a_test_or_listed() {
 #[test]
 fn listed_entries_are_still_called() {
     for entry in exceptions() {
-        let spellings = [format!("!({entry}("), format!(", {entry})")];
+        let spellings = [format!("!({entry}("), format!(", {entry})"), format!(".{entry}(")];
         assert!(SOURCES.iter().any(|source| spellings.iter().any(|call| source.contains(call))), "{entry}");
     }
 }

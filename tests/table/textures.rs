@@ -141,12 +141,64 @@ fn encode(memory: CUdeviceptr, stride: u64, box_height: u32) -> Result<CUtensorM
 
 #[test]
 fn a_tensor_map_follows_its_arguments() {
-    let scene = checks("cuTensorMapEncodeTiled");
+    let scene = checks("cuTensorMapEncodeTiled cuTensorMapReplaceAddress");
     let memory = scene.device(&[0; 4096]);
-    let map = encode(memory, 128, 4).unwrap();
+    let mut map = encode(memory, 128, 4).unwrap();
     assert_eq!(encode(memory, 128, 4), Ok(map));
     for other in [encode(past(memory, 128), 128, 4), encode(memory, 256, 4), encode(memory, 128, 2)] {
         assert_ne!(other.unwrap(), map);
     }
     assert_eq!(encode(memory, 136, 4), Err(CUDA_ERROR_INVALID_VALUE));
+
+    let mut move_by =
+        |bytes| code!(cuTensorMapReplaceAddress(&mut map, HostPtr(memory.0 as usize + bytes).as_ptr()));
+    assert_eq!([move_by(8), move_by(128)], [CUDA_ERROR_INVALID_VALUE, CUDA_SUCCESS]);
+    assert_eq!(encode(past(memory, 128), 128, 4), Ok(map));
+}
+
+#[test]
+fn an_im2col_map_follows_its_corners() {
+    let scene = checks("cuTensorMapEncodeIm2col cuTensorMapEncodeIm2colWide");
+    let (base, sizes, strides, steps) = (scene.device(&[0; 4096]), [16_u64, 4, 2], [64_u64, 256], [1_u32; 3]);
+    macro_rules! encode {
+        ($function:ident, $lower:expr, $upper:expr $(, $mode:expr)?) => {{
+            let mut map = CUtensorMap::default();
+            let code = code!($function(
+                &mut map,
+                CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
+                3,
+                HostPtr(base.0 as usize).as_ptr(),
+                sizes.as_ptr(),
+                strides.as_ptr(),
+                $lower,
+                $upper,
+                16,
+                8,
+                steps.as_ptr(),
+                CU_TENSOR_MAP_INTERLEAVE_NONE,
+                $($mode,)?
+                CU_TENSOR_MAP_SWIZZLE_64B,
+                CU_TENSOR_MAP_L2_PROMOTION_NONE,
+                CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+            ));
+            (code == CUDA_SUCCESS).then_some(map)
+        }};
+    }
+    let plain = |upper: i32| encode!(cuTensorMapEncodeIm2col, &-1, &upper);
+    let wide = |upper: i32| encode!(cuTensorMapEncodeIm2colWide, -1, upper, CU_TENSOR_MAP_IM2COL_WIDE_MODE_W);
+    for encode in [&plain as &dyn Fn(i32) -> _, &wide] {
+        assert_eq!(encode(-4), encode(-4));
+        assert_ne!(encode(-4).unwrap(), encode(0).unwrap());
+        assert_eq!(encode(-5), None);
+    }
+}
+
+#[test]
+fn the_allocation_class_has_no_effect_on_the_host_back_end() {
+    let (mut map, mut class) = (CUtensorMap { opaque: [7; 16] }, CU_TENSOR_MAP_ALLOC_CLASS_AUTO);
+    let newest = cuda_params::host::driver_of_version(13050);
+    // SAFETY: both pointers are to locals.
+    unsafe { newest.cuTensorMapSetAllocationClass(&mut map, CU_TENSOR_MAP_ALLOC_CLASS_LARGE, &mut class) }
+        .unwrap();
+    assert_eq!((map.opaque, class), ([7; 16], CU_TENSOR_MAP_ALLOC_CLASS_SMALL));
 }

@@ -8,7 +8,7 @@ use differential::kinds::{KINDS, Kind, Quota};
 use differential::rig::Rig;
 use differential::tally::{Finding, Tally};
 
-/// Rules about views, whole batches, a call that takes no block, kernels' stores, and types that need a newer GPU.
+/// Rules about views, whole batches, a call that takes no block, what kernels do, and types that need a newer GPU.
 const NOT_IN_ANY_CASE: &[Rule] = &[
     Rule::BufferTooShort,
     Rule::ElementSize,
@@ -16,6 +16,10 @@ const NOT_IN_ANY_CASE: &[Rule] = &[
     Rule::BatchNullStream,
     Rule::PitchedElementSize,
     Rule::TensorStoreTail,
+    Rule::TensorOverlap,
+    Rule::TensorDirection,
+    Rule::TensorCorner,
+    Rule::Im2colStore,
     Rule::TensorPacking,
 ];
 

@@ -167,7 +167,7 @@ template <class Store, class Element, class Read> DEVICE Store join(Read read, u
 }
 
 // For each element of a row of the destination. Neighbouring lanes read neighbouring groups of `places`.
-struct Columns {
+struct Columns { // no twin
     alignas(WORD_BYTES) u16 places[THREADS];
     u32 offsets[THREADS];
 };

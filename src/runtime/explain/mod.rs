@@ -6,7 +6,8 @@ use independent::check_independent;
 
 use crate::raw::*;
 use crate::rules::{
-    ArrayInfo, Check, End, Place, Resource, check_batch_member, check_copy, check_surface, check_texture,
+    AnyMap, ArrayInfo, Check, End, Place, Resource, check_batch_member, check_copy, check_surface,
+    check_texture,
 };
 use crate::runtime::context::Context;
 use crate::runtime::error::Error;
@@ -187,6 +188,10 @@ impl Context {
             == Some(CU_MEMORYTYPE_DEVICE.0.into())
             && self.pointer_attribute(CU_POINTER_ATTRIBUTE_IS_MANAGED, address)? == Some(0))
     }
+
+    fn explain_tensor(&self, map: AnyMap) -> Result<(), Error> {
+        self.check_device_range("tensor", map.args.globalAddress, map.span_bytes()?)
+    }
 }
 
 macro_rules! explain {
@@ -210,7 +215,9 @@ explain! {
     CUDA_MEMCPY3D_BATCH_OP: |context, block| context.explain_member(block).map(drop);
     CUDA_MEMSET_NODE_PARAMS: |context, block| context.explain_place(Side::Destination, CU_MEMORYTYPE_DEVICE, block.place()?);
     CUDA_RESOURCE_DESC: |context, block| context.explain_resource(block).map(drop);
-    TensorMapTiledArgs: |context, block| context.check_device_range("tensor", block.globalAddress, block.span_bytes()?);
+    TensorMapTiledArgs: |context, block| context.explain_tensor((*block).into());
+    TensorMapIm2colArgs: |context, block| context.explain_tensor((*block).into());
+    TensorMapIm2colWideArgs: |context, block| context.explain_tensor((*block).into());
     CUDA_ARRAY_DESCRIPTOR: |context, block| Ok(());
     CUDA_ARRAY3D_DESCRIPTOR: |context, block| Ok(());
 }
@@ -218,5 +225,7 @@ explain! {
 impl Sealed for CUDA_MEMSET_NODE_PARAMS {}
 impl Sealed for CUDA_RESOURCE_DESC {}
 impl Sealed for TensorMapTiledArgs {}
+impl Sealed for TensorMapIm2colArgs {}
+impl Sealed for TensorMapIm2colWideArgs {}
 impl Sealed for CUDA_ARRAY_DESCRIPTOR {}
 impl Sealed for CUDA_ARRAY3D_DESCRIPTOR {}

@@ -5,6 +5,7 @@ mod any_array;
 mod array;
 mod backing;
 mod buffer;
+mod encode;
 mod handover;
 pub mod kind;
 mod tensor_map;

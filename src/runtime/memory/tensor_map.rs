@@ -5,15 +5,19 @@ use std::marker::PhantomData;
 
 use super::backing::Backing;
 use super::buffer::Buffer;
+use super::encode::{confine, encode};
 use super::kind::Kind;
-use crate::block::{Direction, Load, Store, TensorElement, TensorMapDesc, Tiling};
+use crate::block::{
+    Direction, Fit, Im2colDesc, Load, Placed, Store, TensorElement, TensorMapDesc, Tiling, move_to,
+};
+use crate::driver::{Driver, DriverError};
 use crate::raw::{CUtensorMap, HostPtr};
-use crate::rules::Check;
+use crate::rules::BoxLayout;
 use crate::runtime::context::{Context, Handle};
 use crate::runtime::error::Error;
-use crate::runtime::out;
 use crate::runtime::track::Footprint;
-use crate::view::space::Device;
+use crate::view::space::{Device, Shared, Unique};
+use crate::view::{Form, IntoTensor};
 
 /// A tensor map, which a kernel takes as a `const __grid_constant__ CUtensorMap`. `D` tells whether the
 /// kernel may [`Store`] through it or only [`Load`].
@@ -29,7 +33,9 @@ use crate::view::space::Device;
 pub struct TensorMap<'a, D> {
     raw: CUtensorMap,
     pub(in crate::runtime) memory: Backing<'a>,
-    box_bytes: usize,
+    layout: BoxLayout,
+    fit: Fit,
+    context: Context,
     direction: PhantomData<D>,
 }
 
@@ -39,33 +45,34 @@ impl Context {
         &self,
         desc: TensorMapDesc<'a, D>,
     ) -> Result<TensorMap<'a, D>, Error> {
-        let args = desc.as_raw();
-        let memory = Backing::new(
-            self,
-            desc.owner,
-            Footprint::range(args.globalAddress.0 as usize, args.span_bytes()?),
-        )?;
-        args.check(self.limits())?;
+        self.encoded(&desc.placed)
+    }
+
+    /// Encodes an [im2col](crate::Im2col) map.
+    pub fn im2col_map<'a, D: Direction>(&self, desc: Im2colDesc<'a, D>) -> Result<TensorMap<'a, D>, Error> {
+        self.encoded(&desc.placed)
+    }
+
+    fn encoded<'a, D: Direction>(&self, placed: &Placed<'a>) -> Result<TensorMap<'a, D>, Error> {
+        // SAFETY: a layout's map is checked.
+        self.made(placed, |driver| unsafe { encode(driver, placed.layout.map()) })
+    }
+
+    fn made<'a, D: Direction>(
+        &self,
+        &Placed { layout, fit, owner }: &Placed<'a>,
+        make: impl FnOnce(&Driver) -> Result<CUtensorMap, DriverError>,
+    ) -> Result<TensorMap<'a, D>, Error> {
+        let (map, limits) = (layout.map(), self.limits());
+        let reach_bytes = map.reach_bytes(D::STORES)?;
+        let memory =
+            Backing::new(self, owner, Footprint::range(map.args.globalAddress.0 as usize, reach_bytes))?;
+        map.check(limits)?;
         let raw = self.call(|driver| {
-            // SAFETY: the rank is checked, so the call reads within the arrays, and it only writes the map.
-            out(|map| unsafe {
-                driver.cuTensorMapEncodeTiled(
-                    map,
-                    args.tensorDataType,
-                    args.tensorRank,
-                    HostPtr(args.globalAddress.0 as usize).as_ptr(),
-                    args.globalDim.as_ptr(),
-                    args.globalStrides.as_ptr(),
-                    args.boxDim.as_ptr(),
-                    args.elementStrides.as_ptr(),
-                    args.interleave,
-                    args.swizzle,
-                    args.l2Promotion,
-                    args.oobFill,
-                )
-            })
+            let mut raw = make(driver)?;
+            confine(driver, limits, reach_bytes, &mut raw).map(|()| raw)
         })?;
-        Ok(TensorMap { raw, memory, box_bytes: desc.box_bytes(), direction: PhantomData })
+        Ok(TensorMap { raw, memory, layout, fit, context: self.clone(), direction: PhantomData })
     }
 }
 
@@ -88,7 +95,7 @@ impl<T: TensorElement, K: Kind<Space = Device>> Buffer<T, K> {
         let owns_padding =
             matches!(self.object.handle, Handle::Device(_)) && self.pitch_bytes() > self.layout().row_bytes();
         self.context()
-            .tensor_map(tiling.build::<T, Store>(self.view().region(), owns_padding)?)?
+            .tensor_map(tiling.build::<T, Store>(Form::Box(self.view().region()), owns_padding)?)?
             .into_static()
     }
 }
@@ -99,9 +106,23 @@ impl<D: Direction> TensorMap<'_, D> {
         &self.raw
     }
 
-    /// The bytes of one box in shared memory, which is what a kernel's barrier must expect.
+    /// The bytes that a kernel's barrier must expect for one box: [`BoxLayout::barrier_bytes`]. The box may need
+    /// [more room](BoxLayout::shared_bytes) in shared memory.
     pub const fn box_bytes(&self) -> usize {
-        self.box_bytes
+        self.layout.barrier_bytes()
+    }
+
+    /// What a kernel moves through the map.
+    pub const fn box_layout(&self) -> &BoxLayout {
+        &self.layout
+    }
+
+    fn moved_to<'b>(&self, view: Form<'b>) -> Result<TensorMap<'b, D>, Error> {
+        let (placed, mut raw) = (move_to::<D>(*self.layout.map(), self.fit, &view)?, self.raw);
+        // SAFETY: the call only changes the map.
+        self.context.made(&placed, |driver| unsafe {
+            driver.cuTensorMapReplaceAddress(&mut raw, HostPtr(view.tensor().base).as_ptr()).map(|()| raw)
+        })
     }
 
     /// Ends the borrow of a buffer, which the map keeps alive anyway. It fails for memory that has no
@@ -110,14 +131,53 @@ impl<D: Direction> TensorMap<'_, D> {
         Ok(TensorMap {
             raw: self.raw,
             memory: self.memory.into_static()?,
-            box_bytes: self.box_bytes,
+            layout: self.layout,
+            fit: self.fit,
+            context: self.context,
             direction: PhantomData,
         })
     }
 }
 
+impl TensorMap<'_, Load> {
+    /// The same map on other memory: a view of the same layout, or flat memory that is large enough.
+    ///
+    /// ```
+    /// use cuda_params::{Context, Tiling};
+    ///
+    /// let ctx = Context::host()?;
+    /// let (first, second) = (ctx.pitched::<f32>((100, 50))?, ctx.pitched::<f32>((100, 50))?);
+    /// let map = first.load_map(Tiling::new([32, 8]))?.with_address(&second)?;
+    /// # Ok::<(), cuda_params::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the map would reach outside `tensor`, or its address is not aligned.
+    #[doc(alias = "cuTensorMapReplaceAddress")]
+    pub fn with_address<'b>(
+        &self,
+        tensor: impl IntoTensor<'b, Shared, Space = Device>,
+    ) -> Result<TensorMap<'b, Load>, Error> {
+        self.moved_to(tensor.into_tensor().0)
+    }
+}
+
+impl TensorMap<'_, Store> {
+    /// The same map on other memory: a view of the same layout, or flat memory that is large enough.
+    ///
+    /// # Errors
+    /// If the map would reach outside `tensor`, as it does in the padding after rows that are no multiple of 16 B, or
+    /// its address is not aligned.
+    pub fn with_address<'b>(
+        &self,
+        tensor: impl IntoTensor<'b, Unique, Space = Device>,
+    ) -> Result<TensorMap<'b, Store>, Error> {
+        self.moved_to(tensor.into_tensor().0)
+    }
+}
+
 impl<D: Direction> fmt::Debug for TensorMap<'_, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TensorMap").field("stores", &D::STORES).field("box_bytes", &self.box_bytes).finish()
+        f.debug_struct("TensorMap").field("stores", &D::STORES).field("box_bytes", &self.box_bytes()).finish()
     }
 }

@@ -4,6 +4,7 @@ mod array;
 mod batch;
 mod copy;
 mod fill;
+mod im2col;
 mod tensor_map;
 mod texture;
 
@@ -86,6 +87,8 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<texture::Texture>("texture", &["cuTexObjectCreate", "cuTexObjectCreate with a view"]),
     Kind::of::<texture::Surface>("surface", &["cuSurfObjectCreate"]),
     Kind::of::<tensor_map::TensorMap>("tensor", &["cuTensorMapEncodeTiled"]),
+    Kind::of::<im2col::Im2col>("im2col", &["cuTensorMapEncodeIm2col", "cuTensorMapReplaceAddress"]),
+    Kind::of::<im2col::Wide>("wide", &["cuTensorMapEncodeIm2colWide"]),
 ];
 
 impl Kind {

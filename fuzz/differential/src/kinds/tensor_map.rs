@@ -21,7 +21,7 @@ pub struct TensorMap {
     args: TensorMapTiledArgs,
 }
 
-fn spoil(dice: &mut Dice, a: &mut TensorMapTiledArgs) {
+pub fn spoil(dice: &mut Dice, a: &mut TensorMapTiledArgs) {
     let axis = dice.between(0, a.tensorRank.clamp(1, 5) as usize - 1);
     let stride = &mut a.globalStrides[axis.saturating_sub(1)];
     match dice.between(0, 21) {
@@ -46,35 +46,48 @@ fn spoil(dice: &mut Dice, a: &mut TensorMapTiledArgs) {
     }
 }
 
+/// Arguments that are mostly right, and the size of their elements.
+pub fn plausible(dice: &mut Dice, lowest_rank: usize) -> (TensorMapTiledArgs, usize) {
+    let last_type = if dice.one_in(8) { 15 } else { 12 };
+    let (data_type, rank) = (dice.between(0, last_type), dice.between(lowest_rank, 5));
+    let element = ELEMENT_BYTES[data_type];
+    let mut a = TensorMapTiledArgs {
+        tensorDataType: CUtensorMapDataType(data_type as u32),
+        tensorRank: rank as u32,
+        globalAddress: CUdeviceptr((REGIONS[7].base() + 32 * dice.slack(64)) as u64),
+        interleave: CUtensorMapInterleave(if rank >= 3 { dice.pick(&[0, 0, 0, 1, 2]) } else { 0 }),
+        swizzle: CUtensorMapSwizzle(dice.pick(&[0, 0, 1, 2, 3])),
+        l2Promotion: CUtensorMapL2promotion(dice.constant(CUtensorMapL2promotion::CONSTANTS)),
+        oobFill: CUtensorMapFloatOOBfill((data_type >= 6 && dice.one_in(3)).into()),
+        ..Default::default()
+    };
+    let mut stride = element;
+    for axis in 0..rank {
+        let size = dice.between(1, 200);
+        stride = (stride * size).next_multiple_of(32);
+        a.globalDim[axis] = size as u64;
+        if axis + 1 < rank {
+            a.globalStrides[axis] = if dice.one_in(10) { 32 * dice.slack(9) } else { stride } as u64;
+        }
+        let most = dice.pick(&[2, 4, 16, 64]);
+        a.boxDim[axis] = dice.between(1, most) as u32;
+        a.elementStrides[axis] = if dice.one_in(5) { dice.between(1, 8) as u32 } else { 1 };
+    }
+    let pieces = [16, 2, 4, 8][a.swizzle.0 as usize];
+    a.boxDim[0] = (dice.edgy(1, pieces) * 16 / element) as u32;
+    // The hardware ignores these.
+    match a.interleave {
+        _ if dice.one_in(8) => {}
+        CU_TENSOR_MAP_INTERLEAVE_NONE => a.elementStrides[0] = 1,
+        _ => a.boxDim[rank - 2] = 1,
+    }
+    (a, element)
+}
+
 impl Case for TensorMap {
     fn draw(dice: &mut Dice, limits: &Limits) -> Option<Self> {
-        let last_type = if dice.one_in(8) { 15 } else { 12 };
-        let (data_type, rank) = (dice.between(0, last_type), dice.between(1, 5));
-        let element = ELEMENT_BYTES[data_type];
-        let mut a = TensorMapTiledArgs {
-            tensorDataType: CUtensorMapDataType(data_type as u32),
-            tensorRank: rank as u32,
-            globalAddress: CUdeviceptr((REGIONS[7].base() + 32 * dice.slack(64)) as u64),
-            interleave: CUtensorMapInterleave(if rank >= 3 { dice.pick(&[0, 0, 0, 1, 2]) } else { 0 }),
-            swizzle: CUtensorMapSwizzle(dice.pick(&[0, 0, 1, 2, 3])),
-            l2Promotion: CUtensorMapL2promotion(dice.constant(CUtensorMapL2promotion::CONSTANTS)),
-            oobFill: CUtensorMapFloatOOBfill((data_type >= 6 && dice.one_in(3)).into()),
-            ..Default::default()
-        };
-        let mut stride = element;
-        for axis in 0..rank {
-            let size = dice.between(1, 200);
-            stride = (stride * size).next_multiple_of(32);
-            a.globalDim[axis] = size as u64;
-            if axis + 1 < rank {
-                a.globalStrides[axis] = if dice.one_in(10) { 32 * dice.slack(9) } else { stride } as u64;
-            }
-            let most = dice.pick(&[2, 4, 16, 64]);
-            a.boxDim[axis] = dice.between(1, most) as u32;
-            a.elementStrides[axis] = if dice.one_in(5) { dice.between(1, 8) as u32 } else { 1 };
-        }
-        let pieces = [16, 2, 4, 8][a.swizzle.0 as usize];
-        a.boxDim[0] = (dice.edgy(1, pieces) * 16 / element) as u32;
+        let (mut a, element) = plausible(dice, 1);
+        let rank = a.tensorRank as usize;
         if rank >= 3 && dice.one_in(4) {
             // A box next to the size of shared memory.
             a.boxDim[1] = dice.between(16, 256) as u32;

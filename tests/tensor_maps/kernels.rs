@@ -2,27 +2,19 @@
 
 use cuda_params::*;
 
-use crate::common::{Outcome, context, gpu, random};
-use crate::kernels::{TMA, kernel};
-use crate::rule;
-
-/// As in `tma.cu`.
-type Corner = [i32; 5];
-
-fn corner<const RANK: usize>(at: [i32; RANK]) -> Corner {
-    std::array::from_fn(|axis| at.get(axis).copied().unwrap_or(0))
-}
+use crate::common::{Outcome, gpu, random};
+use crate::kernel;
+use crate::tma::Request;
 
 fn load<T: TensorElement, const RANK: usize>(
     ctx: &Context,
     map: &TensorMap<Load>,
     at: [i32; RANK],
 ) -> Result<Vec<T>, Error> {
-    let (bytes, load) = (map.box_bytes(), kernel(ctx, TMA, "load_box")?);
-    let mut out = ctx.buffer::<T>(bytes / size_of::<T>())?;
-    let args = (map, RANK as u32, corner(at), &mut out, bytes as u32);
-    // SAFETY: the kernel takes a map, its rank, a corner, and room for one box with its size.
-    unsafe { ctx.stream()?.launch(&load, Grid::new(1, 64).shared_bytes(bytes), args)? };
+    let (request, load) = (Request::new(map.box_layout(), &at, &[]), kernel(ctx, "load_box")?);
+    let mut out = ctx.buffer::<T>(map.box_layout().shared_bytes() / size_of::<T>())?;
+    // SAFETY: the kernel takes a map, a request and a tile of the size that it names.
+    unsafe { ctx.stream()?.launch(&load, request.grid(), (map, request, &mut out))? };
     ctx.download(&out)
 }
 
@@ -32,10 +24,9 @@ fn store<T: TensorElement>(
     at: [i32; 2],
     values: &[T],
 ) -> Result<(), Error> {
-    let (bytes, store, values) = (map.box_bytes(), kernel(ctx, TMA, "store_box")?, ctx.upload(values)?);
-    let args = (map, 2_u32, corner(at), &values, bytes as u32);
-    // SAFETY: the kernel takes a map, its rank, a corner, and one box with its size.
-    unsafe { ctx.stream()?.launch(&store, Grid::new(1, 64).shared_bytes(bytes), args) }
+    let (request, store) = (Request::new(map.box_layout(), &at, &[]), kernel(ctx, "store_box")?);
+    // SAFETY: the kernel takes a map, a request and a tile of the size that it names.
+    unsafe { ctx.stream()?.launch(&store, request.grid(), (map, request, &ctx.upload(values)?)) }
 }
 
 /// A box of 4 x 2 x 2 ... at (4, 1, 1, ...) in a packed tensor of 8 x 3 x 3 ...
@@ -120,15 +111,21 @@ fn a_store_stays_inside_its_view() -> Outcome {
 }
 
 #[test]
-fn the_box_sets_the_rank_and_the_view_must_fit_it() -> Outcome {
-    let volume = context().buffer::<f32>((8, 4, 2))?;
-    let args = *Tiling::new([4, 2, 2, 1]).for_load(&volume)?.as_raw();
-    assert_eq!((args.tensorRank, args.globalDim, args.globalStrides), (4, [8, 4, 2, 1, 0], [32, 128, 0, 0]));
-    assert_eq!(rule(Tiling::new([4, 2]).for_load(&volume)), Rule::TooManyAxes);
-    assert_eq!(
-        rule(Tiling::new([4, 2, 2]).data_type(raw::CU_TENSOR_MAP_DATA_TYPE_FLOAT64).for_load(&volume)),
-        Rule::ElementSize
-    );
-    volume.load_map(Tiling::new([4, 2, 2]).data_type(raw::CU_TENSOR_MAP_DATA_TYPE_TFLOAT32))?;
+#[ignore = "needs a GPU"]
+fn a_map_at_a_new_address_loads_from_there() -> Outcome {
+    let ctx = gpu();
+    let (first, second) = (ctx.upload(&[1_u32; 8])?, ctx.upload(&[2_u32, 3, 4, 5, 6, 7, 8, 9])?);
+    let map = first.load_map(Tiling::new([4]))?;
+    assert_eq!(load::<u32, 1>(&ctx, &map.with_address(&second)?, [4])?, [6, 7, 8, 9]);
+    assert_eq!(load::<u32, 1>(&ctx, &map, [4])?, [1; 4]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_dimension_of_2_to_the_31_loads() -> Outcome {
+    let ctx = gpu();
+    let map = ctx.upload(&[1_u32, 2, 3, 4])?.load_map(Tiling::new([4, 2]).shape([4, 1 << 31], [4, 0]))?;
+    assert_eq!(load::<u32, 2>(&ctx, &map, [0, i32::MAX - 1])?, [1, 2, 3, 4, 1, 2, 3, 4]);
     Ok(())
 }
