@@ -33,7 +33,7 @@ super::declare::rules! {
     OutOfRange: "{field} {value} is above {limit}", "use at most {limit}", Request;
     OverAligned: "{field} is {value} B, but the driver aligned this memory to {limit} B", "use a type with less alignment", Request;
     TooManyAxes: "{field} is {value}, but this block takes at most {limit}",
-        "use one slice or row, a block with more axes, or a `Strided` view and the copier", Request;
+        "use one slice or row, a block or a box with more axes, or for a copy, a `Strided` view and the copier", Request;
 
     // Strided views
     StridedRank: "{field} is {value}, but a strided view has at most {limit} axes", "drop axes of length 1, or copy in parts", Request;
@@ -181,22 +181,22 @@ super::declare::rules! {
     TensorIgnored: "{field} is {value}, but the hardware ignores it and acts as if it were {limit}", "make it {limit}",
         WrongResult("with an element stride of 2 along axis 0, a load gets every element");
     TensorInnerStride: "{field} is {value:signed} B, but a tensor map's innermost axis is packed, at {limit} B",
-        "make the packed axis the innermost, or give this stride to an axis outside one of length 1", Request;
-    TensorStrideOrder: "{field} is {value} B, which looks like `cuda.h`'s list of strides that starts at axis 1",
+        "use a tensor whose innermost axis is packed, or copy it to one", Request;
+    TensorStrideOrder: "{field} is {value} B, as if the strides were reversed, or in `cuda.h`'s order, which starts at axis 1",
         "give each axis its own stride, in the order of the sizes, with {limit} B for the innermost", Request;
     TensorReversed: "{field} is negative (-{value} B)", "a tensor map cannot reverse, so flip the axis back", Request;
-    TensorOverlap: "{field} is {value} B, so rows overlap and a store may write a byte twice",
+    TensorOverlap: "{field} is {value} B, so rows may overlap, and a store may write a byte twice",
         "count strides in bytes, and make this one at least {limit} B", WrongResult("a store's rows overwrite each other");
-    TensorDirection: "{field} {value} does not work in this direction", "use the map only the other way, or choose another",
+    TensorDirection: "{field} {value} does not work", "use the map only in the other direction, or choose another",
         Header("16U4_ALIGN16B, the 8 B flip and wide maps only load, and 16U6 takes the 64 B atom only in stores");
     TensorCorner: "{field} is {value:signed}, at which a kernel faults",
         "start on a 16 B boundary of a row, within an im2col map's corners, and for a store at no negative coordinate",
         WrongResult("the kernel stops with an illegal instruction");
-    TensorNewAddress: "{field} is {value}, but the map's is {limit}", "give a view of the same layout, or make a new map", Request;
+    TensorNewAddress: "{field} is {value}, but the map's is {limit}", "give a view with the same sizes and byte strides, or make a new map", Request;
     Im2colRank: "{field} is {value}", "an im2col map has channels, 1 to 3 spatial axes and a batch, so use 3 to 5 axes", Refused;
     Im2colCorner: "{field} is {value:signed}, but at this rank it must be at least -{limit} and below {limit}",
         "use less padding, or a smaller filter or dilation", Refused;
-    Im2colEmpty: "the filter has {value:signed} positions along {field}", "use more padding, or a smaller filter or dilation", Refused;
+    Im2colEmpty: "the filter does not fit along {field}", "use more padding, or a smaller filter or dilation", Refused;
     Im2colStore: "{field} is {value:signed}, so a store would start outside the tensor", "use no padding",
         WrongResult("the kernel stops with an illegal instruction");
     Im2colWide: "{field} {value} does not go with a wide im2col map",

@@ -102,7 +102,7 @@ fn the_box() {
     refuses(changed(|a| a.boxDim[1] = 257), Rule::TensorRange, "box size 1 257 is above 256");
     refuses(changed(|a| a.elementStrides[0] = 0), Rule::ZeroSize, "element stride is 0");
     refuses(changed(|a| a.elementStrides[2] = 9), Rule::TensorRange, "element stride 9 is above 8");
-    let text = "box row 8 B is not a multiple of 16 B";
+    let text = "box size 0 times the element's size, 8 B is not a multiple of 16 B";
     refuses(changed(|a| (a.boxDim[0], a.interleave.0) = (4, 1)), Rule::TensorBoxRow, text);
     for (swizzle, span) in [(1, 32), (2, 64), (3, 128)] {
         let row = |bytes: u32, interleave| {
@@ -242,7 +242,7 @@ fn im2col_corners() {
             );
             refuses(verdict, Rule::Im2colCorner, &text);
         }
-        refuses(corners(3, -3), Rule::Im2colEmpty, &format!("the filter has 0 positions along {axis}"));
+        refuses(corners(3, -3), Rule::Im2colEmpty, &format!("the filter does not fit along {axis}"));
     }
     let longest =
         |upper| im2col(3, |a| (a.globalDim[1], a.pixelBoxUpperCorner[0]) = (1 << 31, upper)).check(H100);

@@ -118,6 +118,8 @@ fn the_packed_route_goes_ahead_while_a_busy_stream_has_the_devices_staging_memor
     let (rgb, mut stuck, mut free) =
         (View::pitched(&device, (3, 5000), 4)?, ctx.pinned(3 * 5000)?, ctx.pinned(3 * 5000)?);
     gate.hold_up(&busy)?;
+    // There are two buffers.
+    copier.queue(&busy, rgb, &mut stuck)?;
     copier.queue(&busy, rgb, &mut stuck)?;
     copier.copy(rgb, &mut free)?;
     gate.open();

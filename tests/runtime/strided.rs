@@ -77,16 +77,17 @@ fn uploads_go_ahead_before_the_value_that_a_stream_waits_for_is_written() -> Out
         dbg!(copier.queue(&waiter, turned, &mut copies[0]))?;
         // This stream is stuck only by way of the buffer.
         dbg!(copier.queue(&follower, turned, &mut copies[0]))?;
-        dbg!(copier.queue(&waiter, turned, &mut array))?;
-        let mut batch = Batch::new();
-        for (row, slot) in (0..).zip(copies[1].view_mut().tiles(SHAPE[0] * 10)?) {
-            batch.push_strided(turned.slice(0, 10 * row..10 * row + 10)?, slot)?;
-        }
+        // Without staging memory, the driver takes at once only parts that have no gaps on the host.
+        let upside_down = Strided::packed(values, [SHAPE[1], SHAPE[0]])?.flip(0)?;
+        dbg!(copier.queue(&waiter, upside_down, &mut array))?;
+        let (mut batch, from) = (Batch::new(), turned.split_at(1, 40)?);
+        let to = StridedMut::packed(&mut copies[1], turned.shape())?.split_at(1, 40)?;
+        batch.push_strided(from.0, to.0).and_then(|()| batch.push_strided(from.1, to.1))?;
         dbg!(copier.queue_batch(&waiter, batch))?;
         dbg!(copier.copy(turned, &mut copies[2]))?;
         writer.write_value(&mut flag, 1)?;
         assert!(copies.iter().all(|copy| ctx.download(copy).unwrap() == transposed(values)));
-        assert!(ctx.download(&array)? == transposed(values));
+        assert!(ctx.download(&array)?.chunks(SHAPE[0]).eq(values.rchunks(SHAPE[0])));
         Ok(())
     })
 }

@@ -35,6 +35,8 @@ fn a_shape_cannot_skip_along_its_innermost_axis() -> Outcome {
 fn strides_in_the_headers_order_are_refused_by_that_name() -> Outcome {
     let refused = refusal(context().buffer::<f32>(1024)?.load_map(Tiling::new(BOX).shape([32, 8], [128, 0])));
     assert!(refused.rule == Rule::TensorStrideOrder && refused.to_string().contains("order"), "{refused}");
+    let one_column = Tiling::new(BOX).shape([1, 8], [16, 0]);
+    assert_eq!(rule(context().buffer::<f32>(1024)?.load_map(one_column)), Rule::TensorStrideOrder);
     Ok(())
 }
 
@@ -184,16 +186,18 @@ fn a_convolution_becomes_corners_and_strides() -> Outcome {
     assert_eq!(ctx.im2col_map(desc)?.box_bytes(), 128 * 16);
 
     let refused = |convolution: Im2col<2>| refusal(convolution.for_load(images)).to_string();
-    assert!(refused(Im2col::new([10, 1])).starts_with("the filter has 0 positions along H"));
+    assert!(refused(Im2col::new([10, 1])).starts_with("the filter does not fit along H"));
     assert!(refused(Im2col::new([1, 1]).padding([0, 129])).starts_with("the lower corner of W is -129, but"));
     assert!(
-        refused(Im2col::new([2, 1]).dilation([256, 1])).starts_with("the last tap's offset 256 is above 255")
+        refused(Im2col::new([2, 1]).dilation([256, 1]))
+            .starts_with("(filter size - 1) x dilation = 256 is above 255")
     );
     assert!(refused(Im2col::new([0, 1])).starts_with("filter size is 0"));
     assert!(
         refused(Im2col::new([1, 1]).uneven_padding([0; 2], [u32::MAX; 2]))
             .starts_with("the upper corner of W")
     );
+    assert_eq!(rule(convolution.for_load(images.reshape([18, 7, 8])?)), Rule::WrongCount);
     let mut images = StridedMut::packed(&mut buffer, shape)?;
     Im2col::new([2, 2]).uneven_padding([0, 0], [1, 1]).for_store(&mut images)?;
     assert_eq!(
@@ -217,6 +221,8 @@ fn a_wide_map_needs_its_device_and_its_swizzle() -> Outcome {
         (desc.wide_mode(), desc.as_raw().pixelBoxLowerCorner),
         (Some(CU_TENSOR_MAP_IM2COL_WIDE_MODE_W), [-1, 0, 0])
     );
+    assert_eq!(desc.box_layout().corner_of_pixel(0), None);
+    assert_eq!(rule(wide.stride([0, 1]).for_load(&images)), Rule::ZeroSize);
     let lacks_it = ctx.limits().compute_capability_major < 10;
     assert_eq!(
         ctx.im2col_map(desc).err().map(|error| error.rule()),

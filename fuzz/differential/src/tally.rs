@@ -123,7 +123,7 @@ impl Tally {
     pub fn sample(&self) -> impl Iterator<Item = &str> {
         let answered = self.groups.iter().filter(|(group, _)| group.finding != Finding::Skipped);
         let cases =
-            answered.flat_map(|(_, members)| members.lines.iter().take(3 + members.count.isqrt() / 3));
+            answered.flat_map(|(_, members)| members.lines.iter().take(3 + members.count.isqrt() / 2));
         self.device.iter().map(|(line, _)| line).chain(cases).map(String::as_str)
     }
 

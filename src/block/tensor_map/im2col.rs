@@ -128,6 +128,7 @@ impl<const AXES: usize> Im2col<AXES> {
     }
 
     /// The offsets with which a kernel loads this `tap` of the filter, **innermost first**, if there is such a tap.
+    /// A wide map takes only the first.
     pub fn offsets(&self, tap: [u32; AXES]) -> Option<[u16; AXES]> {
         let mut offsets = [0; AXES];
         for (axis, offset) in offsets.iter_mut().rev().enumerate() {
@@ -161,6 +162,19 @@ impl<const AXES: usize> Im2col<AXES> {
     ) -> Result<Im2colDesc<'a, D>, Violation> {
         let mut args = self.args;
         args.tensorDataType = self.data_type.unwrap_or(T::DATA_TYPE);
+        if let Form::Tensor(tensor) = view {
+            let rank = tensor.axes.shape().len();
+            Rule::WrongCount.at_least(
+                "the tensor's rank, with its batch and channels,",
+                rank,
+                args.tensorRank,
+            )?;
+        }
+        for (name, list) in
+            [("filter size", self.filter), ("stride", self.stride), ("dilation", self.dilation)]
+        {
+            list.into_iter().try_for_each(|entry| Rule::ZeroSize.at_least(name, entry, 1_u32))?;
+        }
         placing::take_shape(&mut args, &view)?;
         let plain = AnyMap::from(args);
         let all_channels =
@@ -173,10 +187,9 @@ impl<const AXES: usize> Im2col<AXES> {
         let numbers = (0..).filter(|&number| number != plain.channel_axis());
         let axes = (0..AXES).rev().take(if self.wide.is_some() { 1 } else { AXES });
         for (index, (axis, number)) in axes.zip(numbers).enumerate() {
-            Rule::ZeroSize.at_least("filter size", self.filter[axis], 1_u32)?;
-            Rule::ZeroSize.at_least("dilation", self.dilation[axis], 1_u32)?;
+            Rule::TensorRange.at_most("stride", self.stride[axis], 8_u32)?;
             Rule::TensorRange.at_most(
-                "the last tap's offset",
+                "(filter size - 1) x dilation =",
                 self.reach(axis),
                 plain.offset_count().saturating_sub(1),
             )?;

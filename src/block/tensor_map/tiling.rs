@@ -131,7 +131,11 @@ fn check_inner_stride(
 ) -> Result<(), Violation> {
     let (value_bytes, length) = (args.tensorDataType.bytes(1)?, args.globalDim[0] as usize);
     let packed = args.interleave.group_bytes().unwrap_or(value_bytes);
-    if length <= 1 || [0, 1, packed, value_bytes, element_bytes].contains(&stride) {
+    // `cuda.h`'s list is one shorter, so it leaves the last stride 0.
+    let ends_early = (args.tensorRank as usize)
+        .checked_sub(2)
+        .is_some_and(|last| args.globalStrides[last] == 0 && args.globalDim[1..][last] > 1);
+    if length <= 1 && !ends_early || [0, 1, packed, value_bytes, element_bytes].contains(&stride) {
         return Ok(());
     }
     let is_a_row = args.tensorRank > 1 && stride >= length.saturating_mul(value_bytes);

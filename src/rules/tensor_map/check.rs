@@ -96,7 +96,12 @@ impl AnyMap {
             Rule::TensorRange.at_most("element stride", step, 8_u32)?;
         }
         let row_bytes = args.tensorDataType.bytes(args.boxDim[0] as usize)?;
-        Rule::TensorBoxRow.multiple_of("box row", row_bytes, PIECE_BYTES)?;
+        let is_in_groups = self.is_interleaved() && self.im2col.is_none();
+        Rule::TensorBoxRow.multiple_of(
+            if is_in_groups { "box size 0 times the element's size," } else { "box row" },
+            row_bytes,
+            PIECE_BYTES,
+        )?;
         if let (Some(pattern), false) = (args.swizzle.pattern(), self.is_interleaved()) {
             Rule::TensorSwizzleSpan.at_most("box row", row_bytes, pattern.span_bytes)?;
         }

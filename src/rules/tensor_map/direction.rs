@@ -13,7 +13,7 @@ impl AnyMap {
     pub fn check_load(&self) -> Result<(), Violation> {
         match (self.args.tensorDataType, self.args.swizzle) {
             (CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B, swizzle @ CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B) => {
-                Err(Rule::TensorDirection.with("with 6-bit values, swizzle", swizzle.0, 0_u32))
+                Err(Rule::TensorDirection.with("a load of 6-bit values with swizzle", swizzle.0, 0_u32))
             }
             _ => Ok(()),
         }
@@ -27,9 +27,11 @@ impl AnyMap {
     pub fn check_store(&self) -> Result<(), Violation> {
         let TensorMapTiledArgs { tensorDataType: data_type, swizzle, .. } = self.args;
         let only_loads = [
-            (data_type == CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B).then_some(("data type", data_type.0)),
-            (swizzle == CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B).then_some(("swizzle", swizzle.0)),
-            self.wide_mode().map(|mode| ("wide mode", mode.0)),
+            (data_type == CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B)
+                .then_some(("a store with data type", data_type.0)),
+            (swizzle == CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B)
+                .then_some(("a store with swizzle", swizzle.0)),
+            self.wide_mode().map(|mode| ("a store with wide mode", mode.0)),
         ];
         if let Some((field, value)) = only_loads.into_iter().flatten().next() {
             return Err(Rule::TensorDirection.with(field, value, 0_u32));

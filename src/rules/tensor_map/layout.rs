@@ -108,10 +108,11 @@ impl BoxLayout {
     }
 
     /// The coordinates at which an im2col box starts with this output `pixel` and channel 0. Pixels count through
-    /// W, H, D and then the batch. Entries past the rank are 0. It is `None` for a tiled map, and past the last pixel.
+    /// W, H, D and then the batch. Entries past the rank are 0. It is `None` past the last pixel, for a tiled map, and
+    /// for a wide one that has an H, along which it knows no filter.
     pub fn corner_of_pixel(&self, pixel: usize) -> Option<[i32; 5]> {
         let (mut corner, mut left, batch) = ([0; MOST_RANK], pixel, self.map.rank() - 1);
-        self.map.im2col?;
+        self.map.im2col.filter(|_| self.moving().count() == self.map.sweeps().count())?;
         for Sweep { axis, lower, end, .. } in self.map.sweeps() {
             let count = self.positions(axis, lower, end);
             (corner[axis], left) = ((lower + (left % count) as i64 * self.step(axis)) as i32, left / count);
