@@ -235,7 +235,7 @@ fn random_maps_move_what_the_model_says_and_nothing_else() -> Outcome {
         let Some([load, store]) = &kernels else { continue };
 
         // The box lies at an odd multiple of its alignment, between guards.
-        let start = layout.shared_alignment() * (GUARD_BYTES / layout.shared_alignment() | 1);
+        let start = layout.shared_alignment() * ((GUARD_BYTES / layout.shared_alignment()) | 1);
         let tile_bytes = start + layout.shared_bytes() + GUARD_BYTES;
         let request = Request {
             start: start as u32,
