@@ -70,7 +70,7 @@ pub use rules::{
     ArrayInfo, BoxElement, BoxLayout, Check, Fetch, Limits, Resource, check_batch_member, check_copy,
     check_surface, check_texture,
 };
-pub use violation::{Ground, Rule, Side, Violation};
+pub use violation::{Ground, Rule, Severity, Side, Violation};
 
 mod sealed {
     pub trait Sealed {}

@@ -59,11 +59,22 @@ fn judge<T: Check + Pod + Debug + for<'a> Arbitrary<'a>>(
 ) -> Result<()> {
     let block: T = block(u)?;
     let anywhere = block.check(&Limits::ANY_DEVICE);
+    findings_start_with_the_verdict(&block);
     if tally.note(block.check(&Limits::SM_90)).is_some() {
         assert_eq!(anywhere, Ok(()), "one device takes {block:?}");
         if_accepted(block);
     }
     Ok(())
+}
+
+/// Going on past a fault must not panic. Only the warnings that `check` lets pass may come before its verdict.
+fn findings_start_with_the_verdict(block: &(impl Check + Debug)) {
+    let passes = [Rule::ImpliedPitch, Rule::ImpliedSliceHeight, Rule::EmptyCopy];
+    let mut first = None;
+    block.findings(&Limits::SM_90, &mut |finding| {
+        first = first.or(Some(finding).filter(|finding| !passes.contains(&finding.rule)));
+    });
+    assert_eq!(first, block.check(&Limits::SM_90).err(), "{block:?}");
 }
 
 /// The bytes of one linear end. A pitch or slice height of zero means the least that holds the box.

@@ -196,6 +196,9 @@ impl Sampler {
         if format.encoding() == Encoding::Plain && !format.scalar().is_float() && !self.normalized_values {
             flags |= TextureFlags::READ_AS_INTEGER;
         }
+        if self.normalized_values && Fetch::of(format, flags) != Fetch::Float {
+            return Err(Rule::IntegerNotNormalizable.with("format", format.code().0, 0_u32));
+        }
         // Unused axes clamp; see `Rule::BorderOnMissingAxis`.
         let axes = match resource.array.map(|array| array.shape) {
             Some(Shape::D1(_) | Shape::Layered1D(..)) => 1,

@@ -50,6 +50,14 @@ macro_rules! functions {
                 arguments: &[$(<$type as layout::CType>::LAYOUT),*],
             },)*];
 
+            /// The address of the function behind a [`Signature`]'s method, if the driver has it.
+            pub fn address(&self, method: &str) -> Option<*const c_void> {
+                match method {
+                    $(stringify!($name) => self.$name.map(|function| function as *const c_void),)*
+                    _ => None,
+                }
+            }
+
             /// Fills the table from a look-up by name and version.
             ///
             /// # Safety

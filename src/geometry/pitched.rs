@@ -35,7 +35,11 @@ impl Pitched {
         Rule::PitchBelowRow.at_least("pitch", pitch_bytes, row_bytes)?;
         Rule::SliceHeightBelowRows.at_least("slice height", slice_height, extent.height)?;
         let layout = Self { element_bytes, extent, pitch_bytes, slice_height };
-        no_overflow("span", layout.checked_span())?;
+        let is_negative = pitch_bytes.cast_signed() < 0;
+        no_overflow(
+            if is_negative { "pitch is negative, so the span" } else { "span" },
+            layout.checked_span(),
+        )?;
         Ok(layout)
     }
 

@@ -39,6 +39,7 @@ mod work;
 use std::sync::OnceLock;
 
 pub use probe::Probe;
+pub use transfer::stage_pageable_copies;
 
 use crate::Limits;
 use crate::driver::Driver;

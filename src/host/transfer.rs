@@ -1,10 +1,22 @@
 //! Turns the ends of copies and fills into checked work.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use super::records::{Allocation, Kind};
 use super::state::State;
 use super::work::{Region, Size, Work};
 use super::{Answer, OrInvalid, require};
 use crate::raw::*;
+
+static STAGES_PAGEABLE: AtomicBool = AtomicBool::new(false);
+
+/// From now on in this process, an async copy has finished with its pageable memory when the call returns.
+///
+/// Real drivers do so without promising it, and many programs rely on that, cudarc among them. By default such a copy
+/// is held back like any other, which finds code that ends a borrow too early.
+pub fn stage_pageable_copies() {
+    STAGES_PAGEABLE.store(true, Relaxed);
+}
 
 /// One end of a copy, as the blocks spell it.
 #[derive(Clone, Copy, Default)]
@@ -128,7 +140,16 @@ impl State {
     pub fn copy_async(&mut self, copy: Transfer, stream: CUstream) -> Answer {
         self.current()?;
         let work = self.copy_work(&copy)?;
-        self.submit(stream, work)
+        let holds_pageable = !STAGES_PAGEABLE.load(Relaxed) || self.stream(stream)?.capture.is_some();
+        match work {
+            _ if holds_pageable => self.submit(stream, work),
+            Work::Copy { ref dst, .. } if dst.is_pageable() => {
+                self.awaited = Some(self.enqueue(stream, Vec::new(), work)?);
+                Ok(())
+            }
+            Work::Copy { src, dst, .. } if src.is_pageable() => self.submit(stream, Work::staged(src, dst)?),
+            _ => self.submit(stream, work),
+        }
     }
 
     /// A "synchronous" copy, which waits only as long as its host memory is in use.

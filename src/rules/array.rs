@@ -1,9 +1,9 @@
 //! The rules of the array descriptors.
 
-use super::{Check, Limits, known_flags};
+use super::{Found, Limits, Rules, check_by_rules, known_flags};
 use crate::format::{Encoding, Format};
 use crate::geometry::{Axis, Extent, Shape};
-use crate::raw::{ArrayFlags, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR};
+use crate::raw::{ArrayFlags, CU_AD_FORMAT_UNSIGNED_INT8, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR};
 use crate::violation::{Rule, Violation};
 
 /// A flag that the driver takes and no header names.
@@ -57,9 +57,9 @@ impl ArrayInfo {
         matches!(self.shape, Shape::D1(_) | Shape::Layered1D(..))
     }
 
-    fn check_flags(&self, limits: &Limits) -> Result<(), Violation> {
+    fn check_flags(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
         let has = |flag| self.flags.contains(flag);
-        known_flags("array flags", self.flags.bits(), ArrayFlags::all().bits(), UNNAMED_FLAG)?;
+        found.note(known_flags("array flags", self.flags.bits(), ArrayFlags::all().bits(), UNNAMED_FLAG))?;
         let sparse = has(ArrayFlags::SPARSE);
         let faults = [
             (has(ArrayFlags::DEPTH_TEXTURE), Rule::GraphicsFlag.on("DEPTH_TEXTURE")),
@@ -73,13 +73,11 @@ impl ArrayInfo {
             (sparse && self.shape.is_cubemap(), Rule::SparseConflict.on("CUBEMAP")),
             (sparse && self.is_1d(), Rule::SparseConflict.on("a 1D shape")),
         ];
-        if let Some(&(_, violation)) = faults.iter().find(|(is_broken, _)| *is_broken) {
-            return Err(violation);
-        }
+        faults.into_iter().filter(|fault| fault.0).try_for_each(|fault| found.note(Err(fault.1)))?;
         let mut lacking = ArrayFlags::empty();
         lacking.set(ArrayFlags::SPARSE, !limits.sparse_arrays);
         lacking.set(ArrayFlags::DEFERRED_MAPPING, !limits.deferred_mapping_arrays);
-        Rule::NotOnThisDevice.equal("array flag", (self.flags & lacking).bits(), 0_u32)
+        found.note(Rule::NotOnThisDevice.equal("array flag", (self.flags & lacking).bits(), 0_u32))
     }
 
     fn check_format(&self, limits: &Limits) -> Result<(), Violation> {
@@ -95,13 +93,10 @@ impl ArrayInfo {
         }
     }
 
-    fn check_size(&self, l: &Limits) -> Result<(), Violation> {
+    fn check_size(&self, l: &Limits, found: &mut Found) -> Result<(), Violation> {
         let extent = self.shape.extent();
-        let within = |most: [usize; 3]| {
-            Axis::ALL.into_iter().zip(most).try_for_each(|(axis, most)| {
-                Rule::TooLarge.at_most(axis.size_name(), extent.along(axis), most)
-            })
-        };
+        let within =
+            |most: [usize; 3]| Axis::ALL.into_iter().zip(most).all(|(axis, most)| extent.along(axis) <= most);
         let mipmapped = self.levels.is_some();
         let (texture, surface) = match self.shape {
             Shape::D1(_) => {
@@ -126,7 +121,7 @@ impl ArrayInfo {
                     l.texture_3d_depth_alternate,
                 ];
                 (
-                    if within(deep).is_ok() { deep } else { usual },
+                    if within(deep) { deep } else { usual },
                     [l.surface_3d_width, l.surface_3d_height, l.surface_3d_depth],
                 )
             }
@@ -147,16 +142,36 @@ impl ArrayInfo {
                 [l.surface_cubemap_layered_width, usize::MAX, l.surface_cubemap_layered_layers],
             ),
         };
-        within(texture)?;
-        if self.flags.contains(ArrayFlags::SURFACE_LDST) { within(surface) } else { Ok(()) }
+        let surface = if self.flags.contains(ArrayFlags::SURFACE_LDST) { surface } else { texture };
+        Axis::ALL.into_iter().zip(texture.into_iter().zip(surface)).try_for_each(
+            |(axis, (texture, surface))| {
+                found.note(Rule::TooLarge.at_most(
+                    self.size_name(axis),
+                    extent.along(axis),
+                    texture.min(surface),
+                ))
+            },
+        )
+    }
+
+    fn size_name(&self, axis: Axis) -> &'static str {
+        match (self.shape, axis) {
+            (Shape::D3(_, _, 1), Axis::X) => "Depth 1 makes the array 3D, where 0 gives 2D, and its width",
+            (Shape::D3(_, _, 1), Axis::Y) => "Depth 1 makes the array 3D, where 0 gives 2D, and its height",
+            (Shape::LayeredCubemap(..), Axis::Z) => "the number of faces, 6 for each of the layers,",
+            (shape, Axis::Z) if shape.is_layered() => "the number of layers",
+            _ => axis.size_name(),
+        }
     }
 }
 
-impl Check for ArrayInfo {
-    fn check(&self, limits: &Limits) -> Result<(), Violation> {
-        self.check_flags(limits)?;
-        self.check_format(limits)?;
-        self.check_size(limits)?;
+check_by_rules!(ArrayInfo);
+
+impl Rules for ArrayInfo {
+    fn apply(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
+        self.check_flags(limits, found)?;
+        found.note(self.check_format(limits))?;
+        self.check_size(limits, found)?;
         match self.levels {
             Some(levels) if !(1..=self.shape.max_levels()).contains(&levels) => {
                 Err(Rule::LevelCount.with("level count", levels, self.shape.max_levels()))
@@ -166,14 +181,21 @@ impl Check for ArrayInfo {
     }
 }
 
-impl Check for CUDA_ARRAY3D_DESCRIPTOR {
-    fn check(&self, limits: &Limits) -> Result<(), Violation> {
-        ArrayInfo::new(self, None)?.check(limits)
+check_by_rules!(CUDA_ARRAY3D_DESCRIPTOR);
+
+impl Rules for CUDA_ARRAY3D_DESCRIPTOR {
+    fn apply(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
+        // A plain format stands in for a bad one, so that the shape's faults are found too.
+        let plain = Self { Format: CU_AD_FORMAT_UNSIGNED_INT8, NumChannels: 1, ..*self };
+        let has_format = found.keep(Format::new(self.Format, self.NumChannels))?.is_some();
+        ArrayInfo::new(if has_format { self } else { &plain }, None)?.apply(limits, found)
     }
 }
 
-impl Check for CUDA_ARRAY_DESCRIPTOR {
-    fn check(&self, limits: &Limits) -> Result<(), Violation> {
-        CUDA_ARRAY3D_DESCRIPTOR::from(*self).check(limits)
+check_by_rules!(CUDA_ARRAY_DESCRIPTOR);
+
+impl Rules for CUDA_ARRAY_DESCRIPTOR {
+    fn apply(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
+        CUDA_ARRAY3D_DESCRIPTOR::from(*self).apply(limits, found)
     }
 }

@@ -1,6 +1,6 @@
 //! The rules of copies that need to know the arrays at their ends.
 
-use super::{ArrayInfo, Check, End, Limits, Place};
+use super::{ArrayInfo, Check, End, Found, Limits, Place};
 use crate::format::Encoding;
 use crate::geometry::{Extent, Origin, Pitched, Shape, no_overflow};
 use crate::raw::{CU_MEMCPY_OPERAND_TYPE_ARRAY, CU_MEMORYTYPE_ARRAY, CU_MEMORYTYPE_HOST};
@@ -14,7 +14,15 @@ type Arrays<'a> = [Option<&'a ArrayInfo>; 2];
 ///
 /// The rules of an array that is not given are skipped. The 2D and peer blocks convert with `into`.
 pub fn check_copy(copy: &CUDA_MEMCPY3D, arrays: Arrays, limits: &Limits) -> Result<(), Violation> {
-    copy.check(limits)?;
+    copy.check(limits).and_then(|()| apply_to_copy(copy, arrays, &mut Found::First))
+}
+
+/// The rules of a copy that need its arrays.
+pub(crate) fn apply_to_copy(
+    copy: &CUDA_MEMCPY3D,
+    arrays: Arrays,
+    found: &mut Found,
+) -> Result<(), Violation> {
     let (extent, [source, destination]) = (copy.extent_bytes(), End::both(copy));
     if extent.is_empty() {
         return Ok(());
@@ -22,12 +30,13 @@ pub fn check_copy(copy: &CUDA_MEMCPY3D, arrays: Arrays, limits: &Limits) -> Resu
     let tags = [source.memory_type, destination.memory_type];
     let arrays = selected(arrays, tags.map(|tag| tag == CU_MEMORYTYPE_ARRAY));
     if arrays.iter().flatten().any(|array| array.format.encoding() == Encoding::Compressed) {
-        shared_element_bytes(arrays)?;
+        found.keep(shared_element_bytes(arrays))?;
     }
     check_ends(
         [source.place(extent)?, destination.place(extent)?],
         arrays,
         tags.contains(&CU_MEMORYTYPE_HOST),
+        found,
     )
 }
 
@@ -37,12 +46,21 @@ pub fn check_batch_member(
     arrays: Arrays,
     limits: &Limits,
 ) -> Result<(), Violation> {
-    member.check(limits)?;
+    member.check(limits).and_then(|()| apply_to_member(member, arrays, limits, &mut Found::First))
+}
+
+/// The rules of a member that need its arrays.
+pub(crate) fn apply_to_member(
+    member: &CUDA_MEMCPY3D_BATCH_OP,
+    arrays: Arrays,
+    limits: &Limits,
+    found: &mut Found,
+) -> Result<(), Violation> {
     let arrays =
         selected(arrays, [member.src, member.dst].map(|end| end.r#type == CU_MEMCPY_OPERAND_TYPE_ARRAY));
     let places = member.places(shared_element_bytes(arrays)?)?;
-    Place::check_array_pitch(places, limits)?;
-    check_ends(places, arrays, false)
+    found.note(Place::check_array_pitch(places, limits))?;
+    check_ends(places, arrays, false, found)
 }
 
 fn selected([source, destination]: Arrays, is_array: [bool; 2]) -> Arrays {
@@ -60,13 +78,18 @@ fn shared_element_bytes(arrays: Arrays) -> Result<usize, Violation> {
     }
 }
 
-fn check_ends([source, destination]: [Place; 2], arrays: Arrays, with_host: bool) -> Result<(), Violation> {
+fn check_ends(
+    [source, destination]: [Place; 2],
+    arrays: Arrays,
+    with_host: bool,
+    found: &mut Found,
+) -> Result<(), Violation> {
     let ends = [(Side::Source, source, destination), (Side::Destination, destination, source)];
     for ((side, place, other), info) in ends.into_iter().zip(arrays) {
         if let (Place::Array { origin, extent, .. }, Some(info)) = (place, info) {
-            info.check_box(origin, extent).map_err(Violation::at(side))?;
+            found.note(info.check_box(origin, extent).map_err(Violation::at(side)))?;
             if !with_host {
-                info.check_on_device(side, place, other)?;
+                found.note(info.check_on_device(side, place, other))?;
             }
         }
     }

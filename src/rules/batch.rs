@@ -1,7 +1,7 @@
 //! The rules of one member of a batch.
 
 use super::copy::check_row_index;
-use super::{Check, Limits, Place, known, known_flags};
+use super::{Found, Limits, Place, Rules, check_by_rules, known, known_flags};
 use crate::geometry::{Axis, Extent, Origin, Pitched, no_overflow};
 use crate::raw::*;
 use crate::violation::{Rule, Side, Violation};
@@ -58,20 +58,23 @@ impl CUDA_MEMCPY3D_BATCH_OP {
     }
 }
 
-impl Check for CUDA_MEMCPY3D_BATCH_OP {
-    fn check(&self, limits: &Limits) -> Result<(), Violation> {
+check_by_rules!(CUDA_MEMCPY3D_BATCH_OP);
+
+impl Rules for CUDA_MEMCPY3D_BATCH_OP {
+    fn apply(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
         // Only two pointers can overlap in a way that depends on the element size, and theirs is one byte.
-        let [source, destination] = self.places(1)?;
+        let places = found.keep(self.places(1))?;
         let order = self.srcAccessOrder;
-        known(
+        found.note(known(
             "source access order",
             order.0,
             order.constant().filter(|_| order != CU_MEMCPY_SRC_ACCESS_ORDER_INVALID),
-        )?;
-        known_flags("flags", self.flags.bits(), MemcpyFlags::all().bits(), 0)?;
-        self.src.check_hint(limits).map_err(Violation::at(Side::Source))?;
-        self.dst.check_hint(limits).map_err(Violation::at(Side::Destination))?;
-        Place::check_array_pitch([source, destination], limits)?;
+        ))?;
+        found.note(known_flags("flags", self.flags.bits(), MemcpyFlags::all().bits(), 0))?;
+        found.note(self.src.check_hint(limits).map_err(Violation::at(Side::Source)))?;
+        found.note(self.dst.check_hint(limits).map_err(Violation::at(Side::Destination)))?;
+        let Some([source, destination]) = places else { return Ok(()) };
+        found.note(Place::check_array_pitch([source, destination], limits))?;
         source.check_apart(&destination)
     }
 }

@@ -1,6 +1,6 @@
 //! The rules of the 2D, 3D and peer copy blocks.
 
-use super::{Check, Limits};
+use super::{Found, Limits, Rules, check_by_rules};
 use crate::geometry::{Axis, Extent, Origin, Pitched, boxes_overlap, no_overflow, pitched_overlap};
 use crate::raw::*;
 use crate::violation::{Rule, Side, Violation, fits_32_bits};
@@ -63,6 +63,31 @@ impl End {
             CUmemorytype(unknown) => Err(Rule::UnknownMemoryType.with("memory type", unknown, 0_u32)),
         };
         place.map_err(Violation::at(self.side))
+    }
+
+    /// A field that was never filled in is 0, which the driver takes as packed.
+    fn warn_of_zeros(&self, extent: Extent, found: &mut Found) {
+        let Extent { width, height, depth } = extent;
+        for (rule, field, value, implied, matters) in [
+            (
+                Rule::ImpliedPitch,
+                "pitch",
+                self.pitch,
+                self.origin.x.saturating_add(width),
+                height > 1 || depth > 1,
+            ),
+            (
+                Rule::ImpliedSliceHeight,
+                "slice height",
+                self.slice_height,
+                self.origin.y.saturating_add(height),
+                depth > 1,
+            ),
+        ] {
+            if value == 0 && matters && self.memory_type != CU_MEMORYTYPE_ARRAY {
+                found.warn(Err(Violation::at(self.side)(rule.with(field, value, implied))));
+            }
+        }
     }
 
     fn linear(&self, pointer: &'static str, base: usize, extent: Extent) -> Result<Place, Violation> {
@@ -151,31 +176,48 @@ impl CUDA_MEMCPY3D {
     }
 }
 
-impl Check for CUDA_MEMCPY3D {
-    fn check(&self, limits: &Limits) -> Result<(), Violation> {
+check_by_rules!(CUDA_MEMCPY3D);
+
+impl Rules for CUDA_MEMCPY3D {
+    fn apply(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
         let extent = self.extent_bytes();
         if extent.is_empty() {
+            let mut sides =
+                Axis::ALL.into_iter().filter(|_| extent.width > 0 || extent.height > 1 || extent.depth > 1);
+            found.warn(
+                sides.try_for_each(|axis| {
+                    Rule::EmptyCopy.at_least(axis.size_name(), extent.along(axis), 1_u32)
+                }),
+            );
             return Ok(());
         }
-        let [source, destination] = End::both(self);
-        let (source, destination) = (source.place(extent)?, destination.place(extent)?);
-        source.check_apart(&destination)?;
-        Place::check_array_pitch([source, destination], limits)?;
-        Rule::UnusedNotZero.equal("srcLOD", self.srcLOD, 0_u32)?;
-        Rule::UnusedNotZero.equal("dstLOD", self.dstLOD, 0_u32)?;
-        Rule::UnusedNotZero.equal("reserved0", self.reserved0.0, 0_u32)?;
+        let ends = End::both(self);
+        if let [Some(source), Some(destination)] =
+            [found.keep(ends[0].place(extent))?, found.keep(ends[1].place(extent))?]
+        {
+            found.note(source.check_apart(&destination))?;
+            found.note(Place::check_array_pitch([source, destination], limits))?;
+        }
+        ends.iter().for_each(|end| end.warn_of_zeros(extent, found));
+        found.note(Rule::UnusedNotZero.equal("srcLOD", self.srcLOD, 0_u32))?;
+        found.note(Rule::UnusedNotZero.equal("dstLOD", self.dstLOD, 0_u32))?;
+        found.note(Rule::UnusedNotZero.equal("reserved0", self.reserved0.0, 0_u32))?;
         Rule::UnusedNotZero.equal("reserved1", self.reserved1.0, 0_u32)
     }
 }
 
-impl Check for CUDA_MEMCPY2D {
-    fn check(&self, limits: &Limits) -> Result<(), Violation> {
-        CUDA_MEMCPY3D::from(*self).check(limits)
+check_by_rules!(CUDA_MEMCPY2D);
+
+impl Rules for CUDA_MEMCPY2D {
+    fn apply(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
+        CUDA_MEMCPY3D::from(*self).apply(limits, found)
     }
 }
 
-impl Check for CUDA_MEMCPY3D_PEER {
-    fn check(&self, limits: &Limits) -> Result<(), Violation> {
-        CUDA_MEMCPY3D::from(*self).check(limits)
+check_by_rules!(CUDA_MEMCPY3D_PEER);
+
+impl Rules for CUDA_MEMCPY3D_PEER {
+    fn apply(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
+        CUDA_MEMCPY3D::from(*self).apply(limits, found)
     }
 }

@@ -1,6 +1,6 @@
 //! The rules of the fill block.
 
-use super::{Check, Limits, Place};
+use super::{Found, Limits, Place, Rules, check_by_rules};
 use crate::geometry::Pitched;
 use crate::raw::CUDA_MEMSET_NODE_PARAMS;
 use crate::violation::{Rule, Violation};
@@ -19,8 +19,10 @@ impl CUDA_MEMSET_NODE_PARAMS {
     }
 }
 
-impl Check for CUDA_MEMSET_NODE_PARAMS {
-    fn check(&self, _: &Limits) -> Result<(), Violation> {
+check_by_rules!(CUDA_MEMSET_NODE_PARAMS);
+
+impl Rules for CUDA_MEMSET_NODE_PARAMS {
+    fn apply(&self, _: &Limits, found: &mut Found) -> Result<(), Violation> {
         let largest = match self.elementSize {
             1 => u8::MAX.into(),
             2 => u16::MAX.into(),
@@ -28,12 +30,12 @@ impl Check for CUDA_MEMSET_NODE_PARAMS {
             other => return Err(Rule::FillElementSize.with("element size", other, 4_u32)),
         };
         if self.value > largest {
-            return Err(Rule::FillValue.with("value", self.value, self.elementSize));
+            found.note(Err(Rule::FillValue.with("value", self.value, self.elementSize)))?;
         }
-        Rule::ZeroSize.at_least("width", self.width, 1_u32)?;
-        Rule::ZeroSize.at_least("height", self.height, 1_u32)?;
-        Rule::NullAddress.at_least("address", self.dst.0, 1_u32)?;
-        Rule::FillAlignment.multiple_of("address", self.dst.0, self.elementSize)?;
+        found.note(Rule::ZeroSize.at_least("width", self.width, 1_u32))?;
+        found.note(Rule::ZeroSize.at_least("height", self.height, 1_u32))?;
+        found.note(Rule::NullAddress.at_least("address", self.dst.0, 1_u32))?;
+        found.note(Rule::FillAlignment.multiple_of("address", self.dst.0, self.elementSize))?;
         self.place().map(drop)
     }
 }

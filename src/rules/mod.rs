@@ -6,6 +6,7 @@ mod array_copy;
 mod batch;
 mod copy;
 mod fill;
+mod findings;
 mod limits;
 mod tensor_map;
 mod texture;
@@ -14,12 +15,18 @@ mod video;
 pub use array::ArrayInfo;
 #[cfg(feature = "copier")]
 pub(crate) use array_copy::WIDEST_UNALIGNED_BYTES;
+#[cfg(feature = "driver")]
+pub(crate) use array_copy::{apply_to_copy, apply_to_member};
 pub use array_copy::{check_batch_member, check_copy};
 pub(crate) use copy::{End, Place};
+use findings::check_by_rules;
+pub(crate) use findings::{Found, Rules};
 pub use limits::Limits;
 pub(crate) use tensor_map::AnyMap;
 pub use tensor_map::{BoxElement, BoxLayout};
 pub use texture::{Fetch, Resource, check_surface, check_texture};
+#[cfg(feature = "driver")]
+pub(crate) use texture::{apply_to_surface, apply_to_texture};
 
 use crate::violation::{Rule, Violation};
 
@@ -34,6 +41,21 @@ use crate::violation::{Rule, Violation};
 pub trait Check {
     /// Applies every rule that the block and the limits alone decide. It dereferences nothing.
     fn check(&self, limits: &Limits) -> Result<(), Violation>;
+
+    /// Reports every rule that the block breaks, and not only the first. That includes [warnings](Rule::severity)
+    /// that `check` lets pass. Rules that rest on a broken one are skipped.
+    ///
+    /// ```
+    /// use cuda_params::{Check, Limits, Rule, raw};
+    ///
+    /// let block = raw::CUDA_MEMSET_NODE_PARAMS { elementSize: 1, value: 256, width: 8, height: 1, ..Default::default() };
+    /// let mut rules = Vec::new();
+    /// block.findings(&Limits::SM_90, &mut |finding| rules.push(finding.rule));
+    /// assert_eq!(rules, [Rule::FillValue, Rule::NullAddress]);
+    /// ```
+    fn findings(&self, limits: &Limits, report: &mut dyn FnMut(Violation)) {
+        self.check(limits).err().into_iter().for_each(report);
+    }
 }
 
 /// Refuses a value of a C enum that the crate has no name for.

@@ -4,9 +4,11 @@
 mod compare;
 mod declare;
 mod refusal;
+mod severity;
 mod table;
 
 pub(crate) use compare::fits_32_bits;
 pub use declare::Ground;
 pub use refusal::{Side, Violation};
+pub use severity::Severity;
 pub use table::Rule;

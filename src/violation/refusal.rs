@@ -64,6 +64,11 @@ impl Violation {
         move |violation| Self { side: Some(side), ..violation }
     }
 
+    /// For the few rules that concern both counts and bytes.
+    fn counts_bytes(&self) -> bool {
+        ["pitch", "stride of axis", "box size in bytes"].iter().any(|name| self.field.starts_with(name))
+    }
+
     fn write_template(&self, template: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut rest = template;
         while let Some((text, after)) = rest.split_once('{') {
@@ -85,6 +90,7 @@ impl Violation {
             },
             "value" => write!(f, "{}", self.value),
             "limit" => write!(f, "{}", self.limit),
+            "unit" => f.write_str(if self.counts_bytes() { " B" } else { "" }),
             "value:signed" => write!(f, "{}", self.value.cast_signed()),
             "value:hex" => write!(f, "{:#x}", self.value),
             "value:format" => write!(f, "{:?}", format(self.value)),

@@ -4,7 +4,7 @@ use super::declare::Ground::{self, Header, Refused, Request, WrongResult};
 
 super::declare::rules! {
     // Views
-    SizeOverflow: "{field} does not fit in 64 bits", "use smaller sizes",
+    SizeOverflow: "{field} does not fit in 64 bits", "use smaller sizes, and no negative ones",
         WrongResult("the driver's sums wrap round, so graph nodes take spans that no memory has");
     BufferTooShort: "{field} holds {value} B, but the view spans {limit} B", "give at least {limit} B, or a smaller extent",
         WrongResult("the driver never checks pageable host ends, and writes past them");
@@ -28,6 +28,7 @@ super::declare::rules! {
         "use the array's type, and cast the view to reinterpret it", Request;
     PlanarAccess: "{field} {value:format} is stored in {limit} planes", "use one plane at a time", Refused;
     PlanesOverlap: "{field} {value} shares bytes with plane {limit}", "correct the planes' offsets or pitches", Request;
+    WithinChroma: "{field} {value} lies within a chroma sample, which covers {limit} pixels", "start at a multiple of {limit}", Request;
     ExtentMismatch: "{field} is {value}, but the other end's is {limit}", "crop both ends to one extent", Request;
     WrongCount: "{field} is {value}, but {limit} is needed", "make it {limit}", Request;
     OutOfRange: "{field} {value} is above {limit}", "use at most {limit}", Request;
@@ -51,27 +52,31 @@ super::declare::rules! {
     UnknownFlags: "{field} has the unknown bits {value:hex}", "clear them", Refused;
     Undocumented: "{field} {value:hex} has no documented meaning here", "use only what the header defines",
         Header("it lists the flags, modes, hints and channel counts, though the driver lets a few others pass");
-    ReservedNotZero: "{field} is reserved but not zero", "start from `Default::default()`", Refused;
-    UnusedNotZero: "{field} is {value} but has no use", "start from `Default::default()`",
+    ReservedNotZero: "{field} is reserved but not zero", "zero the whole struct first, as `Default::default()` does", Refused;
+    UnusedNotZero: "{field} is {value} but has no use", "zero the whole struct first, as `Default::default()` does",
         Header("a copy's LOD and reserved fields must be zero");
     NullAddress: "{field} is null", "fill in the field that the memory type or tag selects", Refused;
     UncheckedNull: "{field} is null", "fill it in", WrongResult("a tensor map is encoded, and a batch crashes the process");
     ZeroSize: "{field} is 0", "use at least 1", Refused;
-    TooLarge: "{field} {value} is above this device's limit of {limit}", "use at most {limit}", Refused;
-    Truncated: "{field} {value} does not fit in the 32 bits that the driver keeps", "use at most {limit}",
+    TooLarge: "{field} is {value}{unit}, above this device's limit of {limit}{unit}", "use at most {limit}{unit}", Refused;
+    Truncated: "{field} {value} does not fit in the 32 bits that the driver keeps",
+        "look for a negative or unset value, or split the work into smaller parts",
         WrongResult("an array of width 2^32 + 16 gets width 16, and a 3D copy whose rows count past 2^32 moves the wrong ones");
     NeedsNewerDriver: "{field} {value:format} is unknown to this driver", "install a driver for CUDA {limit:version} or later", Refused;
     NotOnThisDevice: "{field} {value} is not available on this device", "choose another, or use a newer GPU", Refused;
 
     // What only the driver knows
-    PastAllocation: "{field} needs {value} B, but its allocation ends after {limit} B", "shrink the extent or the pitch",
+    PastAllocation: "{field} needs {value} B, but its allocation ends after {limit} B", "shrink the extent or the pitch, or allocate more",
         WrongResult("device copies are refused, but textures and tensor maps read the neighbouring allocation");
     NotDeviceMemory: "{field} {value:hex} is not device memory", "tag host memory HOST, or pass a live device address", Refused;
     NotHostMemory: "{field} {value:hex} is device memory but is tagged HOST", "tag it DEVICE", Request;
 
     // Copies and fills
     UnknownMemoryType: "{field} {value} is none of HOST, DEVICE, ARRAY and UNIFIED", "set it to where the memory lives", Refused;
-    Overlap: "the {field} share bytes", "use `copy_within`, or separate the boxes",
+    ImpliedPitch: "{field} is 0, which the driver takes as {limit} B", "set it to the bytes from one row to the next", Request;
+    ImpliedSliceHeight: "{field} is 0, which the driver takes as {limit} rows", "set it to the rows from one slice to the next", Request;
+    EmptyCopy: "{field} is 0 while other sizes are not, so nothing is copied", "use at least 1 along each axis", Request;
+    Overlap: "the {field} share bytes", "separate the boxes, or go through a second buffer, as `copy_within` does",
         WrongResult("a 4096 x 4096 B copy one row down delivered 71,488 wrong bytes");
     ArrayCopyPitch: "{field} {value} B is above the {limit} B that a copy to or from an array takes",
         "copy row by row, with a pitch of one row", WrongResult("with pinned memory, a pitch of 2 GiB or more misplaces the bytes");
@@ -127,8 +132,8 @@ super::declare::rules! {
     TextureAlignment: "{field} {value:hex} is not a multiple of {limit} B, as textures require",
         "start the view at an aligned element, or use an array", Refused;
     TexturePitchAlignment: "{field} {value} B is not a multiple of {limit} B, as textures require", "use {rounded} B", Refused;
-    TexturePitchBelowRow: "texture {field} {value} B is below the {limit} B that a row takes", "use at least {limit} B",
-        WrongResult("the texture is created, and its rows overlap");
+    TexturePitchBelowRow: "texture {field} {value} B is below the {limit} B that a row takes",
+        "use at least {limit} B, rounded up to the pitch alignment of textures", WrongResult("the texture is created, and its rows overlap");
     EmptyTexture: "texture {field} {value} holds no texel", "use at least {limit}",
         WrongResult("the texture is created, and fetches read memory that it does not cover");
     LinearTextureFormat: "{field} {value:format} cannot be sampled from linear or pitched memory", "use an array, or a plain format", Refused;
@@ -165,10 +170,10 @@ super::declare::rules! {
     // Tensor maps
     TensorRank: "{field} is {value}", "use 1 to 5 axes, and at least 3 when interleaved", Refused;
     TensorAlignment: "{field} {value:hex} is not a multiple of {limit} B, as tensor maps require", "start the view at an aligned element", Refused;
-    TensorStride: "{field} {value} B is not a multiple of {limit} B, as tensor maps require", "pad to {rounded} B", Refused;
-    TensorRange: "{field} {value} is above {limit}", "use at most {limit}", Refused;
+    TensorStride: "{field} is {value} B, not a multiple of {limit} B, as tensor maps require", "pad to {rounded} B", Refused;
+    TensorRange: "{field} is {value}{unit}, above {limit}{unit}", "use at most {limit}{unit}", Refused;
     TensorBoxRow: "{field} {value} B is not a multiple of {limit} B", "use {rounded} B", Refused;
-    TensorStridedBox: "{field} {value} is above the {limit} B of shared memory", "shrink the box",
+    TensorStridedBox: "{field} is {value} B, above the {limit} B of shared memory", "shrink the box",
         Header("a box loads its size over its stride, rounded up, in rows as wide as the swizzle; the driver's own sum is smaller");
     TensorSwizzleSpan: "{field} {value} B exceeds the swizzle's {limit} B", "narrow the box, or widen the swizzle", Refused;
     TensorNanFill: "{field} asks for NaN, but the data type is not floating-point", "fill with zero", Refused;
@@ -192,7 +197,7 @@ super::declare::rules! {
     TensorCorner: "{field} is {value:signed}, at which a kernel faults",
         "start on a 16 B boundary of a row, within an im2col map's corners, and for a store at no negative coordinate",
         WrongResult("the kernel stops with an illegal instruction");
-    TensorNewAddress: "{field} is {value}, but the map's is {limit}", "give a view with the same sizes and byte strides, or make a new map", Request;
+    TensorNewAddress: "{field} is {value}{unit}, but the map's is {limit}{unit}", "give a view of the same layout, or make a new map", Request;
     Im2colRank: "{field} is {value}", "an im2col map has channels, 1 to 3 spatial axes and a batch, so use 3 to 5 axes", Refused;
     Im2colCorner: "{field} is {value:signed}, but at this rank it must be at least -{limit} and below {limit}",
         "use less padding, or a smaller filter or dilation", Refused;

@@ -108,7 +108,8 @@ fn a_mipmap_with_its_upper_clamp_left_at_zero() -> Outcome {
 fn u32_read_as_normalised_floats() -> Outcome {
     let array = context().array::<u32>(4)?;
     assert_eq!(rule(array.texture(Sampler::new().normalized_values())), Rule::IntegerNotNormalizable);
-    assert_eq!(why_texture(&array, &sampler(TextureFlags::empty())), Some(Rule::IntegerNotNormalizable));
+    // The CUDA runtime makes this block to read the integers as they are.
+    assert_eq!(why_texture(&array, &sampler(TextureFlags::empty())), None);
     Ok(())
 }
 

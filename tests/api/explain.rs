@@ -118,3 +118,17 @@ fn a_pitched_allocation_is_held_to_its_element_sizes() {
     assert_eq!(rule(context().explain_pitched(64, 4, 2)), Rule::PitchedElementSize);
     assert_eq!(context().explain_pitched(64, 4, 8), Ok(()));
 }
+
+#[test]
+fn findings_hold_the_faults_of_both_ends_once() -> Outcome {
+    let ctx = context();
+    let (from, to) = (ctx.buffer::<u8>(128)?, ctx.buffer::<u8>(4096)?);
+    let block = CUDA_MEMCPY3D { dstPitch: 32, ..copy(from.device_ptr(), to.device_ptr(), 64, 4) };
+    // SAFETY: the block holds no handle.
+    let found = Vec::from_iter(unsafe { ctx.findings(&block) }?.iter().map(|each| (each.rule, each.side)));
+    assert_eq!(
+        found,
+        [(Rule::PitchBelowRow, Some(Side::Destination)), (Rule::PastAllocation, Some(Side::Source))]
+    );
+    Ok(())
+}

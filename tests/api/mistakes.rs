@@ -243,7 +243,7 @@ fn a_tensor_stride_names_its_padding() -> Outcome {
     let refused = refusal(Tiling::new([64, 8]).for_load(&context().buffer::<Bf16>((511, 64))?));
     assert_eq!(
         refused.to_string(),
-        "stride of axis 1 1022 B is not a multiple of 16 B, as tensor maps require; pad to 1024 B"
+        "stride of axis 1 is 1022 B, not a multiple of 16 B, as tensor maps require; pad to 1024 B"
     );
     Ok(())
 }

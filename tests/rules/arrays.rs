@@ -29,7 +29,7 @@ fn shapes() {
     refuses(
         flat(131_073),
         Rule::TooLarge,
-        "width 131073 is above this device's limit of 131072; use at most 131072",
+        "width is 131073, above this device's limit of 131072; use at most 131072",
     );
 }
 
@@ -89,7 +89,7 @@ fn each_size_has_its_own_limit() {
 fn a_narrow_volume_may_be_deeper() {
     passes(check([8192, 8192, 32_768], U8, PLAIN));
     for size in [[8193, 1, 16_385], [1, 8193, 16_385], [1, 1, 32_769]] {
-        let text = format!("depth {} is above this device's limit of 16384", size[2]);
+        let text = format!("depth is {}, above this device's limit of 16384", size[2]);
         refuses(check(size, U8, PLAIN), Rule::TooLarge, &text);
     }
 }

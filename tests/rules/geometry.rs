@@ -44,7 +44,11 @@ fn layouts() {
     );
     refuses(Pitched::packed(2, MAX), Rule::SizeOverflow, "row size does not fit in 64 bits");
     passes(Pitched::new(1, (1, 2), MAX - 1, 2));
-    refuses(Pitched::new(1, (1, 2), MAX, 2), Rule::SizeOverflow, "span does not fit in 64 bits");
+    refuses(
+        Pitched::new(1, (1, 2), MAX, 2),
+        Rule::SizeOverflow,
+        "pitch is negative, so the span does not fit in 64 bits",
+    );
     for empty in [Pitched::new(0, (3, 2), 16, 2).unwrap(), Pitched::new(4, (3, 0), 16, 2).unwrap()] {
         assert_eq!((empty.span_bytes(), empty.is_empty(), empty.is_contiguous()), (0, true, true));
     }

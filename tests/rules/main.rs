@@ -2,6 +2,7 @@
 
 mod arrays;
 mod copies;
+mod findings;
 mod geometry;
 mod reference;
 mod tensor_maps;

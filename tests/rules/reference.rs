@@ -21,22 +21,25 @@ value rounded up to its limit. [driver.md](driver.md) tells how the rules are he
 | Refused | The driver was seen to refuse such a block. |
 | Header | `cuda.h` forbids it, though the driver may take it. |
 | Wrong result | The driver takes it, and was seen to do what the entry says. |
-| Request | It describes no memory that the caller has, so it makes no block. |
+| Request | It describes no memory that the caller has, so it makes no block; or it is only a warning. |
+
+A *warning* is legal, but almost never meant. `Check` refuses those too, unless their ground is *Request*.
 
 This page is generated from `src/violation/table.rs`: `CUDA_PARAMS_UPDATE_DOCS=1 cargo test --test rules`.
 
-| Rule | What is wrong | Fix | Ground |
-|---|---|---|---|
+| Rule | Severity | What is wrong | Fix | Ground |
+|---|---|---|---|---|
 ";
 
 fn in_italics(template: &str) -> String {
+    let template = template.replace("{unit}", "");
     let pieces = template.split(['{', '}']).enumerate();
     pieces
         .map(|(index, piece)| match index % 2 {
             0 => piece.to_owned(),
             _ => format!("*{}*", piece.split(':').next().unwrap()),
         })
-        .collect()
+        .collect::<String>()
 }
 
 #[test]
@@ -49,7 +52,7 @@ fn the_page_of_rules_is_current() {
             other => format!("{other:?}"),
         };
         let (meaning, fix) = (in_italics(rule.meaning()), in_italics(rule.fix()));
-        writeln!(page, "| `{}` | {meaning} | {fix} | {ground} |", rule.id()).unwrap();
+        writeln!(page, "| `{}` | {} | {meaning} | {fix} | {ground} |", rule.id(), rule.severity()).unwrap();
     }
     if env::var_os(UPDATE).is_some() {
         fs::write(PAGE, &page).unwrap();

@@ -69,7 +69,7 @@ fn the_tensor() {
         (a.globalAddress.0, a.globalDim[2], a.globalStrides[1]) = ((1 << 57) - 16, 1 << 31, (1 << 40) - 16)
     }));
     refuses(changed(|a| a.globalAddress.0 = 0), Rule::UncheckedNull, "address is null");
-    let text = "address 144115188075855872 is above 144115188075855871";
+    let text = "address is 144115188075855872, above 144115188075855871";
     refuses(changed(|a| a.globalAddress.0 = 1 << 57), Rule::TensorRange, text);
     let text = "address 0x8 is not a multiple of 16 B, as tensor maps require";
     refuses(changed(|a| a.globalAddress.0 = 8), Rule::TensorAlignment, text);
@@ -79,9 +79,9 @@ fn the_tensor() {
         Rule::TensorDimension,
         "dimension 0 is 2147483649, above the 2147483648 that kernels can take",
     );
-    let text = "stride of axis 2 1099511627776 is above 1099511627775";
+    let text = "stride of axis 2 is 1099511627776 B, above 1099511627775 B";
     refuses(changed(|a| a.globalStrides[1] = 1 << 40), Rule::TensorRange, text);
-    let text = "stride of axis 1 1022 B is not a multiple of 16 B, as tensor maps require; pad to 1024 B";
+    let text = "stride of axis 1 is 1022 B, not a multiple of 16 B, as tensor maps require; pad to 1024 B";
     refuses(changed(|a| a.globalStrides[0] = 1022), Rule::TensorStride, text);
     let interleaved =
         |interleave| changed(|a| (a.interleave.0, a.globalStrides[0], a.boxDim[1]) = (interleave, 48, 1));
@@ -89,7 +89,7 @@ fn the_tensor() {
     refuses(
         interleaved(2),
         Rule::TensorStride,
-        "stride of axis 1 48 B is not a multiple of 32 B, as tensor maps require",
+        "stride of axis 1 is 48 B, not a multiple of 32 B, as tensor maps require",
     );
 }
 
@@ -99,9 +99,9 @@ fn the_box() {
     let text = "the element stride of axis 0 is 2, but the hardware ignores it and acts as if it were 1";
     refuses(changed(|a| a.elementStrides[0] = 2), Rule::TensorIgnored, text);
     refuses(changed(|a| a.boxDim[2] = 0), Rule::ZeroSize, "box size 2 is 0");
-    refuses(changed(|a| a.boxDim[1] = 257), Rule::TensorRange, "box size 1 257 is above 256");
+    refuses(changed(|a| a.boxDim[1] = 257), Rule::TensorRange, "box size 1 is 257, above 256");
     refuses(changed(|a| a.elementStrides[0] = 0), Rule::ZeroSize, "element stride is 0");
-    refuses(changed(|a| a.elementStrides[2] = 9), Rule::TensorRange, "element stride 9 is above 8");
+    refuses(changed(|a| a.elementStrides[2] = 9), Rule::TensorRange, "element stride is 9, above 8");
     let text = "box size 0 times the element's size, 8 B is not a multiple of 16 B";
     refuses(changed(|a| (a.boxDim[0], a.interleave.0) = (4, 1)), Rule::TensorBoxRow, text);
     for (swizzle, span) in [(1, 32), (2, 64), (3, 128)] {
@@ -131,9 +131,9 @@ fn the_box_fits_in_shared_memory() {
     refuses(
         sized(3, [1; 3]),
         Rule::TooLarge,
-        "box size in bytes 350208 is above this device's limit of 233472",
+        "box size in bytes is 350208 B, above this device's limit of 233472 B",
     );
-    let text = "box size in bytes 350208 is above the 233472 B of shared memory";
+    let text = "box size in bytes is 350208 B, above the 233472 B of shared memory";
     refuses(sized(5, [1, 1, 2]), Rule::TensorStridedBox, text);
     let swizzled = |last| changed(|a| (a.boxDim, a.swizzle.0) = ([8, 228, last, 0, 0], 3));
     passes(swizzled(8));
@@ -176,7 +176,7 @@ fn sub_byte_types() {
         refuses(
             typed(code, |a| a.boxDim[1..3].copy_from_slice(&[5, 1])),
             Rule::TensorStridedBox,
-            "box size in bytes 640 is above the 512 B of shared memory",
+            "box size in bytes is 640 B, above the 512 B of shared memory",
         );
     }
     passes(typed(15, |a| a.swizzle.0 = 6));
@@ -215,13 +215,13 @@ fn im2col_ranks_and_boxes() {
     };
     passes(sized(8, 1024).and(sized(256, 456)));
     refuses(sized(0, 1), Rule::ZeroSize, "channel count is 0");
-    refuses(sized(264, 1), Rule::TensorRange, "channel count 264 is above 256");
-    refuses(sized(8, 1025), Rule::TensorRange, "pixel count 1025 is above 1024");
+    refuses(sized(264, 1), Rule::TensorRange, "channel count is 264, above 256");
+    refuses(sized(8, 1025), Rule::TensorRange, "pixel count is 1025, above 1024");
     refuses(sized(4, 1), Rule::TensorBoxRow, "box row 8 B is not a multiple of 16 B");
     refuses(
         sized(256, 457),
         Rule::TooLarge,
-        "box size in bytes 233984 is above this device's limit of 233472",
+        "box size in bytes is 233984 B, above this device's limit of 233472 B",
     );
 }
 
@@ -250,7 +250,7 @@ fn im2col_corners() {
     refuses(
         longest(0),
         Rule::TensorRange,
-        "a spatial size plus its upper corner 2147483648 is above 2147483647",
+        "a spatial size plus its upper corner is 2147483648, above 2147483647",
     );
 }
 

@@ -70,7 +70,7 @@ fn linear_resources() {
         [(U8, 1, 1 << 30), (F32, 4, 1 << 30), ((F32.0, 2), 8, 1 << 29), ((F32.0, 4), 16, 1 << 28)]
     {
         passes(check(linear(pixel, (most + 1) * texel - 1)));
-        let text = format!("width {} is above this device's limit of {most}", most + 1);
+        let text = format!("width is {}, above this device's limit of {most}", most + 1);
         refuses(check(linear(pixel, (most + 1) * texel)), Rule::TooLarge, &text);
     }
     let text = "format CU_AD_FORMAT_UNORM_INT8X1 cannot be sampled from linear or pitched memory";
@@ -104,17 +104,17 @@ fn pitched_resources() {
     refuses(
         check(pitched(512, 131_073, 1, 1 << 20)),
         Rule::TooLarge,
-        "width 131073 is above this device's limit of 131072",
+        "width is 131073, above this device's limit of 131072",
     );
     refuses(
         check(pitched(512, 8, 65_001, 32)),
         Rule::TooLarge,
-        "height 65001 is above this device's limit of 65000",
+        "height is 65001, above this device's limit of 65000",
     );
     refuses(
         check(pitched(512, 8, 1, 1 << 21)),
         Rule::TooLarge,
-        "pitch 2097152 is above this device's limit of 2097120",
+        "pitch is 2097152 B, above this device's limit of 2097120 B",
     );
     let text = "pitch 120 B is not a multiple of 32 B, as textures require; use 128 B";
     refuses(check(pitched(512, 8, 1, 120)), Rule::TexturePitchAlignment, text);
@@ -231,9 +231,8 @@ fn samplers_against_their_arrays() {
             .and(of(words, TextureFlags::READ_AS_INTEGER))
             .and(of(srgb, TextureFlags::SRGB)),
     );
-    let text = "format CU_AD_FORMAT_SIGNED_INT32 cannot be read as normalised floats";
-    refuses(of(words, none), Rule::IntegerNotNormalizable, text);
-    refuses(sample(linear(words, 4), None, plain), Rule::IntegerNotNormalizable, text);
+    // The CUDA runtime makes these, to read the integers as they are.
+    passes(of(words, none).and(sample(linear(words, 4), None, plain)));
     refuses(of(srgb, none), Rule::SrgbFlag, "format CU_AD_FORMAT_BC7_UNORM_SRGB stores sRGB values");
     refuses(
         of(AYUV, none),
@@ -319,10 +318,7 @@ fn view_formats_and_sizes() {
     refuses(of([4, 8, 0], blocks, words), Rule::ViewExtent, "view width is 4, but the array calls for 16");
     refuses(of([4, 1, 0], FLOATS, F32), Rule::ViewExtent, "view height is 1, but the array calls for 2");
     refuses(of([4, 2, 1], FLOATS, F32), Rule::ViewExtent, "view depth is 1, but the array calls for 0");
-    assert_eq!(
-        of([4, 2, 0], CU_RES_VIEW_FORMAT_UINT_1X32, F32).unwrap_err().rule,
-        Rule::IntegerNotNormalizable
-    );
+    passes(of([4, 2, 0], CU_RES_VIEW_FORMAT_UINT_1X32, F32));
 }
 
 #[test]

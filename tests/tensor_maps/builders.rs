@@ -190,7 +190,7 @@ fn a_convolution_becomes_corners_and_strides() -> Outcome {
     assert!(refused(Im2col::new([1, 1]).padding([0, 129])).starts_with("the lower corner of W is -129, but"));
     assert!(
         refused(Im2col::new([2, 1]).dilation([256, 1]))
-            .starts_with("(filter size - 1) x dilation = 256 is above 255")
+            .starts_with("(filter size - 1) x dilation is 256, above 255")
     );
     assert!(refused(Im2col::new([0, 1])).starts_with("filter size is 0"));
     assert!(

@@ -8,13 +8,14 @@ use differential::kinds::{KINDS, Kind, Quota};
 use differential::rig::Rig;
 use differential::tally::{Finding, Tally};
 
-/// Rules about views, whole batches, a call that takes no block, what kernels do, and types that need a newer GPU.
+/// Rules about views and samplers, whole batches, a call that takes no block, what kernels do, and types that need a newer GPU.
 const NOT_IN_ANY_CASE: &[Rule] = &[
     Rule::BufferTooShort,
     Rule::ElementSize,
     Rule::BatchDependency,
     Rule::BatchNullStream,
     Rule::PitchedElementSize,
+    Rule::IntegerNotNormalizable,
     Rule::TensorStoreTail,
     Rule::TensorOverlap,
     Rule::TensorDirection,

@@ -189,7 +189,7 @@ impl<const AXES: usize> Im2col<AXES> {
         for (index, (axis, number)) in axes.zip(numbers).enumerate() {
             Rule::TensorRange.at_most("stride", self.stride[axis], 8_u32)?;
             Rule::TensorRange.at_most(
-                "(filter size - 1) x dilation =",
+                "(filter size - 1) x dilation",
                 self.reach(axis),
                 plain.offset_count().saturating_sub(1),
             )?;

@@ -3,7 +3,7 @@
 use super::any_map::{AnyMap, MOST_RANK, Sweep};
 use super::units::PIECE_BYTES;
 use crate::raw::*;
-use crate::rules::{Limits, known};
+use crate::rules::{Found, Limits, Rules, check_by_rules, known};
 use crate::violation::{Rule, Violation};
 
 const BOXES: [&str; 5] = ["box size 0", "box size 1", "box size 2", "box size 3", "box size 4"];
@@ -15,27 +15,31 @@ pub(super) const CORNERS: [[&str; 2]; 3] = [
     ["the lower corner of D", "the upper corner of D"],
 ];
 
+check_by_rules!(AnyMap);
+
+impl Rules for AnyMap {
+    fn apply(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
+        self.check_options(limits, found)?;
+        self.check_tensor(found)?;
+        self.check_box(limits, found)?;
+        found.note(self.check_packing())?;
+        self.check_corners(found)?;
+        self.check_wide(limits)
+    }
+}
+
 impl AnyMap {
     pub const DIMENSIONS: [&str; 5] =
         ["dimension 0", "dimension 1", "dimension 2", "dimension 3", "dimension 4"];
     pub const STRIDES: [&str; 4] =
         ["stride of axis 1", "stride of axis 2", "stride of axis 3", "stride of axis 4"];
 
-    pub fn check(&self, limits: &Limits) -> Result<(), Violation> {
-        self.check_options(limits)?;
-        self.check_tensor()?;
-        self.check_box(limits)?;
-        self.check_packing()?;
-        self.check_corners()?;
-        self.check_wide(limits)
-    }
-
     /// An im2col map's spatial axes share 16 bits for their corners, and as many for their offsets.
     pub fn offset_count(&self) -> u32 {
         1 << 16_usize.checked_div(self.rank().saturating_sub(2)).unwrap_or(16)
     }
 
-    fn check_options(&self, limits: &Limits) -> Result<(), Violation> {
+    fn check_options(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
         let args = &self.args;
         let bits = args.tensorDataType.bits()?;
         known("interleave", args.interleave.0, args.interleave.constant())?;
@@ -53,12 +57,12 @@ impl AnyMap {
             Rule::NotOnThisDevice.at_most("swizzle", args.swizzle.0, CU_TENSOR_MAP_SWIZZLE_128B.0)?;
         }
         if args.oobFill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE && !args.tensorDataType.is_float() {
-            return Err(Rule::TensorNanFill.on("out-of-bounds fill"));
+            found.note(Err(Rule::TensorNanFill.on("out-of-bounds fill")))?;
         }
         Ok(())
     }
 
-    fn check_tensor(&self) -> Result<(), Violation> {
+    fn check_tensor(&self, found: &mut Found) -> Result<(), Violation> {
         let args = &self.args;
         let (rule, lowest_rank) = match self.im2col {
             Some(_) => (Rule::Im2colRank, 3),
@@ -69,68 +73,64 @@ impl AnyMap {
         }
         // An empty buffer has a made-up address, so the sizes come first.
         for (name, size) in Self::DIMENSIONS.into_iter().zip(args.globalDim).take(self.rank()) {
-            Rule::ZeroSize.at_least(name, size, 1_u32)?;
-            Rule::TensorDimension.at_most(name, size, 1_u64 << 31)?;
+            found.note(Rule::ZeroSize.at_least(name, size, 1_u32))?;
+            found.note(Rule::TensorDimension.at_most(name, size, 1_u64 << 31))?;
         }
         let wide = args.interleave == CU_TENSOR_MAP_INTERLEAVE_32B || args.tensorDataType.is_padded();
         let alignment = if wide { 32 } else { PIECE_BYTES };
-        Rule::TensorAlignment.multiple_of("address", args.globalAddress.0, alignment)?;
+        found.note(Rule::TensorAlignment.multiple_of("address", args.globalAddress.0, alignment))?;
         for (name, (_, stride)) in Self::STRIDES.into_iter().zip(self.outer_axes()) {
-            Rule::TensorStride.multiple_of(name, stride, alignment)?;
-            Rule::TensorRange.at_most(name, stride, (1_u64 << 40) - 1)?;
+            found.note(Rule::TensorStride.multiple_of(name, stride, alignment))?;
+            found.note(Rule::TensorRange.at_most(name, stride, (1_u64 << 40) - 1))?;
         }
-        Rule::TensorRange.at_most("address", args.globalAddress.0, (1_u64 << 57) - 1)?;
-        Rule::UncheckedNull.at_least("address", args.globalAddress.0, 1_u32)
+        found.note(Rule::TensorRange.at_most("address", args.globalAddress.0, (1_u64 << 57) - 1))?;
+        found.note(Rule::UncheckedNull.at_least("address", args.globalAddress.0, 1_u32))
     }
 
-    fn check_box(&self, limits: &Limits) -> Result<(), Violation> {
+    fn check_box(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
         let (args, tiled) = (&self.args, BOXES.map(|name| (name, 256)));
         let sides = if self.im2col.is_some() { &IM2COL_BOX } else { &tiled[..self.rank()] };
         for (&(name, most), size) in sides.iter().zip(args.boxDim) {
-            Rule::ZeroSize.at_least(name, size, 1_u32)?;
-            Rule::TensorRange.at_most(name, size, most)?;
+            found.note(Rule::ZeroSize.at_least(name, size, 1_u32))?;
+            found.note(Rule::TensorRange.at_most(name, size, most))?;
         }
         let steps = &args.elementStrides[..self.rank()];
         for &step in steps {
-            Rule::ZeroSize.at_least("element stride", step, 1_u32)?;
-            Rule::TensorRange.at_most("element stride", step, 8_u32)?;
+            found.note(Rule::ZeroSize.at_least("element stride", step, 1_u32))?;
+            found.note(Rule::TensorRange.at_most("element stride", step, 8_u32))?;
         }
         let row_bytes = args.tensorDataType.bytes(args.boxDim[0] as usize)?;
         let is_in_groups = self.is_interleaved() && self.im2col.is_none();
-        Rule::TensorBoxRow.multiple_of(
+        found.note(Rule::TensorBoxRow.multiple_of(
             if is_in_groups { "box size 0 times the element's size," } else { "box row" },
             row_bytes,
             PIECE_BYTES,
-        )?;
+        ))?;
         if let (Some(pattern), false) = (args.swizzle.pattern(), self.is_interleaved()) {
-            Rule::TensorSwizzleSpan.at_most("box row", row_bytes, pattern.span_bytes)?;
+            found.note(Rule::TensorSwizzleSpan.at_most("box row", row_bytes, pattern.span_bytes))?;
         }
         if self.im2col.is_some() || steps.iter().all(|&step| step == 1) {
             let rows = args.boxDim[1..sides.len()].iter();
             let bytes = rows.fold(row_bytes, |bytes, &size| bytes.saturating_mul(size as usize));
             Rule::TooLarge.at_most("box size in bytes", bytes, limits.shared_memory_bytes)?;
         }
-        match (self.is_interleaved(), self.im2col) {
-            (false, _) => Rule::TensorIgnored.equal("the element stride of axis 0", steps[0], 1_u32)?,
-            (true, None) => {
-                let groups = self.box_shape()?[self.channel_axis()];
-                Rule::TensorIgnored.equal(
-                    "the number of channel groups in an interleaved box",
-                    groups,
-                    1_u32,
-                )?
+        let (field, value, used) = match (self.is_interleaved(), self.im2col) {
+            (false, _) => ("the element stride of axis 0", steps[0] as usize, 1),
+            (true, None) => (
+                "the number of channel groups in an interleaved box",
+                self.box_shape()?[self.channel_axis()],
+                1,
+            ),
+            (true, Some(_)) => {
+                ("an interleaved map's channel count", args.boxDim[0] as usize, self.values_per_step()?)
             }
-            (true, Some(_)) => Rule::TensorIgnored.equal(
-                "an interleaved map's channel count",
-                args.boxDim[0],
-                self.values_per_step()?,
-            )?,
-        }
-        Rule::TensorStridedBox.at_most(
+        };
+        found.note(Rule::TensorIgnored.equal(field, value, used))?;
+        found.note(Rule::TensorStridedBox.at_most(
             "box size in bytes",
             self.shared_sizes()?.1,
             limits.shared_memory_bytes,
-        )
+        ))
     }
 
     fn check_packing(&self) -> Result<(), Violation> {
@@ -162,16 +162,16 @@ impl AnyMap {
         Ok(())
     }
 
-    fn check_corners(&self) -> Result<(), Violation> {
+    fn check_corners(&self, found: &mut Found) -> Result<(), Violation> {
         let limit = i64::from(self.offset_count() / 2);
         for ((Sweep { lower, upper, end, .. }, names), axis) in self.sweeps().zip(CORNERS).zip(SPATIAL_AXES) {
             for (name, corner) in names.into_iter().zip([lower, upper]) {
                 if !(limit.saturating_neg()..limit).contains(&corner) {
-                    return Err(Rule::Im2colCorner.with(name, corner, limit));
+                    found.note(Err(Rule::Im2colCorner.with(name, corner, limit)))?;
                 }
             }
             if end <= lower {
-                return Err(Rule::Im2colEmpty.with(axis, end.saturating_sub(lower), 1_u32));
+                found.note(Err(Rule::Im2colEmpty.with(axis, end.saturating_sub(lower), 1_u32)))?;
             }
             Rule::TensorRange.at_most("a spatial size plus its upper corner", end.max(0), i32::MAX)?;
         }

@@ -7,7 +7,7 @@
 use super::any_map::{AnyMap, MOST_RANK, Sweep};
 use super::units::{PIECE_BYTES, Pattern};
 use crate::raw::*;
-use crate::rules::Limits;
+use crate::rules::{Check, Limits};
 use crate::violation::{Rule, Violation};
 
 const COORDINATES: [&str; 5] =

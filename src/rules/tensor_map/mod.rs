@@ -9,15 +9,17 @@ mod units;
 pub(crate) use any_map::AnyMap;
 pub use layout::{BoxElement, BoxLayout};
 
-use super::{Check, Limits};
+use super::{Found, Limits, Rules, check_by_rules};
 use crate::raw::{TensorMapIm2colArgs, TensorMapIm2colWideArgs, TensorMapTiledArgs};
 use crate::violation::Violation;
 
 macro_rules! arguments {
     ($($type:ty),*) => {$(
-        impl Check for $type {
-            fn check(&self, limits: &Limits) -> Result<(), Violation> {
-                AnyMap::from(*self).check(limits)
+        check_by_rules!($type);
+
+        impl Rules for $type {
+            fn apply(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
+                AnyMap::from(*self).apply(limits, found)
             }
         }
 

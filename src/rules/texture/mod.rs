@@ -7,7 +7,7 @@ mod view;
 pub use resource::Resource;
 pub use sampling::Fetch;
 
-use super::{ArrayInfo, Check, Limits, Rule, Violation};
+use super::{ArrayInfo, Found, Limits, Rule, Violation};
 use crate::format::Encoding;
 use crate::raw::{ArrayFlags, CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC};
 
@@ -22,18 +22,32 @@ pub fn check_texture(
     array: Option<&ArrayInfo>,
     limits: &Limits,
 ) -> Result<(), Violation> {
-    resource.check(limits)?;
-    texture.check(limits)?;
+    apply_to_texture(resource, texture, view, array, limits, &mut Found::First)
+}
+
+pub(crate) fn apply_to_texture(
+    resource: &CUDA_RESOURCE_DESC,
+    texture: &CUDA_TEXTURE_DESC,
+    view: Option<&CUDA_RESOURCE_VIEW_DESC>,
+    array: Option<&ArrayInfo>,
+    limits: &Limits,
+    found: &mut Found,
+) -> Result<(), Violation> {
+    found.rules_of(resource, limits)?;
+    found.rules_of(texture, limits)?;
     let resource = Resource::try_from(resource)?;
     let mut array = array.copied().filter(|_| resource.format().is_none());
-    if let Some(view) = view {
-        if resource.format().is_some() {
-            return Err(Rule::ViewNeedsArray.on("resource view"));
+    match view {
+        Some(_) if resource.format().is_some() => {
+            found.note(Err(Rule::ViewNeedsArray.on("resource view")))?
         }
-        view.check(limits)?;
-        array = array.map(|array| view::seen_through(view, &array)).transpose()?;
+        Some(view) => {
+            found.rules_of(view, limits)?;
+            array = array.map(|array| view::seen_through(view, &array, found)).transpose()?;
+        }
+        None => {}
     }
-    sampling::check_against(texture, &resource, array.as_ref())
+    sampling::check_against(texture, &resource, array.as_ref(), found)
 }
 
 /// Checks the descriptor of one `cuSurfObjectCreate` call, and the array that it names if that is given.
@@ -42,10 +56,19 @@ pub fn check_surface(
     array: Option<&ArrayInfo>,
     limits: &Limits,
 ) -> Result<(), Violation> {
+    apply_to_surface(resource, array, limits, &mut Found::First)
+}
+
+pub(crate) fn apply_to_surface(
+    resource: &CUDA_RESOURCE_DESC,
+    array: Option<&ArrayInfo>,
+    limits: &Limits,
+    found: &mut Found,
+) -> Result<(), Violation> {
     if !matches!(Resource::try_from(resource)?, Resource::Array(_)) {
         return Err(Rule::SurfaceNeedsArray.on("resource"));
     }
-    resource.check(limits)?;
+    found.rules_of(resource, limits)?;
     let Some(array) = array else { return Ok(()) };
     array.element_bytes()?;
     if array.format.encoding() == Encoding::Compressed {

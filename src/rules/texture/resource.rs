@@ -4,7 +4,7 @@ use crate::format::{Encoding, Format};
 #[cfg(feature = "driver")]
 use crate::geometry::{mul_add, no_overflow};
 use crate::raw::*;
-use crate::rules::{Check, Limits, reserved};
+use crate::rules::{Found, Limits, Rules, check_by_rules, reserved};
 use crate::violation::{Rule, Violation};
 
 /// The live arm of a [`CUDA_RESOURCE_DESC`]. Like the mirror, it is inert data.
@@ -147,48 +147,57 @@ fn texel_bytes(format: Format) -> Result<usize, Violation> {
     ))
 }
 
-impl Check for Resource {
-    fn check(&self, limits: &Limits) -> Result<(), Violation> {
+check_by_rules!(Resource);
+
+impl Rules for Resource {
+    fn apply(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
         let check_base = |address: CUdeviceptr| {
             Rule::NullAddress.at_least("address", address.0, 1_u32)?;
             Rule::TextureAlignment.multiple_of("address", address.0, limits.texture_alignment_bytes)
         };
         if let Some(format) = self.format() {
-            format.check_known_to(limits.driver_version)?;
+            found.note(format.check_known_to(limits.driver_version))?;
         }
         match *self {
             Self::Array(array) => Rule::NullAddress.at_least("array", array.0, 1_u32),
             Self::MipmappedArray(mipmap) => Rule::NullAddress.at_least("mipmapped array", mipmap.0, 1_u32),
             Self::Linear { address, format, size_bytes } => {
                 let texel = texel_bytes(format)?;
-                Rule::EmptyTexture.at_least("size", size_bytes, texel)?;
-                check_base(address)?;
+                found.note(Rule::EmptyTexture.at_least("size", size_bytes, texel))?;
+                found.note(check_base(address))?;
                 // The driver drops a partial last texel.
                 let width = size_bytes.checked_div(texel).unwrap_or(0);
                 Rule::TooLarge.at_most("width", width, limits.linear_texture_width(texel))
             }
             Self::Pitch2D { address, format, width, height, pitch_bytes } => {
                 let texel = texel_bytes(format)?;
-                Rule::EmptyTexture.at_least("width", width, 1_u32)?;
-                Rule::EmptyTexture.at_least("height", height, 1_u32)?;
-                check_base(address)?;
-                Rule::TooLarge.at_most("width", width, limits.texture_2d_linear_width)?;
-                Rule::TooLarge.at_most("height", height, limits.texture_2d_linear_height)?;
-                Rule::TooLarge.at_most("pitch", pitch_bytes, limits.texture_2d_linear_pitch_bytes)?;
-                Rule::TexturePitchAlignment.multiple_of(
+                found.note(Rule::EmptyTexture.at_least("width", width, 1_u32))?;
+                found.note(Rule::EmptyTexture.at_least("height", height, 1_u32))?;
+                found.note(check_base(address))?;
+                found.note(Rule::TooLarge.at_most("width", width, limits.texture_2d_linear_width))?;
+                found.note(Rule::TooLarge.at_most("height", height, limits.texture_2d_linear_height))?;
+                found.note(Rule::TooLarge.at_most(
+                    "pitch",
+                    pitch_bytes,
+                    limits.texture_2d_linear_pitch_bytes,
+                ))?;
+                found.note(Rule::TexturePitchAlignment.multiple_of(
                     "pitch",
                     pitch_bytes,
                     limits.texture_pitch_alignment_bytes,
-                )?;
+                ))?;
                 Rule::TexturePitchBelowRow.at_least("pitch", pitch_bytes, width.saturating_mul(texel))
             }
         }
     }
 }
 
-impl Check for CUDA_RESOURCE_DESC {
-    fn check(&self, limits: &Limits) -> Result<(), Violation> {
-        Resource::try_from(self)?.check(limits)?;
+check_by_rules!(CUDA_RESOURCE_DESC);
+
+impl Rules for CUDA_RESOURCE_DESC {
+    fn apply(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
+        let resource = Resource::try_from(self).and_then(|resource| resource.apply(limits, found));
+        found.note(resource)?;
         reserved("resource flags", &self.flags)
     }
 }

@@ -4,7 +4,7 @@ use super::Resource;
 use crate::format::{Encoding, Format, Scalar};
 use crate::geometry::Shape;
 use crate::raw::*;
-use crate::rules::{ArrayInfo, Check, Limits, known, known_flags, reserved};
+use crate::rules::{ArrayInfo, Found, Limits, Rules, check_by_rules, known, known_flags, reserved};
 use crate::violation::{Rule, Violation};
 
 /// Flags that the driver takes and no header names.
@@ -23,12 +23,12 @@ pub enum Fetch {
 }
 
 impl Fetch {
-    /// What a texture of this format returns under these flags.
+    /// What a texture of this format returns under these flags. 32-bit integers are never converted.
     pub fn of(format: Format, flags: TextureFlags) -> Self {
         let scalar = format.scalar();
         if format.encoding() != Encoding::Plain
             || scalar.is_float()
-            || !flags.contains(TextureFlags::READ_AS_INTEGER)
+            || !flags.contains(TextureFlags::READ_AS_INTEGER) && !matches!(scalar, Scalar::U32 | Scalar::I32)
         {
             Self::Float
         } else if scalar.is_signed_integer() {
@@ -39,18 +39,25 @@ impl Fetch {
     }
 }
 
-impl Check for CUDA_TEXTURE_DESC {
-    fn check(&self, _: &Limits) -> Result<(), Violation> {
+check_by_rules!(CUDA_TEXTURE_DESC);
+
+impl Rules for CUDA_TEXTURE_DESC {
+    fn apply(&self, _: &Limits, found: &mut Found) -> Result<(), Violation> {
         let [x, others @ ..] = self.addressMode;
-        known("address mode", x.0, x.constant())?;
+        found.note(known("address mode", x.0, x.constant()))?;
         // The driver looks only at the modes of the axes that the resource has.
         if let Some(mode) = others.into_iter().find(|mode| mode.constant().is_none()) {
-            return Err(Rule::Undocumented.with("address mode", mode.0, 0_u32));
+            found.note(Err(Rule::Undocumented.with("address mode", mode.0, 0_u32)))?;
         }
-        known("filter mode", self.filterMode.0, self.filterMode.constant())?;
-        known("mipmap filter mode", self.mipmapFilterMode.0, self.mipmapFilterMode.constant())?;
-        known_flags("texture flags", self.flags.bits(), TextureFlags::all().bits(), UNNAMED_FLAGS)?;
-        reserved("the texture descriptor's tail", &self.reserved)?;
+        found.note(known("filter mode", self.filterMode.0, self.filterMode.constant()))?;
+        found.note(known("mipmap filter mode", self.mipmapFilterMode.0, self.mipmapFilterMode.constant()))?;
+        found.note(known_flags(
+            "texture flags",
+            self.flags.bits(),
+            TextureFlags::all().bits(),
+            UNNAMED_FLAGS,
+        ))?;
+        found.note(reserved("the texture descriptor's tail", &self.reserved))?;
         let (lower, upper) = (f64::from(self.minMipmapLevelClamp), f64::from(self.maxMipmapLevelClamp));
         if lower <= upper {
             Ok(())
@@ -65,39 +72,43 @@ pub(super) fn check_against(
     texture: &CUDA_TEXTURE_DESC,
     resource: &Resource,
     array: Option<&ArrayInfo>,
+    found: &mut Found,
 ) -> Result<(), Violation> {
     let shape = array.map(|array| array.shape);
     let modes = texture.addressMode.into_iter().zip(["x address mode", "y address mode", "z address mode"]);
     if !texture.flags.contains(TextureFlags::NORMALIZED_COORDINATES) {
         if matches!(resource, Resource::MipmappedArray(_)) {
-            return Err(Rule::MipmapNeedsNormalized.on("flags"));
+            found.note(Err(Rule::MipmapNeedsNormalized.on("flags")))?;
         }
-        for (mode, name) in modes.clone().take(addressed_axes(resource, shape)) {
-            if matches!(mode, CU_TR_ADDRESS_MODE_WRAP | CU_TR_ADDRESS_MODE_MIRROR) {
-                return Err(Rule::AddressModeNeedsNormalized.on(name));
-            }
+        let repeats = |(mode, _): &_| [CU_TR_ADDRESS_MODE_WRAP, CU_TR_ADDRESS_MODE_MIRROR].contains(mode);
+        if let Some((_, name)) = modes.clone().take(addressed_axes(resource, shape)).find(repeats) {
+            found.note(Err(Rule::AddressModeNeedsNormalized.on(name)))?;
         }
     }
     if matches!(shape, Some(Shape::D1(_) | Shape::Layered1D(..)))
         && texture.filterMode == CU_TR_FILTER_MODE_LINEAR
         && texture.addressMode[1] == CU_TR_ADDRESS_MODE_BORDER
     {
-        return Err(Rule::BorderOnMissingAxis.on("y address mode"));
+        found.note(Err(Rule::BorderOnMissingAxis.on("y address mode")))?;
     }
     if let Some(ArrayInfo { levels: Some(levels @ 2..), .. }) = array
         && texture.maxMipmapLevelClamp == 0.0
     {
-        return Err(Rule::MipmapClampZero.with("maxMipmapLevelClamp", 0_u32, levels.saturating_sub(1)));
+        found.note(Err(Rule::MipmapClampZero.with(
+            "maxMipmapLevelClamp",
+            0_u32,
+            levels.saturating_sub(1),
+        )))?;
     }
     let may_be_cubemap = resource.format().is_none() && shape.is_none_or(Shape::is_cubemap);
     if texture.flags.contains(TextureFlags::SEAMLESS_CUBEMAP) && !may_be_cubemap {
-        return Err(Rule::SeamlessNeedsCubemap.on("SEAMLESS_CUBEMAP"));
+        found.note(Err(Rule::SeamlessNeedsCubemap.on("SEAMLESS_CUBEMAP")))?;
     }
     if let Some(array) = array {
         array.element_bytes()?;
         if array.plane_of.is_some_and(|whole| whole.code() == CU_AD_FORMAT_NV12) {
             for (mode, name) in modes.take(2) {
-                Rule::Nv12AddressMode.equal(name, mode.0, CU_TR_ADDRESS_MODE_CLAMP.0)?;
+                found.note(Rule::Nv12AddressMode.equal(name, mode.0, CU_TR_ADDRESS_MODE_CLAMP.0))?;
             }
         }
     }
@@ -108,12 +119,8 @@ pub(super) fn check_against(
 }
 
 fn check_format(format: Format, flags: TextureFlags) -> Result<(), Violation> {
-    let is_wide_integer = matches!(format.scalar(), Scalar::U32 | Scalar::I32);
     let broken = match format.encoding() {
         Encoding::PackedVideo => Rule::PackedVideoTexture,
-        Encoding::Plain if is_wide_integer && !flags.contains(TextureFlags::READ_AS_INTEGER) => {
-            Rule::IntegerNotNormalizable
-        }
         _ if format.is_srgb() && !flags.contains(TextureFlags::SRGB) => Rule::SrgbFlag,
         _ => return Ok(()),
     };

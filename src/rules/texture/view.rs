@@ -3,7 +3,7 @@
 use crate::format::{Encoding, Format};
 use crate::geometry::{Shape, no_overflow};
 use crate::raw::{CU_RES_VIEW_FORMAT_NONE, CUDA_RESOURCE_VIEW_DESC};
-use crate::rules::{ArrayInfo, Check, Limits, reserved};
+use crate::rules::{ArrayInfo, Found, Limits, Rules, check_by_rules, reserved};
 use crate::violation::{Rule, Violation, fits_32_bits};
 
 fn format_of(view: &CUDA_RESOURCE_VIEW_DESC) -> Result<Format, Violation> {
@@ -13,14 +13,16 @@ fn format_of(view: &CUDA_RESOURCE_VIEW_DESC) -> Result<Format, Violation> {
     })
 }
 
-impl Check for CUDA_RESOURCE_VIEW_DESC {
-    fn check(&self, _: &Limits) -> Result<(), Violation> {
-        format_of(self)?;
-        fits_32_bits("view width", self.width)?;
-        fits_32_bits("view height", self.height)?;
-        fits_32_bits("view depth", self.depth)?;
-        Rule::ViewRange.at_most("first level", self.firstMipmapLevel, self.lastMipmapLevel)?;
-        Rule::ViewRange.at_most("first layer", self.firstLayer, self.lastLayer)?;
+check_by_rules!(CUDA_RESOURCE_VIEW_DESC);
+
+impl Rules for CUDA_RESOURCE_VIEW_DESC {
+    fn apply(&self, _: &Limits, found: &mut Found) -> Result<(), Violation> {
+        found.keep(format_of(self))?;
+        found.note(fits_32_bits("view width", self.width))?;
+        found.note(fits_32_bits("view height", self.height))?;
+        found.note(fits_32_bits("view depth", self.depth))?;
+        found.note(Rule::ViewRange.at_most("first level", self.firstMipmapLevel, self.lastMipmapLevel))?;
+        found.note(Rule::ViewRange.at_most("first layer", self.firstLayer, self.lastLayer))?;
         reserved("the view descriptor's tail", &self.reserved)
     }
 }
@@ -62,17 +64,18 @@ impl ArrayInfo {
 pub(super) fn seen_through(
     view: &CUDA_RESOURCE_VIEW_DESC,
     array: &ArrayInfo,
+    found: &mut Found,
 ) -> Result<ArrayInfo, Violation> {
     let format = format_of(view)?;
     let whole = array.whole_view(Some(format))?;
-    Rule::ViewExtent.equal("width", view.width, whole.width)?;
-    Rule::ViewExtent.equal("height", view.height, whole.height)?;
-    Rule::ViewExtent.equal("depth", view.depth, whole.depth)?;
+    found.note(Rule::ViewExtent.equal("width", view.width, whole.width))?;
+    found.note(Rule::ViewExtent.equal("height", view.height, whole.height))?;
+    found.note(Rule::ViewExtent.equal("depth", view.depth, whole.depth))?;
     let past_layers = if array.shape.is_layered() { Rule::ViewPastArray } else { Rule::ViewRange };
-    past_layers.at_most("last layer", view.lastLayer, whole.lastLayer)?;
-    Rule::ViewPastArray.at_most("last level", view.lastMipmapLevel, whole.lastMipmapLevel)?;
+    found.note(past_layers.at_most("last layer", view.lastLayer, whole.lastLayer))?;
+    found.note(Rule::ViewPastArray.at_most("last level", view.lastMipmapLevel, whole.lastMipmapLevel))?;
     if array.shape.is_cubemap() {
-        Rule::ViewFirstCube.equal("first layer", view.firstLayer, 0_u32)?;
+        found.note(Rule::ViewFirstCube.equal("first layer", view.firstLayer, 0_u32))?;
     }
     let levels =
         array.levels.map(|_| view.lastMipmapLevel.saturating_sub(view.firstMipmapLevel).saturating_add(1));

@@ -3,10 +3,11 @@
 use std::ffi::c_void;
 
 use super::handle::Context;
+use crate::driver::{Driver, DriverError};
 use crate::raw::*;
 use crate::runtime::error::Error;
 use crate::runtime::out;
-use crate::violation::Rule;
+use crate::violation::{Rule, Violation};
 
 impl Context {
     /// An attribute of at most 64 bits; `None` if the driver does not know the address.
@@ -29,45 +30,81 @@ impl Context {
     /// Whether a host address is neither page-locked nor managed, so that the device never touches it.
     /// The context is current.
     pub(crate) fn is_pageable(&self, address: CUdeviceptr) -> Result<bool, Error> {
-        let (mut attribute, mut memory_type) = (CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CUmemorytype(0));
-        let mut output = (&raw mut memory_type).cast::<c_void>();
-        // The call for one attribute would fail here, and the user's sanitizer or driver log would report that.
-        // SAFETY: the call looks the address up without touching it, and writes the type.
-        unsafe { self.driver().cuPointerGetAttributes(1, &mut attribute, &mut output, address)? };
-        Ok(memory_type == CUmemorytype(0))
+        Ok(attributes(self.driver(), address, [CU_POINTER_ATTRIBUTE_MEMORY_TYPE])? == [0])
     }
 
-    /// Refuses a range that runs past its allocation, and tells whether the driver knows that allocation.
+    /// The memory from `first` on, if the driver knows it. It looks no further than `span` bytes.
+    pub(crate) fn memory_at(&self, first: CUdeviceptr, span: usize) -> Result<Option<KnownMemory>, Error> {
+        self.call(|driver| {
+            let [memory_type, is_managed, start, size] = attributes(
+                driver,
+                first,
+                [
+                    CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                    CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                    CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                    CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+                ],
+            )?;
+            if start == 0 {
+                return Ok(None);
+            }
+            // That range may be only reserved, with memory mapped into it piece by piece.
+            let (mut end, reserved_end) = (first.0, start.saturating_add(size));
+            while end < first.0.saturating_add(span as u64).min(reserved_end) {
+                let Some(next) = mapping_end(driver, CUdeviceptr(end))?.filter(|&next| next > end) else {
+                    break;
+                };
+                end = next;
+            }
+            Ok(Some(KnownMemory {
+                bytes: end.min(reserved_end).saturating_sub(first.0),
+                is_device_only: memory_type == CU_MEMORYTYPE_DEVICE.0.into() && is_managed == 0,
+            }))
+        })
+    }
+
+    /// Refuses a range that runs past an allocation that the driver knows.
     pub(crate) fn check_known_range(
         &self,
         field: &'static str,
         first: CUdeviceptr,
         span: usize,
-    ) -> Result<bool, Error> {
-        let Some(start) = self.pointer_attribute(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, first)? else {
-            return Ok(false);
-        };
-        let size = self.pointer_attribute(CU_POINTER_ATTRIBUTE_RANGE_SIZE, first)?.unwrap_or(0);
-        let reserved_end = start.saturating_add(size);
-        // That range may be only reserved, with memory mapped into it piece by piece.
-        let (mut end, wanted_end) = (first.0, first.0.saturating_add(span as u64).min(reserved_end));
-        while end < wanted_end {
-            let Some(next) = self.mapping_end(CUdeviceptr(end))?.filter(|&next| next > end) else { break };
-            end = next;
-        }
-        Rule::PastAllocation.at_most(field, span, end.min(reserved_end).saturating_sub(first.0))?;
-        Ok(true)
+    ) -> Result<(), Error> {
+        Ok(self.memory_at(first, span)?.map_or(Ok(()), |memory| memory.check_holds(field, span))?)
     }
+}
 
-    fn mapping_end(&self, address: CUdeviceptr) -> Result<Option<u64>, Error> {
-        let mut bytes = 0;
-        let base = self.call(|driver| {
-            // SAFETY: the call looks the address up without touching it, and writes the two values.
-            out(|base| unsafe { driver.cuMemGetAddressRange(base, &mut bytes, address) })
-        });
-        match base {
-            Err(error) if error.code() == Some(CUDA_ERROR_NOT_FOUND) => Ok(None),
-            base => Ok(Some(base?.0.saturating_add(bytes as u64))),
-        }
+pub(crate) struct KnownMemory {
+    bytes: u64,
+    pub is_device_only: bool,
+}
+
+impl KnownMemory {
+    pub fn check_holds(&self, field: &'static str, span: usize) -> Result<(), Violation> {
+        Rule::PastAllocation.at_most(field, span, self.bytes)
+    }
+}
+
+/// Each is 0 for an unknown address. The call for one attribute would fail there, and the user's sanitizer or driver
+/// log would report that.
+fn attributes<const N: usize>(
+    driver: &Driver,
+    address: CUdeviceptr,
+    mut which: [CUpointer_attribute; N],
+) -> Result<[u64; N], DriverError> {
+    let mut values = [0_u64; N];
+    let mut outputs = values.each_mut().map(|value| std::ptr::from_mut(value).cast::<c_void>());
+    // SAFETY: the call looks the address up without touching it, and writes at most 8 bytes for each attribute.
+    unsafe { driver.cuPointerGetAttributes(N as u32, which.as_mut_ptr(), outputs.as_mut_ptr(), address)? };
+    Ok(values)
+}
+
+fn mapping_end(driver: &Driver, address: CUdeviceptr) -> Result<Option<u64>, DriverError> {
+    let mut bytes = 0;
+    // SAFETY: the call looks the address up without touching it, and writes the two values.
+    match out(|base| unsafe { driver.cuMemGetAddressRange(base, &mut bytes, address) }) {
+        Err(error) if error.code() == Some(CUDA_ERROR_NOT_FOUND) => Ok(None),
+        base => Ok(Some(base?.0.saturating_add(bytes as u64))),
     }
 }

@@ -1,25 +1,23 @@
 //! Why the driver refuses a hand-filled block, or would get it wrong.
 
 mod independent;
+mod inquiry;
 
-use independent::check_independent;
+use inquiry::Inquiry;
 
 use crate::raw::*;
-use crate::rules::{
-    AnyMap, ArrayInfo, Check, End, Place, Resource, check_batch_member, check_copy, check_surface,
-    check_texture,
-};
+use crate::rules::Found;
 use crate::runtime::context::Context;
 use crate::runtime::error::Error;
 use crate::sealed::Sealed;
-use crate::violation::{Rule, Side, Violation};
+use crate::violation::{Rule, Violation};
 
 /// A hand-filled block that [`Context::explain`] can look into.
 pub trait Explain: Sealed {
     /// # Safety
     /// As for [`Context::explain`].
     #[doc(hidden)]
-    unsafe fn explain_in(&self, context: &Context) -> Result<(), Error>;
+    unsafe fn explain_in(&self, inquiry: &mut Inquiry) -> Result<(), Error>;
 }
 
 impl Context {
@@ -43,7 +41,7 @@ impl Context {
     /// Each array handle that the block selects is null or alive, since the driver dereferences it.
     pub unsafe fn explain(&self, block: &(impl Explain + ?Sized)) -> Result<(), Error> {
         // SAFETY: the caller's promise.
-        unsafe { block.explain_in(self) }
+        unsafe { block.explain_in(&mut self.until_first()) }
     }
 
     /// [`explain`](Self::explain) for the descriptors of one `cuTexObjectCreate` call.
@@ -57,8 +55,7 @@ impl Context {
         view: Option<&CUDA_RESOURCE_VIEW_DESC>,
     ) -> Result<(), Error> {
         // SAFETY: the caller's promise.
-        let array = unsafe { self.explain_resource(resource)? };
-        Ok(check_texture(resource, texture, view, array.as_ref(), self.limits())?)
+        unsafe { self.until_first().texture(resource, texture, view) }
     }
 
     /// [`explain`](Self::explain) for the descriptor of one `cuSurfObjectCreate` call.
@@ -66,10 +63,8 @@ impl Context {
     /// # Safety
     /// As for [`explain`](Self::explain).
     pub unsafe fn explain_surface(&self, resource: &CUDA_RESOURCE_DESC) -> Result<(), Error> {
-        check_surface(resource, None, self.limits())?;
         // SAFETY: the caller's promise.
-        let array = unsafe { self.explain_resource(resource)? };
-        Ok(check_surface(resource, array.as_ref(), self.limits())?)
+        unsafe { self.until_first().surface(resource) }
     }
 
     /// [`explain`](Self::explain) for one `cuMemcpy3DBatchAsync` call, whose members may not depend on
@@ -82,16 +77,8 @@ impl Context {
         members: &[CUDA_MEMCPY3D_BATCH_OP],
         stream: CUstream,
     ) -> Result<(), Error> {
-        Rule::ZeroSize.at_least("member count", members.len(), 1_u32)?;
-        if stream <= CU_STREAM_LEGACY {
-            return Err(Rule::BatchNullStream.on("legacy default stream").into());
-        }
         // SAFETY: the caller's promise.
-        let places = members
-            .iter()
-            .map(|member| unsafe { self.explain_member(member) })
-            .collect::<Result<Vec<_>, _>>()?;
-        Ok(check_independent(&places)?)
+        unsafe { self.until_first().batch(members, stream) }
     }
 
     /// [`explain`](Self::explain) for the arguments of `cuMemAllocPitch`.
@@ -108,118 +95,100 @@ impl Context {
         Ok(Rule::ZeroSize.at_least("height", height, 1_u32)?)
     }
 
-    unsafe fn explain_resource(&self, raw: &CUDA_RESOURCE_DESC) -> Result<Option<ArrayInfo>, Error> {
-        raw.check(self.limits())?;
-        // SAFETY: the caller vouches for the handles.
-        unsafe {
-            match Resource::try_from(raw)? {
-                Resource::Array(array) => self.array_info(array).map(Some),
-                Resource::MipmappedArray(mipmap) => self.mipmap_info(mipmap).map(Some),
-                linear => linear
-                    .range()?
-                    .map_or(Ok(()), |(first, span)| self.check_device_range("texture", first, span))
-                    .map(|()| None),
+    /// Every rule that a hand-filled block breaks, where [`explain`](Self::explain) names the first. That includes
+    /// [warnings](Rule::severity) that `explain` lets pass.
+    ///
+    /// # Errors
+    /// Only if the driver fails to answer a question.
+    ///
+    /// # Safety
+    /// As for [`explain`](Self::explain).
+    pub unsafe fn findings(&self, block: &(impl Explain + ?Sized)) -> Result<Vec<Violation>, Error> {
+        // SAFETY: the caller's promise.
+        self.all(|inquiry| unsafe { block.explain_in(inquiry) })
+    }
+
+    /// [`findings`](Self::findings) for the descriptors of one `cuTexObjectCreate` call.
+    ///
+    /// # Safety
+    /// As for [`explain`](Self::explain).
+    pub unsafe fn texture_findings(
+        &self,
+        resource: &CUDA_RESOURCE_DESC,
+        texture: &CUDA_TEXTURE_DESC,
+        view: Option<&CUDA_RESOURCE_VIEW_DESC>,
+    ) -> Result<Vec<Violation>, Error> {
+        // SAFETY: the caller's promise.
+        self.all(|inquiry| unsafe { inquiry.texture(resource, texture, view) })
+    }
+
+    /// [`findings`](Self::findings) for the descriptor of one `cuSurfObjectCreate` call.
+    ///
+    /// # Safety
+    /// As for [`explain`](Self::explain).
+    pub unsafe fn surface_findings(&self, resource: &CUDA_RESOURCE_DESC) -> Result<Vec<Violation>, Error> {
+        // SAFETY: the caller's promise.
+        self.all(|inquiry| unsafe { inquiry.surface(resource) })
+    }
+
+    /// [`findings`](Self::findings) for one `cuMemcpy3DBatchAsync` call. Of the members that break a rule in one
+    /// field, only the first is named.
+    ///
+    /// # Safety
+    /// As for [`explain`](Self::explain).
+    pub unsafe fn batch_findings(
+        &self,
+        members: &[CUDA_MEMCPY3D_BATCH_OP],
+        stream: CUstream,
+    ) -> Result<Vec<Violation>, Error> {
+        // SAFETY: the caller's promise.
+        self.all(|inquiry| unsafe { inquiry.batch(members, stream) })
+    }
+
+    fn until_first(&self) -> Inquiry<'_> {
+        Inquiry { context: self, found: Found::First }
+    }
+
+    fn all(&self, inquire: impl FnOnce(&mut Inquiry) -> Result<(), Error>) -> Result<Vec<Violation>, Error> {
+        let mut all = Vec::<Violation>::new();
+        let mut add = |new: Violation| {
+            if !all.iter().any(|old| (old.rule, old.side, old.field) == (new.rule, new.side, new.field)) {
+                all.push(new);
             }
-        }
-    }
-
-    /// What the arrays among a copy's ends are.
-    unsafe fn arrays(&self, places: [Place; 2]) -> Result<[Option<ArrayInfo>; 2], Error> {
-        let [source, destination] = places.map(|place| match place {
-            // SAFETY: the caller vouches for the handles.
-            Place::Array { array, .. } => unsafe { self.array_info(array) }.map(Some),
-            Place::Linear { .. } => Ok(None),
-        });
-        Ok([source?, destination?])
-    }
-
-    unsafe fn explain_member(&self, member: &CUDA_MEMCPY3D_BATCH_OP) -> Result<[Place; 2], Error> {
-        member.check(self.limits())?;
-        // SAFETY: the caller vouches for the handles.
-        let arrays = unsafe { self.arrays(member.places(1)?)? };
-        check_batch_member(member, arrays.each_ref().map(Option::as_ref), self.limits())?;
-        let element_bytes = arrays.iter().flatten().next().map_or(Ok(1), ArrayInfo::element_bytes)?;
-        let [source, destination] = member.places(element_bytes)?;
-        self.explain_place(Side::Source, CU_MEMORYTYPE_UNIFIED, source)?;
-        self.explain_place(Side::Destination, CU_MEMORYTYPE_UNIFIED, destination)?;
-        Ok([source, destination])
-    }
-
-    unsafe fn explain_copy(&self, copy: &CUDA_MEMCPY3D) -> Result<(), Error> {
-        let (extent, [source, destination]) = (copy.extent_bytes(), End::both(copy));
-        if extent.is_empty() {
-            return Ok(());
-        }
-        let places = [source.place(extent)?, destination.place(extent)?];
-        // SAFETY: the caller vouches for the handles.
-        let arrays = unsafe { self.arrays(places)? };
-        check_copy(copy, arrays.each_ref().map(Option::as_ref), self.limits())?;
-        self.explain_place(source.side, source.memory_type, places[0])?;
-        self.explain_place(destination.side, destination.memory_type, places[1])
-    }
-
-    /// Holds a linear end against what the driver knows of its address.
-    fn explain_place(&self, side: Side, tag: CUmemorytype, place: Place) -> Result<(), Error> {
-        let Place::Linear { address, layout } = place else { return Ok(()) };
-        let (first, span) = (CUdeviceptr(address as u64), layout.span_bytes());
-        let checked = match tag {
-            CU_MEMORYTYPE_DEVICE => self.check_device_range("box", first, span),
-            CU_MEMORYTYPE_HOST if self.is_device_only(first)? => {
-                Err(Rule::NotHostMemory.with("pointer", first.0, 0_u32).into())
-            }
-            _ => self.check_known_range("box", first, span).map(drop),
         };
-        checked.map_err(|error| match error {
-            Error::Refused(violation) => Violation::at(side)(violation).into(),
-            other => other,
-        })
-    }
-
-    fn check_device_range(&self, field: &'static str, first: CUdeviceptr, span: usize) -> Result<(), Error> {
-        if self.check_known_range(field, first, span)? {
-            Ok(())
-        } else {
-            Err(Rule::NotDeviceMemory.with("address", first.0, 0_u32).into())
+        match inquire(&mut Inquiry { context: self, found: Found::All(&mut add) }) {
+            Err(Error::Refused(last)) => add(last),
+            other => other?,
         }
-    }
-
-    fn is_device_only(&self, address: CUdeviceptr) -> Result<bool, Error> {
-        Ok(self.pointer_attribute(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address)?
-            == Some(CU_MEMORYTYPE_DEVICE.0.into())
-            && self.pointer_attribute(CU_POINTER_ATTRIBUTE_IS_MANAGED, address)? == Some(0))
-    }
-
-    fn explain_tensor(&self, map: AnyMap) -> Result<(), Error> {
-        self.check_device_range("tensor", map.args.globalAddress, map.span_bytes()?)
+        Ok(all)
     }
 }
 
 macro_rules! explain {
-    ($($type:ty: |$context:ident, $block:ident| $ask_driver:expr;)*) => {$(
+    ($($type:ty: |$inquiry:ident, $block:ident| $inquire:expr;)*) => {$(
         impl Explain for $type {
             #[allow(unused_unsafe)]
-            unsafe fn explain_in(&self, $context: &Context) -> Result<(), Error> {
+            unsafe fn explain_in(&self, $inquiry: &mut Inquiry) -> Result<(), Error> {
                 let $block = self;
-                $block.check($context.limits())?;
                 // SAFETY: the caller vouches for the handles.
-                unsafe { $ask_driver }
+                unsafe { $inquire }
             }
         }
     )*};
 }
 
 explain! {
-    CUDA_MEMCPY2D: |context, block| context.explain_copy(&(*block).into());
-    CUDA_MEMCPY3D: |context, block| context.explain_copy(block);
-    CUDA_MEMCPY3D_PEER: |context, block| context.explain_copy(&(*block).into());
-    CUDA_MEMCPY3D_BATCH_OP: |context, block| context.explain_member(block).map(drop);
-    CUDA_MEMSET_NODE_PARAMS: |context, block| context.explain_place(Side::Destination, CU_MEMORYTYPE_DEVICE, block.place()?);
-    CUDA_RESOURCE_DESC: |context, block| context.explain_resource(block).map(drop);
-    TensorMapTiledArgs: |context, block| context.explain_tensor((*block).into());
-    TensorMapIm2colArgs: |context, block| context.explain_tensor((*block).into());
-    TensorMapIm2colWideArgs: |context, block| context.explain_tensor((*block).into());
-    CUDA_ARRAY_DESCRIPTOR: |context, block| Ok(());
-    CUDA_ARRAY3D_DESCRIPTOR: |context, block| Ok(());
+    CUDA_MEMCPY2D: |inquiry, block| inquiry.copy(&(*block).into());
+    CUDA_MEMCPY3D: |inquiry, block| inquiry.copy(block);
+    CUDA_MEMCPY3D_PEER: |inquiry, block| inquiry.copy(&(*block).into());
+    CUDA_MEMCPY3D_BATCH_OP: |inquiry, block| inquiry.member(block).map(drop);
+    CUDA_MEMSET_NODE_PARAMS: |inquiry, block| inquiry.fill(block);
+    CUDA_RESOURCE_DESC: |inquiry, block| inquiry.resource(block).map(drop);
+    TensorMapTiledArgs: |inquiry, block| inquiry.tensor((*block).into());
+    TensorMapIm2colArgs: |inquiry, block| inquiry.tensor((*block).into());
+    TensorMapIm2colWideArgs: |inquiry, block| inquiry.tensor((*block).into());
+    CUDA_ARRAY_DESCRIPTOR: |inquiry, block| inquiry.alone(block);
+    CUDA_ARRAY3D_DESCRIPTOR: |inquiry, block| inquiry.alone(block);
 }
 
 impl Sealed for CUDA_MEMSET_NODE_PARAMS {}

@@ -12,7 +12,7 @@ use crate::block::{
 };
 use crate::driver::{Driver, DriverError};
 use crate::raw::{CUtensorMap, HostPtr};
-use crate::rules::BoxLayout;
+use crate::rules::{BoxLayout, Check};
 use crate::runtime::context::{Context, Handle};
 use crate::runtime::error::Error;
 use crate::runtime::track::Footprint;
