@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::space::{Access, Linear};
 use super::{IntoView, Region, ViewBase};
-use crate::format::{Channel, Format};
+use crate::format::{Channel, Encoding, Format};
 use crate::geometry::{Extent, Pitched, mul_add, no_overflow};
 use crate::raw::{self, CUarray_format};
 use crate::violation::{Rule, Violation};
@@ -69,9 +69,19 @@ frames! {
 }
 
 impl<C: Channel, const PLANES: usize> Frame<C, PLANES> {
-    /// One pitch for every plane.
+    /// One pitch for every plane. If the chroma planes have half the luma's, use [`luma_pitch_bytes`](Self::luma_pitch_bytes).
     pub fn pitch_bytes(self, pitch: usize) -> Self {
         self.pitches_bytes([pitch; PLANES])
+    }
+
+    /// The luma's pitch, with each chroma plane's in proportion to its rows, as decoders and NVENC have it.
+    ///
+    /// For planar 4:2:0 that is half, rounded up to whole samples. For the other formats it is the same.
+    pub fn luma_pitch_bytes(self, pitch: usize) -> Self {
+        let is_half = PLANES == 3 && self.chroma_step().0 == 2;
+        let samples = pitch.div_ceil(2).div_ceil(size_of::<C>());
+        let chroma = if is_half { samples.saturating_mul(size_of::<C>()) } else { pitch };
+        self.pitches_bytes(core::array::from_fn(|plane| if plane == 0 { pitch } else { chroma }))
     }
 
     /// A pitch for each plane.
@@ -84,11 +94,51 @@ impl<C: Channel, const PLANES: usize> Frame<C, PLANES> {
         Self { offsets: Some(offsets), ..self }
     }
 
+    /// A part of the picture, on every plane of the same buffer. Give the pitches and offsets first.
+    ///
+    /// ```
+    /// use cuda_params::Frame;
+    ///
+    /// let surface = vec![0_u8; 1 << 20];
+    /// let face = Frame::yuv420((640, 360)).luma_pitch_bytes(768).crop((100, 50), (64, 48))?;
+    /// let [y, u, _] = face.planes(&surface[..])?;
+    /// assert_eq!((y.extent(), u.extent()), ((64, 48).into(), (32, 24).into()));
+    /// # Ok::<(), cuda_params::Violation>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Rule::OutOfBounds`] if it leaves the picture, and [`Rule::WithinChroma`] if it starts within a chroma sample.
+    pub fn crop(self, (x, y): (usize, usize), size: (usize, usize)) -> Result<Self, Violation> {
+        let (format, picture, (across, down)) =
+            (Format::named(self.format)?, size.into(), self.chroma_step());
+        self.picture.check_contains((x, y).into(), picture)?;
+        Rule::WithinChroma.multiple_of("x", x, across)?;
+        Rule::WithinChroma.multiple_of("y", y, down)?;
+        let (mut pitches, mut offsets) = ([0; PLANES], [0; PLANES]);
+        for (index, (start, layout)) in self.layouts()?.into_iter().enumerate() {
+            // What lies before the origin scales like any picture.
+            let ((_, before), (_, extent)) =
+                (format.plane(index, (x, y).into())?, format.plane(index, picture)?);
+            let (offset, _) = layout.crop((before.width, before.height), extent)?;
+            pitches[index] = layout.pitch_bytes();
+            offsets[index] = no_overflow("plane offset", start.checked_add(offset))?;
+        }
+        Ok(Self { picture, pitches: Some(pitches), offsets: Some(offsets), ..self })
+    }
+
     /// The bytes that a buffer needs to hold the frame.
     pub fn span_bytes(&self) -> Result<usize, Violation> {
         self.layouts()?.into_iter().try_fold(0, |span: usize, (offset, layout)| {
             Ok(span.max(no_overflow("span", offset.checked_add(layout.span_bytes()))?))
         })
+    }
+
+    /// The pixels that share one chroma sample, across and down.
+    fn chroma_step(&self) -> (usize, usize) {
+        match Format::named(self.format).map(Format::encoding) {
+            Ok(Encoding::Planar { chroma_step: (across, down), .. }) => (across.into(), down.into()),
+            _ => (1, 1),
+        }
     }
 
     fn layouts(&self) -> Result<[(usize, Pitched); PLANES], Violation> {

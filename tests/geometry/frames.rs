@@ -66,3 +66,45 @@ fn planes_are_accepted_if_they_fit_and_share_no_byte() {
         }
     }
 }
+
+#[test]
+fn chroma_pitches_follow_the_lumas() {
+    let i420 = Frame::yuv420((100, 60));
+    assert_eq!(
+        [i420.luma_pitch_bytes(128), i420.pitch_bytes(128)].map(|frame| frame.span_bytes()),
+        [Ok(11_506), Ok(15_282)]
+    );
+    assert_eq!(i420.luma_pitch_bytes(101), i420.pitches_bytes([101, 51, 51]));
+    let (deep, nv12, full) = (Frame::yuv420_16((5, 2)), Frame::nv12((100, 60)), Frame::yuv444((100, 60)));
+    assert_eq!(deep.luma_pitch_bytes(10), deep.pitches_bytes([10, 6, 6]));
+    assert_eq!(nv12.luma_pitch_bytes(128), nv12.pitch_bytes(128));
+    assert_eq!(full.luma_pitch_bytes(128), full.pitch_bytes(128));
+}
+
+#[test]
+fn a_crop_holds_the_samples_of_its_pixels_on_every_plane() {
+    let buffer = view_at::<u8>(START, Pitched::packed(1, 256).unwrap());
+    let frame = Frame::yuv420((5, 5)).luma_pitch_bytes(8);
+    let whole = frame.planes(buffer).unwrap();
+    for (Origin { x, y, .. }, size) in
+        positions((6, 6)).flat_map(|origin| positions((6, 6)).map(move |size| (origin, size)))
+    {
+        let (width, height) = (size.x + 1, size.y + 1);
+        let crop = frame.crop((x, y), (width, height));
+        if x + width > 5 || y + height > 5 {
+            assert_eq!(crop.unwrap_err().rule, Rule::OutOfBounds);
+        } else if x % 2 == 1 || y % 2 == 1 {
+            assert_eq!(crop.unwrap_err().rule, Rule::WithinChroma);
+        } else {
+            for ((part, plane), step) in
+                crop.unwrap().planes(buffer).unwrap().into_iter().zip(whole).zip([1, 2, 2])
+            {
+                let expected =
+                    plane.crop((x / step, y / step), (width.div_ceil(step), height.div_ceil(step))).unwrap();
+                assert_eq!(bytes_of(part), bytes_of(expected));
+            }
+        }
+    }
+    // Its chroma has every row.
+    assert!(Frame::nv16((4, 4)).crop((2, 1), (2, 2)).is_ok());
+}
