@@ -1,0 +1,67 @@
+//! Builds the two shared libraries that the command carries, since `cargo install` installs only programs.
+//!
+//! One is this package's own library, which stands in for the driver. The other is `src/host_library.rs`.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+include!("src/names.rs");
+
+/// Set while cargo builds the stand-in, which runs this script again.
+const IS_INNER: &str = "CUDA_PARAMS_WATCH_INNER_BUILD";
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|error| panic!("{name}: {error}"))
+}
+
+fn run(command: &mut Command) {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+}
+
+fn main() {
+    for path in ["src", "../src", "Cargo.toml"] {
+        println!("cargo::rerun-if-changed={path}");
+    }
+    if env::var_os(IS_INNER).is_some() || variable("CARGO_CFG_TARGET_OS") != "linux" {
+        return;
+    }
+    let (out, target, profile) =
+        (PathBuf::from(variable("OUT_DIR")), variable("TARGET"), variable("PROFILE"));
+    let (host, symbols) = (out.join(WATCHED), out.join("symbols.rs"));
+    std::fs::write(&symbols, format!("symbols! {{ {} }}", include_str!("src/symbols.txt")))
+        .expect("OUT_DIR is writable");
+    run(Command::new(variable("RUSTC"))
+        .args(["src/host_library.rs", "--crate-type=cdylib", "--edition=2024", "--target", &target])
+        .args([
+            "-Copt-level=1",
+            "-Cpanic=abort",
+            "-Cstrip=symbols",
+            &format!("-Clink-arg=-Wl,-soname,{WATCHED}"),
+            "-o",
+        ])
+        .args([&host])
+        .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))
+        .env("SYMBOLS", symbols));
+
+    // The stand-in depends on the driver under another name, so the symbols that it lacks are found there. It binds its
+    // own functions to itself, and is never unloaded.
+    let options = format!("-Wl,-soname,{DRIVER},-Bsymbolic,-z,nodelete,-rpath,$ORIGIN,--no-as-needed");
+    run(Command::new(variable("CARGO"))
+        .args(["rustc", "--lib", "--crate-type=cdylib", "--target", &target])
+        .args((profile == "release").then_some("--release"))
+        .args(["--target-dir".as_ref(), out.as_os_str()])
+        .args([
+            "--",
+            "-Cstrip=symbols",
+            &format!("-Clink-arg={options}"),
+            &format!("-Clink-arg={}", host.display()),
+        ])
+        .env(IS_INNER, "1")
+        .env_remove("CARGO_BUILD_BUILD_DIR")
+        .env_remove("RUSTC_WORKSPACE_WRAPPER"));
+    let stand_in = out.join(target).join(profile).join("libcuda_params_watch.so");
+    println!("cargo::rustc-env=STAND_IN={}", stand_in.display());
+    println!("cargo::rustc-env=HOST_LIBRARY={}", host.display());
+}
