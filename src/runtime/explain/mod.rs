@@ -21,7 +21,7 @@ pub trait Explain: Sealed {
 }
 
 impl Context {
-    /// Names the first rule that a hand-filled block breaks. It applies [`Check`] with this device's limits,
+    /// Names the first rule that a hand-filled block breaks. It applies [`Check`](crate::Check) with this device's limits,
     /// then asks the driver about the block's arrays and address ranges. It copies nothing.
     ///
     /// The size of pageable host memory is unknown to the driver too: only a view can check that.
