@@ -12,24 +12,37 @@ def cupy_textures_and_copies():
         out[blockIdx.x * 128 + threadIdx.x] = tex2D<float>(t, threadIdx.x, blockIdx.x);
     }"""
     fetch = cupy.RawKernel(source, "fetch")
-    channels = texture.ChannelFormatDescriptor(32, 0, 0, 0, runtime.cudaChannelFormatKindFloat)
+    channels = texture.ChannelFormatDescriptor(
+        32, 0, 0, 0, runtime.cudaChannelFormatKindFloat
+    )
     sampler = texture.TextureDescriptor((runtime.cudaAddressModeClamp,) * 2)
     picture = cupy.arange(16 * 128, dtype="f").reshape(16, 128)
     array = texture.CUDAarray(channels, 128, 16)
     array.copy_from(picture)
-    pitched = {"arr": picture, "chDesc": channels, "width": 128, "height": 16, "pitchInBytes": 512}
+    pitched = {
+        "arr": picture,
+        "chDesc": channels,
+        "width": 128,
+        "height": 16,
+        "pitchInBytes": 512,
+    }
     for resource in [
         texture.ResourceDescriptor(runtime.cudaResourceTypeArray, cuArr=array),
         texture.ResourceDescriptor(runtime.cudaResourceTypePitch2D, **pitched),
     ]:
-        out, sampled = cupy.zeros_like(picture), texture.TextureObject(resource, sampler)
+        out, sampled = (
+            cupy.zeros_like(picture),
+            texture.TextureObject(resource, sampler),
+        )
         fetch((16,), (128,), (out, sampled))
         assert (out == picture).all()
     volume, back = texture.CUDAarray(channels, 32, 8, 8), numpy.zeros((8, 8, 32), "f")
     volume.copy_from(picture.reshape(8, 8, 32))
     volume.copy_to(back)
     assert (back.ravel() == picture.get().ravel()).all()
-    runtime.memcpy2D(out.data.ptr, 512, picture.data.ptr + 64, 512, 128, 16, runtime.memcpyDefault)
+    runtime.memcpy2D(
+        out.data.ptr, 512, picture.data.ptr + 64, 512, 128, 16, runtime.memcpyDefault
+    )
     return out.sum(), back.sum()
 
 
@@ -46,7 +59,9 @@ def triton_tensor_maps():
 
     source = torch.arange(100 * 72, device="cuda", dtype=torch.float32).reshape(100, 72)
     out = torch.zeros_like(source)
-    double[(4, 3)](*(TensorDescriptor.from_tensor(tensor, [32, 32]) for tensor in (source, out)))
+    double[(4, 3)](
+        *(TensorDescriptor.from_tensor(tensor, [32, 32]) for tensor in (source, out))
+    )
     assert torch.equal(out, source * 2)
     return out.sum().item()
 
@@ -57,10 +72,20 @@ def pytorch_training():
 
     torch.manual_seed(0)
     torch.backends.cudnn.deterministic = True
-    layers = [nn.Conv2d(3, 16, 3), nn.BatchNorm2d(16), nn.ReLU(), nn.Flatten(), nn.Linear(16 * 30 * 30, 10)]
+    layers = [
+        nn.Conv2d(3, 16, 3),
+        nn.BatchNorm2d(16),
+        nn.ReLU(),
+        nn.Flatten(),
+        nn.Linear(16 * 30 * 30, 10),
+    ]
     model = nn.Sequential(*layers).cuda()
     optimizer = torch.optim.SGD(model.parameters(), 0.001)
-    images, labels, losses = torch.randn(64, 3, 32, 32).cuda(), torch.randint(10, (64,)).cuda(), []
+    images, labels, losses = (
+        torch.randn(64, 3, 32, 32).cuda(),
+        torch.randint(10, (64,)).cuda(),
+        [],
+    )
     for _ in range(3):
         optimizer.zero_grad()
         loss = nn.functional.cross_entropy(model(images), labels)
