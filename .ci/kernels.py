@@ -27,6 +27,8 @@ STAMP = "// SHA-256 of the source: "
 
 def files(suffix: str) -> list[Path]:
     command = ["git", "ls-files", "-z", "-co", "--exclude-standard", f"*{suffix}"]
+    # The watcher's tests compile whole programs, which have no PTX file.
+    command.append(":!watch/tests")
     names = subprocess.check_output(command, cwd=ROOT, text=True).split("\0")
     return [ROOT / name for name in names if (ROOT / name).is_file()]
 
