@@ -67,3 +67,23 @@ fn a_negative_pitch_is_named() {
     let refusal = CUDA_MEMCPY3D { srcPitch: (-64_isize).cast_unsigned(), ..copy() }.check(H100).unwrap_err();
     assert!(refusal.to_string().contains("pitch is negative"), "{refusal}");
 }
+
+#[test]
+fn the_rules_after_a_zero_or_huge_tensor_number_still_apply() {
+    for (number, rule) in [(0, Rule::ZeroSize), (u32::MAX, Rule::TensorRange)] {
+        for interleave in [CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_INTERLEAVE_16B] {
+            let map = TensorMapTiledArgs {
+                tensorRank: 3,
+                globalDim: [16; 5],
+                globalStrides: [256; 4],
+                interleave,
+                ..Default::default()
+            };
+            for (side, step) in [(number, 1), (16, number), (number, number)] {
+                let rules =
+                    rules_of(&TensorMapTiledArgs { boxDim: [side; 5], elementStrides: [step; 5], ..map });
+                assert!(rules.starts_with(&[Rule::UncheckedNull, rule]), "{rules:?}");
+            }
+        }
+    }
+}

@@ -63,8 +63,8 @@ pub fn current_context() -> Option<Context> {
     static GETTERS: (Getter<CUcontext>, Getter<CUdevice>) =
         // SAFETY: these are their signatures.
         unsafe { (Function::named("cuCtxGetCurrent\0"), Function::named("cuCtxGetDevice\0")) };
-    // A destroyed context's handle may come back, which does no harm on the same device. None is ever dropped, since
-    // that would make it current.
+    // A destroyed context's handle may come back, which does no harm on the same device. None is evicted, since
+    // dropping one that is not current would make it so.
     static KNOWN: RwLock<Vec<(CUdevice, Context)>> = RwLock::new(Vec::new());
     // The first context loads the crate's function table. Meanwhile other threads check without one.
     static IS_LOADING: AtomicBool = AtomicBool::new(false);
