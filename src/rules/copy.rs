@@ -66,7 +66,7 @@ impl End {
     }
 
     /// A field that was never filled in is 0, which the driver takes as packed.
-    fn warn_of_zeros(&self, extent: Extent, found: &mut Found) {
+    fn warn_of_zeros(&self, extent: Extent, report: &mut dyn FnMut(Violation)) {
         let Extent { width, height, depth } = extent;
         for (rule, field, value, implied, matters) in [
             (
@@ -85,7 +85,7 @@ impl End {
             ),
         ] {
             if value == 0 && matters && self.memory_type != CU_MEMORYTYPE_ARRAY {
-                found.warn(Err(Violation::at(self.side)(rule.with(field, value, implied))));
+                report(Violation::at(self.side)(rule.with(field, value, implied)));
             }
         }
     }
@@ -182,13 +182,11 @@ impl Rules for CUDA_MEMCPY3D {
     fn apply(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
         let extent = self.extent_bytes();
         if extent.is_empty() {
-            let mut sides =
-                Axis::ALL.into_iter().filter(|_| extent.width > 0 || extent.height > 1 || extent.depth > 1);
-            found.warn(
-                sides.try_for_each(|axis| {
-                    Rule::EmptyCopy.at_least(axis.size_name(), extent.along(axis), 1_u32)
-                }),
-            );
+            if extent.width > 0 || extent.height > 1 || extent.depth > 1 {
+                let has_size =
+                    |axis: Axis| Rule::EmptyCopy.at_least(axis.size_name(), extent.along(axis), 1_u32);
+                found.warn(|report| Axis::ALL.into_iter().try_for_each(has_size).unwrap_or_else(report));
+            }
             return Ok(());
         }
         let ends = End::both(self);
@@ -198,7 +196,7 @@ impl Rules for CUDA_MEMCPY3D {
             found.note(source.check_apart(&destination))?;
             found.note(Place::check_array_pitch([source, destination], limits))?;
         }
-        ends.iter().for_each(|end| end.warn_of_zeros(extent, found));
+        found.warn(|report| ends.iter().for_each(|end| end.warn_of_zeros(extent, report)));
         found.note(Rule::UnusedNotZero.equal("srcLOD", self.srcLOD, 0_u32))?;
         found.note(Rule::UnusedNotZero.equal("dstLOD", self.dstLOD, 0_u32))?;
         found.note(Rule::UnusedNotZero.equal("reserved0", self.reserved0.0, 0_u32))?;

@@ -37,11 +37,11 @@ impl Found<'_> {
         self.note(last)
     }
 
-    /// Takes the verdict of a rule that refuses nothing.
+    /// Applies rules that refuse nothing, but only if someone listens.
     #[inline]
-    pub fn warn(&mut self, verdict: Result<(), Violation>) {
-        if let (Err(violation), Self::All(report)) = (verdict, self) {
-            report(violation);
+    pub fn warn(&mut self, rules: impl FnOnce(&mut dyn FnMut(Violation))) {
+        if let Self::All(report) = self {
+            rules(report);
         }
     }
 }
