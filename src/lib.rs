@@ -42,21 +42,23 @@ mod violation;
 
 pub use block::{
     AddressMode, ArrayBuilder, ArrayDesc, CopyBlock, CopyBuilder, Direction, Filter, Im2col, Im2colDesc,
-    Load, Memcpy, Memcpy2D, Memcpy3D, Memcpy3DBatchOp, Memcpy3DPeer, Memset, ResourceDesc, Sampler, Store,
-    Swizzle, TensorElement, TensorMapDesc, TextureDesc, Tiling,
+    ImageDesc, Load, Memcpy, Memcpy2D, Memcpy3D, Memcpy3DBatchOp, Memcpy3DPeer, MemoryImport, Memset,
+    ResourceDesc, Sampler, Store, Swizzle, TensorElement, TensorMapDesc, TextureDesc, Tiling,
 };
 /// Elements are its `Pod` types.
 pub use bytemuck;
 #[cfg(feature = "driver")]
 pub use runtime::{
     context::{Context, Device, MemoryInfo},
-    error::Error,
+    error::{Error, Rejected},
     explain::Explain,
-    kernel::{Carveout, Grid, Kernel, KernelArg, KernelArgs, Module},
+    graph::{Captured, Graph, GraphBuilder, NodeId, Recorder},
+    kernel::{Carveout, Grid, Indirect, Kernel, KernelArg, KernelArgs, Module},
     memory::{
-        AnyArray, Array, Buffer, DeviceBuffer, ManagedBuffer, PinnedBuffer, Surface, TensorMap, Texture, kind,
+        Allocation, AnyArray, Array, Buffer, DeviceBuffer, ExternalMemory, ManagedBuffer, PinnedBuffer,
+        Registered, Semaphore, Surface, TensorMap, Texture, kind,
     },
-    submit::{Batch, Event, Graph, GraphBuilder, Scope, Stream, WaitUntil},
+    submit::{Batch, Completion, Event, Scope, Stream, WaitUntil},
 };
 pub use view::{
     Frame, IntoTensor, IntoView, Strided, StridedBase, StridedMut, View, ViewBase, ViewMut, space,
@@ -64,11 +66,13 @@ pub use view::{
 /// The mirrors implement its traits.
 pub use zerocopy;
 
-pub use format::{Bf16, Channel, Encoding, F8E4M3, F8E5M2, F8E8M0, F16, Format, Scalar, Texel};
+pub use format::{
+    Bf16, Channel, Encoding, F8E4M3, F8E5M2, F8E8M0, F16, Format, GraphicsFormat, Scalar, Texel,
+};
 pub use geometry::{Axis, Extent, Origin, Pitched, Shape};
 pub use rules::{
-    ArrayInfo, BoxElement, BoxLayout, Check, Fetch, Limits, Resource, check_batch_member, check_copy,
-    check_surface, check_texture,
+    ArrayInfo, BoxElement, BoxLayout, Check, ExternalHandle, Fetch, Limits, Resource, SemaphoreValue,
+    check_batch_member, check_copy, check_surface, check_texture,
 };
 pub use violation::{Ground, Rule, Severity, Side, Violation};
 

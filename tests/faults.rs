@@ -4,12 +4,15 @@
 //! was, free nothing twice or early, and leak only after a failed wait or free.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use cuda_params::copier::Copier;
 use cuda_params::host::{self, Probe};
 use cuda_params::kind::{InGraph, Pinned};
 use cuda_params::raw::{self, CUcontext, EventFlags};
 use cuda_params::*;
+use pollster::block_on;
 
 const SIZE: (usize, usize) = (8, 4);
 const COUNT: usize = SIZE.0 * SIZE.1;
@@ -30,9 +33,12 @@ struct Scene {
     texture: Texture<'static>,
     surface: Surface,
     graph: Graph,
+    download: NodeId,
     owned: Buffer<u32, InGraph<Pinned>>,
     host: Vec<u32>,
     copier: Copier,
+    /// What an operation has made, and whose drop would wait.
+    kept: Vec<Arc<dyn std::any::Any>>,
 }
 
 fn mipmap() -> ArrayBuilder {
@@ -45,7 +51,7 @@ impl Scene {
         let (mut builder, packed, mipmap) =
             (ctx.graph(), ctx.buffer(SIZE)?, ctx.create_array(&mipmap().build()?)?);
         let mut owned = builder.own(ctx.pinned(SIZE)?);
-        builder.copy(&packed, &mut owned)?;
+        let download = builder.node(|node| node.copy(&packed, &mut owned))?;
         let mut s = Self {
             idle: ctx.stream()?,
             busy: ctx.stream()?,
@@ -58,11 +64,13 @@ impl Scene {
             texture: mipmap.texture(Sampler::new().view_levels(0..2))?,
             surface: mipmap.surface(0)?,
             graph: builder.build()?,
+            kept: Vec::new(),
             host: vec![7; COUNT],
             copier: Copier::builder(&ctx).threads(1).staging_bytes(64 << 10).build()?,
             ctx,
             packed,
             mipmap,
+            download,
             owned,
         };
         s.busy.fill(&mut s.packed, 7)?;
@@ -111,14 +119,14 @@ fn is_part_of(calls: &[&str], index: usize, is_meant: impl Fn(&str) -> bool) -> 
 
 /// Whether the call at `index` is part of a drop, which has no way to report a failure.
 fn is_in_drop(calls: &[&str], index: usize) -> bool {
-    is_part_of(calls, index, |call| call.contains("Destroy") || call.contains("Free"))
+    is_part_of(calls, index, |call| ["Destroy", "Free", "Unregister"].iter().any(|word| call.contains(word)))
         || calls[index.saturating_sub(1)..].iter().take(3).any(|&call| call == "cuCtxDestroy")
 }
 
 /// Whether the call at `index` is part of the copier's question what can reach its temporary buffer. With no
 /// answer, it takes a slower route.
 fn only_picks_a_route(calls: &[&str], index: usize) -> bool {
-    calls[..index].contains(&"cuMemAllocAsync")
+    calls[..index].iter().any(|call| call.starts_with("cuMemAlloc"))
         && is_part_of(calls, index, |call| call == "cuPointerGetAttribute")
 }
 
@@ -140,6 +148,14 @@ fn sweep(version: u32, operation: impl Fn(&mut Option<Scene>) -> Result<(), Erro
             operation(&mut scene).expect("a second try works");
         }
         let is_all_drops = scene.take().is_none();
+        // What a future or a capture held is let go on another thread.
+        let deadline = Instant::now()
+            + Duration::from_secs(
+                if failing.is_some_and(|index| is_all_drops || is_in_drop(&calls, index)) { 0 } else { 10 },
+            );
+        while whole.live_objects() > 0 && Instant::now() < deadline {
+            std::thread::yield_now();
+        }
         assert_eq!(whole.faults(), [""; 0]);
         (result, calls, whole.live_objects(), is_all_drops)
     };
@@ -217,6 +233,67 @@ fn graph(s: &mut Scene) -> Result<Graph, Error> {
     builder.fill(&mut s.pitched, 7)?;
     builder.copy(&s.pitched, &mut s.array)?;
     builder.build()
+}
+
+fn graph_with_a_temporary(s: &mut Scene) -> Result<(), Error> {
+    let mut builder = s.ctx.graph();
+    builder.node(|node| s.copier.record(node, &s.array, reversed(&mut s.packed)?))?;
+    builder.build()?.launch(&s.idle)
+}
+
+/// Only the calls of `add_to_capture` are watched, and the capture must end well whichever of them fails.
+#[test]
+fn add_to_a_capture() {
+    let run = |failing: Option<usize>| {
+        let (whole, mut s) = (Probe::start(), Scene::new(13000).unwrap());
+        let (driver, stream, mut graph, mut exec) =
+            (host::driver(), s.idle.as_raw(), Default::default(), Default::default());
+        // SAFETY: the stream is alive.
+        unsafe { driver.cuStreamBeginCapture(stream, raw::CU_STREAM_CAPTURE_MODE_GLOBAL) }.unwrap();
+        let probe = Probe::start();
+        failing.inspect(|index| probe.fail_call(*index, raw::CUDA_ERROR_UNKNOWN));
+        let result = s.idle.add_to_capture(|capture| {
+            capture.fill(&mut s.packed, 7).and(capture.copy(&s.packed, &mut s.array))
+        });
+        let calls = probe.calls();
+        drop(probe);
+        // SAFETY: the graphs are ours, and keep their memory alive.
+        let replayed = s.ctx.with_current(|_| unsafe {
+            driver.cuStreamEndCapture(stream, &mut graph)?;
+            driver.cuGraphInstantiateWithFlags(&mut exec, graph, raw::ULongLong(0))?;
+            driver.cuGraphLaunch(exec, stream).and(driver.cuStreamSynchronize(stream))?;
+            Ok(driver.cuGraphDestroy(graph).and(driver.cuGraphExecDestroy(exec))?)
+        });
+        assert_eq!((replayed.and(s.check_contents()), whole.faults()), (Ok(()), vec![]));
+        (result.err().and_then(|error| error.code()), calls)
+    };
+    let (code, calls) = run(None);
+    assert!(code.is_none() && calls.contains(&"cuGraphRetainUserObject"));
+    for index in 0..calls.len() {
+        assert!(
+            run(Some(index)).0 == Some(raw::CUDA_ERROR_UNKNOWN) || is_in_drop(&calls, index),
+            "{index} of {calls:?}"
+        );
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn import(s: &mut Scene) -> Result<(), Error> {
+    let file = || tempfile::tempfile().and_then(|file| file.set_len(64).map(|()| file.into())).unwrap();
+    // SAFETY: the host back end takes any file.
+    let (memory, semaphore) = unsafe {
+        let memory = s.ctx.import_memory(file(), MemoryImport::opaque_fd(64))?;
+        (
+            memory,
+            s.ctx.import_semaphore(file(), raw::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD)?,
+        )
+    };
+    memory.buffer::<u8>(0, Pitched::packed(1, 64)?)?;
+    memory.array(0, &mipmap().build_image()?)?;
+    let semaphore = Arc::new(semaphore);
+    s.kept.push(semaphore.clone());
+    s.idle.signal_semaphore(&semaphore, 1, &[&s.packed])?;
+    s.idle.wait_semaphore(&semaphore, 1, &[&s.packed])
 }
 
 fn explain(s: &mut Scene) -> Result<(), Error> {
@@ -314,6 +391,13 @@ operations! { s:
     // SAFETY: the buffer stays attached `GLOBAL`.
     attach = unsafe { s.idle.attach(&mut s.managed, raw::AttachFlags::GLOBAL) };
     launch_a_graph = s.graph.launch(&s.idle);
+    launch_a_graph_with_a_temporary = graph_with_a_temporary(s);
+    change_a_node_in_place = s.graph.replace(s.download, |node| node.copy(&s.packed, &mut s.owned)).and_then(|()| s.graph.launch(&s.idle));
+    change_a_node_and_rebuild = s.graph.replace(s.download, |node| node.copy(&s.array, &mut s.owned)).and_then(|()| s.graph.launch(&s.idle));
+    await_a_stream = block_on(s.busy.completion());
+    await_an_event = block_on(s.event.completion());
+    await_a_buffer = block_on(s.packed.completion());
+    register_a_vec = s.ctx.register(vec![7_u32; COUNT]).map_err(Error::from);
     wait_for_a_stream = s.busy.is_idle().and_then(|_| s.busy.synchronize());
     record_and_await_an_event = s.busy.record(&mut s.event).and_then(|()| s.idle.wait(&s.event));
     time_an_event = s.event.is_done().and_then(|_| s.event.elapsed_since(&s.event));
@@ -329,6 +413,11 @@ operations! { s:
     queue_a_tensor_and_a_bundle = mixed_batch(s);
     download_a_bundle = download_tiles(s);
     scatter = s.copier.scatter(View::packed(&s.packed, (4, 4, 2))?, [(4, 0), (0, 0)], &mut s.pitched);
+}
+
+#[cfg(target_os = "linux")]
+operations! { s:
+    import_memory_and_a_semaphore = import(s);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Times what the runtime's ordering costs, against raw driver calls. docs/speed.md has the method.
 
+mod futures;
+mod graphs;
 mod pipelines;
 mod queueing;
 mod readers;
@@ -110,6 +112,9 @@ fn measure(context: &Context) -> Outcome {
     queueing::one_copy(context)?;
     pipelines::both(context, &kernel)?;
     readers::behind_a_producer(context, &kernel)?;
+    graphs::launch_and_build(context, &kernel)?;
+    futures::while_pending(context, &kernel)?;
+    futures::wake_up(context, &kernel)?;
     queueing::memory_of_a_million(context)
 }
 

@@ -21,6 +21,8 @@ pub mod threads;
 pub mod views;
 mod window;
 
+use std::time::{Duration, Instant};
+
 use arbitrary::{Result, Unstructured};
 use cuda_params::host::Probe;
 pub use tally::{Tally, fuzz};
@@ -33,6 +35,11 @@ pub type Property = fn(&mut Unstructured, &mut Tally) -> Result<()>;
 fn watched(work: impl FnOnce() -> Result<()>) -> Result<()> {
     let probe = Probe::start();
     let result = work();
+    // What a future or a capture held is let go on another thread.
+    let deadline = Instant::now() + Duration::from_secs(10);
+    while probe.live_objects() > 0 && Instant::now() < deadline {
+        std::thread::yield_now();
+    }
     assert_eq!(probe.faults(), [""; 0]);
     assert_eq!(probe.live_objects(), 0, "objects leaked");
     result

@@ -7,8 +7,8 @@ use arbitrary::{Arbitrary, Result, Unstructured};
 use bytemuck::Pod;
 use cuda_params::raw::*;
 use cuda_params::{
-    ArrayDesc, ArrayInfo, BoxLayout, Check, Extent, Limits, Origin, Resource, Rule, Violation, check_surface,
-    check_texture,
+    ArrayDesc, ArrayInfo, BoxLayout, Check, Extent, ExternalHandle, Limits, MemoryImport, Origin, Resource,
+    Rule, SemaphoreValue, Violation, check_surface, check_texture,
 };
 
 use crate::Tally;
@@ -17,7 +17,7 @@ use crate::window::{MOST, Window};
 
 /// Draws one block, or the descriptors of one texture.
 pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
-    match u.int_in_range(0..=13)? {
+    match u.int_in_range(0..=19)? {
         0 => judge(u, tally, |block: CUDA_MEMCPY2D| copy(block.into())),
         1 => judge(u, tally, copy),
         2 => judge(u, tally, |block: CUDA_MEMCPY3D_PEER| copy(block.into())),
@@ -36,6 +36,32 @@ pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
         12 => judge(u, tally, |args: TensorMapIm2colArgs| moves(args.box_layout(), args.tensorRank)),
         // No wide map passes on this device, so its model is tried on any block.
         13 => block(u).map(|wide: TensorMapIm2colWideArgs| moves(wide.box_layout(), wide.args.tensorRank)),
+        14 => judge(u, tally, imported_memory),
+        15 => judge(u, tally, |block: CUDA_EXTERNAL_MEMORY_BUFFER_DESC| {
+            assert_eq!(
+                MemoryImport::opaque_fd(u64::MAX)
+                    .buffer_desc(block.offset.0, block.size.0)
+                    .map(|built| built.size),
+                Ok(block.size)
+            );
+        }),
+        16 => judge(u, tally, imported_image),
+        17 => judge(u, tally, |block: CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC| {
+            let handle = ExternalHandle::try_from(&block).unwrap();
+            assert_eq!(ExternalHandle::try_from(&handle.semaphore_desc(block.r#type).unwrap()), Ok(handle));
+        }),
+        18 => judge(u, tally, |block: CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS| {
+            semaphore_value(
+                |kind| SemaphoreValue::of_signal(&block, kind),
+                |value, kind| SemaphoreValue::of_signal(&value.signal_params(kind)?, kind),
+            );
+        }),
+        19 => judge(u, tally, |block: CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS| {
+            semaphore_value(
+                |kind| SemaphoreValue::of_wait(&block, kind),
+                |value, kind| SemaphoreValue::of_wait(&value.wait_params(kind)?, kind),
+            );
+        }),
         _ => texture(u, tally),
     }
 }
@@ -149,6 +175,36 @@ fn array(block: CUDA_ARRAY3D_DESCRIPTOR) -> ArrayDesc {
         "the driver would cut {block:?}"
     );
     desc
+}
+
+fn imported_memory(block: CUDA_EXTERNAL_MEMORY_HANDLE_DESC) {
+    let (handle, import) =
+        (ExternalHandle::try_from(&block).unwrap(), MemoryImport::new(block.r#type, block.size.0));
+    assert_eq!(ExternalHandle::try_from(&import.dedicated().handle_desc(handle).unwrap()), Ok(handle));
+    assert!(import.buffer_desc(0, block.size.0).is_ok() && import.buffer_desc(1, block.size.0).is_err());
+}
+
+/// No more levels than halvings, and never none, which would corrupt the driver's heap.
+fn imported_image(block: CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC) {
+    let CUDA_ARRAY3D_DESCRIPTOR { Width, Height, Depth, Flags, .. } = block.arrayDesc;
+    assert!(block.numLevels > 0 && Width.max(Height).max(Depth) >> (block.numLevels - 1) > 0, "{block:?}");
+    array(CUDA_ARRAY3D_DESCRIPTOR {
+        Flags: Flags - ArrayFlags::COLOR_ATTACHMENT - ArrayFlags::DEPTH_TEXTURE,
+        ..block.arrayDesc
+    });
+}
+
+/// Whatever the semaphore's type, the value that is read from a block survives being built again.
+fn semaphore_value(
+    read: impl Fn(CUexternalSemaphoreHandleType) -> Result<SemaphoreValue, Violation>,
+    rebuild: impl Fn(SemaphoreValue, CUexternalSemaphoreHandleType) -> Result<SemaphoreValue, Violation>,
+) {
+    for kind in CUexternalSemaphoreHandleType::CONSTANTS
+        .iter()
+        .map(|constant| CUexternalSemaphoreHandleType(constant.value))
+    {
+        assert_eq!(rebuild(read(kind).unwrap(), kind), read(kind));
+    }
 }
 
 fn resource(block: CUDA_RESOURCE_DESC) {

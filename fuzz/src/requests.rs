@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use arbitrary::{Result, Unstructured};
 use bytemuck::Pod;
 use cuda_params::space::{Shared, Unique};
-use cuda_params::{Axis, Batch, Context, Error, Extent, GraphBuilder, Stream, Texel};
+use cuda_params::{Axis, Batch, Context, Error, Extent, Recorder, Stream, Texel};
 
 use crate::Tally;
 use crate::draw::{Draw, Part};
@@ -21,8 +21,8 @@ pub enum Route<'a> {
     Unwinding(&'a Stream),
     /// As the two halves along an axis.
     Batched(&'a Stream, Axis),
-    /// With the graph's context and number.
-    Graph(&'a mut GraphBuilder, &'a Context, usize),
+    /// With the graph's context and number. A capture has a number that owns no buffer.
+    Graph(&'a Recorder, &'a Context, usize),
 }
 
 impl<'a> Route<'a> {
@@ -152,10 +152,14 @@ pub fn copy_within<T: Texel>(
     store: &mut Store<T>,
 ) -> Result<Option<Effect>> {
     let (from, to) = parts(u, store.whole.extent, store.whole.extent)?;
-    let (context, expected) = (route.context(), store.whole.crop(from).zip(store.whole.crop(to)));
+    let (context, expected) =
+        (route.context(), store.whole.crop(from).zip(store.whole.crop(to)).filter(|_| route.admits(store)));
     let verdict = match route {
         Route::Queued(stream) => each!(store.sink(), view => stream.copy_within(view, from.0, to.0, to.1),
             else context.copy_within(view, from.0, to.0, to.1)),
+        Route::Graph(node, ..) => {
+            each!(store.sink(), view => node.copy_within(view, from.0, to.0, to.1), else Err(Error::NotOwned))
+        }
         _ => each!(store.sink(), view => context.copy_within(view, from.0, to.0, to.1)),
     };
     Ok(tally.agree(verdict, expected).map(|((), windows)| Effect::copy(store, store, windows)))

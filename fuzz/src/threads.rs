@@ -166,9 +166,9 @@ impl Common<'_> {
             (0 | 1, ..) => Entry::draw(u, stream)?.copy(self.copier, src, dst, &mut std::thread::yield_now),
             (2, End::Device(_) | End::Array(_), End::Device(_) | End::Array(_)) => {
                 let mut builder = context.graph();
-                Route::Graph(&mut builder, context, 0)
-                    .copy(src, dst)
-                    .and_then(|()| builder.build()?.launch(stream))
+                builder
+                    .node(|node| Route::Graph(node, context, 0).copy(src, dst))
+                    .and_then(|_| builder.build()?.launch(stream))
             }
             _ => Route::draw(u, stream)?.copy(src, dst),
         })

@@ -1,5 +1,6 @@
 //! The checked array descriptor and its builder.
 
+use super::external::ImageDesc;
 use crate::format::{Encoding, Format};
 use crate::geometry::Shape;
 use crate::raw::{ArrayFlags, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY3D_DESCRIPTOR};
@@ -90,11 +91,36 @@ impl ArrayBuilder {
         self.levels(self.shape.max_levels())
     }
 
+    /// Says that the other API renders to the image. Only [`build_image`](Self::build_image) takes it.
+    pub fn color_attachment(self) -> Self {
+        Self { flags: self.flags | ArrayFlags::COLOR_ATTACHMENT, ..self }
+    }
+
+    /// Says that the image has a depth format. Only [`build_image`](Self::build_image) takes it.
+    pub fn depth_texture(self) -> Self {
+        Self { flags: self.flags | ArrayFlags::DEPTH_TEXTURE, ..self }
+    }
+
     /// Applies the rules that hold on any device, and fills the struct.
+    ///
+    /// # Errors
+    /// Above all [`Rule::ZeroSize`], [`Rule::LevelCount`], [`Rule::GatherShape`] and [`Rule::SurfaceFormat`].
     pub fn build(self) -> Result<ArrayDesc, Violation> {
+        ArrayDesc::from_raw(&self.descriptor()?, self.levels)
+    }
+
+    /// [`build`](Self::build) for an image that another API made, to map it from imported memory.
+    ///
+    /// # Errors
+    /// Those of `build`, with [`Rule::ImportedLevelCount`] for the levels.
+    pub fn build_image(self) -> Result<ImageDesc, Violation> {
+        ImageDesc::new(self.descriptor()?, self.levels.unwrap_or(1))
+    }
+
+    fn descriptor(self) -> Result<CUDA_ARRAY3D_DESCRIPTOR, Violation> {
         let mut raw = self.shape.descriptor()?;
         (raw.Format, raw.NumChannels) = (self.format.code(), self.format.channels());
         raw.Flags |= self.flags;
-        ArrayDesc::from_raw(&raw, self.levels)
+        Ok(raw)
     }
 }

@@ -3,6 +3,7 @@
 
 mod array;
 mod copy;
+mod external;
 mod fill;
 mod resource;
 mod sampler;
@@ -13,6 +14,7 @@ mod transfer;
 
 pub use array::{ArrayBuilder, ArrayDesc};
 pub use copy::{CopyBlock, CopyBuilder, Memcpy, Memcpy2D, Memcpy3D, Memcpy3DBatchOp, Memcpy3DPeer};
+pub use external::{ImageDesc, MemoryImport};
 pub use fill::Memset;
 pub use resource::ResourceDesc;
 pub use sampler::{AddressMode, Filter, Sampler, TextureDesc};

@@ -45,7 +45,7 @@ impl Copier {
     }
 
     /// `dst` is device memory that may be written, and its elements have the size of `value`.
-    fn submit_fill(&self, target: Target, dst: Form, value: &[u8]) -> Result<(), Error> {
+    pub(super) fn submit_fill(&self, target: Target, dst: Form, value: &[u8]) -> Result<(), Error> {
         self.check(&target)?;
         let dst = dst.tensor();
         let cover = dst.cover();

@@ -86,7 +86,7 @@ impl Copier {
     }
 
     /// The `origins` lie in the end on the `scattered` side, and the other is the stack.
-    fn submit_boxes<'s, 'd, T: Pod, S: Owned, D: Owned>(
+    pub(super) fn submit_boxes<'s, 'd, T: Pod, S: Owned, D: Owned>(
         &self,
         target: Target,
         src: impl IntoView<'s, Element = T, Space = S>,

@@ -34,6 +34,7 @@ mod pairing;
 mod pipeline;
 mod plan;
 mod pool;
+mod record;
 mod rows;
 mod staging;
 mod strided;

@@ -61,8 +61,12 @@ impl<K: Kind> Staging<K> {
         Ok(Self { parked: Mutex::new(parked), buffer_bytes })
     }
 
-    /// A buffer for the steps of `call`, which is in the buffers' context.
+    /// A buffer for the steps of `call`, which is in the buffers' context. A graph gets none, since it
+    /// would need it at every launch.
     pub fn take<'a>(&'a self, call: &'a Call, if_own: IfOwn) -> Result<Option<Lease<'a, K>>, Error> {
+        if call.is_recorded() {
+            return Ok(None);
+        }
         let (mut parked, own) = (lock(&self.parked), State::Recorded(call.stream_number()));
         let (mut idle, mut oldest_own) = (None, None);
         for (index, slot) in parked.iter_mut().enumerate() {

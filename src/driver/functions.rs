@@ -19,6 +19,7 @@ functions! {
     cuDeviceGetCount @ 2000 (count: *mut i32);
     cuDeviceGet @ 2000 (device: *mut CUdevice, ordinal: i32);
     cuDeviceGetName @ 2000 (name: *mut Char, len: i32, dev: CUdevice);
+    cuDeviceGetUuid @ 11040 (uuid: *mut CUuuid, dev: CUdevice);
     cuDeviceTotalMem @ 3020 (bytes: *mut usize, dev: CUdevice);
     cuDeviceGetAttribute @ 2000 (pi: *mut i32, attrib: CUdevice_attribute, dev: CUdevice);
     cuDeviceGetTexture1DLinearMaxWidth @ 11010 (max_width_in_elements: *mut usize, format: CUarray_format, num_channels: u32, dev: CUdevice);
@@ -64,6 +65,8 @@ functions! {
     cuMemAllocHost @ 3020 (pp: *mut *mut c_void, bytesize: usize);
     cuMemHostAlloc @ 2020 (pp: *mut *mut c_void, bytesize: usize, flags: HostAllocFlags);
     cuMemFreeHost @ 2000 (p: *mut c_void);
+    cuMemHostRegister @ 6050 (p: *mut c_void, bytesize: usize, flags: HostRegisterFlags);
+    cuMemHostUnregister @ 4000 (p: *mut c_void);
     cuMemGetAddressRange @ 3020 (pbase: *mut CUdeviceptr, psize: *mut usize, dptr: CUdeviceptr);
     cuPointerGetAttribute @ 4000 (data: *mut c_void, attribute: CUpointer_attribute, ptr: CUdeviceptr);
     cuPointerGetAttributes @ 7000 (num_attributes: u32, attributes: *mut CUpointer_attribute, data: *mut *mut c_void, ptr: CUdeviceptr);
@@ -138,6 +141,16 @@ functions! {
     cuTensorMapReplaceAddress @ 12000 (tensor_map: *mut CUtensorMap, global_address: *mut c_void);
     cuTensorMapSetAllocationClass @ 13050 (tensor_map: *mut CUtensorMap, alloc_class: CUtensorMapAllocClass, out_alloc_class: *mut CUtensorMapAllocClass);
 
+    // Memory and semaphores of other APIs
+    cuImportExternalMemory @ 10000 (ext_mem: *mut CUexternalMemory, mem_handle_desc: *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC);
+    cuExternalMemoryGetMappedBuffer @ 10000 (dev_ptr: *mut CUdeviceptr, ext_mem: CUexternalMemory, buffer_desc: *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC);
+    cuExternalMemoryGetMappedMipmappedArray @ 10000 (mipmap: *mut CUmipmappedArray, ext_mem: CUexternalMemory, mipmap_desc: *const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC);
+    cuDestroyExternalMemory @ 10000 (ext_mem: CUexternalMemory);
+    cuImportExternalSemaphore @ 10000 (ext_sem: *mut CUexternalSemaphore, sem_handle_desc: *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC);
+    cuSignalExternalSemaphoresAsync @ 10000 (ext_sem_array: *const CUexternalSemaphore, params_array: *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, num_ext_sems: u32, stream: CUstream);
+    cuWaitExternalSemaphoresAsync @ 10000 (ext_sem_array: *const CUexternalSemaphore, params_array: *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, num_ext_sems: u32, stream: CUstream);
+    cuDestroyExternalSemaphore @ 10000 (ext_sem: CUexternalSemaphore);
+
     // Streams and events
     cuStreamCreate @ 2000 (stream: *mut CUstream, flags: StreamFlags);
     cuStreamCreateWithPriority @ 5050 (stream: *mut CUstream, flags: StreamFlags, priority: i32);
@@ -153,6 +166,8 @@ functions! {
     cuStreamWriteValue32 @ 11070 (stream: CUstream, addr: CUdeviceptr, value: u32, flags: u32);
     cuStreamIsCapturing @ 10000 (stream: CUstream, capture_status: *mut CUstreamCaptureStatus);
     cuStreamBeginCapture @ 10010 (stream: CUstream, mode: CUstreamCaptureMode);
+    // Only the headers of CUDA 12 give the name to this signature.
+    cuStreamGetCaptureInfo @ 11030..11030 (stream: CUstream, capture_status: *mut CUstreamCaptureStatus, id: *mut u64, graph: *mut CUgraph, dependencies: *mut *const CUgraphNode, num_dependencies: *mut usize);
     cuStreamEndCapture @ 10000 (stream: CUstream, graph: *mut CUgraph);
     cuThreadExchangeStreamCaptureMode @ 10010 (mode: *mut CUstreamCaptureMode);
     cuEventCreate @ 2000 (event: *mut CUevent, flags: EventFlags);
@@ -167,9 +182,16 @@ functions! {
     cuGraphDestroy @ 10000 (graph: CUgraph);
     cuGraphAddMemcpyNode @ 10000 (graph_node: *mut CUgraphNode, graph: CUgraph, dependencies: *const CUgraphNode, num_dependencies: usize, copy_params: *const CUDA_MEMCPY3D, ctx: CUcontext);
     cuGraphAddMemsetNode @ 10000 (graph_node: *mut CUgraphNode, graph: CUgraph, dependencies: *const CUgraphNode, num_dependencies: usize, memset_params: *const CUDA_MEMSET_NODE_PARAMS, ctx: CUcontext);
+    cuGraphAddKernelNode @ 10000..12000 (graph_node: *mut CUgraphNode, graph: CUgraph, dependencies: *const CUgraphNode, num_dependencies: usize, node_params: *const CUDA_KERNEL_NODE_PARAMS_v1);
     cuGraphInstantiateWithFlags @ 11040 (graph_exec: *mut CUgraphExec, graph: CUgraph, flags: ULongLong);
+    cuGraphExecMemcpyNodeSetParams @ 10020 (graph_exec: CUgraphExec, node: CUgraphNode, copy_params: *const CUDA_MEMCPY3D, ctx: CUcontext);
+    cuGraphExecMemsetNodeSetParams @ 10020 (graph_exec: CUgraphExec, node: CUgraphNode, memset_params: *const CUDA_MEMSET_NODE_PARAMS, ctx: CUcontext);
+    cuGraphExecKernelNodeSetParams @ 10010..12000 (graph_exec: CUgraphExec, node: CUgraphNode, node_params: *const CUDA_KERNEL_NODE_PARAMS_v1);
     cuGraphLaunch @ 10000 (graph: CUgraphExec, stream: CUstream);
     cuGraphExecDestroy @ 10000 (graph_exec: CUgraphExec);
+    cuUserObjectCreate @ 11030 (object: *mut CUuserObject, ptr: *mut c_void, destroy: CUhostFn, initial_refcount: u32, flags: u32);
+    cuUserObjectRelease @ 11030 (object: CUuserObject, count: u32);
+    cuGraphRetainUserObject @ 11030 (graph: CUgraph, object: CUuserObject, count: u32, flags: u32);
 
     // Modules and kernels
     cuModuleLoadDataEx @ 2010 (module: *mut CUmodule, image: *const c_void, num_options: u32, options: *mut CUjit_option, option_values: *mut *mut c_void);

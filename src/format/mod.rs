@@ -1,10 +1,12 @@
 //! Texel formats: what each `CUarray_format` stores, and which Rust type holds it.
 #![warn(clippy::arithmetic_side_effects)]
 
+mod graphics;
 mod table;
 mod texel;
 mod view_formats;
 
+pub use graphics::GraphicsFormat;
 pub(crate) use table::Row;
 pub use table::{Encoding, Scalar};
 pub use texel::{Bf16, Channel, F8E4M3, F8E5M2, F8E8M0, F16, Texel};

@@ -143,6 +143,20 @@ impl Axes {
     }
 
     /// The length of `axis`, if there is one.
+    /// Refuses a first element at `base` if some element would lie at null or outside the address space.
+    pub fn check_placed_at(&self, base: usize) -> Result<(), Violation> {
+        if self.is_empty() {
+            return Ok(());
+        }
+        let reach = self.reach();
+        Rule::NullAddress.at_least(
+            "address",
+            no_overflow("address", base.checked_add_signed(reach.start))?,
+            1_u32,
+        )?;
+        no_overflow("address", base.checked_add_signed(reach.end)).map(drop)
+    }
+
     pub fn length(&self, axis: usize) -> Result<usize, Violation> {
         self.shape().get(axis).copied().ok_or(Rule::NoSuchIndex.with("axis", axis, self.rank))
     }

@@ -11,7 +11,7 @@ mod pitched;
 mod shape;
 mod strides;
 
-#[cfg(feature = "copier")]
+#[cfg(any(feature = "copier", feature = "dlpack"))]
 pub(crate) use axes::MOST_AXES;
 pub(crate) use axes::{Axes, Part};
 pub use extent::{Axis, Extent, Origin};

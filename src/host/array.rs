@@ -42,9 +42,32 @@ impl Draft {
             planes: planes.collect::<Answer<_>>()?,
         })
     }
+
+    /// The levels of a mipmap. Their count is clamped, as the driver does.
+    pub fn levels(descriptor: &CUDA_ARRAY3D_DESCRIPTOR, count: u32) -> Answer<Vec<Self>> {
+        let (format, shape) = admit(descriptor, true)?;
+        (0..count.clamp(1, shape.max_levels()))
+            .map(|level| Self::new(descriptor, format, shape.level(level).extent()))
+            .collect()
+    }
+
+    /// Its memory, or that of its planes.
+    pub fn blocks(&self) -> Vec<&Arc<Block>> {
+        self.array
+            .storage
+            .iter()
+            .map(|storage| &storage.block)
+            .chain(self.planes.iter().flat_map(Self::blocks))
+            .collect()
+    }
 }
 
 impl State {
+    pub fn add_mipmap(&mut self, context: CUcontext, levels: Vec<Draft>) -> CUmipmappedArray {
+        let levels = levels.into_iter().map(|draft| self.add_array(context, draft, true)).collect();
+        CUmipmappedArray(self.mipmaps.add(context, levels))
+    }
+
     pub fn add_array(&mut self, context: CUcontext, draft: Draft, is_part: bool) -> CUarray {
         let planes = draft.planes.into_iter().map(|plane| self.add_array(context, plane, true)).collect();
         let array = Array { planes, is_part, ..draft.array };

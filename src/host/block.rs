@@ -19,8 +19,8 @@ const JUNK: u8 = 0xcd;
 
 /// Initialised bytes that are only ever reached through their address.
 pub(super) struct Block {
-    start: NonNull<u8>,
-    layout: Layout,
+    /// Absent for registered memory, which stays its caller's.
+    heap: Option<(NonNull<u8>, Layout)>,
     pub address: usize,
     pub len: usize,
     /// Where the device sees the first byte.
@@ -65,7 +65,14 @@ impl Block {
         // SAFETY: both lengths are within the allocation.
         unsafe { start.write_bytes(JUNK, if large { JUNK_IN_LARGE_BLOCK } else { len }) };
         let address = start.as_ptr().expose_provenance().next_multiple_of(ALIGNMENT);
-        Some(Self { start, layout, address, len, device_address: address, is_usable: AtomicBool::new(true) })
+        let mut block = Self::registered(address, len);
+        block.heap = Some((start, layout));
+        Some(block)
+    }
+
+    /// Memory that the caller of `cuMemHostRegister` vouches for until it is unregistered.
+    pub const fn registered(address: usize, len: usize) -> Self {
+        Self { heap: None, address, len, device_address: address, is_usable: AtomicBool::new(true) }
     }
 
     /// How far into the block an address of the host is.
@@ -90,7 +97,9 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: `allocate` got this pointer with this layout.
-        unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) };
+        if let Some((start, layout)) = self.heap {
+            // SAFETY: `allocate` got this pointer with this layout.
+            unsafe { alloc::dealloc(start.as_ptr(), layout) };
+        }
     }
 }

@@ -89,9 +89,20 @@ impl State {
     }
 
     /// The kinds of object that always go with their context.
-    fn owned(&mut self) -> [&mut dyn Owned; 7] {
-        let Self { allocations, arrays, mipmaps, textures, surfaces, streams, events, .. } = self;
-        [allocations, arrays, mipmaps, textures, surfaces, streams, events]
+    fn owned(&mut self) -> [&mut dyn Owned; 9] {
+        let Self {
+            allocations,
+            arrays,
+            mipmaps,
+            textures,
+            surfaces,
+            streams,
+            events,
+            imports,
+            semaphores,
+            ..
+        } = self;
+        [allocations, arrays, mipmaps, textures, surfaces, streams, events, imports, semaphores]
     }
 
     /// The primary context, if it is active.

@@ -30,6 +30,7 @@ mod objects;
 mod probe;
 mod queue;
 mod records;
+mod semaphore;
 mod state;
 mod stream;
 mod thread;

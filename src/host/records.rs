@@ -1,13 +1,14 @@
 //! What the back end remembers of each kind of object.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
 use std::sync::{Arc, Weak};
 
 use super::block::Block;
 use super::objects::new_handle;
 use super::probe::Ticket;
 use super::queue::{Stamp, TaskId};
-use super::work::Work;
+use super::work::{UserObject, Work};
 use crate::Extent;
 use crate::raw::*;
 
@@ -36,7 +37,14 @@ pub(super) struct Primary {
 pub(super) enum Kind {
     Device,
     Pinned,
+    Registered,
     Managed,
+}
+
+impl Kind {
+    pub const fn is_page_locked(self) -> bool {
+        matches!(self, Self::Pinned | Self::Registered)
+    }
 }
 
 pub(super) struct Allocation {
@@ -94,6 +102,8 @@ pub(super) struct Capture {
     pub mode: CUstreamCaptureMode,
     /// The `thread_key` of the thread that began it.
     pub thread: usize,
+    /// The handle that the graph will have.
+    pub handle: CUgraph,
     pub graph: Graph,
     pub invalidated: bool,
 }
@@ -114,6 +124,20 @@ pub(super) struct Graph {
     pub nodes: Vec<Node>,
     /// Launches of one graph never overlap.
     pub last_launch: TaskId,
+    pub user_objects: Vec<Arc<UserObject>>,
+}
+
+/// The caller's references to a user object.
+pub(super) struct References {
+    pub count: u32,
+    pub object: Arc<UserObject>,
+}
+
+/// Imported memory. Each mapping starts as a copy of the file's bytes.
+pub(super) struct Import {
+    pub file: File,
+    pub bytes: u64,
+    pub mappings: Vec<Weak<Block>>,
 }
 
 #[derive(Clone)]

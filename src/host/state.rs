@@ -6,7 +6,10 @@ use super::Answer;
 use super::objects::Objects;
 use super::probe::fault;
 use super::queue::{Queue, TaskId};
-use super::records::{Allocation, Array, Context, Event, Graph, Primary, Stream, Texture};
+use super::records::{
+    Allocation, Array, Context, Event, Graph, Import, Primary, References, Stream, Texture,
+};
+use super::semaphore::Semaphore;
 use crate::raw::*;
 
 pub(super) struct State {
@@ -22,6 +25,9 @@ pub(super) struct State {
     pub events: Objects<Event>,
     pub graphs: Objects<Graph>,
     pub graph_execs: Objects<Graph>,
+    pub user_objects: Objects<References>,
+    pub imports: Objects<Import>,
+    pub semaphores: Objects<Semaphore>,
     pub queue: Queue,
     /// The task that the running call blocks for before it returns.
     pub awaited: Option<TaskId>,
@@ -46,6 +52,9 @@ impl State {
                 events: Objects::new("event", CUDA_ERROR_INVALID_HANDLE),
                 graphs: Objects::new("graph", CUDA_ERROR_INVALID_VALUE),
                 graph_execs: Objects::new("executable graph", CUDA_ERROR_INVALID_VALUE),
+                user_objects: Objects::new("user object", CUDA_ERROR_INVALID_VALUE),
+                imports: Objects::new("imported memory", CUDA_ERROR_INVALID_HANDLE),
+                semaphores: Objects::new("semaphore", CUDA_ERROR_INVALID_HANDLE),
                 queue: Queue::default(),
                 awaited: None,
                 afterwards: None,

@@ -178,7 +178,7 @@ impl State {
 
     pub fn is_host(&self, end: End) -> bool {
         let is_pinned_or_pageable =
-            || self.allocation_at(end.base).is_none_or(|found| found.value.kind == Kind::Pinned);
+            || self.allocation_at(end.base).is_none_or(|found| found.value.kind.is_page_locked());
         end.tag == CU_MEMORYTYPE_HOST || end.tag != CU_MEMORYTYPE_ARRAY && is_pinned_or_pageable()
     }
 

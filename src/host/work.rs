@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Weak};
 
 use super::block::Block;
+use super::semaphore::Semaphore;
 use super::{Answer, OrInvalid, require};
+use crate::raw::{CUhostFn, HostPtr};
 
 /// Bytes in a row, rows and slices. None is zero.
 pub(super) type Size = [usize; 3];
@@ -62,9 +64,32 @@ impl Region {
     }
 }
 
+/// Calls its destructor once no caller, graph or launch holds it.
+pub(super) struct UserObject {
+    pub destroy: CUhostFn,
+    pub data: HostPtr,
+}
+
+impl Drop for UserObject {
+    fn drop(&mut self) {
+        type Destructor = unsafe extern "system" fn(*mut std::ffi::c_void);
+        // SAFETY: the caller of `cuUserObjectCreate` vouched for the function, which makes no driver call.
+        unsafe {
+            std::mem::transmute::<*mut (), Destructor>(HostPtr(self.destroy.0).as_ptr())(self.data.as_ptr())
+        };
+    }
+}
+
+/// Stands for the word that a semaphore's wait is blocked on. No memory has this address.
+const ANY_SEMAPHORE: usize = 0;
+
 #[derive(Clone)]
 pub(super) enum Work {
     Nothing,
+    /// The end of a graph's launch.
+    Release(#[expect(dead_code, reason = "only dropped")] Vec<Arc<UserObject>>),
+    Signal(Semaphore, u64),
+    WaitSemaphore(Semaphore, u64),
     /// Both ends have one size.
     Copy {
         src: Region,
@@ -118,7 +143,8 @@ impl Work {
             Self::Copy { dst, .. } | Self::Fill { dst, .. } | Self::WriteValue { word: dst, .. } => {
                 dst.start < address + size_of::<u32>() && address < dst.end
             }
-            Self::Nothing | Self::WaitValue { .. } | Self::Allocate(_) | Self::Free(_) => false,
+            Self::Signal(..) => address == ANY_SEMAPHORE,
+            _ => false,
         }
     }
 
@@ -128,7 +154,7 @@ impl Work {
             Self::Fill { dst: only, .. }
             | Self::WriteValue { word: only, .. }
             | Self::WaitValue { word: only, .. } => [Some(only), None],
-            Self::Nothing | Self::Allocate(_) | Self::Free(_) => [None; 2],
+            _ => [None; 2],
         };
         regions.into_iter().flatten()
     }
@@ -143,7 +169,13 @@ impl Work {
             return Outcome::Freed(gone.start);
         }
         match self {
-            Self::Nothing => {}
+            Self::Nothing | Self::Release(_) => {}
+            Self::Signal(semaphore, count) => semaphore.signal(*count),
+            Self::WaitSemaphore(semaphore, count) => {
+                if !semaphore.passes(*count) {
+                    return Outcome::Blocked(ANY_SEMAPHORE);
+                }
+            }
             Self::Allocate(block) => {
                 if let Some(block) = block.upgrade() {
                     block.is_usable.store(true, Ordering::Relaxed);

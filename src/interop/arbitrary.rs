@@ -137,12 +137,13 @@ values! { u:
     CUarray_format, CUmemorytype, CUmemLocationType, CUmemcpySrcAccessOrder, CUmemcpy3DOperandType,
     CUresourcetype, CUaddress_mode, CUfilter_mode, CUresourceViewFormat, CUtensorMapDataType,
     CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill,
-    CUtensorMapIm2ColWideMode =
+    CUtensorMapIm2ColWideMode, CUexternalMemoryHandleType, CUexternalSemaphoreHandleType =
         Self(if one_in(u, 32)? { u.arbitrary()? } else { u.choose(Self::CONSTANTS)?.value });
-    ArrayFlags, TextureFlags, MemcpyFlags = {
+    ArrayFlags, TextureFlags, MemcpyFlags, ExternalMemoryFlags, SemaphoreSignalFlags, SemaphoreWaitFlags = {
         let bits = u.arbitrary()?;
         if one_in(u, 32)? { Self::from_bits_retain(bits) } else { Self::from_bits_truncate(bits) }
     };
+    Win32Handle = Self { handle: HostPtr(gap(u)?), name: HostPtr(gap(u)?) };
     CUtensorMap = Self { opaque: u.arbitrary()? };
     CUmemLocation = Self { r#type: u.arbitrary()?, id: u.arbitrary()? };
     CUoffset3D = { let Origin { x, y, z } = u.arbitrary()?; Self { x, y, z } };
@@ -193,6 +194,16 @@ blocks! { u:
         lastLayer: gap(u)? as u32,
         ..Self::default()
     };
+    CUDA_EXTERNAL_MEMORY_HANDLE_DESC = {
+        let (handle, size) = (u.arbitrary::<Win32Handle>()?.into(), ULongLong(size(u)? as u64));
+        Self { r#type: u.arbitrary()?, handle, size, flags: u.arbitrary()?, ..Self::default() }
+    };
+    CUDA_EXTERNAL_MEMORY_BUFFER_DESC = Self { offset: ULongLong(size(u)? as u64), size: ULongLong(size(u)? as u64), ..Self::default() };
+    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC =
+        Self { offset: ULongLong(gap(u)? as u64), arrayDesc: u.arbitrary()?, numLevels: u.int_in_range(1..=3)?, ..Self::default() };
+    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC = Self { r#type: u.arbitrary()?, handle: u.arbitrary::<Win32Handle>()?.into(), ..Self::default() };
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS = Self { flags: u.arbitrary()?, ..Self::default() };
+    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS = Self { flags: u.arbitrary()?, ..Self::default() };
     TensorMapTiledArgs = tensor(u, 1)?;
     TensorMapIm2colArgs = patches(u)?;
     TensorMapIm2colWideArgs = {

@@ -28,6 +28,8 @@ macro_rules! handles {
 handles! {
     /// A host address whose provenance has been exposed.
     HostPtr(usize) = Handle "void *";
+    /// The host address of a list of host addresses.
+    HostPtrList(usize) = Handle "void * *";
     /// A device address.
     CUdeviceptr(u64) = Unsigned;
     /// A device.
@@ -60,6 +62,14 @@ handles! {
     CUgraphNode(usize) = Handle;
     /// A graph that is ready to launch.
     CUgraphExec(usize) = Handle;
+    /// Memory that was imported from another API.
+    CUexternalMemory(usize) = Handle;
+    /// A semaphore that was imported from another API.
+    CUexternalSemaphore(usize) = Handle;
+    /// A counted reference that a graph can hold.
+    CUuserObject(usize) = Handle;
+    /// The address of an `extern "system" fn(*mut c_void)` that the driver calls.
+    CUhostFn(usize) = Handle;
     /// C's `unsigned long long`, which is not `uint64_t` on every target.
     ULongLong(u64) = Unsigned "unsigned long long";
     /// C's `char`, whose signedness depends on the target.

@@ -3,13 +3,23 @@
 //! CUDA versions are written as the driver reports them: 12.8 is `12080`.
 
 pub use super::c_type::{CType, Constant, Constants, Field, Kind, Layout, Mirror, OLDEST_VERSION, of};
-use super::{array, attributes, batch, copy, handles, options, result, tensor_map, texture};
+use super::{
+    array, attributes, batch, copy, external, handles, launch, options, result, tensor_map, texture,
+};
 
 /// Every mirror in [`raw`](super).
 pub fn mirrors() -> impl Iterator<Item = &'static Mirror> {
-    [copy::MIRRORS, array::MIRRORS, texture::MIRRORS, batch::MIRRORS, tensor_map::MIRRORS]
-        .into_iter()
-        .flatten()
+    [
+        copy::MIRRORS,
+        array::MIRRORS,
+        texture::MIRRORS,
+        batch::MIRRORS,
+        tensor_map::MIRRORS,
+        external::MIRRORS,
+        launch::MIRRORS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// Every enum, set of flags and named handle in [`raw`](super).
@@ -23,7 +33,8 @@ pub fn constants() -> impl Iterator<Item = &'static Constants> {
         attributes::ENUMS,
         options::ENUMS,
         result::ENUMS,
+        external::ENUMS,
     ];
-    let flags = [array::FLAGS, texture::FLAGS, batch::FLAGS, options::FLAGS];
+    let flags = [array::FLAGS, texture::FLAGS, batch::FLAGS, options::FLAGS, external::FLAGS];
     enums.into_iter().chain(flags).chain([handles::NAMED]).flatten()
 }

@@ -279,3 +279,107 @@ measured! { CUDA_MEMCPY3D_BATCH_OP, size 112, align 8 {
 measured! { CUtensorMap, size 128, align 128 {
     opaque: 0,
 }}
+
+measured! { CUDA_EXTERNAL_MEMORY_HANDLE_DESC, size 104, align 8 {
+    r#type: 0,
+    handle: 8 {
+        fd: 8,
+        win32: 8 {
+            handle: 8,
+            name: 16,
+        },
+        nvSciBufObject: 8,
+    },
+    size: 24,
+    flags: 32,
+    reserved: 36,
+}}
+
+measured! { CUDA_EXTERNAL_MEMORY_BUFFER_DESC, size 88, align 8 {
+    offset: 0,
+    size: 8,
+    flags: 16,
+    reserved: 20,
+}}
+
+measured! { CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC, size 120, align 8 {
+    offset: 0,
+    arrayDesc: 8 {
+        Width: 8,
+        Height: 16,
+        Depth: 24,
+        Format: 32,
+        NumChannels: 36,
+        Flags: 40,
+    },
+    numLevels: 48,
+    reserved: 52,
+}}
+
+measured! { CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC, size 96, align 8 {
+    r#type: 0,
+    handle: 8 {
+        fd: 8,
+        win32: 8 {
+            handle: 8,
+            name: 16,
+        },
+        nvSciSyncObj: 8,
+    },
+    flags: 24,
+    reserved: 28,
+}}
+
+measured! { CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, size 144, align 8 {
+    params: 0 {
+        fence: 0 {
+            value: 0,
+        },
+        nvSciSync: 8 {
+            fence: 8,
+            reserved: 8,
+        },
+        keyedMutex: 16 {
+            key: 16,
+        },
+        reserved: 24,
+    },
+    flags: 72,
+    reserved: 76,
+}}
+
+measured! { CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, size 144, align 8 {
+    params: 0 {
+        fence: 0 {
+            value: 0,
+        },
+        nvSciSync: 8 {
+            fence: 8,
+            reserved: 8,
+        },
+        keyedMutex: 16 {
+            key: 16,
+            timeoutMs: 24,
+        },
+        reserved: 32,
+    },
+    flags: 72,
+    reserved: 76,
+}}
+
+measured! { CUuuid, size 16, align 1 {
+    bytes: 0,
+}}
+
+measured! { CUDA_KERNEL_NODE_PARAMS_v1, size 56, align 8 {
+    func: 0,
+    gridDimX: 8,
+    gridDimY: 12,
+    gridDimZ: 16,
+    blockDimX: 20,
+    blockDimY: 24,
+    blockDimZ: 28,
+    sharedMemBytes: 32,
+    kernelParams: 40,
+    extra: 48,
+}}

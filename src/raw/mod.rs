@@ -27,7 +27,9 @@ mod array;
 mod attributes;
 mod batch;
 mod copy;
+mod external;
 mod handles;
+mod launch;
 mod options;
 mod result;
 mod tensor_map;
@@ -39,12 +41,21 @@ pub use batch::{
     MemcpyFlags, OperandArray, OperandPointer, OperandUnion,
 };
 pub use copy::{CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER, CUDA_MEMSET_NODE_PARAMS};
-pub use handles::{
-    CU_STREAM_LEGACY, CU_STREAM_PER_THREAD, CUarray, CUcontext, CUdevice, CUdeviceptr, CUevent, CUfunction,
-    CUgraph, CUgraphExec, CUgraphNode, CUmipmappedArray, CUmodule, CUstream, CUsurfObject, CUsurfref,
-    CUtexObject, CUtexref, Char, HostPtr, Padding, ULongLong,
+pub use external::{
+    CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
+    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC, CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, CUuuid, ExternalMemoryFlags,
+    ExternalMemoryUnion, ExternalSemaphoreUnion, NvSciSyncUnion, SemaphoreFence, SemaphoreSignalFlags,
+    SemaphoreWaitFlags, SignalKeyedMutex, SignalValues, WaitKeyedMutex, WaitValues, Win32Handle,
 };
-pub use options::{AttachFlags, ContextFlags, EventFlags, HostAllocFlags, StreamFlags};
+pub use handles::{
+    CU_STREAM_LEGACY, CU_STREAM_PER_THREAD, CUarray, CUcontext, CUdevice, CUdeviceptr, CUevent,
+    CUexternalMemory, CUexternalSemaphore, CUfunction, CUgraph, CUgraphExec, CUgraphNode, CUhostFn,
+    CUmipmappedArray, CUmodule, CUstream, CUsurfObject, CUsurfref, CUtexObject, CUtexref, CUuserObject, Char,
+    HostPtr, HostPtrList, Padding, ULongLong,
+};
+pub use launch::CUDA_KERNEL_NODE_PARAMS_v1;
+pub use options::{AttachFlags, ContextFlags, EventFlags, HostAllocFlags, HostRegisterFlags, StreamFlags};
 pub use tensor_map::{CUtensorMap, TensorMapIm2colArgs, TensorMapIm2colWideArgs, TensorMapTiledArgs};
 pub use texture::{
     CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, ResourceArray, ResourceLinear,
@@ -55,6 +66,7 @@ array::export_enums!(array);
 attributes::export_enums!(attributes);
 batch::export_enums!(batch);
 copy::export_enums!(copy);
+external::export_enums!(external);
 options::export_enums!(options);
 result::export_enums!(result);
 tensor_map::export_enums!(tensor_map);

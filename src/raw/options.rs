@@ -122,6 +122,14 @@ c_flags! {
         WRITECOMBINED = 0x4,
     }
 
+    /// How registered host memory is mapped.
+    flags HostRegisterFlags("CU_MEMHOSTREGISTER_") {
+        PORTABLE = 0x1,
+        DEVICEMAP = 0x2,
+        IOMEMORY = 0x4,
+        READ_ONLY = 0x8,
+    }
+
     /// Who may touch managed memory.
     flags AttachFlags("CU_MEM_ATTACH_") {
         GLOBAL = 0x1,

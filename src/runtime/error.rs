@@ -69,8 +69,23 @@ pub enum Error {
     WrongContext(&'static str),
     /// The stream is being captured into a graph, whose launches no wait of ours could cover. For a blocking
     /// call, that is a stream which the memory's owner uses. The capture is unharmed.
-    #[error("the stream is capturing; end the capture first, or build the graph with `Context::graph`")]
+    #[error(
+        "the stream is capturing; record the work with `Stream::add_to_capture`, or end the capture first"
+    )]
     Capturing,
+    /// There is no capture to add work to.
+    #[error(
+        "the stream is not capturing, or its capture has failed; begin one first, or use `Context::graph`"
+    )]
+    NotCapturing,
+    /// A replay, which the crate does not see, could meet a slice of this memory.
+    #[error(
+        "a replay could use this pinned or managed buffer while it is lent as a slice; see `Stream::add_to_capture_unchecked`"
+    )]
+    HostVisibleInCapture,
+    /// The node was made by another graph's builder.
+    #[error("the node belongs to another graph")]
+    WrongGraph,
     /// A handle means different streams on different threads.
     #[error("CU_STREAM_PER_THREAD is another stream on each thread; create a stream instead")]
     PerThreadStream,
@@ -79,7 +94,7 @@ pub enum Error {
     ForeignStream,
     /// The memory is only borrowed, so nothing can keep it alive.
     #[error(
-        "the memory is borrowed and cannot be kept alive; wrap it with `from_raw`, or copy it into a buffer"
+        "the memory is borrowed and cannot be kept alive; take it over with `from_raw` or `take_cudarc`, or copy it into a buffer"
     )]
     NotOwned,
     /// The graph does not own this pinned or managed buffer.
@@ -138,9 +153,43 @@ pub enum Error {
         /// The destination's shape.
         dst: Vec<usize>,
     },
+    /// A graph or a capture still holds the memory.
+    #[error("a graph still holds the memory; drop the graph first")]
+    StillHeld,
+    /// The operating system refused a file descriptor or a thread.
+    #[error("cannot {action}: {cause}")]
+    System {
+        /// What the crate asked for.
+        action: &'static str,
+        /// The system's answer.
+        cause: std::io::ErrorKind,
+    },
     /// The host could not allocate memory.
     #[error("the host cannot allocate {0} B")]
     OutOfHostMemory(usize),
+}
+
+/// The error of a call that takes a value over, with that value handed back. `?` turns it into its [`Error`].
+#[derive(thiserror::Error)]
+#[error("{error}")]
+#[non_exhaustive]
+pub struct Rejected<T> {
+    /// Why the call failed.
+    pub error: Error,
+    /// The value, as it was.
+    pub value: T,
+}
+
+impl<T> std::fmt::Debug for Rejected<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Rejected").field("error", &self.error).finish_non_exhaustive()
+    }
+}
+
+impl<T> From<Rejected<T>> for Error {
+    fn from(rejected: Rejected<T>) -> Self {
+        rejected.error
+    }
 }
 
 impl From<ForeignError> for Error {

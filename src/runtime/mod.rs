@@ -1,10 +1,12 @@
 //! The owners: contexts, streams, buffers, arrays, textures, graphs and modules.
 //!
-//! Each folder uses only those before it: `track`, `context`, `submit`, `memory`, then `kernel` and `explain`.
+//! Each folder uses only those before it: `track`, `context`, `submit`, `memory`, `kernel`, then `graph` and `explain`.
 
+mod background;
 pub(crate) mod context;
 pub(crate) mod error;
 pub(crate) mod explain;
+pub(crate) mod graph;
 pub(crate) mod kernel;
 pub(crate) mod memory;
 pub(crate) mod submit;

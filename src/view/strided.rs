@@ -131,19 +131,14 @@ impl<'a, T: Pod, S: Linear, A: Access> StridedBase<'a, T, S, A> {
         strides: &[isize],
     ) -> Result<Self, Violation> {
         let axes = Axes::new(size_of::<T>(), shape, strides)?;
-        if !axes.is_empty() {
-            let reach = axes.reach();
-            let lowest = no_overflow("address", base.checked_add_signed(reach.start))?;
-            Rule::NullAddress.at_least("address", lowest, 1_u32)?;
-            no_overflow("address", base.checked_add_signed(reach.end))?;
-        }
+        axes.check_placed_at(base)?;
         // SAFETY: the caller vouches for the memory.
         unsafe { Self::from_region(StridedRegion { memory, base, axes, owner: None }) }
     }
 
     /// # Safety
     /// The elements lie in `S`, have `T`'s size, and may be accessed as `A` says for `'a`.
-    unsafe fn from_region(region: StridedRegion<'a>) -> Result<Self, Violation> {
+    pub(crate) unsafe fn from_region(region: StridedRegion<'a>) -> Result<Self, Violation> {
         if core::any::TypeId::of::<A>() == core::any::TypeId::of::<Unique>() {
             region.axes.check_distinct()?;
         }

@@ -98,11 +98,22 @@ impl Violation {
             "value:float" => write!(f, "{}", f64::from_bits(self.value) as f32),
             "limit:float" => write!(f, "{}", f64::from_bits(self.limit) as f32),
             "limit:version" => write!(f, "{}.{}", self.limit / 1000, self.limit % 1000 / 10),
+            "value:dlpack" => write_dlpack_type(self.value, f),
+            "limit:dlpack" => write_dlpack_type(self.limit, f),
             "rounded" => {
                 write!(f, "{}", self.value.checked_next_multiple_of(self.limit).unwrap_or(self.limit))
             }
             _ => Err(fmt::Error),
         }
+    }
+}
+
+/// `number` holds DLPack's type code above a byte with the type's bits.
+fn write_dlpack_type(number: u64, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let (code, bits) = (number >> 8, number & 0xff);
+    match ["int", "uint", "float", "handle", "bfloat", "complex", "bool"].get(code as usize) {
+        Some(name) => write!(f, "{name}{bits}"),
+        None => write!(f, "code {code} with {bits} bits"),
     }
 }
 

@@ -167,6 +167,39 @@ super::declare::rules! {
     SurfaceNeedsArray: "a surface's {field} is not an array", "use an array, or one level of a mipmap", Refused;
     SurfaceFlag: "the array's {field} lack SURFACE_LDST", "create it with that flag", Header("surfaces need SURFACE_LDST");
 
+    // Memory and semaphores of other APIs
+    HandleKind: "{field} {value} does not take this kind of handle",
+        "give a file descriptor, a Windows handle or an NvSci object, as the type says", Request;
+    NegativeFd: "{field} is {value:signed}, which is no file descriptor", "pass the one that the other API exported", Refused;
+    HandleOrName: "{field} are both set, or both null", "set exactly one", Header("a Windows object is named by its handle or by its name");
+    NamedKmtHandle: "{field} is set, but a KMT handle has no name", "give the handle alone", Header("global share handles have no names");
+    NeedsDedicated: "{field} {value} is a Direct3D resource", "mark the import as dedicated", Header("Direct3D resources are imported with DEDICATED");
+    PastImport: "{field} ends at {value} B or later, but the imported memory has {limit} B", "check the offset, the sizes and the format", Refused;
+    ImportedLevelCount: "{field} is {value}, but this shape has room for {limit}", "use the image's own count, from 1 to {limit}",
+        WrongResult("a count of 0 corrupts the heap of the process");
+    ImportedArrayFlag: "{field} cannot be asked of this imported image", "drop it", Refused;
+    LinearTiling: "the image's {field} is linear, which an array cannot read",
+        "create it with optimal tiling, or map it as a buffer with the offset and row pitch from `vkGetImageSubresourceLayout`",
+        WrongResult("the array is mapped, and nearly all its bytes are wrong");
+    ImageKind: "the image's {field} is {value}, which no array can stand for",
+        "copy it to an image with optimal tiling, one sample and no sparse binding", Request;
+    NoArrayFormat: "{field} {value} has no CUDA array format", "use one of `GraphicsFormat::all()`, and 4 channels for RGB", Request;
+    SemaphoreKind: "{field} does not suit a semaphore of type {value}",
+        "give a timeline semaphore or a fence its count, a keyed mutex its key, and a binary semaphore no value", Request;
+    AlreadyRegistered: "the {field} at {value:hex} overlaps memory that is page-locked already",
+        "register each byte once, and copy pinned memory as it is", Refused;
+    CannotRegister: "the driver cannot page-lock the {field} at {value:hex}",
+        "for a file that is mapped shared or read-only, use `register_read_only`", Refused;
+
+    // DLPack tensors
+    DlpackVersion: "the tensor's {field} is {value}", "ask its producer for DLPack {limit}", Request;
+    DlpackUnsupported: "the tensor's {field} is {value:signed}, which a view cannot describe",
+        "use a tensor on the CPU or a CUDA device, with elements of whole bytes and no negative size", Request;
+    DlpackDevice: "the tensor's {field} is {value}, but {limit} is needed",
+        "use a context on its device, and view type 1 (CPU) as `Host`, 3 (pinned) as `Pinned`, and 2 or 13 as `Device`", Request;
+    DlpackType: "the tensor's {field} is {value:dlpack}, but the view's is {limit:dlpack}", "ask for the tensor's own type", Request;
+    DlpackReadOnly: "the {field} is read-only", "only read it, and hand it on in the versioned form, which can say so", Request;
+
     // Tensor maps
     TensorRank: "{field} is {value}", "use 1 to 5 axes, and at least 3 when interleaved", Refused;
     TensorAlignment: "{field} {value:hex} is not a multiple of {limit} B, as tensor maps require", "start the view at an aligned element", Refused;

@@ -46,3 +46,10 @@ pub fn refusal<T, E: Into<Error>>(result: Result<T, E>) -> Violation {
 pub fn rule<T, E: Into<Error>>(result: Result<T, E>) -> Rule {
     refusal(result).rule
 }
+
+/// A new file with these contents, which is gone once it is closed.
+pub fn file(contents: &[u8]) -> std::fs::File {
+    let mut file = tempfile::tempfile().expect("a temporary file");
+    std::io::Write::write_all(&mut file, contents).expect("room for it");
+    file
+}

@@ -27,6 +27,13 @@ KERNEL slow_increment(u32 *word, u64 duration) {
     *word += 1;
 }
 
+// Adds 1 to each word that a table points to, after `duration` nanoseconds.
+KERNEL increment_all(u32 *const *table, u32 count, u64 duration) {
+    u64 start = nanoseconds();
+    while (nanoseconds() - start < duration) {}
+    for (u32 index = 0; index < count; index++) *table[index] += 1;
+}
+
 KERNEL trap() { asm volatile("trap;"); }
 
 KERNEL store(u32 *address) { *address = 1; }

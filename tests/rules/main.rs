@@ -4,6 +4,7 @@ mod arrays;
 mod copies;
 mod findings;
 mod geometry;
+mod imports;
 mod reference;
 mod tensor_maps;
 mod textures;

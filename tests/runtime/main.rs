@@ -6,11 +6,14 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod added_to_captures;
 mod captures;
 mod child;
 mod dead_contexts;
 mod failed_calls;
 mod foreign_memory;
+mod futures;
+mod graphs;
 mod order;
 mod scene;
 mod staging;

@@ -110,6 +110,37 @@ pub fn end_capture(ctx: &Context, stream: CUstream) -> Result<(), Error> {
     })
 }
 
+/// A graph of someone else's, which the crate knows nothing of.
+pub struct TheirGraph(Context, raw::CUgraphExec);
+
+impl TheirGraph {
+    /// Captures what `work` puts on `stream`, and fails if the capture was ruined.
+    pub fn capture<R>(stream: &Stream, work: impl FnOnce() -> R) -> Result<(Self, R), Error> {
+        let (ctx, mut graph, mut exec) = (stream.context(), CUgraph::default(), raw::CUgraphExec::default());
+        begin_capture(ctx, stream.as_raw())?;
+        let result = work();
+        // SAFETY: the stream is alive, and the graph is ours.
+        ctx.with_current(|driver| unsafe {
+            driver.cuStreamEndCapture(stream.as_raw(), &mut graph)?;
+            driver.cuGraphInstantiateWithFlags(&mut exec, graph, raw::ULongLong(0))?;
+            Ok(driver.cuGraphDestroy(graph)?)
+        })?;
+        Ok((Self(ctx.clone(), exec), result))
+    }
+
+    pub fn launch(&self, stream: &Stream) -> Result<(), Error> {
+        // SAFETY: the graph keeps its memory alive.
+        self.0.with_current(|driver| Ok(unsafe { driver.cuGraphLaunch(self.1, stream.as_raw()) }?))
+    }
+}
+
+impl Drop for TheirGraph {
+    fn drop(&mut self) {
+        // SAFETY: the graph is ours.
+        self.0.with_current(|driver| Ok(unsafe { driver.cuGraphExecDestroy(self.1) }?)).unwrap();
+    }
+}
+
 /// Runs `work` while another thread captures `stream` in global mode, and fails unless that capture ends well.
 pub fn beside_a_capture<R>(ctx: &Context, stream: CUstream, work: impl FnOnce() -> R) -> R {
     let step = Barrier::new(2);

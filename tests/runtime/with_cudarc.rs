@@ -82,3 +82,66 @@ fn dropping_its_wrapped_handles_leaves_the_threads_context_as_it_was() -> Outcom
     })?);
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_taken_slice_keeps_its_queued_work_and_is_freed_as_our_own() -> Outcome {
+    let _scene = Scene::new()?;
+    let gpu = CudaContext::new(0)?;
+    let (ctx, theirs) = (Context::from_cudarc(&gpu)?, gpu.new_stream()?);
+    let rejected =
+        ctx.take_cudarc_pitched(theirs.clone_htod(&[1_u32, 2, 3, 4, 5, 6, 7, 8])?, (2, 3), 12).unwrap_err();
+    assert_eq!(rejected.error.rule(), Some(Rule::BufferTooShort));
+    let (rows, mut seen, mut builder) =
+        (ctx.take_cudarc_pitched(rejected.value, (2, 2), 16)?, ctx.buffer::<u32>((2, 2))?, ctx.graph());
+    builder.copy(&rows, &mut seen)?;
+    drop(rows);
+    builder.build()?.launch(&ctx.stream()?)?;
+    assert_eq!(ctx.download(&seen)?, [1, 2, 5, 6]);
+    ctx.take_cudarc(theirs.alloc_zeros::<u32>(0)?, 0)?;
+    // A leak would exhaust any device.
+    for _ in 0..300 {
+        ctx.take_cudarc(theirs.alloc_zeros::<u32>(1 << 28)?, (512, 512))?.texture(Sampler::new())?;
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn its_kernels_and_our_copies_of_its_memory_share_one_capture() -> Outcome {
+    use cudarc::driver::{LaunchConfig, PushKernelArg};
+
+    let _scene = Scene::new()?;
+    let gpu = CudaContext::new(0)?;
+    // SAFETY: its memory is used on one stream.
+    unsafe { gpu.disable_event_tracking() };
+    let (theirs, module) = (gpu.new_stream()?, gpu.load_module(include_str!("../kernels/busy.ptx").into())?);
+    let (ours, increment, mut slice) = (
+        Stream::from_cudarc(&theirs)?,
+        module.load_function("slow_increment")?,
+        theirs.alloc_zeros::<u32>(1)?,
+    );
+    let (ctx, one) =
+        (ours.context(), LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 });
+    let mut word = ctx.buffer::<u32>(1)?;
+
+    theirs.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
+    ours.add_to_capture(|capture| capture.keep(&mut word))?;
+    // SAFETY: the kernel takes one word and a time, and the slice outlives the replays.
+    unsafe {
+        theirs.launch_builder(&increment).arg(&word.device_ptr().0).arg(&1000_u64).launch(one)?;
+        assert_eq!(
+            ours.add_to_capture(|capture| capture.copy(&word, &mut ctx.borrow_cudarc_mut(&mut slice)?))
+                .unwrap_err(),
+            Error::NotOwned
+        );
+        ours.add_to_capture_unchecked(|capture| {
+            capture.copy(&word, &mut ctx.borrow_cudarc_mut(&mut slice)?)
+        })?;
+    }
+    let graph = theirs.end_capture(sys::CUgraphInstantiate_flags(0))?.ok_or("the capture is empty")?;
+    drop(word);
+    (0..5).try_for_each(|_| graph.launch())?;
+    assert_eq!(theirs.clone_dtoh(&slice)?, [5]);
+    Ok(())
+}

@@ -14,6 +14,11 @@ const LEAVE_NO_TRACE: &str = "cuFuncSetCacheConfig cuFuncSetSharedMemConfig cuMo
 /// These came after CUDA 13.0, so only the host back end is asked.
 const NEED_A_NEWER_DRIVER: &str = "cuTensorMapSetAllocationClass";
 
+/// A GPU takes only another API's handles, so `tests/elsewhere` checks these, through the safe methods.
+const NEED_ANOTHER_API: &str = "cuImportExternalMemory cuExternalMemoryGetMappedBuffer cuExternalMemoryGetMappedMipmappedArray
+    cuDestroyExternalMemory cuImportExternalSemaphore cuSignalExternalSemaphoresAsync cuWaitExternalSemaphoresAsync
+    cuDestroyExternalSemaphore cuDeviceGetUuid";
+
 const SOURCES: &[&str] = &[
     include_str!("arrays.rs"),
     include_str!("capture.rs"),
@@ -42,7 +47,7 @@ fn every_entry_is_claimed_by_a_test_or_listed() {
         lists.filter_map(|rest| rest.split('"').nth(1)).flat_map(str::split_whitespace).collect();
     let entries = Driver::SIGNATURES.iter().map(|signature| signature.method);
     let unclaimed: BTreeSet<_> = entries.filter(|entry| !claimed.contains(entry)).collect();
-    assert_eq!(unclaimed, exceptions().collect());
+    assert_eq!(unclaimed, exceptions().chain(NEED_ANOTHER_API.split_whitespace()).collect());
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Graphs, built by hand and by capture.
 
-use std::ptr::null;
+use std::ptr::{null, null_mut};
+use std::sync::mpsc::{Sender, channel};
 
 use cuda_params::raw::*;
 
@@ -105,4 +106,71 @@ fn captured_work_runs_only_at_launch() {
     assert_eq!(download(memory, 4), [0; 4]);
     run(&scene, graph);
     assert_eq!(download(memory, 4), [2, 2, 1, 1]);
+}
+
+#[test]
+fn an_executable_graphs_nodes_can_be_changed() {
+    let scene = checks("cuGraphExecMemsetNodeSetParams cuGraphExecMemcpyNodeSetParams");
+    let (src, dst, stream) = (scene.device(&[9; 8]), scene.device(&[0; 8]), scene.stream());
+    let graph = make!(scene, cuGraphCreate(_, 0), cuGraphDestroy);
+    let (device, fill) = (CU_MEMORYTYPE_DEVICE, fill_node(&scene, graph, &[], src, 0));
+    let row = CUDA_MEMCPY3D {
+        srcMemoryType: device,
+        dstMemoryType: device,
+        WidthInBytes: 4,
+        Height: 1,
+        Depth: 1,
+        ..Default::default()
+    };
+    let copy = get!(cuGraphAddMemcpyNode(
+        _,
+        graph,
+        &fill,
+        1,
+        &CUDA_MEMCPY3D { srcDevice: src, dstDevice: dst, ..row },
+        scene.context
+    ));
+    let exec = make!(scene, cuGraphInstantiateWithFlags(_, graph, ULongLong(0)), cuGraphExecDestroy);
+    let new_fill =
+        CUDA_MEMSET_NODE_PARAMS { dst: src, pitch: 4, value: 0x0403, elementSize: 2, width: 1, height: 2 };
+    call!(cuGraphExecMemsetNodeSetParams(exec, fill, &new_fill, scene.context));
+    call!(cuGraphExecMemcpyNodeSetParams(
+        exec,
+        copy,
+        &CUDA_MEMCPY3D { srcDevice: src, dstDevice: past(dst, 4), ..row },
+        scene.context
+    ));
+    call!(cuGraphLaunch(exec, stream));
+    call!(cuStreamSynchronize(stream));
+    assert_eq!(download(dst, 8), [0, 0, 0, 0, 3, 4, 9, 9]);
+}
+
+#[test]
+fn a_graph_under_capture_keeps_a_user_object_until_it_is_destroyed() {
+    extern "system" fn report(sender: *mut Sender<()>) {
+        // SAFETY: the test boxed it for this one call.
+        unsafe { Box::from_raw(sender) }.send(()).ok();
+    }
+    let scene =
+        checks("cuStreamGetCaptureInfo cuUserObjectCreate cuGraphRetainUserObject cuUserObjectRelease");
+    let (stream, (sender, destroyed), mut under_capture) = (scene.stream(), channel::<()>(), CUgraph(0));
+    call!(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+    let status =
+        get!(cuStreamGetCaptureInfo(stream, _, null_mut(), &mut under_capture, null_mut(), null_mut()));
+    let object = get!(cuUserObjectCreate(
+        _,
+        Box::into_raw(Box::new(sender)).cast(),
+        CUhostFn((report as *const ()).expose_provenance()),
+        1,
+        1
+    ));
+    call!(cuGraphRetainUserObject(under_capture, object, 1, 0));
+    call!(cuUserObjectRelease(object, 1));
+    let graph = get!(cuStreamEndCapture(stream, _));
+    assert_eq!(
+        (status, graph, destroyed.try_recv().is_ok()),
+        (CU_STREAM_CAPTURE_STATUS_ACTIVE, under_capture, false)
+    );
+    call!(cuGraphDestroy(graph));
+    assert_eq!(destroyed.recv_timeout(std::time::Duration::from_secs(10)), Ok(()));
 }

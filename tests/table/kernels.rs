@@ -149,3 +149,37 @@ fn a_kernel_runs_under_a_bank_hint() {
     call!(cuFuncSetSharedMemConfig(kernel, CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE));
     assert_counts(&scene, kernel);
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_kernel_node_runs_with_the_arguments_that_it_was_last_given() {
+    let scene = checks("cuGraphAddKernelNode cuGraphExecKernelNodeSetParams");
+    let (out, stream, graph) =
+        (floats(&scene, 2), scene.stream(), make!(scene, cuGraphCreate(_, 0), cuGraphDestroy));
+    let (func, one) = (
+        count_kernel(&scene),
+        CUDA_KERNEL_NODE_PARAMS_v1 {
+            gridDimX: 1,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimY: 1,
+            blockDimZ: 1,
+            ..Default::default()
+        },
+    );
+    let lists = [[&out.0, &40], [&out.0, &7]];
+    let [first, second] = lists.each_ref().map(|list| CUDA_KERNEL_NODE_PARAMS_v1 {
+        func,
+        blockDimX: 2,
+        kernelParams: HostPtrList(list.as_ptr().expose_provenance()),
+        ..one
+    });
+    let node = get!(cuGraphAddKernelNode(_, graph, std::ptr::null(), 0, &first));
+    let exec = make!(scene, cuGraphInstantiateWithFlags(_, graph, ULongLong(0)), cuGraphExecDestroy);
+    for expected in [[40.0, 41.0], [7.0, 8.0]] {
+        call!(cuGraphLaunch(exec, stream));
+        call!(cuStreamSynchronize(stream));
+        assert_eq!(read_floats(out, 2), expected);
+        call!(cuGraphExecKernelNodeSetParams(exec, node, &second));
+    }
+}

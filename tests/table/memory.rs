@@ -207,3 +207,16 @@ fn each_address_of_write_combined_memory_gives_the_other() {
     call!(cuCtxSynchronize());
     assert_eq!(memory.read(), [0, 0, 7, 7]);
 }
+
+#[test]
+fn registered_memory_is_known_to_the_driver_until_it_is_unregistered() {
+    let (_scene, mut bytes) = (checks("cuMemHostRegister cuMemHostUnregister"), vec![0_u8; 64]);
+    let (first, flags) = (bytes.as_mut_ptr().cast::<std::ffi::c_void>(), HostRegisterFlags::PORTABLE);
+    call!(cuMemHostRegister(first, 32, flags));
+    assert_eq!(
+        code!(cuMemHostRegister(first.byte_add(31), 2, flags)),
+        CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED
+    );
+    call!(cuMemHostUnregister(first));
+    assert_eq!(code!(cuMemHostUnregister(first)), CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
+}

@@ -129,3 +129,26 @@ fn a_dimension_of_2_to_the_31_loads() -> Outcome {
     assert_eq!(load::<u32, 2>(&ctx, &map, [0, i32::MAX - 1])?, [1, 2, 3, 4, 1, 2, 3, 4]);
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_graph_orders_a_load_after_a_store_and_keeps_both_maps() -> Outcome {
+    let (ctx, values) = (gpu(), random::<u32>(16 * 8, 7));
+    let (mut tensor, mut out, mut builder) =
+        (ctx.pitched::<u32>((64, 64))?, ctx.buffer::<u32>(values.len())?, ctx.graph());
+    let (store, load) = (tensor.store_map(Tiling::new([16, 8]))?, tensor.load_map(Tiling::new([16, 8]))?);
+    let request = Request::new(load.box_layout(), &[32, 5], &[]);
+    // SAFETY: each kernel takes a map, a request and a tile of the size that it names.
+    unsafe {
+        builder.launch(
+            &kernel(&ctx, "store_box")?,
+            request.grid(),
+            (&store, request, &ctx.upload(&values)?),
+        )?;
+        builder.launch(&kernel(&ctx, "load_box")?, request.grid(), (&load, request, &mut out))?;
+    }
+    drop((tensor, store, load));
+    builder.build()?.launch(&ctx.stream()?)?;
+    assert_eq!(ctx.download(&out)?, values);
+    Ok(())
+}

@@ -22,6 +22,16 @@ const NOT_IN_ANY_CASE: &[Rule] = &[
     Rule::TensorCorner,
     Rule::Im2colStore,
     Rule::TensorPacking,
+    Rule::NegativeFd,
+    Rule::HandleOrName,
+    Rule::NamedKmtHandle,
+    Rule::NeedsDedicated,
+    Rule::PastImport,
+    Rule::ImportedLevelCount,
+    Rule::ImportedArrayFlag,
+    Rule::LinearTiling,
+    Rule::AlreadyRegistered,
+    Rule::CannotRegister,
 ];
 
 fn tally(text: &str) -> Tally {

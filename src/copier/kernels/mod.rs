@@ -4,7 +4,7 @@ mod strided;
 mod tile;
 mod walk;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, bytes_of};
 
 use crate::block::{StridedCopy, Transfer};
 use crate::runtime::context::Context;
@@ -180,7 +180,7 @@ impl Kernels {
         }
         let shape = Shape::of(src, dst);
         let blocks = shape.blocks().min(if transfer.has_host_end() { BUS_BLOCKS } else { MOST_BLOCKS });
-        let arguments = &mut [argument(&src.base), argument(&dst.base), argument(&shape)];
+        let arguments = &[bytes_of(&src.base), bytes_of(&dst.base), bytes_of(&shape)];
         // SAFETY: these are the kernel's arguments; it writes only the box of `dst`, and reads only within the
         // span of `src`.
         unsafe { self.copy_box.issue(call, Grid::new(blocks, THREADS), arguments) }
@@ -200,7 +200,7 @@ impl Kernels {
     ) -> Result<(), Error> {
         // SAFETY: the caller's promise.
         unsafe {
-            self.copy_batch.issue(call, Grid::new(count, THREADS), &mut [argument(&table), argument(&usual)])
+            self.copy_batch.issue(call, Grid::new(count, THREADS), &[bytes_of(&table), bytes_of(&usual)])
         }
     }
 
@@ -220,11 +220,6 @@ impl Kernels {
             (list.src[index], list.dst[index]) = (src, dst);
         }
         // SAFETY: the caller's promise.
-        unsafe { self.copy_list.issue(call, grid, &mut [argument(&list), argument(&shape)]) }
+        unsafe { self.copy_list.issue(call, grid, &[bytes_of(&list), bytes_of(&shape)]) }
     }
-}
-
-/// The driver only reads an argument.
-const fn argument(value: &impl Pod) -> *mut std::ffi::c_void {
-    std::ptr::from_ref(value).cast_mut().cast()
 }

@@ -1,10 +1,10 @@
 //! Launching the kernels of strided.cu.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, bytes_of};
 
 use super::tile::Tile;
 use super::walk::Walk;
-use super::{ITEMS_PER_THREAD, THREADS, WORD_BYTES, argument};
+use super::{ITEMS_PER_THREAD, THREADS, WORD_BYTES};
 use crate::geometry::Mapping;
 use crate::runtime::context::Context;
 use crate::runtime::error::Error;
@@ -59,7 +59,7 @@ impl StridedKernels {
                 unsafe {
                     if let Some((tile, shared_bytes)) = (!is_direct).then(|| Tile::new(&part)).flatten() {
                         let grid = Grid::new(tile.blocks(), THREADS).shared_bytes(shared_bytes);
-                        return self.copy_tiles.issue(call, grid, &mut [argument(&tile)]);
+                        return self.copy_tiles.issue(call, grid, &[bytes_of(&tile)]);
                     }
                     let mut units = Walk::new();
                     part.in_units(unit_bytes).for_each(|axis| units.push(axis.length, 1, axis.strides));
@@ -67,7 +67,7 @@ impl StridedKernels {
                         Grid::new((units.total as usize).div_ceil(THREADS * ITEMS_PER_THREAD), THREADS);
                     let ([src, dst], unit_bytes) = (part.starts, unit_bytes as u32);
                     let arguments =
-                        &mut [argument(&src), argument(&dst), argument(&unit_bytes), argument(&units)];
+                        &[bytes_of(&src), bytes_of(&dst), bytes_of(&unit_bytes), bytes_of(&units)];
                     self.copy_units.issue(call, grid, arguments)
                 }
             },
@@ -82,7 +82,7 @@ impl StridedKernels {
         (dst..).step_by(VALUE_BYTES).zip(bytes.chunks(VALUE_BYTES)).try_for_each(|(dst, part)| {
             let (mut value, count) = (Value::zeroed(), part.len() as u32);
             value.bytes[..part.len()].copy_from_slice(part);
-            let arguments = &mut [argument(&dst), argument(&count), argument(&value)];
+            let arguments = &[bytes_of(&dst), bytes_of(&count), bytes_of(&value)];
             // SAFETY: the caller's promise, and these are the kernel's arguments.
             unsafe { self.put_value.issue(call, Grid::new(1, THREADS), arguments) }
         })

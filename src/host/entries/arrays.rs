@@ -56,13 +56,7 @@ entries! {
         levels: u32
     ) {
         let (context, descriptor) = (state.current_unrestricted()?, descriptor.get()?);
-        let (format, shape) = admit(&descriptor, true)?;
-        mipmap.make(|| {
-            let draft = |level| Draft::new(&descriptor, format, shape.level(level).extent());
-            let drafts = (0..levels.clamp(1, shape.max_levels())).map(draft).collect::<Answer<Vec<_>>>()?;
-            let levels = drafts.into_iter().map(|draft| state.add_array(context, draft, true)).collect();
-            Ok(CUmipmappedArray(state.mipmaps.add(context, levels)))
-        })
+        mipmap.make(|| Ok(state.add_mipmap(context, Draft::levels(&descriptor, levels)?)))
     }
 
     fn cuMipmappedArrayGetLevel(state, array: Out<CUarray>, mipmap: CUmipmappedArray, level: u32) {

@@ -65,6 +65,11 @@ entries! {
         text.enumerate().try_for_each(|(index, byte)| name.element(index).set(Char(*byte)))
     }
 
+    fn cuDeviceGetUuid(_, uuid: Out<CUuuid>, device: CUdevice) {
+        check_device(device)?;
+        uuid.set(bytemuck::cast(*b"cuda-params host"))
+    }
+
     fn cuDeviceTotalMem(_, bytes: Out<usize>, device: CUdevice) {
         check_device(device)?;
         bytes.set(TOTAL_BYTES)

@@ -1,10 +1,13 @@
 //! Graphs of copies and fills. They outlive the context that they were made in, unless it fails.
 
+use std::ffi::c_void;
+use std::sync::Arc;
+
 use crate::host::boundary::{In, Out};
-use crate::host::records::Graph;
+use crate::host::records::{Graph, References};
 use crate::host::state::State;
 use crate::host::transfer::Transfer;
-use crate::host::work::Work;
+use crate::host::work::{UserObject, Work};
 use crate::host::{Answer, OrInvalid, require};
 use crate::raw::*;
 
@@ -22,6 +25,30 @@ fn add_node(
     after.sort_unstable();
     require(after.windows(2).all(|pair| pair[0] != pair[1]))?;
     Ok(graph.add(after, work))
+}
+
+/// Changes a node for later launches. Like the driver, it keeps the node's kind.
+fn set_work(state: &mut State, exec: CUgraphExec, node: CUgraphNode, work: Work) -> Answer {
+    let nodes = &mut state.graph_execs.get(exec.0)?.nodes;
+    let index = nodes.binary_search_by_key(&node, |node| node.handle).ok().or_invalid()?;
+    require(std::mem::discriminant(&nodes[index].work) == std::mem::discriminant(&work))?;
+    nodes[index].work = work;
+    Ok(())
+}
+
+/// The graph with this handle, which may still be under capture.
+fn graph_of(state: &mut State, graph: CUgraph) -> Answer<&mut Graph> {
+    let mut captures = state.streams.live.values_mut().filter_map(|stream| stream.value.capture.as_mut());
+    match captures.find(|capture| capture.handle == graph) {
+        Some(capture) => Ok(&mut capture.graph),
+        None => state.graphs.get(graph.0),
+    }
+}
+
+fn release(state: &mut State, object: CUuserObject, count: u32) -> Answer {
+    let references = state.user_objects.get(object.0)?;
+    references.count = references.count.checked_sub(count).or_invalid()?;
+    if references.count == 0 { state.user_objects.free(object.0).map(drop) } else { Ok(()) }
 }
 
 entries! {
@@ -77,8 +104,61 @@ entries! {
             let after = node.after.iter().map(|&index| tasks[index]).chain([start]).collect();
             tasks.push(state.queue.hold(context, after, node.work.clone()));
         }
-        state.graph_execs.get(exec.0)?.last_launch = state.enqueue(stream, tasks, Work::Nothing)?;
+        let end = Work::Release(state.graph_execs.get(exec.0)?.user_objects.clone());
+        state.graph_execs.get(exec.0)?.last_launch = state.enqueue(stream, tasks, end)?;
         Ok(())
+    }
+
+    fn cuGraphExecMemcpyNodeSetParams(
+        state,
+        exec: CUgraphExec,
+        node: CUgraphNode,
+        block: In<CUDA_MEMCPY3D>,
+        _context: CUcontext
+    ) {
+        let block = block.get()?;
+        require(block.Height == 1 && block.Depth == 1)?;
+        let work = state.copy_work(&Transfer::of(block))?;
+        set_work(state, exec, node, work)
+    }
+
+    fn cuGraphExecMemsetNodeSetParams(
+        state,
+        exec: CUgraphExec,
+        node: CUgraphNode,
+        block: In<CUDA_MEMSET_NODE_PARAMS>,
+        _context: CUcontext
+    ) {
+        let work = state.fill_work(&block.get()?)?;
+        set_work(state, exec, node, work)
+    }
+
+    fn cuUserObjectCreate(
+        state,
+        object: Out<CUuserObject>,
+        data: Out<c_void>,
+        destroy: CUhostFn,
+        count: u32,
+        flags: u32
+    ) {
+        let context = state.current_if_any()?;
+        require(destroy.0 != 0 && count > 0 && flags == 1)?;
+        object.make(|| {
+            let object = Arc::new(UserObject { destroy, data: HostPtr(data.address()) });
+            Ok(CUuserObject(state.user_objects.add(context, References { count, object })))
+        })
+    }
+
+    fn cuUserObjectRelease(state, object: CUuserObject, count: u32) {
+        release(state, object, count)
+    }
+
+    // A flag of 1 moves the caller's references to the graph.
+    fn cuGraphRetainUserObject(state, graph: CUgraph, object: CUuserObject, count: u32, flags: u32) {
+        require(count > 0 && flags <= 1)?;
+        let held = state.user_objects.get(object.0)?.object.clone();
+        graph_of(state, graph)?.user_objects.push(held);
+        release(state, object, count * flags)
     }
 
     fn cuGraphExecDestroy(state, exec: CUgraphExec) {

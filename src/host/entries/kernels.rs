@@ -29,5 +29,7 @@ pub(super) fn install(driver: &mut Driver, version: u32) {
     driver.cuFuncSetAttribute = unsupported!(A B C);
     driver.cuFuncSetCacheConfig = unsupported!(A B);
     driver.cuFuncSetSharedMemConfig = unsupported!(A B);
+    driver.cuGraphAddKernelNode = unsupported!(A B C D E);
+    driver.cuGraphExecKernelNodeSetParams = unsupported!(A B C);
     driver.cuLaunchKernel = unsupported!(A B C D E F G H I J K);
 }

@@ -42,7 +42,7 @@ fn attribute(
     let offset = block.offset(pointer.0 as usize).or_invalid()?;
     match which {
         CU_POINTER_ATTRIBUTE_CONTEXT => data.cast().set(found.context),
-        CU_POINTER_ATTRIBUTE_MEMORY_TYPE if kind == Kind::Pinned => data.cast().set(CU_MEMORYTYPE_HOST),
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE if kind.is_page_locked() => data.cast().set(CU_MEMORYTYPE_HOST),
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE => data.cast().set(CU_MEMORYTYPE_DEVICE),
         CU_POINTER_ATTRIBUTE_DEVICE_POINTER => data.cast().set((block.device_address + offset) as u64),
         CU_POINTER_ATTRIBUTE_HOST_POINTER if kind != Kind::Device => data.cast().set(block.address + offset),
@@ -111,6 +111,26 @@ entries! {
 
     fn cuMemFreeHost(state, pointer: Out<c_void>) {
         state.free(pointer.address(), &[Kind::Pinned])
+    }
+
+    fn cuMemHostRegister(state, pointer: Out<c_void>, bytes: usize, flags: HostRegisterFlags) {
+        let (context, start) = (state.current_unrestricted()?, pointer.address());
+        require(start != 0 && bytes > 0 && HostRegisterFlags::all().contains(flags))?;
+        let last = state.allocations.live.range(..start.checked_add(bytes).or_invalid()?).next_back();
+        match last.map(|(_, found)| &found.value).filter(|found| found.block.end() > start) {
+            Some(found) if found.kind == Kind::Registered => Err(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED),
+            Some(_) => Err(CUDA_ERROR_INVALID_VALUE),
+            None => {
+                state.add_allocation(context, Kind::Registered, Block::registered(start, bytes).into());
+                Ok(())
+            }
+        }
+    }
+
+    fn cuMemHostUnregister(state, pointer: Out<c_void>) {
+        state.current()?;
+        state.allocation_at(pointer.address()).ok_or(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED)?;
+        state.free(pointer.address(), &[Kind::Registered])
     }
 
     fn cuMemGetAddressRange(state, base: Out<CUdeviceptr>, size: Out<usize>, pointer: CUdeviceptr) {

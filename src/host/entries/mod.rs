@@ -7,6 +7,7 @@ mod contexts;
 mod copies;
 mod device;
 mod events;
+mod external;
 mod fills;
 mod graphs;
 mod kernels;
@@ -37,6 +38,7 @@ fn common_entries(version: u32) -> Driver {
         copies::install,
         device::install,
         events::install,
+        external::install,
         fills::install,
         graphs::install,
         kernels::install,

@@ -1,6 +1,8 @@
 //! Streams, their memory operations, and capture.
 
 use crate::host::boundary::Out;
+use crate::host::objects::new_handle;
+use crate::host::probe::Ticket;
 use crate::host::records::{Capture, Graph, Kind, Stream};
 use crate::host::state::State;
 use crate::host::stream::is_legacy;
@@ -31,6 +33,17 @@ fn word(state: &mut State, address: CUdeviceptr) -> Answer<Region> {
     require(address.0.is_multiple_of(4))?;
     require(state.allocation_at(address.0 as usize).is_some_and(|found| found.value.kind != Kind::Managed))?;
     state.region(End::device(address), [4, 1, 1])
+}
+
+fn capture_of(state: &mut State, stream: CUstream) -> Answer<(CUstreamCaptureStatus, CUgraph)> {
+    if is_legacy(stream) && state.has_blocking_capture(state.current()?) {
+        return Err(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    }
+    Ok(match &state.stream(stream)?.capture {
+        None => (CU_STREAM_CAPTURE_STATUS_NONE, CUgraph(0)),
+        Some(Capture { invalidated: false, handle, .. }) => (CU_STREAM_CAPTURE_STATUS_ACTIVE, *handle),
+        Some(Capture { invalidated: true, .. }) => (CU_STREAM_CAPTURE_STATUS_INVALIDATED, CUgraph(0)),
+    })
 }
 
 entries! {
@@ -99,14 +112,28 @@ entries! {
     }
 
     fn cuStreamIsCapturing(state, stream: CUstream, status: Out<CUstreamCaptureStatus>) {
-        if is_legacy(stream) && state.has_blocking_capture(state.current()?) {
-            return Err(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+        status.set(capture_of(state, stream)?.0)
+    }
+
+    // A capture here is one chain, and its last node is not told.
+    fn cuStreamGetCaptureInfo(
+        state,
+        stream: CUstream,
+        status: Out<CUstreamCaptureStatus>,
+        id: Out<u64>,
+        graph: Out<CUgraph>,
+        after: Out<*const CUgraphNode>,
+        count: Out<usize>
+    ) {
+        if !after.is_null() || !count.is_null() {
+            return Err(CUDA_ERROR_NOT_SUPPORTED);
         }
-        status.set(match &state.stream(stream)?.capture {
-            None => CU_STREAM_CAPTURE_STATUS_NONE,
-            Some(Capture { invalidated: false, .. }) => CU_STREAM_CAPTURE_STATUS_ACTIVE,
-            Some(Capture { invalidated: true, .. }) => CU_STREAM_CAPTURE_STATUS_INVALIDATED,
-        })
+        let (found, handle) = capture_of(state, stream)?;
+        if found == CU_STREAM_CAPTURE_STATUS_ACTIVE {
+            id.offer(handle.0 as u64);
+            graph.offer(handle);
+        }
+        status.set(found)
     }
 
     fn cuStreamBeginCapture(state, stream: CUstream, mode: CUstreamCaptureMode) {
@@ -118,7 +145,7 @@ entries! {
         if state.stream(stream)?.capture.is_some() {
             return Err(CUDA_ERROR_ILLEGAL_STATE);
         }
-        let capture = Capture { mode, thread: thread_key(), graph: Graph::default(), invalidated: false };
+        let capture = Capture { handle: CUgraph(new_handle()), mode, thread: thread_key(), graph: Graph::default(), invalidated: false };
         state.swap_capture(key, Some(capture)).map(drop)
     }
 
@@ -135,7 +162,7 @@ entries! {
             graph.offer(CUgraph(0));
             return Err(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
         }
-        graph.make(|| Ok(CUgraph(state.graphs.add(context, capture.graph))))
+        graph.make(|| Ok(CUgraph(state.graphs.add_at(capture.handle.0, context, capture.graph, Ticket::issue()))))
     }
 
     fn cuThreadExchangeStreamCaptureMode(_, mode: Out<CUstreamCaptureMode>) {

@@ -7,7 +7,7 @@ use cudarc::driver::{LaunchArgs, PushKernelArg};
 use crate::raw::CUtensorMap;
 use crate::runtime::error::Error;
 use crate::runtime::kernel::{KernelArg, Parameters};
-use crate::runtime::submit::{Stream, Use};
+use crate::runtime::submit::{ForeignWork, Stream};
 use crate::violation::Rule;
 
 /// The largest argument is a tensor map.
@@ -17,9 +17,8 @@ const WORDS: usize = size_of::<CUtensorMap>() / size_of::<u64>();
 /// cudarc's `arg`, and drop it after the launch, which is when its memory learns of the kernel.
 #[must_use = "hold it across the launch"]
 pub struct Held<'a> {
-    stream: &'a Stream,
     words: [u64; WORDS],
-    uses: Vec<Use<'a>>,
+    _launch: ForeignWork<'a>,
 }
 
 impl Stream {
@@ -35,17 +34,7 @@ impl Stream {
             size_of_val(&words),
         )?;
         words[..parameters.words.len()].copy_from_slice(&parameters.words);
-        self.target().submit(&parameters.uses, |_| Ok(()))?;
-        Ok(Held { stream: self, words, uses: parameters.uses })
-    }
-}
-
-impl Drop for Held<'_> {
-    fn drop(&mut self) {
-        // If the use cannot be recorded, the next best is that it is over.
-        if self.stream.target().submit(&self.uses, |_| Ok(())).is_err() {
-            let _ = self.stream.synchronize();
-        }
+        Ok(Held { words, _launch: self.begin_foreign_work(parameters.uses)? })
     }
 }
 
@@ -58,6 +47,6 @@ unsafe impl<'a, 'b: 'a> PushKernelArg<&'b Held<'_>> for LaunchArgs<'a> {
 
 impl fmt::Debug for Held<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Held").field("stream", self.stream).finish_non_exhaustive()
+        f.debug_struct("Held").finish_non_exhaustive()
     }
 }

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | share a context or a stream | [`Context::from_cudarc`], [`Stream::from_cudarc`] |
 //! | view a `CudaSlice` or `CudaView` | [`Context::borrow_cudarc`], [`Context::borrow_cudarc_mut`] |
+//! | own a `CudaSlice` as a buffer | [`Context::take_cudarc`] |
 //! | pass a texture, tensor map or buffer to cudarc's launch | [`Stream::hold`] |
 //! | ask why the driver refused one of its structs | `From` for the mirror, then [`Check`](crate::Check); or the `unsafe` [`Context::explain`], which looks up its handles |
 //!
@@ -23,6 +24,7 @@
 
 mod borrowed;
 mod held;
+mod taken;
 
 use std::sync::Arc;
 

@@ -61,6 +61,12 @@ impl Device {
         Ok(text(bytemuck::cast_slice(&name)))
     }
 
+    /// The number by which other APIs know the device. Vulkan gives it as `deviceUUID`.
+    pub fn uuid(&self) -> Result<[u8; 16], Error> {
+        // SAFETY: the call only writes the number.
+        Ok(bytemuck::cast(out(|uuid| unsafe { self.driver.cuDeviceGetUuid(uuid, self.handle) })?))
+    }
+
     /// The size of the device's memory.
     pub fn total_memory_bytes(&self) -> Result<usize, Error> {
         // SAFETY: the call only writes the size.

@@ -172,7 +172,7 @@ impl Context {
 
     /// Drops the owner of a foreign handle. That may make its own context current, as cudarc's do, and free
     /// memory beside a capture.
-    pub(super) fn drop_foreign(&self, owner: impl Sized) {
+    pub(crate) fn drop_foreign(&self, owner: impl Sized) {
         let _ = self.enter(move |_| {
             drop(owner);
             Ok(())

@@ -26,6 +26,8 @@ pub(crate) struct Position {
 /// How far a stream is known to have come.
 pub(crate) struct Progress {
     pub stream: u64,
+    /// Whether a future has waited for the stream. Its marks then get events whose waits sleep.
+    pub is_awaited: AtomicBool,
     passed: AtomicU64,
     context: Context,
 }
@@ -34,7 +36,12 @@ impl Progress {
     pub fn new(context: &Context) -> Arc<Self> {
         static STREAMS: AtomicU64 = AtomicU64::new(1);
         let stream = STREAMS.fetch_add(1, SeqCst);
-        Arc::new(Self { stream, passed: AtomicU64::new(0), context: context.clone() })
+        Arc::new(Self {
+            stream,
+            is_awaited: AtomicBool::new(false),
+            passed: AtomicU64::new(0),
+            context: context.clone(),
+        })
     }
 
     pub fn has_passed(&self, position: Position) -> bool {
@@ -48,7 +55,7 @@ impl Progress {
 
 /// The end of a run of work on one stream.
 pub(crate) struct Point {
-    progress: Arc<Progress>,
+    pub progress: Arc<Progress>,
     /// Cleared before the event is recorded, so work that finds it set after being queued is covered.
     is_open: AtomicBool,
     end: Mutex<End>,
@@ -91,8 +98,11 @@ impl Point {
         };
         // No lock is held, since the driver may block. Threads that race here each record an event that serves.
         let spare = lock(&self.spares.0).pop();
+        let flags =
+            if self.progress.is_awaited.load(SeqCst) { RawEvent::SLEEPS } else { EventFlags::DISABLE_TIMING };
         let event = spare
-            .map_or_else(|| RawEvent::new(&stream.context, EventFlags::DISABLE_TIMING).map(Arc::new), Ok)?;
+            .filter(|spare| spare.flags == flags)
+            .map_or_else(|| RawEvent::new(&stream.context, flags).map(Arc::new), Ok)?;
         // SAFETY: `enter` makes the context current, and refuses a capturing stream.
         stream.enter(|_, handle| unsafe { event.record(handle) })?;
         self.settle(End::Event(event.clone()));

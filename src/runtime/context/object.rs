@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::mem;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use super::handle::{Context, KeepAlive};
@@ -20,12 +21,17 @@ pub(crate) enum Handle {
     Device(CUdeviceptr),
     Managed(CUdeviceptr),
     Pinned(HostPtr),
+    /// Host memory of the user's, which is page-locked until this is freed.
+    Registered(HostPtr),
     Array(CUarray),
     Mipmap(CUmipmappedArray),
     Texture(CUtexObject),
     Surface(CUsurfObject),
     Module(CUmodule),
+    Template(CUgraph),
     Graph(CUgraphExec),
+    Import(CUexternalMemory),
+    Semaphore(CUexternalSemaphore),
 }
 
 impl Handle {
@@ -38,12 +44,16 @@ impl Handle {
                 Self::Nothing => Ok(()),
                 Self::Device(address) | Self::Managed(address) => driver.cuMemFree(address),
                 Self::Pinned(address) => driver.cuMemFreeHost(address.as_ptr()),
+                Self::Registered(address) => driver.cuMemHostUnregister(address.as_ptr()),
                 Self::Array(array) => driver.cuArrayDestroy(array),
                 Self::Mipmap(mipmap) => driver.cuMipmappedArrayDestroy(mipmap),
                 Self::Texture(texture) => driver.cuTexObjectDestroy(texture),
                 Self::Surface(surface) => driver.cuSurfObjectDestroy(surface),
                 Self::Module(module) => driver.cuModuleUnload(module),
+                Self::Template(graph) => driver.cuGraphDestroy(graph),
                 Self::Graph(graph) => driver.cuGraphExecDestroy(graph),
+                Self::Import(memory) => driver.cuDestroyExternalMemory(memory),
+                Self::Semaphore(semaphore) => driver.cuDestroyExternalSemaphore(semaphore),
             }
         }
     }
@@ -54,8 +64,8 @@ impl Handle {
 pub(crate) enum Holds {
     #[default]
     Nothing,
-    /// The memory of a texture or a graph.
-    Objects(Vec<Arc<Object>>),
+    /// The memory of a texture or a surface, or the import behind a mapping.
+    Objects(#[expect(dead_code, reason = "only dropped")] Vec<Arc<Object>>),
     /// The owner of a foreign handle.
     Owner(KeepAlive),
 }
@@ -65,6 +75,8 @@ pub(crate) struct Object {
     pub tracker: Tracker<Mark>,
     /// What to add to a host address in pinned memory for the device's address of that byte, wrapping round.
     pub device_offset: OnceLock<usize>,
+    /// The number of the graph that owns this pinned or managed memory, or 0.
+    pub graph: AtomicU64,
     holds: Holds,
     pub context: Context,
 }
@@ -73,8 +85,8 @@ impl Object {
     /// # Safety
     /// `handle` is alive in `context`, and nothing else frees it.
     pub unsafe fn new(context: &Context, handle: Handle, holds: Holds) -> Arc<Self> {
-        let (tracker, device_offset) = Default::default();
-        Arc::new(Self { context: context.clone(), handle, tracker, device_offset, holds })
+        let (tracker, device_offset, graph) = Default::default();
+        Arc::new(Self { context: context.clone(), handle, tracker, device_offset, graph, holds })
     }
 
     /// An object with nothing to free, which still tracks its uses.
@@ -108,12 +120,7 @@ impl Object {
 
     /// Whether safe code can hold the memory as a slice.
     pub const fn is_host_visible(&self) -> bool {
-        matches!(self.handle, Handle::Pinned(_) | Handle::Managed(_))
-    }
-
-    /// Whether this object keeps `other` alive.
-    pub fn holds(&self, other: &Arc<Self>) -> bool {
-        matches!(&self.holds, Holds::Objects(held) if held.iter().any(|held| Arc::ptr_eq(held, other)))
+        matches!(self.handle, Handle::Pinned(_) | Handle::Registered(_) | Handle::Managed(_))
     }
 
     /// Whether the host is apt to wait for its uses one by one: to lend it, or to free it, where the driver
@@ -121,7 +128,7 @@ impl Object {
     pub const fn is_awaited_by_host(&self) -> bool {
         self.is_host_visible()
             || matches!(self.holds, Holds::Owner(_))
-            || matches!(self.handle, Handle::Texture(_) | Handle::Surface(_) | Handle::Graph(_))
+            || matches!(self.handle, Handle::Texture(_) | Handle::Surface(_) | Handle::Semaphore(_))
     }
 
     /// The address by which kernels reach the byte that a view has at `address`.
@@ -147,22 +154,31 @@ impl Object {
         // SAFETY: the caller's promise.
         self.context.call(|driver| unsafe { self.handle.free(driver) })
     }
+
+    /// Waits for the queued work, frees the handle, and lets go of what that stood on. Only its drop may follow.
+    pub fn close(&mut self) -> Result<(), Error> {
+        let waited = self.wait(Usage::Exclusive);
+        let may_be_in_use = waited.as_ref().is_err_and(Error::is_fault);
+        // SAFETY: nothing else holds the object, and the wait has succeeded.
+        let freed = waited.and_then(|()| unsafe { self.free() });
+        match (&freed, mem::replace(&mut self.handle, Handle::Nothing), mem::take(&mut self.holds)) {
+            // The device may still be using the object, so all that it stands on is leaked with it. After a fatal
+            // error only the handle is, until its own context is released.
+            (Err(error), _, holds) if !error.is_fatal() => mem::forget((holds, self.context.clone())),
+            // Pages that stay registered must not be reused, or copies from their addresses would read the old ones.
+            (Err(_), Handle::Registered(_), holds) => mem::forget(holds),
+            // The owner might free page-locked memory, which copies go on writing after a fault.
+            (_, _, Holds::Owner(owner)) if may_be_in_use => mem::forget(owner),
+            (_, _, Holds::Owner(owner)) => self.context.drop_foreign(owner),
+            _ => {}
+        }
+        freed
+    }
 }
 
 impl Drop for Object {
     fn drop(&mut self) {
-        let waited = self.wait(Usage::Exclusive);
-        let may_be_in_use = waited.as_ref().is_err_and(Error::is_fault);
-        // SAFETY: nothing else holds the object, and the wait has succeeded.
-        match (waited.and_then(|()| unsafe { self.free() }), mem::take(&mut self.holds)) {
-            // The device may still be using the object, so all that it stands on is leaked with it. After a fatal
-            // error only the handle is, until its own context is released.
-            (Err(error), holds) if !error.is_fatal() => mem::forget((holds, self.context.clone())),
-            // The owner might free page-locked memory, which copies go on writing after a fault.
-            (_, Holds::Owner(owner)) if may_be_in_use => mem::forget(owner),
-            (_, Holds::Owner(owner)) => self.context.drop_foreign(owner),
-            _ => {}
-        }
+        let _ = self.close();
     }
 }
 

@@ -27,6 +27,14 @@ impl Context {
         })
     }
 
+    /// What to add to an `address` in page-locked memory for the device's address of that byte, wrapping round.
+    /// Write-combined memory, above all, has another address there.
+    pub(crate) fn device_offset(&self, address: usize) -> Result<usize, Error> {
+        let found =
+            self.pointer_attribute(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CUdeviceptr(address as u64))?;
+        Ok(found.map_or(0, |found| (found as usize).wrapping_sub(address)))
+    }
+
     /// Whether a host address is neither page-locked nor managed, so that the device never touches it.
     /// The context is current.
     pub(crate) fn is_pageable(&self, address: CUdeviceptr) -> Result<bool, Error> {

@@ -1,5 +1,8 @@
 //! The arguments of a kernel, which take part in the ordering of streams.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use bytemuck::Pod;
 
 use crate::block::Direction;
@@ -14,7 +17,7 @@ use crate::view::{Region, View, ViewMut};
 #[derive(Default)]
 pub struct Parameters<'a> {
     pub(crate) words: Vec<u64>,
-    pub(super) starts: Vec<usize>,
+    starts: Vec<usize>,
     pub(super) sizes: Vec<usize>,
     pub(crate) uses: Vec<Use<'a>>,
 }
@@ -26,6 +29,15 @@ impl<'a> Parameters<'a> {
         self.sizes.push(bytes.len());
         self.words.resize(start + bytes.len().div_ceil(size_of::<u64>()), 0);
         bytemuck::cast_slice_mut(&mut self.words[start..])[..bytes.len()].copy_from_slice(bytes);
+    }
+
+    /// The bytes of each argument.
+    pub(super) fn arguments(&self) -> Vec<&[u8]> {
+        self.starts
+            .iter()
+            .zip(&self.sizes)
+            .map(|(&start, &size)| &bytemuck::cast_slice(&self.words[start..])[..size])
+            .collect()
     }
 
     fn pointer(&mut self, region: Region<'a>, usage: Usage) {
@@ -45,6 +57,7 @@ impl<'a> Parameters<'a> {
 /// | `&texture` | `cudaTextureObject_t` | read |
 /// | `&mut surface` | `cudaSurfaceObject_t` | read and write |
 /// | `&tensor_map` | `const __grid_constant__ CUtensorMap` | as its direction says |
+/// | [`Indirect`] of any of these | nothing | reach them through a table |
 ///
 /// It cannot be implemented outside this crate.
 pub trait KernelArg<'a> {
@@ -100,6 +113,41 @@ impl<'a, 'v: 'a, D: Direction> KernelArg<'a> for &'v TensorMap<'_, D> {
     fn push(self, parameters: &mut Parameters<'a>) {
         parameters.value(self.as_raw());
         parameters.uses.push(self.memory.used(if D::STORES { Usage::Write } else { Usage::Read }));
+    }
+}
+
+/// Buffers, views, textures or tensor maps that a kernel reaches through a table of pointers. They are ordered and
+/// kept alive as its arguments are, but take no place among them.
+///
+/// ```no_run
+/// use cuda_params::{Context, Grid, Indirect};
+///
+/// # fn run(ctx: Context, kernel: cuda_params::Kernel) -> Result<(), cuda_params::Error> {
+/// let (layers, mut sum) = ([ctx.buffer::<f32>(256)?, ctx.buffer::<f32>(256)?], ctx.buffer::<f32>(256)?);
+/// let table = ctx.upload(&layers.each_ref().map(|layer| layer.device_ptr()))?;
+/// // SAFETY: `add(const float **layers, float *sum)` reads two layers of 256, and writes the sum.
+/// unsafe { ctx.stream()?.launch(&kernel, Grid::new(1, 256), (&table, &mut sum, Indirect(&layers)))? };
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Indirect<I>(pub I);
+
+impl<'a, I: IntoIterator<Item: KernelArg<'a>>> KernelArg<'a> for Indirect<I> {
+    fn push(self, parameters: &mut Parameters<'a>) {
+        let mut reached = Parameters::default();
+        self.0.into_iter().for_each(|item| item.push(&mut reached));
+        // Many uses of one allocation in one launch would take quadratic time, so they become one that spans them.
+        let (uses, mut places) = (&mut parameters.uses, HashMap::new());
+        for used in reached.uses {
+            let key = |object| (Arc::as_ptr(object), used.access.usage == Usage::Write, used.is_borrowed);
+            let place =
+                used.object().map_or(uses.len(), |object| *places.entry(key(object)).or_insert(uses.len()));
+            match uses.get_mut(place) {
+                Some(Use { access, .. }) => access.footprint = access.footprint.hull(used.access.footprint),
+                None => uses.push(used),
+            }
+        }
     }
 }
 

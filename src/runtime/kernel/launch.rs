@@ -1,13 +1,11 @@
 //! A minimal kernel launch.
 
-use std::ffi::c_void;
-use std::ptr;
-
-use super::arguments::{KernelArgs, Parameters};
+use super::arguments::KernelArgs;
 use super::module::Kernel;
 use crate::geometry::{Axis, Extent};
+use crate::raw::CUDA_KERNEL_NODE_PARAMS_v1;
 use crate::runtime::error::Error;
-use crate::runtime::submit::{Call, Stream, Use};
+use crate::runtime::submit::{Call, Stream, Target, Use};
 use crate::runtime::track::Usage;
 use crate::violation::{Rule, Violation};
 
@@ -61,19 +59,31 @@ impl Stream {
         grid: Grid,
         args: impl KernelArgs<'a>,
     ) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.target().launch(kernel, grid, args) }
+    }
+}
+
+impl Target<'_> {
+    /// # Safety
+    /// As for [`Stream::launch`].
+    pub(in crate::runtime) unsafe fn launch<'a>(
+        self,
+        kernel: &'a Kernel,
+        grid: Grid,
+        args: impl KernelArgs<'a>,
+    ) -> Result<(), Error> {
         self.context().check_same(&kernel.module.context, "kernel")?;
         if grid.blocks.is_empty() {
             return Ok(());
         }
-        let Parameters { mut words, starts, sizes, mut uses } = args.collect();
-        if let Ok(parameters) = &kernel.parameters {
-            parameters.check(&sizes)?;
+        let mut parameters = args.collect();
+        if let Ok(declared) = &kernel.parameters {
+            declared.check(&parameters.sizes)?;
         }
-        uses.push(kernel.used());
-        let first = words.as_mut_ptr();
-        let mut pointers: Vec<_> = starts.iter().map(|&start| first.wrapping_add(start).cast()).collect();
+        parameters.uses.push(kernel.used());
         // SAFETY: the caller's promise, and the arguments' memory is among the uses.
-        self.target().submit(&uses, |call| unsafe { kernel.issue(call, grid, &mut pointers) })
+        self.submit(&parameters.uses, |call| unsafe { kernel.issue(call, grid, &parameters.arguments()) })
     }
 }
 
@@ -84,39 +94,21 @@ impl Kernel {
     }
 
     /// # Safety
-    /// The call is in the kernel's context, and `arguments` point to what the kernel declares. Its module and
-    /// the memory that it touches are among the call's uses, or are temporaries that last.
-    pub(crate) unsafe fn issue(
-        &self,
-        call: &Call,
-        grid: Grid,
-        arguments: &mut [*mut c_void],
-    ) -> Result<(), Error> {
-        let axes = |field, extent: Extent| {
-            Ok::<_, Violation>([
-                narrow(field, extent.width)?,
-                narrow(field, extent.height)?,
-                narrow(field, extent.depth)?,
-            ])
+    /// As for [`Call::launch`].
+    pub(crate) unsafe fn issue(&self, call: &Call, grid: Grid, arguments: &[&[u8]]) -> Result<(), Error> {
+        let Grid { blocks, threads, shared_bytes } = grid;
+        let block = CUDA_KERNEL_NODE_PARAMS_v1 {
+            func: self.as_raw(),
+            gridDimX: narrow("block count", blocks.width)?,
+            gridDimY: narrow("block count", blocks.height)?,
+            gridDimZ: narrow("block count", blocks.depth)?,
+            blockDimX: narrow("thread count", threads.width)?,
+            blockDimY: narrow("thread count", threads.height)?,
+            blockDimZ: narrow("thread count", threads.depth)?,
+            sharedMemBytes: narrow("shared memory", shared_bytes)?,
+            ..Default::default()
         };
-        let ([gx, gy, gz], [bx, by, bz]) =
-            (axes("block count", grid.blocks)?, axes("thread count", grid.threads)?);
-        let (shared, arguments) = (narrow("shared memory", grid.shared_bytes)?, arguments.as_mut_ptr());
-        // SAFETY: the caller's promise; the driver copies the arguments before it returns.
-        Ok(unsafe {
-            call.context().driver().cuLaunchKernel(
-                self.as_raw(),
-                gx,
-                gy,
-                gz,
-                bx,
-                by,
-                bz,
-                shared,
-                call.stream(),
-                arguments,
-                ptr::null_mut(),
-            )
-        }?)
+        // SAFETY: the caller's promise.
+        unsafe { call.launch(block, arguments) }
     }
 }

@@ -8,7 +8,7 @@ use super::buffer::{Buffer, DeviceBuffer, ManagedBuffer, PinnedBuffer};
 use super::kind::Kind;
 use crate::driver::{Driver, DriverError};
 use crate::geometry::{Extent, Pitched};
-use crate::raw::{AttachFlags, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CUdeviceptr, HostAllocFlags, HostPtr};
+use crate::raw::{AttachFlags, CUdeviceptr, HostAllocFlags, HostPtr};
 use crate::runtime::context::{Context, Handle, Holds, Object};
 use crate::runtime::error::Error;
 use crate::runtime::out;
@@ -177,12 +177,9 @@ impl Context {
                 base & base.wrapping_neg(),
             )?;
         }
-        // Write-combined memory, above all, may have another address on the device.
-        if let Handle::Pinned(_) = object.handle
-            && let Some(address) =
-                self.pointer_attribute(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, device_ptr(base))?
-        {
-            object.device_offset.get_or_init(|| (address as usize).wrapping_sub(base));
+        if let Handle::Pinned(_) = object.handle {
+            let offset = self.device_offset(base)?;
+            object.device_offset.get_or_init(|| offset);
         }
         // SAFETY: the box is packed, aligned if the host sees it, and fills the new allocation.
         Ok(unsafe { Buffer::new(object, memory, base, layout) })

@@ -13,7 +13,7 @@ use crate::runtime::error::Error;
 use crate::runtime::out;
 use crate::runtime::submit::{Call, Target, Use};
 use crate::runtime::track::Usage;
-use crate::view::space::{self, Access, Unique};
+use crate::view::space::{self, Access};
 use crate::view::{IntoView, Region, View, ViewBase, ViewMut};
 use crate::violation::{Rule, Violation};
 
@@ -117,7 +117,7 @@ impl Context {
 
     /// # Safety
     /// `mipmap` is alive.
-    unsafe fn level(&self, mipmap: CUmipmappedArray, level: u32) -> Result<CUarray, Error> {
+    pub(super) unsafe fn level(&self, mipmap: CUmipmappedArray, level: u32) -> Result<CUarray, Error> {
         // SAFETY: the caller's promise, and the call only writes the handle.
         self.call(|driver| out(|array| unsafe { driver.cuMipmappedArrayGetLevel(array, mipmap, level) }))
     }
@@ -126,7 +126,11 @@ impl Context {
 impl AnyArray {
     /// # Safety
     /// `object` keeps `resource` alive, and `info` describes it.
-    unsafe fn new(object: Arc<Object>, resource: Resource, info: ArrayInfo) -> Result<Self, Error> {
+    pub(super) unsafe fn new(
+        object: Arc<Object>,
+        resource: Resource,
+        info: ArrayInfo,
+    ) -> Result<Self, Error> {
         let context = &object.context;
         // SAFETY: the caller's promise, and levels and planes live as long as their parent.
         let parts: Result<_, Error> = unsafe {
@@ -209,22 +213,6 @@ impl AnyArray {
         unsafe { self.part_view(self.plane_part(index)?) }
     }
 
-    /// Fills one level from packed bytes; an array without mipmaps has only level 0.
-    pub fn write_level(&mut self, level: u32, bytes: &[u8]) -> Result<(), Error> {
-        let dst = self.part_region(self.level_part(level)?)?;
-        let transfer = Transfer::new(shaped_like(bytes.into_view().region(), &dst)?, dst)?;
-        // SAFETY: both ends are borrowed until the copy has finished, the array exclusively.
-        unsafe { Target::Blocking(self.context()).copy(&transfer) }
-    }
-
-    /// Reads one level into packed bytes.
-    pub fn read_level(&self, level: u32, bytes: &mut [u8]) -> Result<(), Error> {
-        let src = self.part_region(self.level_part(level)?)?;
-        let transfer = Transfer::new(src, shaped_like(IntoView::<Unique>::into_view(bytes).region(), &src)?)?;
-        // SAFETY: both ends are borrowed until the copy has finished, the bytes exclusively.
-        unsafe { Target::Blocking(self.context()).copy(&transfer) }
-    }
-
     /// The resource descriptor of the whole array, for a driver call of your own.
     pub fn resource_desc(&self) -> ResourceDesc<'_> {
         self.resource(self.resource, self.info)
@@ -304,13 +292,6 @@ impl AnyArray {
             })
         })
     }
-}
-
-/// A run of bytes as the elements of `array`, all of them and no more.
-fn shaped_like<'a>(bytes: Region<'a>, array: &Region) -> Result<Region<'a>, Violation> {
-    let shaped = bytes.arrange(0, array.layout)?;
-    Rule::WrongCount.equal("size in bytes", bytes.layout.span_bytes(), array.layout.span_bytes())?;
-    Ok(shaped)
 }
 
 impl fmt::Debug for AnyArray {

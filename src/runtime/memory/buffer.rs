@@ -11,6 +11,7 @@ use crate::geometry::{Extent, Pitched};
 use crate::raw::{CUdeviceptr, HostPtr};
 use crate::runtime::context::{Context, Object};
 use crate::runtime::error::Error;
+use crate::runtime::submit::Completion;
 use crate::runtime::track::Usage;
 use crate::view::space::{Shared, Unique};
 use crate::view::{IntoView, Memory, Region, View, ViewBase, ViewMut};
@@ -36,7 +37,7 @@ pub type ManagedBuffer<T> = Buffer<T, kind::Managed>;
 /// # Ok::<(), cuda_params::Error>(())
 /// ```
 pub struct Buffer<T, K> {
-    pub(super) object: Arc<Object>,
+    pub(crate) object: Arc<Object>,
     memory: Memory<'static>,
     base: usize,
     device_base: CUdeviceptr,
@@ -48,7 +49,7 @@ impl<T: Pod, K: kind::Kind> Buffer<T, K> {
     /// # Safety
     /// `object` keeps the box at `base` alive, nothing else uses it, and `memory` is that of `K`'s space.
     /// If `K` is visible to the host, the box is packed and aligned for `T`.
-    pub(super) unsafe fn new(
+    pub(crate) unsafe fn new(
         object: Arc<Object>,
         memory: Memory<'static>,
         base: usize,
@@ -101,8 +102,14 @@ impl<T: Pod, K: kind::Kind> Buffer<T, K> {
         Region { memory: self.memory, base: self.base, layout: self.layout, owner: Some(&self.object) }
     }
 
+    /// A future that resolves when all the work that is queued on the buffer has finished, on whichever streams.
+    /// A slice of a pinned or managed buffer is then lent without blocking.
+    pub fn completion(&self) -> Completion {
+        Completion::of_object(&self.object)
+    }
+
     /// The elements of a host-visible buffer, once the host may do `usage` with them.
-    pub(super) fn settled(&self, usage: Usage) -> Result<*mut [T], Error> {
+    pub(in crate::runtime) fn settled(&self, usage: Usage) -> Result<*mut [T], Error> {
         if self.memory == Memory::Device && !self.context().limits().concurrent_managed_access {
             return Err(Error::NoConcurrentManagedAccess);
         }
@@ -112,7 +119,7 @@ impl<T: Pod, K: kind::Kind> Buffer<T, K> {
 
     /// # Safety
     /// `L` has the same space, and whatever else may use the memory cannot meet a slice that `L` lends.
-    pub(super) unsafe fn into_kind<L: kind::Kind>(self) -> Buffer<T, L> {
+    pub(in crate::runtime) unsafe fn into_kind<L: kind::Kind>(self) -> Buffer<T, L> {
         // SAFETY: the caller's promise.
         unsafe { Buffer::new(self.object, self.memory, self.base, self.layout) }
     }

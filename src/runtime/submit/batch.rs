@@ -111,8 +111,8 @@ impl<'a, 'scope> Batch<'a, 'scope> {
     }
 
     /// # Safety
-    /// Borrowed host memory lasts as [`Target::submit`] demands. The target is no graph.
-    pub(super) unsafe fn submit(&self, target: Target) -> Result<(), Error> {
+    /// Borrowed host memory lasts as [`Target::submit`] demands.
+    pub(in crate::runtime) unsafe fn submit(&self, target: Target) -> Result<(), Error> {
         if self.strided_ends().len() > 0 {
             return Err(Rule::NeedsCopier.on("member").into());
         }

@@ -5,20 +5,17 @@ use std::time::Duration;
 
 use super::copies;
 use super::loan::Loan;
+use super::node::{self, Node};
 use super::queue::Queue;
+use super::recording::Chain;
 use crate::block::{Memset, Transfer};
 use crate::geometry::Pitched;
 use crate::raw::*;
-use crate::runtime::context::{Context, RawStream};
+use crate::runtime::context::{Context, Handle, Holds, Object, RawStream};
 use crate::runtime::error::Error;
 use crate::runtime::out;
+use crate::runtime::track::{Access, Usage};
 use crate::view::{Memory, Region};
-
-/// One step of a graph.
-pub(super) enum Node {
-    Copy(CUDA_MEMCPY3D),
-    Fill(CUDA_MEMSET_NODE_PARAMS),
-}
 
 /// Where the steps of a piece of work go.
 #[derive(Clone, Copy)]
@@ -26,8 +23,8 @@ pub(super) enum Sink<'a> {
     /// The legacy stream, for a caller who is about to wait.
     Legacy,
     Queue(&'a Queue),
-    /// Only copies and fills.
-    Graph(&'a RefCell<Vec<Node>>),
+    /// They are written down. There is no stream, and nothing to wait for.
+    Graph(&'a RefCell<Chain>),
 }
 
 /// One piece of work's turn. Its steps run in order, after all that conflicts with its uses. Unless it goes to
@@ -59,6 +56,11 @@ impl<'a> Call<'a> {
         if let Sink::Queue(queue) = self.sink { Some(queue) } else { None }
     }
 
+    /// Whether the steps are written down for a graph, so that the host can take no part in them.
+    pub const fn is_recorded(&self) -> bool {
+        matches!(self.sink, Sink::Graph(_))
+    }
+
     pub(super) fn loan(&self) -> Loan {
         self.loan.as_ref().map_or(Loan::Nothing, Cell::get)
     }
@@ -70,6 +72,9 @@ impl<'a> Call<'a> {
 
     /// Blocks until every step so far has finished.
     pub fn wait(&self) -> Result<(), Error> {
+        if self.is_recorded() {
+            return Err(Error::Capturing);
+        }
         if !self.has_finished() {
             // SAFETY: the stream is alive.
             unsafe { self.context.driver().cuStreamSynchronize(self.stream())? };
@@ -105,8 +110,8 @@ impl<'a> Call<'a> {
     /// # Safety
     /// The copy is checked and not empty. Each end lies in the work's uses, or is a temporary that lasts.
     pub unsafe fn copy(&self, transfer: &Transfer) -> Result<(), Error> {
-        if let Sink::Graph(nodes) = self.sink {
-            nodes.borrow_mut().push(Node::Copy(transfer.flattened().unwrap_or(*transfer).to_3d()));
+        if let Sink::Graph(chain) = self.sink {
+            chain.borrow_mut().nodes.push(Node::Copy(transfer.flattened().unwrap_or(*transfer).to_3d()));
             return Ok(());
         }
         // SAFETY: the caller's promise.
@@ -153,8 +158,8 @@ impl<'a> Call<'a> {
     /// # Safety
     /// As for [`copy`](Self::copy).
     pub unsafe fn fill(&self, fill: &Memset) -> Result<(), Error> {
-        if let Sink::Graph(nodes) = self.sink {
-            nodes.borrow_mut().extend(fill.blocks().map(Node::Fill));
+        if let Sink::Graph(chain) = self.sink {
+            chain.borrow_mut().nodes.extend(fill.blocks().map(Node::Fill));
             return Ok(());
         }
         // SAFETY: the caller's promise.
@@ -162,8 +167,25 @@ impl<'a> Call<'a> {
             .try_for_each(|block| unsafe { copies::fill(self.context.driver(), block, self.stream()) })
     }
 
+    /// Queues a launch of `block` with the bytes of each of its `arguments`, of which there are at most 16.
+    ///
+    /// # Safety
+    /// The call is in the kernel's context, and the arguments are those that the kernel declares. Its module and the
+    /// memory that it touches are among the work's uses, or are temporaries that last.
+    pub unsafe fn launch(&self, block: CUDA_KERNEL_NODE_PARAMS_v1, arguments: &[&[u8]]) -> Result<(), Error> {
+        if let Sink::Graph(chain) = self.sink {
+            chain
+                .borrow_mut()
+                .nodes
+                .push(Node::Kernel(block, arguments.iter().map(|&bytes| bytes.into()).collect()));
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        Ok(unsafe { node::launch(self.context.driver(), &block, arguments, self.stream()) }?)
+    }
+
     /// Lends `steps` uninitialised device memory. It is freed in stream order, since `cuMemFree` would wait for
-    /// the whole device. Only a device that has no memory pools makes this wait.
+    /// the whole device. Only a device that has no memory pools makes this wait. A graph keeps it for all its launches.
     pub fn with_temporary(
         &self,
         bytes: usize,
@@ -173,6 +195,16 @@ impl<'a> Call<'a> {
         let run = |base: CUdeviceptr| {
             steps(Region { memory: Memory::Device, base: base.0 as usize, layout, owner: None })
         };
+        if let Sink::Graph(chain) = self.sink {
+            // SAFETY: the call returns a new allocation.
+            let (object, base) = unsafe {
+                Object::create(self.context, Holds::Nothing, Handle::Device, |driver| {
+                    out(|base| driver.cuMemAlloc(base, bytes))
+                })?
+            };
+            chain.borrow_mut().uses.push((object, Access::whole(Usage::Write)));
+            return run(base);
+        }
         // SAFETY: the memory is ours alone, and is freed once, after the steps that use it.
         unsafe {
             match out(|base| driver.cuMemAllocAsync(base, bytes, self.stream())) {
@@ -202,9 +234,9 @@ impl Call<'_> {
         self.queue().map_or(Ok(false), |queue| Ok(!queue.is_idle()?))
     }
 
-    /// Whether a wait for the stream may last until this thread has queued something else.
+    /// Whether a wait for the stream may last until this thread has queued something else, or cannot be made at all.
     pub fn may_stall(&self) -> Result<bool, Error> {
-        Ok(self.queue().is_some_and(|queue| queue.end().1) && self.is_behind()?)
+        Ok(self.is_recorded() || self.queue().is_some_and(|queue| queue.end().1) && self.is_behind()?)
     }
 
     /// Carries out `steps` on pageable memory that is borrowed only for them, and returns only once that borrow may

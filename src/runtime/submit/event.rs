@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::completion::Completion;
 use super::queue::{Lead, Queue};
 use crate::raw::{CUevent, EventFlags};
 use crate::runtime::context::{Context, Position, Progress, RawEvent};
@@ -25,7 +26,11 @@ use crate::runtime::out;
 /// # Ok::<(), cuda_params::Error>(())
 /// ```
 pub struct Event {
-    raw: RawEvent,
+    /// Shared with the futures that wait for it.
+    raw: Arc<RawEvent>,
+    /// Those of `raw`, for `const` methods.
+    handle: CUevent,
+    context: Context,
     recorded: Option<Recorded>,
 }
 
@@ -38,19 +43,21 @@ struct Recorded {
 impl Context {
     /// A new event. One that was never recorded counts as reached.
     pub fn event(&self, flags: EventFlags) -> Result<Event, Error> {
-        Ok(Event { raw: RawEvent::new(self, flags)?, recorded: None })
+        let raw = Arc::new(RawEvent::new(self, flags)?);
+        Ok(Event { handle: raw.handle, raw, context: self.clone(), recorded: None })
     }
 }
 
 impl Event {
-    /// The driver's handle. Record the event only through [`Stream::record`](crate::Stream::record).
+    /// The driver's handle. Record the event only through [`Stream::record`](crate::Stream::record). That
+    /// gives it a new handle if a [`completion`](Self::completion) still waits for the old one.
     pub const fn as_raw(&self) -> CUevent {
-        self.raw.handle
+        self.handle
     }
 
     /// The event's context.
     pub const fn context(&self) -> &Context {
-        &self.raw.context
+        &self.context
     }
 
     /// Whether the stream has reached the event.
@@ -69,6 +76,19 @@ impl Event {
         Ok(())
     }
 
+    /// A future for [`synchronize`](Self::synchronize). Recording the event again does not change what it waits for.
+    ///
+    /// Make an event with `BLOCKING_SYNC` if it is to be awaited. Any other is waited for through a further stream,
+    /// which takes one of the device's hardware queues meanwhile.
+    pub fn completion(&self) -> Completion {
+        Completion::new(|completion| match &self.recorded {
+            Some(recorded) => {
+                completion.watch(self.raw.clone(), recorded.progress.clone(), recorded.position)
+            }
+            None => self.raw.is_done().map(drop),
+        })
+    }
+
     /// Waits for both events, and gives the time from `start` to this one; zero if this one came first.
     pub fn elapsed_since(&self, start: &Self) -> Result<Duration, Error> {
         self.context().check_same(start.context(), "event")?;
@@ -84,6 +104,9 @@ impl Event {
     pub(super) fn record_on(&mut self, queue: &Queue) -> Result<(), Error> {
         queue.context().check_same(self.context(), "event")?;
         let (position, may_stall) = queue.end();
+        if Arc::strong_count(&self.raw) > 1 {
+            *self = self.context.event(self.raw.flags)?;
+        }
         self.recorded = None;
         // SAFETY: `enter` makes the context current, and refuses a capturing stream.
         queue.stream.enter(|_, stream| unsafe { self.raw.record(stream) })?;

@@ -3,14 +3,16 @@
 mod batch;
 mod blocking;
 mod call;
+mod completion;
 mod copies;
-mod draft;
 mod event;
-mod graph;
+mod foreign;
 mod list;
 mod loan;
+mod node;
 mod path;
 mod queue;
+mod recording;
 mod scope;
 mod stream;
 mod uses;
@@ -19,12 +21,17 @@ mod work;
 
 pub use batch::Batch;
 pub(crate) use call::Call;
+pub use completion::Completion;
 pub use event::Event;
-pub use graph::{Graph, GraphBuilder};
+#[cfg(feature = "cudarc")]
+pub(crate) use foreign::ForeignWork;
 #[cfg(feature = "copier")]
 pub(crate) use list::{Group, TransferList};
+pub(super) use node::Node;
 pub(crate) use path::Target;
+pub(super) use path::wait_for_conflicts;
+pub(super) use recording::{Chain, Launcher, Recording};
 pub use scope::Scope;
 pub use stream::Stream;
-pub(crate) use uses::Use;
+pub(crate) use uses::{Keeper, Use};
 pub use values::WaitUntil;

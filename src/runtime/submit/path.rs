@@ -10,9 +10,9 @@
 use std::cell::RefCell;
 
 use super::call::{Call, Sink};
-use super::draft::Draft;
 use super::loan::Loans;
 use super::queue::{Lead, Queue};
+use super::recording::Recording;
 use super::uses::{Keeper, Use};
 use crate::raw::{CUstream, StreamFlags};
 use crate::runtime::context::{Context, Mark, RawStream};
@@ -27,7 +27,8 @@ pub(crate) enum Target<'a> {
     Stream(&'a Queue),
     /// A stream that is waited for before the borrows of host memory end.
     Scope(&'a Queue, &'a Loans),
-    Graph(&'a mut Draft),
+    /// It runs whenever a graph is launched.
+    Graph(&'a Recording),
 }
 
 impl Target<'_> {
@@ -35,7 +36,7 @@ impl Target<'_> {
         match self {
             Self::Blocking(context) => context,
             Self::Stream(queue) | Self::Scope(queue, _) => queue.context(),
-            Self::Graph(draft) => &draft.context,
+            Self::Graph(recording) => &recording.context,
         }
     }
 
@@ -43,7 +44,7 @@ impl Target<'_> {
     #[inline]
     pub fn check(&self, uses: &[Use]) -> Result<(), Error> {
         uses.iter().try_for_each(|used| match self {
-            Self::Graph(draft) => draft.check(used),
+            Self::Graph(recording) => recording.check(used),
             _ => used.check_backend(self.context()),
         })
     }
@@ -60,10 +61,10 @@ impl Target<'_> {
             Self::Blocking(context) => block(context, uses, issue),
             Self::Stream(queue) => enqueue(queue, None, uses, issue),
             Self::Scope(queue, loans) => enqueue(queue, Some(loans), uses, issue),
-            Self::Graph(draft) => {
-                let nodes = RefCell::default();
-                issue(&Call::new(&draft.context, Sink::Graph(&nodes), false))?;
-                draft.add(uses, nodes.into_inner());
+            Self::Graph(recording) => {
+                let steps = RefCell::default();
+                issue(&Call::new(&recording.context, Sink::Graph(&steps), false))?;
+                recording.append(uses, steps.into_inner());
                 Ok(())
             }
         }
@@ -181,6 +182,11 @@ fn block(
         None => {}
     }
     result
+}
+
+/// Blocks until the queued work that conflicts with `uses` has finished.
+pub(in crate::runtime) fn wait_for_conflicts(uses: &[Use]) -> Result<(), Error> {
+    claim_once_idle(uses).map(drop)
 }
 
 /// Claims `uses` for blocking work. The thread waits for what conflicts, since the legacy stream would hold up

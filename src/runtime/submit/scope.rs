@@ -25,7 +25,7 @@ pub struct Scope<'scope, 'env: 'scope> {
 
 impl Stream {
     /// Runs `work`, which may queue copies of borrowed host memory, and waits for the stream on every way
-    /// out, a panic included. An error of your own can be a part of `R`.
+    /// out, a panic included. For an error type of your own, use [`try_scope`](Self::try_scope).
     ///
     /// A fault in a kernel, or the driver's shutdown at exit, gives an error. The process aborts only where the
     /// device might still write to memory that the program is about to reuse: if the wait fails twice for an
@@ -46,13 +46,32 @@ impl Stream {
         &'env self,
         work: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R, Error>,
     ) -> Result<R, Error> {
+        self.try_scope(work)
+    }
+
+    /// [`scope`](Self::scope) for `work` that returns your own error type. If the wait fails too, the error of `work`
+    /// comes first.
+    ///
+    /// ```
+    /// let ctx = cuda_params::Context::host()?;
+    /// let (input, mut device) = ([1, 2, 3], ctx.buffer::<i32>(3)?);
+    /// ctx.stream()?.try_scope(|stream| {
+    ///     stream.copy(&input, &mut device)?;
+    ///     Ok::<u32, Box<dyn std::error::Error>>("7".parse()?)
+    /// })?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn try_scope<'env, R, E: From<Error>>(
+        &'env self,
+        work: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R, E>,
+    ) -> Result<R, E> {
         // A capturing stream could not be waited for, so it is refused before anything is borrowed.
         self.queue.stream.enter(|_, _| Ok(()))?;
         let scope = Scope { stream: self, loans: Loans::default(), lifetimes: PhantomData };
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&scope)));
         let waited = self.synchronize().inspect_err(|_| scope.loans.settle_or_abort(self.context()));
         let value = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        waited.map(|()| value)
+        Ok(waited.map(|()| value)?)
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use bytemuck::Pod;
 
 use super::batch::Batch;
+use super::completion::Completion;
 use super::event::Event;
 use super::path::Target;
 use super::queue::Queue;
@@ -32,7 +33,7 @@ use crate::view::{IntoView, View, ViewMut};
 /// # Ok::<(), cuda_params::Error>(())
 /// ```
 pub struct Stream {
-    pub(super) queue: Queue,
+    pub(in crate::runtime) queue: Queue,
 }
 
 impl Context {
@@ -52,8 +53,8 @@ impl Stream {
     /// once the crate is done with the handle, so pass the stream's owner or a clone of it.
     ///
     /// # Safety
-    /// `handle` is a stream that is not destroyed until `keep_alive` is dropped, and no capture begins on
-    /// it while a call here is using it.
+    /// `handle` is a stream that is not destroyed until `keep_alive` is dropped, and no capture begins or
+    /// ends on it while a call here is using it.
     pub unsafe fn from_raw(
         context: &Context,
         handle: CUstream,
@@ -118,6 +119,11 @@ impl Stream {
     /// Blocks until all the queued work has finished.
     pub fn synchronize(&self) -> Result<(), Error> {
         self.queue.synchronize()
+    }
+
+    /// A future for [`synchronize`](Self::synchronize): it resolves when the work queued so far has finished.
+    pub fn completion(&self) -> Completion {
+        Completion::of_stream(&self.queue)
     }
 
     /// Sets `event` to the end of the work queued so far.

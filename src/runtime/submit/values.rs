@@ -2,6 +2,7 @@
 
 use super::stream::Stream;
 use super::uses::{Keeper, Use};
+use crate::driver::{Driver, DriverError};
 use crate::raw::*;
 use crate::runtime::context::Handle;
 use crate::runtime::error::Error;
@@ -53,13 +54,22 @@ impl Stream {
             WaitUntil::Equal(value) => (value, CU_STREAM_WAIT_VALUE_EQ),
             WaitUntil::AnyBit(value) => (value, CU_STREAM_WAIT_VALUE_AND),
         };
-        self.target().submit(&[used], |call| {
-            // Whoever is to write the value may first have to wait for the work before this.
+        // SAFETY: the word is aligned, and its owner keeps it alive until the wait is over.
+        self.submit_wait(&[used], |driver, stream| unsafe {
+            driver.cuStreamWaitValue32(stream, address, value, comparison.0)
+        })
+    }
+
+    /// Has `wait` queue a wait that may last until the host has queued something else.
+    pub(in crate::runtime) fn submit_wait(
+        &self,
+        uses: &[Use],
+        wait: impl FnOnce(&Driver, CUstream) -> Result<(), DriverError>,
+    ) -> Result<(), Error> {
+        self.target().submit(uses, |call| {
+            // Whoever is to end the wait may first have to wait for the work before it.
             self.queue.close_run()?;
-            // SAFETY: the word is aligned, and its owner keeps it alive until the wait is over.
-            unsafe {
-                call.context().driver().cuStreamWaitValue32(call.stream(), address, value, comparison.0)?
-            };
+            wait(call.context().driver(), call.stream())?;
             self.queue.note_stall();
             Ok(())
         })

@@ -61,8 +61,8 @@ impl Target<'_> {
     /// Copies a box of `region` to another place in it, as `memmove` would.
     ///
     /// # Safety
-    /// As for [`copy`](Self::copy), and the caller may write the region. The target is no graph.
-    pub(super) unsafe fn copy_within(
+    /// As for [`copy`](Self::copy), and the caller may write the region.
+    pub(in crate::runtime) unsafe fn copy_within(
         self,
         region: Region,
         from: Origin,

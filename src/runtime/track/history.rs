@@ -244,7 +244,8 @@ impl<M: Mark> History<M> {
         self.tidy_at = FEW_USES.max(2 * self.len());
     }
 
-    fn len(&self) -> usize {
+    /// The number of uses that it holds.
+    pub fn len(&self) -> usize {
         self.kinds.iter().map(|uses| uses.marks.len() + usize::from(uses.last.is_some())).sum()
     }
 }

@@ -24,6 +24,10 @@ pub enum Block<'a> {
     Tiled(TensorMapTiledArgs),
     Im2col(TensorMapIm2colArgs),
     Wide(TensorMapIm2colWideArgs),
+    Import(CUDA_EXTERNAL_MEMORY_HANDLE_DESC),
+    ImportedBuffer(CUDA_EXTERNAL_MEMORY_BUFFER_DESC),
+    ImportedImage(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC),
+    Semaphore(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC),
 }
 
 fn by_its_own_rules(block: &impl Check, limits: &Limits) -> Vec<Violation> {
@@ -52,6 +56,7 @@ impl Block<'_> {
     pub unsafe fn findings(&self, context: Option<&Context>) -> Vec<Violation> {
         let (any, first) =
             (&Limits::ANY_DEVICE, |verdict: Result<(), Violation>| Vec::from_iter(verdict.err()));
+        let limits = context.map_or(any, Context::limits);
         macro_rules! ask {
             ($block:expr) => {
                 ask!(findings($block), by_its_own_rules($block, any))
@@ -72,6 +77,10 @@ impl Block<'_> {
             Self::Tiled(block) => ask!(block),
             Self::Im2col(block) => ask!(block),
             Self::Wide(block) => ask!(block),
+            Self::Import(block) => by_its_own_rules(block, limits),
+            Self::ImportedBuffer(block) => by_its_own_rules(block, limits),
+            Self::ImportedImage(block) => by_its_own_rules(block, limits),
+            Self::Semaphore(block) => by_its_own_rules(block, limits),
             Self::Batch(members, stream) => {
                 ask!(
                     batch_findings(members, *stream),
@@ -86,7 +95,7 @@ impl Block<'_> {
                 ask!(surface_findings(resource), first(check_surface(resource, None, any)))
             }
             Self::Mipmap(descriptor, levels) => match ArrayInfo::new(descriptor, Some(*levels)) {
-                Ok(array) => by_its_own_rules(&array, context.map_or(any, Context::limits)),
+                Ok(array) => by_its_own_rules(&array, limits),
                 Err(finding) => vec![finding],
             },
             &Self::Pitched { width_bytes, height, element_bytes } => {
@@ -113,6 +122,10 @@ impl fmt::Display for Block<'_> {
             Self::Tiled(block) => write!(f, "{block:?}"),
             Self::Im2col(block) => write!(f, "{block:?}"),
             Self::Wide(block) => write!(f, "{block:?}"),
+            Self::Import(block) => write!(f, "{block:?}"),
+            Self::ImportedBuffer(block) => write!(f, "{block:?}"),
+            Self::ImportedImage(block) => write!(f, "{block:?}"),
+            Self::Semaphore(block) => write!(f, "{block:?}"),
             Self::Batch(members, _) => {
                 write!(
                     f,

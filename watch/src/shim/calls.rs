@@ -111,6 +111,15 @@ calls! { own;
         => Some(Block::Texture(read(resource)?, read(texture)?, read(view)));
     cuSurfObjectCreate [cuSurfObjectCreate @ 5000] (made: Other, resource: *const CUDA_RESOURCE_DESC) => read(resource).map(Block::Surface);
 
+    cuImportExternalMemory [cuImportExternalMemory @ 10000] (made: Other, memory: *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC)
+        => read(memory).map(Block::Import);
+    cuExternalMemoryGetMappedBuffer [cuExternalMemoryGetMappedBuffer @ 10000]
+        (made: Other, memory: Other, buffer: *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC) => read(buffer).map(Block::ImportedBuffer);
+    cuExternalMemoryGetMappedMipmappedArray [cuExternalMemoryGetMappedMipmappedArray @ 10000]
+        (made: Other, memory: Other, image: *const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC) => read(image).map(Block::ImportedImage);
+    cuImportExternalSemaphore [cuImportExternalSemaphore @ 10000] (made: Other, semaphore: *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC)
+        => read(semaphore).map(Block::Semaphore);
+
     cuTensorMapEncodeTiled [cuTensorMapEncodeTiled @ 12000] (
         made: Other, tensorDataType: CUtensorMapDataType, tensorRank: u32, globalAddress: CUdeviceptr, sizes: *const u64,
         strides: *const u64, sides: *const u32, steps: *const u32, interleave: CUtensorMapInterleave, swizzle: CUtensorMapSwizzle,

@@ -19,10 +19,11 @@ const SECOND_FORMS: &str = "cuDeviceTotalMem cuDevicePrimaryCtxRelease cuDeviceP
     cuMemcpyDtoDAsync cuMemcpyHtoA cuMemcpyHtoAAsync cuMemcpyAtoH cuMemcpyAtoHAsync cuMemcpyDtoA cuMemcpyAtoD cuMemcpyAtoA
     cuMemcpy2D cuMemcpy2DUnaligned cuMemcpy2DAsync cuMemcpy3D cuMemcpy3DAsync cuMemsetD8 cuMemsetD16 cuMemsetD32
     cuMemsetD2D8 cuMemsetD2D16 cuMemsetD2D32 cuArrayCreate cuArray3DCreate cuArrayGetDescriptor cuArray3DGetDescriptor
-    cuStreamDestroy cuStreamWaitValue32 cuStreamWriteValue32 cuStreamBeginCapture cuEventDestroy";
+    cuStreamDestroy cuStreamWaitValue32 cuStreamWriteValue32 cuStreamBeginCapture cuEventDestroy cuDeviceGetUuid
+    cuMemHostRegister cuStreamGetCaptureInfo";
 
 /// The back end refuses the functions that start so. They are left out, so that they are named.
-const FOR_KERNELS: [&str; 3] = ["cuModule", "cuFunc", "cuLaunch"];
+const FOR_KERNELS: [&str; 5] = ["cuModule", "cuFunc", "cuLaunch", "cuGraphAddKernel", "cuGraphExecKernel"];
 
 pub fn is_on() -> bool {
     static IS_ON: LazyLock<bool> = LazyLock::new(|| std::env::var_os(HOST).is_some());

@@ -55,6 +55,18 @@ int main(void) {
     TRY(cuMemAllocPitch(&made, &pitch, 64, 4, 3)); // finds PitchedElementSize
     TRY(cuArrayCreate(&array, &rgb)); // finds ChannelCount TooLarge
 
+    CUexternalMemory imported;
+    CUexternalSemaphore semaphore;
+    CUmipmappedArray mipmap;
+    CUDA_EXTERNAL_MEMORY_HANDLE_DESC no_memory = {CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD, {-1}, 4096};
+    CUDA_EXTERNAL_MEMORY_BUFFER_DESC no_bytes = {0};
+    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC image = {0, {16, 16, 0, CU_AD_FORMAT_FLOAT, 1}, 6};
+    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC no_type = {0};
+    TRY(cuImportExternalMemory(&imported, &no_memory)); // finds NegativeFd
+    TRY(cuExternalMemoryGetMappedBuffer(&made, NULL, &no_bytes)); // finds ZeroSize
+    TRY(cuExternalMemoryGetMappedMipmappedArray(&mipmap, NULL, &image)); // finds ImportedLevelCount
+    TRY(cuImportExternalSemaphore(&semaphore, &no_type)); // finds UnknownValue
+
     CUtensorMap map;
     cuuint64_t sizes[] = {16, 8, 1}, strides[] = {24, 256};
     cuuint32_t steps[] = {1, 1, 1};

@@ -7,6 +7,7 @@ mod command;
 mod cplusplus;
 mod cuda;
 mod cudarc;
+mod dlpack;
 mod grouping;
 mod messages;
 mod pointers;

@@ -1,23 +1,20 @@
 //! Sequences of safe calls, drops and forgets. Whichever streams they use, the memory must end up as if
 //! each call had finished before the next began.
 
+mod futures;
+mod graphs;
+
 use std::any::Any;
 
 use arbitrary::{Result, Unstructured};
 use cuda_params::raw::{CUstream, EventFlags, StreamFlags};
-use cuda_params::{Axis, Context, Error, Event, Graph, Origin, Sampler, Stream, Tiling, WaitUntil};
+use cuda_params::{Axis, Completion, Context, Error, Event, Origin, Sampler, Stream, Tiling, WaitUntil};
 
+use self::graphs::{Capture, Recording};
 use crate::draw::Draw;
 use crate::requests::{self, Route};
 use crate::store::{ALL_KINDS, Effect, End, Memory, Store, noise};
 use crate::{Tally, watched};
-
-struct Recording {
-    graph: Graph,
-    context: Context,
-    number: usize,
-    effects: Vec<Effect>,
-}
 
 #[derive(Default)]
 struct World {
@@ -26,6 +23,8 @@ struct World {
     streams: Vec<Stream>,
     events: Vec<Event>,
     graphs: Vec<Recording>,
+    captures: Vec<Capture>,
+    futures: Vec<Completion>,
     graphs_made: usize,
     /// Textures and tensor maps, which keep their memory alive.
     holders: Vec<Box<dyn Any>>,
@@ -68,7 +67,7 @@ fn request(
     let [src, dst] = requests::pair(u, stores)?;
     match u.int_in_range(0..=7)? {
         6 => requests::fill::<_, u32>(u, tally, route, dst),
-        7 if !matches!(route, Route::Graph(..)) => requests::copy_within(u, tally, route, dst),
+        7 => requests::copy_within(u, tally, route, dst),
         _ => requests::copy(u, tally, route, src, dst),
     }
 }
@@ -79,7 +78,7 @@ impl World {
     }
 
     fn step(&mut self, u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
-        let choice = u.int_in_range(0..=26)?;
+        let choice = u.int_in_range(0..=32)?;
         while self.stores.len() < 2 || choice == 10 && self.stores.len() < 4 {
             let context = self.context(u)?;
             self.stores.push(Store::draw(u, &context, ALL_KINDS)?);
@@ -105,23 +104,25 @@ impl World {
             14 => _ = stream.is_idle().unwrap(),
             15 | 16 => self.event(u, tally)?,
             17 => self.record_graph(u, tally)?,
-            18 | 19 if !self.graphs.is_empty() => {
-                let Recording { graph, context, effects, .. } = pick(u, &mut self.graphs)?;
-                if tally.agree(graph.launch(stream), (stream.context() == context).then_some(())).is_some() {
-                    effects.iter().for_each(Effect::apply);
-                }
-            }
+            18 | 19 => self.launch_graph(u, tally)?,
+            25 => self.replace_node(u, tally)?,
+            26 => self.give_back(u, tally)?,
+            27 => self.capture(u, tally)?,
+            28 => self.replay(u, tally)?,
+            29 | 30 => self.future(u)?,
             20 => self.word(u, tally)?,
             21 => self.hold(u, tally)?,
             22 if u.arbitrary()? => assert_ne!(stream.as_raw(), CUstream::default()),
             22 => stream.context().synchronize().unwrap(),
             23 | 24 => self.share(u, tally)?,
             _ => {
-                let gone = match u.int_in_range(0..=5)? {
+                let gone = match u.int_in_range(0..=7)? {
                     0 | 1 => take(u, &mut self.stores),
                     2 => take(u, &mut self.streams),
                     3 => take(u, &mut self.events),
                     4 => take(u, &mut self.graphs),
+                    5 => take(u, &mut self.captures),
+                    6 => take(u, &mut self.futures),
                     _ => take(u, &mut self.holders),
                 };
                 if u.one_in(4)? {
@@ -184,28 +185,6 @@ impl World {
             3 => event.synchronize().unwrap(),
             _ => _ = event.is_done().unwrap(),
         }
-        Ok(())
-    }
-
-    fn record_graph(&mut self, u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
-        self.graphs_made += 1;
-        let (context, number) = (self.context(u)?, self.graphs_made);
-        let (mut builder, mut effects) = (context.graph(), Vec::new());
-        for store in &mut self.stores {
-            store.memory = match std::mem::replace(&mut store.memory, Memory::Host(Vec::new())) {
-                Memory::Pinned(buffer) if u.arbitrary()? => Memory::InGraph(builder.own(buffer), number),
-                other => other,
-            };
-        }
-        for _ in 0..u.int_in_range(1..=4)? {
-            effects.extend(request(
-                u,
-                tally,
-                Route::Graph(&mut builder, &context, number),
-                &mut self.stores,
-            )?);
-        }
-        self.graphs.push(Recording { graph: builder.build().unwrap(), context, number, effects });
         Ok(())
     }
 

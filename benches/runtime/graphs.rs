@@ -1,0 +1,149 @@
+//! Building and launching graphs, against the same graphs made with raw calls.
+
+use std::time::Instant;
+
+use cuda_params::raw::*;
+use cuda_params::{Context, DeviceBuffer, Graph, Grid, Kernel};
+
+use crate::{Outcome, RawHandles, compare};
+
+/// What the nodes of a graph write.
+#[derive(Clone, Copy, PartialEq)]
+enum Words {
+    /// One word, so that they form a chain.
+    One,
+    /// A word each, of one buffer.
+    Parts,
+    /// A buffer each.
+    Buffers,
+}
+
+const KINDS: [(Words, &str); 3] = [
+    (Words::One, "in a chain"),
+    (Words::Parts, "on parts of a buffer"),
+    (Words::Buffers, "on a buffer each"),
+];
+
+struct Case<'a> {
+    context: &'a Context,
+    kernel: &'a Kernel,
+    words: Words,
+    nodes: usize,
+    buffers: Vec<DeviceBuffer<u32>>,
+}
+
+impl<'a> Case<'a> {
+    fn new(context: &'a Context, kernel: &'a Kernel, words: Words, nodes: usize) -> Outcome<Self> {
+        let (count, length) = if words == Words::Buffers { (nodes, 1) } else { (1, nodes) };
+        let buffers = (0..count).map(|_| context.buffer(length)).collect::<Result<_, _>>()?;
+        Ok(Self { context, kernel, words, nodes, buffers })
+    }
+
+    /// The buffer and the word of a node.
+    fn place(&self, node: usize) -> (usize, usize) {
+        match self.words {
+            Words::One => (0, 0),
+            Words::Parts => (0, node),
+            Words::Buffers => (node, 0),
+        }
+    }
+
+    fn ours(&mut self) -> Outcome<Graph> {
+        let mut builder = self.context.graph();
+        for node in 0..self.nodes {
+            let (buffer, word) = self.place(node);
+            // SAFETY: the kernel takes one word and a time.
+            unsafe {
+                builder.launch(
+                    self.kernel,
+                    Grid::new(1, 1),
+                    (self.buffers[buffer].view_mut().crop(word, 1)?, 0_u64),
+                )?
+            };
+        }
+        Ok(builder.build()?)
+    }
+
+    fn raw(&self) -> Outcome<RawGraph<'a>> {
+        let (driver, mut last) = (self.context.driver(), CUgraphNode::default());
+        let mut made = RawGraph(self.context, CUgraph::default(), CUgraphExec::default());
+        let one = CUDA_KERNEL_NODE_PARAMS_v1 {
+            gridDimX: 1,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: 1,
+            blockDimY: 1,
+            blockDimZ: 1,
+            ..Default::default()
+        };
+        // SAFETY: these are the kernel's arguments, and the buffers outlive the launches.
+        unsafe {
+            driver.cuGraphCreate(&mut made.1, 0)?;
+            for node in 0..self.nodes {
+                let (buffer, word) = self.place(node);
+                let (arguments, before) =
+                    ([&(self.buffers[buffer].device_ptr().0 + 4 * word as u64), &0], last);
+                let block = CUDA_KERNEL_NODE_PARAMS_v1 {
+                    func: self.kernel.as_raw(),
+                    kernelParams: HostPtrList(arguments.as_ptr().expose_provenance()),
+                    ..one
+                };
+                let (after, count) = if self.words == Words::One && node > 0 {
+                    (&raw const before, 1)
+                } else {
+                    (std::ptr::null(), 0)
+                };
+                driver.cuGraphAddKernelNode(&mut last, made.1, after, count, &block)?;
+            }
+            driver.cuGraphInstantiateWithFlags(&mut made.2, made.1, ULongLong(0))?;
+        }
+        Ok(made)
+    }
+}
+
+struct RawGraph<'a>(&'a Context, CUgraph, CUgraphExec);
+
+impl Drop for RawGraph<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the graphs are ours.
+        let _ =
+            unsafe { (self.0.driver().cuGraphExecDestroy(self.2), self.0.driver().cuGraphDestroy(self.1)) };
+    }
+}
+
+pub fn launch_and_build(context: &Context, kernel: &Kernel) -> Outcome {
+    let (stream, raw_stream) = (context.stream()?, RawHandles::new(context, 1, 0)?);
+    for (words, name) in KINDS {
+        let mut case = Case::new(context, kernel, words, 1000)?;
+        let (mut ours, raw) = (case.ours()?, case.raw()?);
+        compare(&format!("launch of 1000 nodes {name}"), 101, 1, |is_ours| {
+            let start = Instant::now();
+            if is_ours {
+                ours.launch(&stream).and_then(|()| stream.synchronize())?;
+            } else {
+                let (driver, stream) = (context.driver(), raw_stream.streams[0]);
+                // SAFETY: both handles are alive, and each run ends with a wait.
+                unsafe {
+                    driver.cuGraphLaunch(raw.2, stream).and_then(|()| driver.cuStreamSynchronize(stream))
+                }?;
+            }
+            Ok(start.elapsed())
+        })?;
+        if context.download(&case.buffers[0])?[0] != 2 * 102 * if words == Words::One { 1000 } else { 1 } {
+            return Err("a node did not run".into());
+        }
+        for nodes in [100, 1000, 10_000] {
+            let mut case = Case::new(context, kernel, words, nodes)?;
+            compare(&format!("building each of {nodes} nodes {name}"), 5, nodes, |is_ours| {
+                let start = Instant::now();
+                // Each time is taken before its graph is dropped.
+                if is_ours {
+                    case.ours().map(|_graph| start.elapsed())
+                } else {
+                    case.raw().map(|_graph| start.elapsed())
+                }
+            })?;
+        }
+    }
+    Ok(())
+}

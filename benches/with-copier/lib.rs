@@ -1,1 +1,0 @@
-//! Turns the `copier` and `ndarray` features on for the benchmarks, tests and examples, so that they need no flag.

@@ -1,0 +1,124 @@
+//! The threads that wait on behalf of futures, and that free what a capture has let go.
+//!
+//! A driver callback would do without them, but each pending one blocks one of the device's few hardware queues, and
+//! so holds up other streams. Jobs form lanes, one for each stream. A stream finishes its work in order, so one thread
+//! serves a whole lane. Threads start when they are needed, and end after a second with no job.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use super::error::Error;
+use super::sync::{Condvar, Mutex, lock};
+
+/// With more lanes than this waiting at once, the others take their turn as threads come free.
+const MOST_THREADS: usize = 64;
+/// A job that is due before the one that its lane is waiting in gets a further thread, up to this many.
+const MOST_THREADS_PER_LANE: usize = 4;
+const IDLE_LIFETIME: Duration = Duration::from_secs(1);
+
+type Job = Box<dyn FnOnce() + Send>;
+
+#[derive(Default)]
+struct Lane {
+    /// By their place in the lane, and then by their arrival.
+    jobs: BTreeMap<(u64, u64), Job>,
+    /// The places of the jobs that threads are in.
+    running: Vec<u64>,
+    is_listed: bool,
+}
+
+impl Lane {
+    fn needs_thread(&self) -> bool {
+        let is_first = |&(place, _): &(u64, u64)| self.running.iter().all(|&running| place < running);
+        self.running.len() < MOST_THREADS_PER_LANE && self.jobs.keys().next().is_some_and(is_first)
+    }
+}
+
+struct Pool {
+    lanes: BTreeMap<u64, Lane>,
+    /// The lanes that need a thread.
+    listed: VecDeque<u64>,
+    arrivals: u64,
+    threads: usize,
+    /// The threads that are in no job.
+    idle: usize,
+}
+
+static POOL: Mutex<Pool> =
+    Mutex::new(Pool { lanes: BTreeMap::new(), listed: VecDeque::new(), arrivals: 0, threads: 0, idle: 0 });
+static LANE_LISTED: Condvar = Condvar::new();
+
+impl Pool {
+    /// Lists the lane if it needs a thread, and forgets it if it is spent.
+    fn update(&mut self, number: u64) {
+        let Some(lane) = self.lanes.get_mut(&number) else { return };
+        if lane.needs_thread() && !std::mem::replace(&mut lane.is_listed, true) {
+            self.listed.push_back(number);
+        } else if lane.jobs.is_empty() && lane.running.is_empty() {
+            self.lanes.remove(&number);
+        }
+    }
+
+    fn start_next(&mut self) -> Option<(u64, u64, Job)> {
+        let number = self.listed.pop_front()?;
+        let lane = self.lanes.get_mut(&number)?;
+        let ((place, _), job) = lane.jobs.pop_first()?;
+        lane.is_listed = false;
+        lane.running.push(place);
+        Some((number, place, job))
+    }
+}
+
+/// Runs `job` on another thread, after the jobs of its `lane` that have a lower `place`.
+///
+/// # Errors
+/// If there is no thread, and none can be started. The job is dropped then.
+pub(super) fn run(lane: u64, place: u64, job: impl FnOnce() + Send + 'static) -> Result<(), Error> {
+    let mut pool = lock(&POOL);
+    pool.arrivals += 1;
+    let key = (place, pool.arrivals);
+    pool.lanes.entry(lane).or_default().jobs.insert(key, Box::new(job));
+    pool.update(lane);
+    if pool.listed.len() > pool.idle && pool.threads < MOST_THREADS {
+        match thread::Builder::new().name("cuda-params".into()).spawn(|| serve(lock(&POOL))) {
+            Ok(_) => (pool.threads, pool.idle) = (pool.threads + 1, pool.idle + 1),
+            Err(error) if pool.threads == 0 => {
+                // With no thread this is the only job. Its drop may call the driver, so it comes after the lock's.
+                let only = pool.lanes.remove(&lane);
+                pool.listed.clear();
+                drop((pool, only));
+                return Err(Error::System { action: "start a thread", cause: error.kind() });
+            }
+            Err(_) => {}
+        }
+    }
+    if !pool.listed.is_empty() {
+        LANE_LISTED.notify_one();
+    }
+    Ok(())
+}
+
+fn serve(mut pool: MutexGuard<'static, Pool>) {
+    loop {
+        let waited = LANE_LISTED.wait_timeout_while(pool, IDLE_LIFETIME, |pool| pool.listed.is_empty());
+        pool = waited.unwrap_or_else(PoisonError::into_inner).0;
+        pool.idle -= 1;
+        let Some((number, place, job)) = pool.start_next() else {
+            pool.threads -= 1;
+            return;
+        };
+        if !pool.listed.is_empty() {
+            LANE_LISTED.notify_one();
+        }
+        drop(pool);
+        // A job runs other people's wakers and drops, and the rest of its lane must outlive their panics.
+        let _ = catch_unwind(AssertUnwindSafe(job));
+        pool = lock(&POOL);
+        pool.idle += 1;
+        pool.lanes.entry(number).or_default().running.retain(|&running| running != place);
+        pool.update(number);
+    }
+}

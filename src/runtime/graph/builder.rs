@@ -1,0 +1,88 @@
+//! Collecting the nodes of a graph.
+
+use bytemuck::Pod;
+
+use super::launched::{Graph, NodeId};
+use super::recorder::Recorder;
+use crate::block::{CopyBlock, Memcpy};
+use crate::runtime::context::Context;
+use crate::runtime::error::Error;
+use crate::runtime::kernel::{Grid, Kernel, KernelArgs};
+use crate::view::space::{Device, Owned, Unique};
+use crate::view::{IntoView, View, ViewMut};
+
+/// Collects the nodes of a [`Graph`], which has an example. You give no dependencies: nodes that conflict over some
+/// bytes run in the order they were added, and others may run at once.
+///
+/// Each call refuses what [`Recorder`] does, and then adds nothing.
+#[derive(Debug)]
+#[doc(alias("CUgraph", "cudaGraph_t"))]
+pub struct GraphBuilder {
+    pub(super) graph: Graph,
+}
+
+impl Context {
+    /// Starts a graph.
+    #[doc(alias("cuGraphCreate", "cudaGraphCreate"))]
+    pub fn graph(&self) -> GraphBuilder {
+        GraphBuilder { graph: Graph::empty(self) }
+    }
+}
+
+impl GraphBuilder {
+    /// Adds all that `record` writes down as one node, which [`Graph::replace`] can change later. This is also how
+    /// the copier's work gets into a graph.
+    pub fn node(&mut self, record: impl FnOnce(&Recorder) -> Result<(), Error>) -> Result<NodeId, Error> {
+        self.graph.push(record)
+    }
+
+    /// Adds the node for [`Context::copy`].
+    #[doc(alias("cuGraphAddMemcpyNode", "cudaGraphAddMemcpyNode"))]
+    pub fn copy<'s, 'd, T: Pod, S: Owned, D: Owned>(
+        &mut self,
+        src: impl IntoView<'s, Element = T, Space = S>,
+        dst: impl IntoView<'d, Unique, Element = T, Space = D>,
+    ) -> Result<(), Error> {
+        self.node(|node| node.copy(src, dst)).map(drop)
+    }
+
+    /// Adds the node for a checked copy.
+    pub fn submit<R: CopyBlock, T: Pod, S: Owned, D: Owned>(
+        &mut self,
+        block: Memcpy<R, View<'_, T, S>, ViewMut<'_, T, D>>,
+    ) -> Result<(), Error> {
+        let (src, dst) = block.into_views();
+        self.copy(src, dst)
+    }
+
+    /// Adds the node for [`Context::fill`].
+    #[doc(alias("cuGraphAddMemsetNode", "cudaGraphAddMemsetNode"))]
+    pub fn fill<'a, T: Pod>(
+        &mut self,
+        dst: impl IntoView<'a, Unique, Element = T, Space = Device>,
+        value: T,
+    ) -> Result<(), Error> {
+        self.node(|node| node.fill(dst, value)).map(drop)
+    }
+
+    /// Adds the node for [`Stream::launch`](crate::Stream::launch).
+    ///
+    /// # Safety
+    /// As for [`Recorder::launch`].
+    #[doc(alias("cuGraphAddKernelNode", "cudaGraphAddKernelNode"))]
+    pub unsafe fn launch<'a>(
+        &mut self,
+        kernel: &'a Kernel,
+        grid: Grid,
+        args: impl KernelArgs<'a>,
+    ) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        self.node(|node| unsafe { node.launch(kernel, grid, args) }).map(drop)
+    }
+
+    /// Hands the nodes to the driver.
+    #[doc(alias("cuGraphInstantiate", "cudaGraphInstantiate"))]
+    pub fn build(mut self) -> Result<Graph, Error> {
+        self.graph.instantiate().map(|_| self.graph)
+    }
+}

@@ -1,0 +1,165 @@
+//! Recording into a capture that someone else began.
+
+use std::ffi::c_void;
+use std::{fmt, ptr};
+
+use super::executable::Template;
+use super::recorder::Recorder;
+use super::tally::Tally;
+use crate::driver::{Driver, DriverError};
+use crate::raw::*;
+use crate::runtime::context::Context;
+use crate::runtime::error::Error;
+use crate::runtime::submit::{Launcher, Stream, wait_for_conflicts};
+use crate::runtime::{background, out};
+
+/// `CU_USER_OBJECT_NO_DESTRUCTOR_SYNC`, the only flag that a user object can have.
+const NO_DESTRUCTOR_SYNC: u32 = 1;
+/// The background lane that frees memory. No stream has this number.
+const RELEASES: u64 = u64::MAX;
+
+impl Stream {
+    /// Adds the work that `record` writes down to the capture that is under way on this stream, such as cudarc's.
+    ///
+    /// The work joins the capture when `record` returns, after what the stream has captured so far. If anything is
+    /// refused, nothing joins it and the capture is unharmed. The buffers, arrays, textures and kernels that it uses
+    /// live as long as the captured graph, its clones and its launches, even if you drop them.
+    ///
+    /// # What is ordered
+    /// - This call blocks until the conflicting work that was queued before it has finished.
+    /// - A replay runs in the order of its own stream, as any graph does.
+    /// - The crate does not see a replay. Wrap it in [`Captured::replay`] to order it with uses of the memory on
+    ///   other streams and in blocking calls. Without that, those may read or leave stale bytes.
+    ///
+    /// ```
+    /// # fn run(stream: &cuda_params::Stream, launch_their_graph: impl Fn()) -> Result<(), cuda_params::Error> {
+    /// let mut cells = stream.context().buffer::<u32>(1024)?;
+    /// // The other library begins a capture on the stream here...
+    /// let captured = stream.add_to_capture(|capture| capture.fill(&mut cells, 7))?;
+    /// // ...and ends it here.
+    /// captured.replay(stream, launch_their_graph)?;
+    /// assert_eq!(stream.context().download(&cells)?, [7; 1024]);
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::NotCapturing`], those of `record`, and those that [`Recorder`] lists.
+    #[doc(alias("cuStreamBeginCapture", "cudaStreamBeginCapture"))]
+    pub fn add_to_capture(
+        &self,
+        record: impl FnOnce(&Recorder) -> Result<(), Error>,
+    ) -> Result<Captured, Error> {
+        self.capture(Launcher::Capture, record)
+    }
+
+    /// [`add_to_capture`](Self::add_to_capture) that also takes pinned and managed buffers, cudarc's borrowed memory,
+    /// and views of raw addresses. Pageable memory is still refused.
+    ///
+    /// # Safety
+    /// No slice of a pinned or managed buffer that the work uses is alive while a replay is queued or running. One that
+    /// is taken after [`Captured::replay`] waits for that replay. Borrowed memory outlives every replay, and you order
+    /// its other uses with them.
+    pub unsafe fn add_to_capture_unchecked(
+        &self,
+        record: impl FnOnce(&Recorder) -> Result<(), Error>,
+    ) -> Result<Captured, Error> {
+        self.capture(Launcher::TrustedCapture, record)
+    }
+
+    fn capture(
+        &self,
+        launcher: Launcher,
+        record: impl FnOnce(&Recorder) -> Result<(), Error>,
+    ) -> Result<Captured, Error> {
+        let (context, stream) = (self.context(), self.queue.stream.handle);
+        // SAFETY: the stream is alive.
+        context.enter(|driver| unsafe { captured_graph(driver, stream) })?;
+        let (chain, mut tally) = (Recorder::run(context, launcher, record)?, Tally::default());
+        tally.add(&chain);
+        // A step that the driver refuses would ruin the capture, so a graph of our own tries them first.
+        Template::new(context, std::slice::from_ref(&chain))?;
+        wait_for_conflicts(&tally.uses())?;
+        // SAFETY: the stream is alive and capturing, and its graph holds the memory before it gets the steps.
+        context.enter(|driver| unsafe {
+            keep_with(driver, captured_graph(driver, stream)?, Box::new(chain.uses))?;
+            chain.nodes.iter().try_for_each(|node| node.capture(driver, stream))
+        })?;
+        Ok(Captured { tally, context: context.clone() })
+    }
+}
+
+/// # Safety
+/// `stream` is alive, and its context is current.
+unsafe fn captured_graph(driver: &Driver, stream: CUstream) -> Result<CUgraph, Error> {
+    let mut graph = CUgraph::default();
+    // SAFETY: the caller's promise, and the call only writes the outputs that are not null.
+    let status = out(|status| unsafe {
+        driver.cuStreamGetCaptureInfo(
+            stream,
+            status,
+            ptr::null_mut(),
+            &mut graph,
+            ptr::null_mut(),
+            ptr::null_mut(),
+        )
+    });
+    match status {
+        Ok(CU_STREAM_CAPTURE_STATUS_ACTIVE) => Ok(graph),
+        Err(error) if error.code() != Some(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) => Err(error.into()),
+        _ => Err(Error::NotCapturing),
+    }
+}
+
+/// Drops `kept` once `graph`, all that is made from it, and their launches are gone.
+///
+/// # Safety
+/// `graph` is alive.
+unsafe fn keep_with<T: Send + 'static>(
+    driver: &Driver,
+    graph: CUgraph,
+    kept: Box<T>,
+) -> Result<(), DriverError> {
+    unsafe extern "system" fn release<T: Send + 'static>(kept: *mut c_void) {
+        // The driver forbids its own calls here, so another thread drops the box. If there is none, it is leaked.
+        let address = HostPtr::from(kept);
+        // SAFETY: the driver calls this once, with the pointer that came from the box.
+        let _ = background::run(RELEASES, 0, move || drop(unsafe { Box::<T>::from_raw(address.as_ptr()) }));
+    }
+    let (kept, destructor) = (Box::into_raw(kept), CUhostFn((release::<T> as *const ()).expose_provenance()));
+    // SAFETY: the caller's promise. The box is freed once: by the user object, or here if there is none.
+    unsafe {
+        let object =
+            out(|object| driver.cuUserObjectCreate(object, kept.cast(), destructor, 1, NO_DESTRUCTOR_SYNC))
+                .inspect_err(|_| drop(Box::from_raw(kept)))?;
+        let retained = driver.cuGraphRetainUserObject(graph, object, 1, 0);
+        retained.and(driver.cuUserObjectRelease(object, 1))
+    }
+}
+
+/// What one call of [`Stream::add_to_capture`], which has an example, reads and writes. Keep it to order replays.
+pub struct Captured {
+    tally: Tally,
+    context: Context,
+}
+
+impl Captured {
+    /// Runs `launch`, which queues a replay of the captured graph on `stream`. The replay then comes after the work that
+    /// conflicts with it, and later uses of its memory come after the replay, as for [`Graph::launch`](crate::Graph::launch).
+    ///
+    /// If a graph has several captured parts, nest their calls.
+    ///
+    /// # Errors
+    /// [`Error::WrongContext`] and [`Error::Capturing`], both before `launch` runs.
+    pub fn replay<R>(&self, stream: &Stream, launch: impl FnOnce() -> R) -> Result<R, Error> {
+        stream.context().check_same(&self.context, "capture")?;
+        let _replay = stream.begin_foreign_work(self.tally.uses())?;
+        Ok(launch())
+    }
+}
+
+impl fmt::Debug for Captured {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Captured").field("context", &self.context).finish_non_exhaustive()
+    }
+}

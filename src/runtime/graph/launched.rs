@@ -1,0 +1,165 @@
+//! A graph that is launched, and changed between launches.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::executable::{Executable, Template};
+use super::recorder::Recorder;
+use super::tally::Tally;
+use crate::raw::CUgraphExec;
+use crate::runtime::context::Context;
+use crate::runtime::error::Error;
+use crate::runtime::submit::{Chain, Launcher, Stream};
+
+/// Copies, fills and kernels that are launched as one, as often as needed. It keeps all that they use alive.
+///
+/// ```
+/// let ctx = cuda_params::Context::host()?;
+/// let (stream, mut device, mut builder) = (ctx.stream()?, ctx.buffer::<u8>(3)?, ctx.graph());
+/// let mut input = builder.own(ctx.pinned::<u8>(3)?);
+/// builder.copy(&input, &mut device)?;
+/// let mut graph = builder.build()?;
+///
+/// graph.lend(&mut input)?.copy_from_slice(&[1, 2, 3]);
+/// graph.launch(&stream)?;
+/// assert_eq!(ctx.download(&device)?, [1, 2, 3]);
+/// # Ok::<(), cuda_params::Error>(())
+/// ```
+#[doc(alias("CUgraphExec", "cudaGraphExec_t"))]
+pub struct Graph {
+    /// Absent until it is built, and after a change that the driver cannot make in place.
+    executable: Option<Executable>,
+    /// One for each node.
+    chains: Vec<Chain>,
+    tally: Tally,
+    /// No other graph has it, and it is not 0.
+    pub(super) number: u64,
+    context: Context,
+}
+
+/// A node of a graph, which [`Graph::replace`] can change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NodeId {
+    graph: u64,
+    index: usize,
+}
+
+impl Graph {
+    pub(super) fn empty(context: &Context) -> Self {
+        static GRAPHS: AtomicU64 = AtomicU64::new(1);
+        let (executable, chains, tally) = Default::default();
+        Self { executable, chains, tally, number: GRAPHS.fetch_add(1, Relaxed), context: context.clone() }
+    }
+
+    pub(super) fn push(
+        &mut self,
+        record: impl FnOnce(&Recorder) -> Result<(), Error>,
+    ) -> Result<NodeId, Error> {
+        let chain = Recorder::run(&self.context, Launcher::Graph(self.number), record)?;
+        self.tally.add(&chain);
+        self.chains.push(chain);
+        Ok(NodeId { graph: self.number, index: self.chains.len() - 1 })
+    }
+
+    pub(super) fn instantiate(&mut self) -> Result<CUgraphExec, Error> {
+        let executable = match self.executable.take() {
+            Some(executable) => executable,
+            None => Executable::new(Template::new(&self.context, &self.chains)?)?,
+        };
+        Ok(self.executable.insert(executable).handle)
+    }
+
+    /// Queues the graph's nodes on `stream`. The launch is ordered with other uses of their memory, as a copy is.
+    ///
+    /// # Errors
+    /// [`Error::WrongContext`], [`Error::Capturing`], and [`Error::NotInGraph`] while a node uses a buffer that was
+    /// [given back](Self::give_back).
+    #[doc(alias("cuGraphLaunch", "cudaGraphLaunch"))]
+    pub fn launch(&mut self, stream: &Stream) -> Result<(), Error> {
+        stream.context().check_same(&self.context, "graph")?;
+        let (handle, uses) = (self.instantiate()?, self.tally.uses());
+        uses.iter()
+            .filter_map(|used| used.object())
+            .try_for_each(|object| Launcher::Graph(self.number).check(object))?;
+        stream.target().submit(&uses, |call| {
+            // SAFETY: the graph holds its memory, none of which is lent, and these are its uses.
+            Ok(unsafe { call.context().driver().cuGraphLaunch(handle, call.stream()) }?)
+        })
+    }
+
+    /// Gives `node` the work that `record` writes down, for later launches. That is checked as when a node is added,
+    /// and the order of the nodes follows the new memory. After an error the node is as it was.
+    ///
+    /// New arguments for a kernel, and new ends for a fill or a copy with no gaps, usually take one driver call. After
+    /// any other change, or one that makes nodes conflict anew, the next launch builds the graph again.
+    ///
+    /// ```
+    /// let ctx = cuda_params::Context::host()?;
+    /// let (monday, tuesday, mut out) = (ctx.upload(&[1_u8])?, ctx.upload(&[2_u8])?, ctx.buffer::<u8>(1)?);
+    /// let mut builder = ctx.graph();
+    /// let input = builder.node(|node| node.copy(&monday, &mut out))?;
+    /// let mut graph = builder.build()?;
+    ///
+    /// graph.replace(input, |node| node.copy(&tuesday, &mut out))?;
+    /// graph.launch(&ctx.stream()?)?;
+    /// assert_eq!(ctx.download(&out)?, [2]);
+    /// # Ok::<(), cuda_params::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::WrongGraph`], those of `record`, and the driver's if it refuses a step.
+    #[doc(alias("cuGraphExecKernelNodeSetParams", "cuGraphExecMemcpyNodeSetParams", "cudaGraphExecUpdate"))]
+    pub fn replace(
+        &mut self,
+        node: NodeId,
+        record: impl FnOnce(&Recorder) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if node.graph != self.number {
+            return Err(Error::WrongGraph);
+        }
+        let mut chain = Recorder::run(&self.context, Launcher::Graph(self.number), record)?;
+        self.tally.remove(&self.chains[node.index]);
+        let result = self.update_or_discard(node.index, &chain);
+        if result.is_ok() {
+            std::mem::swap(&mut self.chains[node.index], &mut chain);
+        }
+        self.tally.add(&self.chains[node.index]);
+        result
+    }
+
+    /// Afterwards the executable runs `new` at `index`, or is gone. The tally lacks the chain at `index`.
+    fn update_or_discard(&mut self, index: usize, new: &Chain) -> Result<(), Error> {
+        let old = &self.chains[index];
+        let has_same_steps = new.nodes.len() == old.nodes.len()
+            && new.nodes.iter().zip(&old.nodes).all(|(new, old)| new.can_replace(old));
+        // The edges still serve if each use lies within the old one in its place, or meets no other node's.
+        let needs_no_edge = new.uses.iter().enumerate().all(|(place, (object, access))| {
+            let was_ordered = old
+                .uses
+                .get(place)
+                .is_some_and(|(same, old)| Arc::ptr_eq(same, object) && old.replaces(access));
+            was_ordered || !self.tally.may_conflict(object, access)
+        });
+        if let Some(mut executable) = self.executable.take_if(|_| has_same_steps && needs_no_edge) {
+            match executable.update(index, new) {
+                Ok(()) => {
+                    self.executable = Some(executable);
+                    return Ok(());
+                }
+                Err(error) if error.code() == Some(crate::raw::CUDA_ERROR_INVALID_VALUE) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        // A step that the driver refuses is reported now, and not by the launch.
+        Template::new(&self.context, std::slice::from_ref(new))?;
+        self.executable = None;
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Graph").field("nodes", &self.chains.len()).finish_non_exhaustive()
+    }
+}

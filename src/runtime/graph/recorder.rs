@@ -1,0 +1,123 @@
+//! The calls that write work down.
+
+use std::fmt;
+
+use bytemuck::Pod;
+
+use crate::block::Transfer;
+use crate::geometry::{Extent, Origin};
+use crate::runtime::context::Context;
+use crate::runtime::error::Error;
+use crate::runtime::kernel::{Grid, Kernel, KernelArg, KernelArgs, Parameters};
+use crate::runtime::submit::{Batch, Chain, Launcher, Recording, Target};
+use crate::view::IntoView;
+use crate::view::space::{Device, Owned, Unique};
+
+/// Writes work down for one [node](crate::GraphBuilder::node) of a graph, or for a
+/// [capture](crate::Stream::add_to_capture). At each launch its steps run in the order of the calls.
+///
+/// Every call checks its work as the blocking call does. The copier's calls that take a recorder start with `record`.
+/// Nothing here waits or takes a slice, since a graph can do neither.
+///
+/// ```
+/// let ctx = cuda_params::Context::host()?;
+/// let (mut first, mut second, mut builder) = (ctx.buffer::<u8>(3)?, ctx.buffer::<u8>(3)?, ctx.graph());
+/// builder.node(|node| {
+///     node.fill(&mut first, 7)?;
+///     node.copy(&first, &mut second)
+/// })?;
+/// builder.build()?.launch(&ctx.stream()?)?;
+/// assert_eq!(ctx.download(&second)?, [7; 3]);
+/// # Ok::<(), cuda_params::Error>(())
+/// ```
+///
+/// # Errors
+/// Each call also refuses memory that could be freed or sliced under a launch: [`Error::NotOwned`] for borrowed
+/// memory, and [`Error::NotInGraph`] or [`Error::HostVisibleInCapture`] for a pinned or managed buffer. Memory of
+/// another context gives [`Error::WrongContext`].
+pub struct Recorder(Recording);
+
+impl Recorder {
+    /// All that `record` writes down. If it fails, nothing is kept.
+    pub(super) fn run(
+        context: &Context,
+        launcher: Launcher,
+        record: impl FnOnce(&Self) -> Result<(), Error>,
+    ) -> Result<Chain, Error> {
+        let recorder = Self(Recording { context: context.clone(), launcher, chain: Default::default() });
+        record(&recorder).map(|()| recorder.0.chain.into_inner())
+    }
+
+    /// Records [`Context::copy`].
+    pub fn copy<'s, 'd, T: Pod, S: Owned, D: Owned>(
+        &self,
+        src: impl IntoView<'s, Element = T, Space = S>,
+        dst: impl IntoView<'d, Unique, Element = T, Space = D>,
+    ) -> Result<(), Error> {
+        let transfer = Transfer::new(src.into_view().region(), dst.into_view().region())?;
+        // SAFETY: the caller holds the views, and neither is borrowed host memory.
+        unsafe { self.target().copy(&transfer) }
+    }
+
+    /// Records the copies of a batch, as one step each.
+    pub fn submit_batch(&self, batch: Batch<'_, '_>) -> Result<(), Error> {
+        // SAFETY: a recording refuses borrowed host memory.
+        unsafe { batch.submit(self.target()) }
+    }
+
+    /// Records [`Context::copy_within`].
+    pub fn copy_within<'a, S: Owned>(
+        &self,
+        memory: impl IntoView<'a, Unique, Space = S>,
+        from: impl Into<Origin>,
+        to: impl Into<Origin>,
+        extent: impl Into<Extent>,
+    ) -> Result<(), Error> {
+        // SAFETY: no end is borrowed host memory.
+        unsafe {
+            self.target().copy_within(memory.into_view().region(), from.into(), to.into(), extent.into())
+        }
+    }
+
+    /// Records [`Context::fill`].
+    pub fn fill<'a, T: Pod>(
+        &self,
+        dst: impl IntoView<'a, Unique, Element = T, Space = Device>,
+        value: T,
+    ) -> Result<(), Error> {
+        self.target().fill(dst, value)
+    }
+
+    /// Records [`Stream::launch`](crate::Stream::launch). Values are copied now; the kernel's module, buffers, textures
+    /// and tensor maps are kept alive.
+    ///
+    /// # Safety
+    /// As for `Stream::launch`, at every launch and whatever the memory holds by then.
+    pub unsafe fn launch<'a>(
+        &self,
+        kernel: &'a Kernel,
+        grid: Grid,
+        args: impl KernelArgs<'a>,
+    ) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.target().launch(kernel, grid, args) }
+    }
+
+    /// Keeps `argument` alive and ordered as if a recorded kernel took it. Use it for what you pass by raw handle to
+    /// another library's launch in the same capture.
+    pub fn keep<'a>(&self, argument: impl KernelArg<'a>) -> Result<(), Error> {
+        let mut parameters = Parameters::default();
+        argument.push(&mut parameters);
+        self.target().submit(&parameters.uses, |_| Ok(()))
+    }
+
+    pub(crate) const fn target(&self) -> Target<'_> {
+        Target::Graph(&self.0)
+    }
+}
+
+impl fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recorder").field("steps", &self.0.chain.borrow().nodes.len()).finish_non_exhaustive()
+    }
+}

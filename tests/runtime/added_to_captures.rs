@@ -1,0 +1,140 @@
+//! Our work in someone else's capture.
+
+use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
+use std::time::Duration;
+
+use cuda_params::copier::Copier;
+use cuda_params::*;
+
+use crate::common::{Outcome, on_gpu, rule};
+use crate::scene::{Scene, TheirGraph, kernel};
+
+#[test]
+fn recorded_work_runs_at_each_replay_and_is_ordered_with_other_streams() -> Outcome {
+    let scene = Scene::new()?;
+    let (ctx, length) = (&scene.ctx, if on_gpu() { 1 << 24 } else { 8 });
+    let (copier, theirs, ours) = (Copier::new(ctx)?, ctx.stream()?, ctx.stream()?);
+    let (mut input, mut output) = (ctx.buffer::<u32>(length)?, ctx.buffer::<u32>(length)?);
+    let (graph, captured) = TheirGraph::capture(&theirs, || {
+        theirs.add_to_capture(|capture| {
+            copier.record(capture, Strided::packed(&input, [length])?.flip(0)?, &mut output)?;
+            capture.copy_within(&mut output, 0, 1, length - 1)
+        })
+    })?;
+    let captured = captured?;
+    drop(copier);
+    for value in 1..4 {
+        ours.fill(&mut input, value)?;
+        ours.fill(input.view_mut().crop(length - 1, 1)?, 9)?;
+        captured.replay(&theirs, || graph.launch(&theirs))??;
+        assert_eq!(ctx.download(output.view().crop(0, 3)?)?, [9, 9, value]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_bare_replay_sees_the_work_from_before_the_capture() -> Outcome {
+    let scene = Scene::new()?;
+    let (theirs, ours) = (scene.ctx.stream()?, scene.ctx.stream()?);
+    let (mut input, mut output) = (scene.ctx.buffer::<u8>(4)?, scene.ctx.buffer::<u8>(4)?);
+    ours.fill(&mut input, 5)?;
+    let (graph, captured) =
+        TheirGraph::capture(&theirs, || theirs.add_to_capture(|capture| capture.copy(&input, &mut output)))?;
+    captured.and(graph.launch(&theirs)).and(theirs.synchronize())?;
+    assert_eq!(scene.ctx.download(&output)?, [5; 4]);
+    Ok(())
+}
+
+#[test]
+fn memory_lives_as_long_as_their_graph_and_its_launches() -> Outcome {
+    let scene = Scene::new()?;
+    let (ctx, gate, (alive, dropped)) = (&scene.ctx, scene.gate()?, mpsc::channel::<()>());
+    let (theirs, source, mut output) = (ctx.stream()?, ctx.upload(&[6_u8; 4])?, ctx.buffer::<u8>(4)?);
+    // SAFETY: the wrapper owns the buffer.
+    let input =
+        unsafe { DeviceBuffer::<u8>::from_raw(ctx, source.device_ptr(), source.layout(), (source, alive))? };
+    let (graph, captured) =
+        TheirGraph::capture(&theirs, || theirs.add_to_capture(|capture| capture.copy(&input, &mut output)))?;
+    drop((captured?, input));
+    gate.hold_up(&theirs)?;
+    graph.launch(&theirs)?;
+    drop(graph);
+    assert_eq!(dropped.try_recv(), Err(TryRecvError::Empty));
+    gate.open();
+    theirs.synchronize()?;
+    assert_eq!(dropped.recv_timeout(Duration::from_secs(10)), Err(RecvTimeoutError::Disconnected));
+    assert_eq!(ctx.download(&output)?, [6; 4]);
+    Ok(())
+}
+
+#[test]
+fn what_cannot_be_captured_is_refused_and_leaves_nothing_in_the_capture() -> Outcome {
+    static PAGEABLE: [u32; 4] = [1; 4];
+    let scene = Scene::new()?;
+    let (ctx, theirs, copier) = (&scene.ctx, scene.ctx.stream()?, Copier::new(&scene.ctx)?);
+    let (mut device, mut untouched, mut pinned) =
+        (ctx.buffer::<u32>(4)?, ctx.buffer::<u32>(4)?, ctx.pinned::<u32>(4)?);
+    let too_wide = on_gpu().then(|| kernel(ctx, "trap")).transpose()?;
+    assert_eq!(theirs.add_to_capture(|_| Ok(())).unwrap_err(), Error::NotCapturing);
+    let (graph, checked) = TheirGraph::capture(&theirs, || -> Outcome {
+        let mut refusal = |step: &mut dyn FnMut(&Recorder) -> Result<(), Error>| {
+            theirs
+                .add_to_capture(|capture| capture.fill(&mut untouched, 1).and_then(|()| step(capture)))
+                .unwrap_err()
+        };
+        assert_eq!(refusal(&mut |capture| capture.copy(&device, &mut pinned)), Error::HostVisibleInCapture);
+        let mut from_a_slice = |capture: &Recorder| {
+            let mut batch = Batch::new();
+            batch.push(&PAGEABLE, &mut device)?;
+            copier.record_batch(capture, batch)
+        };
+        assert_eq!(refusal(&mut from_a_slice), Error::NotOwned);
+        // SAFETY: nothing is recorded.
+        assert_eq!(unsafe { theirs.add_to_capture_unchecked(from_a_slice) }.unwrap_err(), Error::NotOwned);
+        assert_eq!(
+            rule(Err::<(), _>(refusal(&mut |capture| capture.copy_within(&mut device, 0, 2, 3)))),
+            Rule::OutOfBounds
+        );
+        if let Some(kernel) = &too_wide {
+            // SAFETY: the driver refuses so many threads.
+            assert!(
+                refusal(&mut |capture| unsafe { capture.launch(kernel, Grid::new(1, 5000), ()) })
+                    .code()
+                    .is_some()
+            );
+        }
+        let ordinary = [
+            theirs.fill(&mut device, 1),
+            theirs.wait_value(device.view().crop(0, 1)?, WaitUntil::Equal(1)),
+            pollster::block_on(theirs.completion()),
+        ];
+        assert!(
+            ordinary.iter().all(|result| result
+                .as_ref()
+                .is_err_and(|error| error.to_string().contains("add_to_capture")))
+        );
+        theirs.add_to_capture(|capture| capture.fill(&mut device, 2))?;
+        Ok(())
+    })?;
+    checked?;
+    graph.launch(&theirs).and(theirs.synchronize())?;
+    assert_eq!([ctx.download(&untouched)?, ctx.download(&device)?], [[0; 4], [2; 4]]);
+    Ok(())
+}
+
+#[test]
+fn a_slice_of_pinned_memory_waits_for_a_replay_that_the_crate_is_told_of() -> Outcome {
+    let scene = Scene::new()?;
+    let (ctx, theirs) = (&scene.ctx, scene.ctx.stream()?);
+    let (copier, device, mut pinned) =
+        (Copier::new(ctx)?, ctx.upload(&[1_u16, 2, 3, 4])?, ctx.pinned::<u16>(4)?);
+    // SAFETY: the one slice is taken after the replay, through `Captured`.
+    let (graph, captured) = TheirGraph::capture(&theirs, || unsafe {
+        theirs.add_to_capture_unchecked(|capture| {
+            copier.record(capture, Strided::packed(&device, [2, 2])?.permute([1, 0])?, &mut pinned)
+        })
+    })?;
+    captured?.replay(&theirs, || graph.launch(&theirs))??;
+    assert_eq!(pinned.as_slice()?, [1, 3, 2, 4]);
+    Ok(())
+}
