@@ -5,7 +5,6 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use cuda_params::copier::Copier;
 use cuda_params::host::{self, Probe};
@@ -148,14 +147,6 @@ fn sweep(version: u32, operation: impl Fn(&mut Option<Scene>) -> Result<(), Erro
             operation(&mut scene).expect("a second try works");
         }
         let is_all_drops = scene.take().is_none();
-        // What a future or a capture held is let go on another thread.
-        let deadline = Instant::now()
-            + Duration::from_secs(
-                if failing.is_some_and(|index| is_all_drops || is_in_drop(&calls, index)) { 0 } else { 10 },
-            );
-        while whole.live_objects() > 0 && Instant::now() < deadline {
-            std::thread::yield_now();
-        }
         assert_eq!(whole.faults(), [""; 0]);
         (result, calls, whole.live_objects(), is_all_drops)
     };
@@ -238,7 +229,10 @@ fn graph(s: &mut Scene) -> Result<Graph, Error> {
 fn graph_with_a_temporary(s: &mut Scene) -> Result<(), Error> {
     let mut builder = s.ctx.graph();
     builder.node(|node| s.copier.record(node, &s.array, reversed(&mut s.packed)?))?;
-    builder.build()?.launch(&s.idle)
+    let mut graph = builder.build()?;
+    let launched = graph.launch(&s.idle);
+    s.kept.push(Arc::new(graph));
+    launched
 }
 
 /// Only the calls of `add_to_capture` are watched, and the capture must end well whichever of them fails.

@@ -17,8 +17,7 @@ fn threads_and_cpu_ms() -> Outcome<(u64, u64)> {
     Ok((fields[17], 10 * (fields[11] + fields[12])))
 }
 
-/// Each stream has a kernel that runs for 3 s, and then futures of each kind. Few enough events wait in one stream
-/// that the driver's queue never fills.
+/// Each stream has a kernel that runs for 3 s, and then futures of each kind.
 pub fn while_pending(context: &Context, kernel: &Kernel) -> Outcome {
     const STREAMS: usize = 4;
     let lane = |_| {
@@ -35,9 +34,9 @@ pub fn while_pending(context: &Context, kernel: &Kernel) -> Outcome {
         // SAFETY: the kernel takes one word and a time.
         unsafe { stream.launch(kernel, Grid::new(1, 1), (&mut *word, 3_000_000_000_u64))? };
         stream.copy(&*word, &mut *pinned).and_then(|()| stream.record(event))?;
-        futures.extend((0..10_000 / STREAMS).map(|index| match index % 25 {
+        futures.extend((0..10_000 / STREAMS).map(|index| match index % 3 {
             0 => stream.completion(),
-            1..12 => event.completion(),
+            1 => event.completion(),
             _ => pinned.completion(),
         }));
     }

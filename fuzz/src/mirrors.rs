@@ -188,10 +188,7 @@ fn imported_memory(block: CUDA_EXTERNAL_MEMORY_HANDLE_DESC) {
 fn imported_image(block: CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC) {
     let CUDA_ARRAY3D_DESCRIPTOR { Width, Height, Depth, Flags, .. } = block.arrayDesc;
     assert!(block.numLevels > 0 && Width.max(Height).max(Depth) >> (block.numLevels - 1) > 0, "{block:?}");
-    array(CUDA_ARRAY3D_DESCRIPTOR {
-        Flags: Flags - ArrayFlags::COLOR_ATTACHMENT - ArrayFlags::DEPTH_TEXTURE,
-        ..block.arrayDesc
-    });
+    array(CUDA_ARRAY3D_DESCRIPTOR { Flags: Flags - ArrayFlags::COLOR_ATTACHMENT, ..block.arrayDesc });
 }
 
 /// Whatever the semaphore's type, the value that is read from a block survives being built again.

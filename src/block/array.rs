@@ -96,11 +96,6 @@ impl ArrayBuilder {
         Self { flags: self.flags | ArrayFlags::COLOR_ATTACHMENT, ..self }
     }
 
-    /// Says that the image has a depth format. Only [`build_image`](Self::build_image) takes it.
-    pub fn depth_texture(self) -> Self {
-        Self { flags: self.flags | ArrayFlags::DEPTH_TEXTURE, ..self }
-    }
-
     /// Applies the rules that hold on any device, and fills the struct.
     ///
     /// # Errors

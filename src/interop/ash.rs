@@ -68,9 +68,6 @@ impl ImageDesc {
         if info.usage.contains(vk::ImageUsageFlags::COLOR_ATTACHMENT) {
             image = image.color_attachment();
         }
-        if format.is_depth() {
-            image = image.depth_texture();
-        }
         image.build_image()
     }
 }

@@ -177,7 +177,7 @@ super::declare::rules! {
     PastImport: "{field} ends at {value} B or later, but the imported memory has {limit} B", "check the offset, the sizes and the format", Refused;
     ImportedLevelCount: "{field} is {value}, but this shape has room for {limit}", "use the image's own count, from 1 to {limit}",
         WrongResult("a count of 0 corrupts the heap of the process");
-    ImportedArrayFlag: "{field} cannot be asked of this imported image", "drop it", Refused;
+    ImportedArrayFlag: "{field} cannot be asked of an imported image", "drop it", Refused;
     LinearTiling: "the image's {field} is linear, which an array cannot read",
         "create it with optimal tiling, or map it as a buffer with the offset and row pitch from `vkGetImageSubresourceLayout`",
         WrongResult("the array is mapped, and nearly all its bytes are wrong");

@@ -81,6 +81,7 @@ fn strides_offset_and_lanes_place_each_element() -> Outcome {
     };
     assert_eq!(read(&[2, 3], &[], 0, 1)?, (vec![2, 3], vec![0, 1, 2, 3, 4, 5]));
     assert_eq!(read(&[2, 3], &[1, -4], 10, 1)?, (vec![2, 3], vec![10, 6, 2, 11, 7, 3]));
+    assert_eq!(read(&[2], &[(-8_i64 as u64 / 4) as i64], 5, 1)?, (vec![2], vec![5, 3]), "as CuPy gives -2");
     assert_eq!(read(&[2], &[3], 1, 2)?, (vec![2, 2], vec![1, 2, 7, 8]));
     assert_eq!(read(&[2], &[], 0, 2)?, (vec![2, 2], vec![0, 1, 2, 3]));
     assert_eq!(read(&[], &[], 23, 1)?, (vec![], vec![23]));
@@ -110,7 +111,7 @@ fn a_refused_tensor_is_named_and_deleted_once() {
         (&[4], &[], |managed| managed.dl_tensor.data = managed.manager_ctx, Rule::NotDeviceMemory),
         (&[-1], &[], |_| (), Rule::DlpackUnsupported),
         (&[1; 9], &[], |_| (), Rule::StridedRank),
-        (&[3], &[i64::MAX], |_| (), Rule::SizeOverflow),
+        (&[3], &[1 << 60], |_| (), Rule::SizeOverflow),
         (&[25], &[], |_| (), Rule::PastAllocation),
     ];
     let ctx = context();

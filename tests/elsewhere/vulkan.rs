@@ -35,7 +35,7 @@ fn fill_and_compare(
         (levels.collect::<Result<Vec<_>, Error>>()?, Vec::new(), Vec::new());
     for (level, bytes) in (0..).zip(&mut levels) {
         // Depth must lie between 0 and 1.
-        if array.info().flags.contains(raw::ArrayFlags::DEPTH_TEXTURE) {
+        if image.level(0, 0).image_subresource.aspect_mask == vk::ImageAspectFlags::DEPTH {
             bytes.iter_mut().for_each(|byte| *byte = 0x20 | *byte & 0x1E);
         }
         regions.push(image.level(level, all.len()));

@@ -119,13 +119,8 @@ fn mappings() {
         Rule::ImportedLevelCount,
         "level count is 0, but this shape has room for 4",
     );
-    refuses(
-        image.depth_texture().build_image(),
-        Rule::ImportedArrayFlag,
-        "DEPTH_TEXTURE cannot be asked of this imported image",
-    );
     let sparse = with(block, |b| b.arrayDesc.Flags = ArrayFlags::SPARSE);
-    refuses(sparse.check(H100), Rule::ImportedArrayFlag, "SPARSE cannot be asked of this imported image");
+    refuses(sparse.check(H100), Rule::ImportedArrayFlag, "SPARSE cannot be asked of an imported image");
     refuses(image.build(), Rule::GraphicsFlag, "COLOR_ATTACHMENT cannot be asked of a new array");
     assert_eq!(with(block, |b| b.arrayDesc.Width = 1 << 20).check(H100).unwrap_err().rule, Rule::TooLarge);
 }

@@ -49,7 +49,7 @@ fn a_stalled_stream_does_not_hold_up_the_futures_of_another() -> Outcome {
     let (gate, stalled, free, mut buffer) =
         (scene.gate()?, scene.ctx.stream()?, scene.ctx.stream()?, scene.ctx.buffer::<u8>(4)?);
     gate.hold_up(&stalled)?;
-    let waiting = Vec::from_iter((0..100).map(|_| stalled.completion()));
+    let waiting = Vec::from_iter((0..1000).map(|_| stalled.completion()));
     free.fill(&mut buffer, 1)?;
     block_on(buffer.completion())?;
     gate.open();

@@ -65,7 +65,7 @@ fn a_refused_change_leaves_the_node_as_it_was() -> Outcome {
     );
     assert_eq!(
         rule(graph.replace(fill, |node| node.copy(&ctx.buffer::<u8>(3)?, &mut device))),
-        Rule::BufferTooShort
+        Rule::ExtentMismatch
     );
     graph.launch(&ctx.stream()?)?;
     assert_eq!(ctx.download(&device)?, [1; 4]);

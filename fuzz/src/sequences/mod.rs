@@ -32,12 +32,20 @@ struct World {
     forgotten: Vec<Box<dyn Any>>,
 }
 
+impl Drop for World {
+    /// A replay that is held back keeps its memory alive, and nothing else would ever wait for it.
+    fn drop(&mut self) {
+        self.contexts.iter().for_each(|context| _ = context.synchronize());
+    }
+}
+
 /// Takes steps until the input ends, then compares all memory that is left.
 pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
     watched(|| {
         let version = *u.choose(&[13000, 12080, 11080])?;
         let contexts = (0..2).map(|_| Context::host_of_version(version).unwrap()).collect();
-        let mut world = World { contexts, ..World::default() };
+        let mut world = World::default();
+        world.contexts = contexts;
         while !u.is_empty() {
             world.step(u, tally)?;
         }

@@ -80,7 +80,7 @@ entries! {
         let (context, block) = (state.current_unrestricted()?, block.get()?);
         let levels = Draft::levels(&block.arrayDesc, block.numLevels)?;
         require(levels.len() == block.numLevels as usize && block.reserved == [0; 16])?;
-        require(!block.arrayDesc.Flags.intersects(ArrayFlags::SPARSE | ArrayFlags::DEFERRED_MAPPING))?;
+        require(!block.arrayDesc.Flags.intersects(ArrayFlags::SPARSE | ArrayFlags::DEFERRED_MAPPING | ArrayFlags::DEPTH_TEXTURE))?;
         state.imports.get_in(context, memory.0)?.map(block.offset.0, levels.iter().flat_map(Draft::blocks))?;
         mipmap.make(|| Ok(state.add_mipmap(context, levels)))
     }

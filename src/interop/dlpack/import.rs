@@ -164,7 +164,10 @@ unsafe fn axes(raw: &DLTensor) -> Result<Axes, Violation> {
     if raw.strides.is_null() {
         return Axes::packed(element_bytes, &shape);
     }
-    let in_lanes = |stride: i64| (stride as isize).checked_mul(lanes as isize);
+    // CuPy divides a negative stride in bytes as if it were unsigned. Addresses wrap, so this undoes that.
+    let signed =
+        |stride: i64| (stride as isize).wrapping_mul(element_bytes as isize) / element_bytes as isize;
+    let in_lanes = |stride: i64| signed(stride).checked_mul(lanes as isize);
     let strides: Option<Vec<_>> = list(raw.strides).map(in_lanes).chain(lane_axis.map(|_| Some(1))).collect();
     Axes::new(element_bytes, &shape, &strides.ok_or(Rule::SizeOverflow.on("stride"))?)
 }

@@ -34,13 +34,12 @@ impl Rules for CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC {
         if !(1..=most).contains(&self.numLevels) {
             found.note(Err(Rule::ImportedLevelCount.with("level count", self.numLevels, most)))?;
         }
-        let mut refused = ArrayFlags::SPARSE | ArrayFlags::DEFERRED_MAPPING;
-        refused.set(ArrayFlags::DEPTH_TEXTURE, info.format.channels() > 1);
+        let refused = ArrayFlags::SPARSE | ArrayFlags::DEFERRED_MAPPING | ArrayFlags::DEPTH_TEXTURE;
         for (name, _) in (info.flags & refused).iter_names() {
             found.note(Err(Rule::ImportedArrayFlag.on(name)))?;
         }
-        // Apart from the flags that tell what the other API does with it, it obeys the rules of a new array.
-        let flags = info.flags.difference(refused | ArrayFlags::COLOR_ATTACHMENT | ArrayFlags::DEPTH_TEXTURE);
+        // Apart from the flag that says that the other API renders to it, it obeys the rules of a new array.
+        let flags = info.flags.difference(refused | ArrayFlags::COLOR_ATTACHMENT);
         ArrayInfo { flags, levels: info.levels.map(|levels| levels.min(most)), ..info }.apply(limits, found)
     }
 }

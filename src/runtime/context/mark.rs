@@ -4,7 +4,7 @@
 //! its event only when someone closes it. From then on it no longer holds the stream.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, OnceLock, PoisonError};
 
 use super::handle::Context;
 use super::raw_event::RawEvent;
@@ -23,11 +23,17 @@ pub(crate) struct Position {
     pub context_waits: u64,
 }
 
+/// A hardware queue, which several streams may share, holds only 56 pending events with `BLOCKING_SYNC`. The next
+/// record or launch then blocks its thread.
+const MOST_SLEEPERS: usize = 8;
+
 /// How far a stream is known to have come.
 pub(crate) struct Progress {
     pub stream: u64,
-    /// Whether a future has waited for the stream. Its marks then get events whose waits sleep.
+    /// Whether a future has waited for the stream. Its uses of pinned memory then get events whose waits sleep.
     pub is_awaited: AtomicBool,
+    /// Where it has such events that may be pending.
+    sleepers: Mutex<Vec<Position>>,
     passed: AtomicU64,
     context: Context,
 }
@@ -39,6 +45,7 @@ impl Progress {
         Arc::new(Self {
             stream,
             is_awaited: AtomicBool::new(false),
+            sleepers: Mutex::default(),
             passed: AtomicU64::new(0),
             context: context.clone(),
         })
@@ -46,6 +53,17 @@ impl Progress {
 
     pub fn has_passed(&self, position: Position) -> bool {
         self.passed.load(SeqCst) >= position.ticket || self.context.waits_ended() > position.context_waits
+    }
+
+    /// The flags for an event at `position` that a future may wait for.
+    pub fn flags_for_a_future(&self, position: Position) -> EventFlags {
+        let mut sleepers = lock(&self.sleepers);
+        sleepers.retain(|&earlier| !self.has_passed(earlier));
+        if sleepers.len() >= MOST_SLEEPERS {
+            return EventFlags::DISABLE_TIMING;
+        }
+        sleepers.push(position);
+        RawEvent::SLEEPS
     }
 
     pub fn note_passed(&self, position: Position) {
@@ -58,6 +76,8 @@ pub(crate) struct Point {
     pub progress: Arc<Progress>,
     /// Cleared before the event is recorded, so work that finds it set after being queued is covered.
     is_open: AtomicBool,
+    /// Set if a future is apt to wait for the run, to the place of the work that it would wait for.
+    pub awaited_at: OnceLock<Position>,
     end: Mutex<End>,
     spares: Arc<Spares>,
 }
@@ -79,7 +99,13 @@ enum End {
 impl Point {
     pub fn new(progress: &Arc<Progress>, stream: &Arc<RawStream>, spares: Arc<Spares>) -> Arc<Self> {
         let end = Mutex::new(End::Stream(stream.clone()));
-        Arc::new(Self { progress: progress.clone(), is_open: AtomicBool::new(true), end, spares })
+        Arc::new(Self {
+            progress: progress.clone(),
+            is_open: AtomicBool::new(true),
+            awaited_at: OnceLock::new(),
+            end,
+            spares,
+        })
     }
 
     /// Whether more work may join the run.
@@ -98,8 +124,10 @@ impl Point {
         };
         // No lock is held, since the driver may block. Threads that race here each record an event that serves.
         let spare = lock(&self.spares.0).pop();
-        let flags =
-            if self.progress.is_awaited.load(SeqCst) { RawEvent::SLEEPS } else { EventFlags::DISABLE_TIMING };
+        let flags = self
+            .awaited_at
+            .get()
+            .map_or(EventFlags::DISABLE_TIMING, |&position| self.progress.flags_for_a_future(position));
         let event = spare
             .filter(|spare| spare.flags == flags)
             .map_or_else(|| RawEvent::new(&stream.context, flags).map(Arc::new), Ok)?;

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use crate::runtime::submit::Chain;
 use crate::runtime::track::{self, Access, History, Usage, keep_latest};
 
-/// A use that would follow more chains than this, or search more uses, counts as a write of its whole object. Later
-/// ones then follow it alone, which keeps the edges and the time linear.
+/// A use that would follow more chains than this counts as a write of its whole object. Later ones then follow it
+/// alone, which keeps the number of edges linear.
 const MOST_EDGES: usize = 32;
-const MOST_USES: usize = 1024;
+/// So does a use after this many columns, since the search for conflicts looks at each of those.
+const MOST_COLUMNS: usize = 1024;
 
 /// Chains have no order of their own, so to the history each is a stream.
 #[derive(Clone, Copy)]
@@ -35,15 +36,20 @@ impl track::Mark for ChainIndex {
 
 /// For each chain, the earlier ones that it must follow. A chain with no step follows none, and none follows it.
 pub(super) fn predecessors(chains: &[Chain]) -> impl Iterator<Item = Vec<usize>> {
-    let mut histories = HashMap::<_, History<ChainIndex>>::new();
+    // What is only read orders nothing.
+    let written =
+        chains.iter().flat_map(|chain| &chain.uses).filter(|(_, access)| access.usage == Usage::Write);
+    let mut histories: HashMap<_, (History<ChainIndex>, usize)> =
+        written.map(|(object, _)| (Arc::as_ptr(object), Default::default())).collect();
     chains.iter().enumerate().map(move |(index, chain)| {
         let (mut after, own) = (Vec::new(), Some(index as u64));
         for (object, access) in chain.uses.iter().filter(|_| !chain.nodes.is_empty()) {
-            let (history, known, mut access) =
-                (histories.entry(Arc::as_ptr(object)).or_default(), after.len(), *access);
+            let Some((history, columns)) = histories.get_mut(&Arc::as_ptr(object)) else { continue };
+            let (known, mut access) = (after.len(), *access);
             history.before(&access, own, &mut after);
-            if after.len() - known > MOST_EDGES || history.len() >= MOST_USES {
-                access = Access::whole(Usage::Write);
+            *columns += usize::from(access.footprint.has_gaps());
+            if after.len() - known > MOST_EDGES || *columns > MOST_COLUMNS {
+                (access, *columns) = (Access::whole(Usage::Write), 0);
                 history.before(&access, own, &mut after);
             }
             history.record(&access, Some(&ChainIndex(index)), |_| true, &mut Vec::new());
@@ -81,6 +87,12 @@ mod tests {
             (Usage::Write, right),
         ];
         assert_eq!(edges(uses), [vec![], vec![], vec![0, 1], vec![0], vec![1, 2]]);
+    }
+
+    #[test]
+    fn readers_alone_and_disjoint_writers_make_no_edge_however_many_they_are() {
+        assert_eq!(edges([(Usage::Read, Footprint::rows(0, 64, 8, 1)); 3000]).concat(), []);
+        assert_eq!(edges((0..3000).map(|start| (Usage::Write, Footprint::range(start, 1)))).concat(), []);
     }
 
     #[test]

@@ -10,7 +10,7 @@ use super::tally::Tally;
 use crate::raw::CUgraphExec;
 use crate::runtime::context::Context;
 use crate::runtime::error::Error;
-use crate::runtime::submit::{Chain, Launcher, Stream};
+use crate::runtime::submit::{Chain, Launcher, Stream, Use};
 
 /// Copies, fills and kernels that are launched as one, as often as needed. It keeps all that they use alive.
 ///
@@ -35,6 +35,8 @@ pub struct Graph {
     tally: Tally,
     /// No other graph has it, and it is not 0.
     pub(super) number: u64,
+    /// Whether a node may use a buffer that the graph no longer owns.
+    pub(super) has_given_back: bool,
     context: Context,
 }
 
@@ -48,8 +50,15 @@ pub struct NodeId {
 impl Graph {
     pub(super) fn empty(context: &Context) -> Self {
         static GRAPHS: AtomicU64 = AtomicU64::new(1);
-        let (executable, chains, tally) = Default::default();
-        Self { executable, chains, tally, number: GRAPHS.fetch_add(1, Relaxed), context: context.clone() }
+        let (executable, chains, tally, has_given_back) = Default::default();
+        Self {
+            executable,
+            chains,
+            tally,
+            has_given_back,
+            number: GRAPHS.fetch_add(1, Relaxed),
+            context: context.clone(),
+        }
     }
 
     pub(super) fn push(
@@ -79,9 +88,12 @@ impl Graph {
     pub fn launch(&mut self, stream: &Stream) -> Result<(), Error> {
         stream.context().check_same(&self.context, "graph")?;
         let (handle, uses) = (self.instantiate()?, self.tally.uses());
-        uses.iter()
-            .filter_map(|used| used.object())
-            .try_for_each(|object| Launcher::Graph(self.number).check(object))?;
+        if self.has_given_back {
+            uses.iter()
+                .filter_map(Use::object)
+                .try_for_each(|object| Launcher::Graph(self.number).check(object))?;
+            self.has_given_back = false;
+        }
         stream.target().submit(&uses, |call| {
             // SAFETY: the graph holds its memory, none of which is lent, and these are its uses.
             Ok(unsafe { call.context().driver().cuGraphLaunch(handle, call.stream()) }?)

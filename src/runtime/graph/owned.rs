@@ -59,6 +59,7 @@ impl Graph {
         if buffer.object.graph.compare_exchange(self.number, 0, SeqCst, SeqCst).is_err() {
             return Err(Rejected { error: Error::NotInGraph, value: buffer });
         }
+        self.has_given_back = true;
         // SAFETY: no graph launches with the buffer any more, and its slices wait for the launches so far.
         Ok(unsafe { buffer.into_kind() })
     }

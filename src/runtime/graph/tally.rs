@@ -59,9 +59,10 @@ impl Tally {
 
     /// The uses of one launch, which holds no borrow.
     pub fn uses(&self) -> Vec<Use<'_>> {
-        self.0
-            .values()
-            .map(|sum| Use { keeper: Keeper::Object(&sum.object), access: sum.hull, is_borrowed: false })
-            .collect()
+        let mut uses = Vec::with_capacity(self.0.len());
+        for Sum { object, hull, .. } in self.0.values() {
+            uses.push(Use { keeper: Keeper::Object(object), access: *hull, is_borrowed: false });
+        }
+        uses
     }
 }

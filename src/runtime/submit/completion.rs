@@ -21,8 +21,8 @@ use crate::runtime::track::{Access, Usage};
 /// It works on any executor, and borrows nothing. It covers the work that was queued when it was made. Dropping or
 /// forgetting it cancels nothing and frees nothing early, since buffers wait for their own work.
 ///
-/// One sleeping thread serves all the futures of a stream. While more than 64 streams are awaited at once, the
-/// further ones wait for a thread to come free.
+/// One sleeping thread serves all the futures of a stream. The manual's page "Threads, captures and faults" gives
+/// the limits of that.
 ///
 /// ```
 /// # #[tokio::main(flavor = "current_thread")]
@@ -56,7 +56,8 @@ impl Completion {
     /// The end of the work that is queued on `queue`.
     pub(super) fn of_stream(queue: &Queue) -> Self {
         Self::new(|completion| {
-            let ((position, _), event) = (queue.end(), RawEvent::new(queue.context(), RawEvent::SLEEPS)?);
+            let position = queue.next_position();
+            let event = RawEvent::new(queue.context(), queue.progress.flags_for_a_future(position))?;
             // SAFETY: `enter` makes the context current, and refuses a capturing stream.
             queue.stream.enter(|_, stream| unsafe { event.record(stream) })?;
             completion.watch(Arc::new(event), queue.progress.clone(), position)
@@ -70,6 +71,7 @@ impl Completion {
                 marks.iter().try_for_each(|mark| {
                     let progress = &mark.point.progress;
                     progress.is_awaited.store(true, SeqCst);
+                    mark.point.awaited_at.get_or_init(|| mark.position);
                     mark.point
                         .close()?
                         .map_or(Ok(()), |event| completion.watch(event, progress.clone(), mark.position))

@@ -78,8 +78,8 @@ impl Event {
 
     /// A future for [`synchronize`](Self::synchronize). Recording the event again does not change what it waits for.
     ///
-    /// Make an event with `BLOCKING_SYNC` if it is to be awaited. Any other is waited for through a further stream,
-    /// which takes one of the device's hardware queues meanwhile.
+    /// An event without `BLOCKING_SYNC` is waited for through a further stream, which takes one of the device's hardware
+    /// queues meanwhile. [`Stream::completion`](crate::Stream::completion) usually needs none.
     pub fn completion(&self) -> Completion {
         Completion::new(|completion| match &self.recorded {
             Some(recorded) => {

@@ -5,6 +5,7 @@
 //! about to wait itself. On a stream that others know, they may add work at any time, so each run is closed at once.
 
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use super::uses::Use;
@@ -71,6 +72,11 @@ impl Queue {
     pub(super) fn end(&self) -> (Position, bool) {
         let state = lock(&self.state);
         (state.last, !self.progress.has_passed(state.stall))
+    }
+
+    /// A place of its own for an event that is about to be recorded.
+    pub(super) fn next_position(&self) -> Position {
+        lock(&self.state).advance(self.context())
     }
 
     pub fn synchronize(&self) -> Result<(), Error> {
@@ -142,6 +148,11 @@ impl Queue {
                 (point, closed)
             }
         };
+        if self.progress.is_awaited.load(Relaxed)
+            && uses.iter().filter_map(Use::object).any(|object| object.is_host_visible())
+        {
+            point.awaited_at.get_or_init(|| position);
+        }
         // Dropping a point may destroy its event, so it comes after the lock.
         drop((state, closed));
         Mark { point, position, may_stall }

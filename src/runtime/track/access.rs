@@ -52,6 +52,11 @@ impl Footprint {
         Self { start: self.start.min(other.start), end: self.end.max(other.end), pitch: 0, width: 0 }
     }
 
+    /// Whether it is a column, which spans bytes that are not its own.
+    pub const fn has_gaps(&self) -> bool {
+        self.pitch != 0
+    }
+
     pub(super) const fn span(&self) -> usize {
         self.end - self.start
     }

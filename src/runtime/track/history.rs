@@ -244,8 +244,7 @@ impl<M: Mark> History<M> {
         self.tidy_at = FEW_USES.max(2 * self.len());
     }
 
-    /// The number of uses that it holds.
-    pub fn len(&self) -> usize {
+    fn len(&self) -> usize {
         self.kinds.iter().map(|uses| uses.marks.len() + usize::from(uses.last.is_some())).sum()
     }
 }
