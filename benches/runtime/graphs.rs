@@ -24,6 +24,9 @@ const KINDS: [(Words, &str); 3] = [
     (Words::Buffers, "on a buffer each"),
 ];
 
+const ROUNDS: usize = 31;
+const LAUNCHES: usize = 10;
+
 struct Case<'a> {
     context: &'a Context,
     kernel: &'a Kernel,
@@ -112,24 +115,32 @@ impl Drop for RawGraph<'_> {
 }
 
 pub fn launch_and_build(context: &Context, kernel: &Kernel) -> Outcome {
-    let (stream, raw_stream) = (context.stream()?, RawHandles::new(context, 1, 0)?);
     for (words, name) in KINDS {
         let mut case = Case::new(context, kernel, words, 1000)?;
-        let (mut ours, raw) = (case.ours()?, case.raw()?);
-        compare(&format!("launch of 1000 nodes {name}"), 101, 1, |is_ours| {
+        // One graph on one stream can be some percent slower than its twin on another, so each round gets new ones.
+        compare(&format!("launch of 1000 nodes {name}"), ROUNDS, LAUNCHES, |is_ours| {
+            let (driver, stream, raw_stream) =
+                (context.driver(), context.stream()?, RawHandles::new(context, 1, 0)?);
+            let (mut ours, raw) =
+                (is_ours.then(|| case.ours()).transpose()?, (!is_ours).then(|| case.raw()).transpose()?);
+            let mut launch = || {
+                ours.iter_mut()
+                    .try_for_each(|graph| graph.launch(&stream).and_then(|()| stream.synchronize()))?;
+                // SAFETY: both handles are alive, and each launch ends with a wait.
+                raw.iter().try_for_each(|graph| unsafe {
+                    driver
+                        .cuGraphLaunch(graph.2, raw_stream.streams[0])
+                        .and_then(|()| driver.cuStreamSynchronize(raw_stream.streams[0]))
+                })?;
+                Outcome::Ok(())
+            };
+            // The first launch also sends the graph to the device.
+            launch()?;
             let start = Instant::now();
-            if is_ours {
-                ours.launch(&stream).and_then(|()| stream.synchronize())?;
-            } else {
-                let (driver, stream) = (context.driver(), raw_stream.streams[0]);
-                // SAFETY: both handles are alive, and each run ends with a wait.
-                unsafe {
-                    driver.cuGraphLaunch(raw.2, stream).and_then(|()| driver.cuStreamSynchronize(stream))
-                }?;
-            }
-            Ok(start.elapsed())
+            (0..LAUNCHES).try_for_each(|_| launch()).map(|()| start.elapsed())
         })?;
-        if context.download(&case.buffers[0])?[0] != 2 * 102 * if words == Words::One { 1000 } else { 1 } {
+        let runs = 2 * (ROUNDS + 1) * (LAUNCHES + 1) * if words == Words::One { 1000 } else { 1 };
+        if context.download(&case.buffers[0])?[0] as usize != runs {
             return Err("a node did not run".into());
         }
         for nodes in [100, 1000, 10_000] {

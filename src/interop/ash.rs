@@ -44,7 +44,7 @@ impl ImageDesc {
     /// ```
     ///
     /// # Errors
-    /// [`Rule::LinearTiling`]. [`Rule::ImageKind`] for a multisampled or sparse image, or one with a DRM format
+    /// [`Rule::LinearTiling`]. [`Rule::ImageKind`] for a multisampled or sparse image, a 3D image of depth, or one with a DRM format
     /// modifier. [`Rule::NoArrayFormat`], and those of [`build_image`](crate::ArrayBuilder::build_image).
     pub fn from_vulkan(info: &vk::ImageCreateInfo<'_>) -> Result<Self, Violation> {
         match info.tiling {
@@ -59,6 +59,9 @@ impl ImageDesc {
             0_u32,
         )?;
         let format = GraphicsFormat::try_from(info.format)?;
+        if format.is_depth() && info.image_type == vk::ImageType::TYPE_3D {
+            return Err(Rule::ImageKind.with("type, with a depth format,", info.image_type.as_raw(), 0_u32));
+        }
         let mut image = ArrayDesc::builder(format.format(), shape(info)?).levels(info.mip_levels);
         if info.usage.contains(vk::ImageUsageFlags::STORAGE)
             && format.format().encoding() != Encoding::Compressed

@@ -182,7 +182,7 @@ super::declare::rules! {
         "create it with optimal tiling, or map it as a buffer with the offset and row pitch from `vkGetImageSubresourceLayout`",
         WrongResult("the array is mapped, and nearly all its bytes are wrong");
     ImageKind: "the image's {field} is {value}, which no array can stand for",
-        "copy it to an image with optimal tiling, one sample and no sparse binding", Request;
+        "copy it to a 2D image with optimal tiling, one sample and no sparse binding", Request;
     NoArrayFormat: "{field} {value} has no CUDA array format", "use one of `GraphicsFormat::all()`, and 4 channels for RGB", Request;
     SemaphoreKind: "{field} does not suit a semaphore of type {value}",
         "give a timeline semaphore or a fence its count, a keyed mutex its key, and a binary semaphore no value", Request;

@@ -137,6 +137,7 @@ fn a_vulkan_image_gives_its_shape_and_flags() -> Outcome {
         (base.tiling(vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT), Rule::ImageKind),
         (base.samples(vk::SampleCountFlags::TYPE_4), Rule::ImageKind),
         (base.flags(vk::ImageCreateFlags::SPARSE_BINDING), Rule::ImageKind),
+        (volume.format(vk::Format::D16_UNORM), Rule::ImageKind),
         (base.mip_levels(0), Rule::ImportedLevelCount),
         (base.array_layers(0), Rule::ZeroSize),
         (volume.array_layers(2), Rule::WrongCount),
