@@ -15,11 +15,25 @@
 //!
 //! | To | Start at |
 //! |---|---|
-//! | describe memory | [`ViewBase`], [`Frame`], [`StridedBase`] |
-//! | build a block | [`Memcpy`], [`Memset`], [`ArrayDesc`], [`Sampler`], [`Tiling`] |
-//! | own memory and run blocks | [`Context`], [`Stream`], [`Batch`], [`Graph`] |
-//! | learn why a hand-filled struct is refused | [`Check`], [`Context::explain`] |
-//! | port C code as it is | [`raw`], [`driver`] |
+//! | describe memory as a box with up to 3 axes, x first | [`ViewBase`], as [`View`] and [`ViewMut`] |
+//! | copy or fill, and wait | [`Context::copy`], [`Context::fill`] |
+//! | queue work, or await it | [`Stream`], [`Batch`], [`Completion`] |
+//! | copy a transposed, flipped or stepped tensor, or copy faster | [`StridedBase`], and `copier::Copier` (feature `copier`) |
+//! | make a texture | [`Array`], [`Buffer::texture`], [`Context::texture`], [`Sampler`] |
+//! | use a video decoder's frame | [`Buffer::from_raw`], [`Frame`] |
+//! | record work once and launch it often | [`Graph`], or [`Stream::add_to_capture`] for another library's capture |
+//! | use memory from elsewhere | [`Registered`], [`ExternalMemory`], and [`interop`] for cudarc and DLPack |
+//! | make a tensor map | [`Tiling`], [`Im2col`] |
+//! | build only the driver's struct | [`Memcpy`], [`Memset`], [`ArrayDesc`], [`Sampler::build`] |
+//! | learn why a hand-filled struct is refused | [`Check`], [`Context::explain`], [`Rule`] |
+//! | port C code as it is | [`raw`], [`driver`], or search these pages for the C name |
+//!
+//! A *block* is one of the driver's parameter structs, and a *mirror* is its Rust twin in [`raw`]. Sizes count elements;
+//! whatever counts bytes says so in its name. A *pitch* is the bytes from one row to the next.
+//!
+//! Two more packages lie beside this one. `layout-tests` checks your own `repr(C)` types against a C header, and
+//! `cuda-params-watch` checks the blocks of any CUDA program as it runs.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![cfg_attr(not(any(feature = "std", test)), no_std)]
 #![warn(missing_docs)]
 

@@ -22,8 +22,8 @@ fn the_page_lists_each_table_entry_once() {
     assert!(unknown.is_empty(), "listed twice, or not in the table: {unknown:?}");
 }
 
-#[test]
-fn every_method_on_the_page_exists() -> std::io::Result<()> {
+/// All the code of the function table and the runtime.
+fn source() -> std::io::Result<String> {
     let (mut source, root) = (String::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
     let mut paths = vec![root.join("src/driver"), root.join("src/runtime")];
     while let Some(path) = paths.pop() {
@@ -37,6 +37,12 @@ fn every_method_on_the_page_exists() -> std::io::Result<()> {
             );
         }
     }
+    Ok(source)
+}
+
+#[test]
+fn every_method_on_the_page_exists() -> std::io::Result<()> {
+    let source = source()?;
     let mentions = |text: &str, word| text.split(|c: char| !c.is_alphanumeric()).any(|found| found == word);
     let blocks: Vec<_> = source.split("\nimpl").filter_map(|rest| rest.split_once('{')).collect();
     let methods: Vec<_> = column(1).into_iter().filter_map(|name| name.split_once("::")).collect();
@@ -52,5 +58,16 @@ fn every_method_on_the_page_exists() -> std::io::Result<()> {
             "no {owner}::{method}"
         );
     }
+    Ok(())
+}
+
+#[test]
+fn rustdoc_finds_each_function_that_has_a_method_by_its_c_name() -> std::io::Result<()> {
+    let source = source()?;
+    let aliases: String = source.split("doc(alias(").skip(1).filter_map(|rest| rest.split(')').next()).collect();
+    let rows = include_str!("../docs/functions.md").lines().filter(|row| !row.contains("| table only") && !row.contains("| used inside"));
+    let names = rows.filter_map(|row| row.split('|').nth(1)).flat_map(|cell| cell.split('`').skip(1).step_by(2));
+    let lacking = names.filter(|name| !aliases.contains(&format!("\"{}\"", name.trim_end_matches("_v2"))));
+    assert_eq!(Vec::from_iter(lacking), [""; 0]);
     Ok(())
 }

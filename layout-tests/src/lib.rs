@@ -15,6 +15,11 @@
 //! assert!(report.passes(true), "{report}");
 //! # Ok::<(), layout_tests::Error>(())
 //! ```
+//!
+//! Add it as a dev-dependency, from the same place as `cuda-params`. It needs a C compiler, and no GPU.
+//!
+//! The command `layout-tests --rust CRATE HEADER` checks every `repr(C)` type of a crate at once, with no test to
+//! write. `layout-tests --help` lists its options.
 #![warn(missing_docs)]
 
 mod c;
@@ -42,3 +47,8 @@ pub use error::Error;
 pub use header::Header;
 pub use pinned::{PINNED, Pinned};
 pub use report::{Mismatch, NewValue, Report, Version};
+
+/// The snippets in the manual are tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/layouts.md")]
+struct Manual;

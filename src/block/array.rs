@@ -16,6 +16,7 @@ use crate::violation::{Rule, Violation};
 /// assert_eq!((sky.as_raw().Depth, sky.info().levels), (6, Some(9)));
 /// # Ok::<(), cuda_params::Violation>(())
 /// ```
+#[doc(alias("CUDA_ARRAY3D_DESCRIPTOR", "cudaChannelFormatDesc"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ArrayDesc {
     raw: CUDA_ARRAY3D_DESCRIPTOR,
@@ -34,6 +35,10 @@ impl ArrayDesc {
     }
 
     /// Checks a hand-filled descriptor, with the level count if it is for a mipmapped array.
+    ///
+    /// # Errors
+    /// [`Rule::ChannelCount`], [`Rule::ZeroSize`], [`Rule::CubemapNotSquare`], [`Rule::LevelCount`] and the other rules
+    /// of arrays.
     pub fn from_raw(raw: &CUDA_ARRAY3D_DESCRIPTOR, levels: Option<u32>) -> Result<Self, Violation> {
         let info = ArrayInfo::new(raw, levels)?;
         info.check(&Limits::ANY_DEVICE)?;
@@ -46,6 +51,9 @@ impl ArrayDesc {
     }
 
     /// The struct for `cuArrayCreate`, which has no depth, flags or levels.
+    ///
+    /// # Errors
+    /// [`Rule::DescriptorNot2D`] if the array has any of those.
     pub fn to_raw_2d(&self) -> Result<CUDA_ARRAY_DESCRIPTOR, Violation> {
         let CUDA_ARRAY3D_DESCRIPTOR { Width, Height, Depth, Format, NumChannels, Flags, .. } = self.raw;
         Rule::DescriptorNot2D.equal("depth", Depth, 0_u32)?;

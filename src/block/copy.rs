@@ -59,6 +59,7 @@ copy_blocks! {
 /// assert_eq!((copy.as_raw().WidthInBytes, copy.as_raw().srcPitch), (64, 256));
 /// # Ok::<(), cuda_params::Violation>(())
 /// ```
+#[doc(alias("cudaMemcpy3DParms", "make_cudaPos"))]
 #[derive(Debug)]
 #[must_use = "a block does nothing until it is submitted"]
 pub struct Memcpy<R, S, D> {
@@ -72,6 +73,12 @@ impl<'s, 'd, R: CopyBlock, T: Pod, S: Space, D: Space> Memcpy<R, View<'s, T, S>,
     ///
     /// Both have one extent, except that linear memory with no gaps may be one row of as many elements,
     /// such as a slice, or differ by axes of length 1.
+    ///
+    /// # Errors
+    /// [`Rule::ExtentMismatch`](crate::Rule::ExtentMismatch) or [`Rule::BufferTooShort`](crate::Rule::BufferTooShort)
+    /// if the ends differ in size. [`Rule::TooManyAxes`](crate::Rule::TooManyAxes) if a 2D block is asked for several
+    /// slices. With an array at an end, also [`Rule::ElementSize`](crate::Rule::ElementSize),
+    /// [`Rule::LayersOfOneArray`](crate::Rule::LayersOfOneArray) and the other rules of array copies.
     #[inline(always)]
     pub fn new(
         src: impl IntoView<'s, Element = T, Space = S>,
@@ -159,6 +166,9 @@ impl<'s, 'd, R: CopyBlock, T: Pod, S: Space, D: Space> CopyBuilder<R, View<'s, T
     }
 
     /// Applies the rules that hold on any device, and fills the struct.
+    ///
+    /// # Errors
+    /// [`Rule::OutOfBounds`](crate::Rule::OutOfBounds) if the box leaves an end, and those of [`Memcpy::new`].
     #[inline(always)]
     #[expect(clippy::type_complexity)]
     pub fn build(self) -> Result<Memcpy<R, View<'s, T, S>, ViewMut<'d, T, D>>, Violation> {

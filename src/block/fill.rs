@@ -36,6 +36,10 @@ pub struct Memset<'a> {
 
 impl<'a> Memset<'a> {
     /// The fill of all of `dst` with `value`.
+    ///
+    /// # Errors
+    /// [`Rule::FillElementSize`] if the value repeats no pattern of 1, 2 or 4 B, and [`Rule::FillAlignment`] if the
+    /// rows are not aligned to that pattern.
     pub fn new<T: Pod>(
         dst: impl IntoView<'a, Unique, Element = T, Space = Device>,
         value: T,

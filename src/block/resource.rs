@@ -20,6 +20,7 @@ use crate::violation::{Rule, Violation};
 /// let texture = ctx.texture(right_half, Sampler::new())?;
 /// # Ok::<(), cuda_params::Error>(())
 /// ```
+#[doc(alias("cudaResourceDesc"))]
 #[derive(Clone, Copy)]
 pub struct ResourceDesc<'a> {
     raw: CUDA_RESOURCE_DESC,
@@ -31,6 +32,9 @@ pub struct ResourceDesc<'a> {
 
 impl<'a> ResourceDesc<'a> {
     /// Texels with no gaps, which a kernel fetches by index (`tex1Dfetch`).
+    ///
+    /// # Errors
+    /// [`Rule::NotContiguous`] if the view has gaps, and [`Rule::EmptyTexture`] if it is empty.
     pub fn linear<T: Texel>(
         texels: impl IntoView<'a, Element = T, Space = Device>,
     ) -> Result<Self, Violation> {
@@ -43,6 +47,10 @@ impl<'a> ResourceDesc<'a> {
     }
 
     /// Rows of texels, which a kernel samples in 2D (`tex2D`).
+    ///
+    /// # Errors
+    /// [`Rule::TooManyAxes`] for more than one slice, and [`Rule::EmptyTexture`] for an empty view. The alignment of
+    /// the address and the pitch is checked when the texture is made.
     pub fn pitched<T: Texel>(
         texels: impl IntoView<'a, Element = T, Space = Device>,
     ) -> Result<Self, Violation> {

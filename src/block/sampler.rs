@@ -67,6 +67,7 @@ impl From<Filter> for CUfilter_mode {
 ///
 /// let tiling = Sampler::new().filter(Filter::Linear).address(AddressMode::Wrap).normalized_coordinates();
 /// ```
+#[doc(alias("cudaTextureDesc", "cudaResourceViewDesc"))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Sampler {
@@ -177,6 +178,11 @@ impl Sampler {
     }
 
     /// Fills the descriptors for a texture on `resource`, and applies the rules that hold on any device.
+    ///
+    /// # Errors
+    /// [`Rule::IntegerNotNormalizable`], [`Rule::BorderOnMissingAxis`], [`Rule::AddressModeNeedsNormalized`] and
+    /// [`Rule::SrgbFlag`] if the sampler does not suit the resource. [`Rule::ViewNeedsArray`], [`Rule::ViewFormat`] and
+    /// [`Rule::ViewRange`] for its resource view.
     pub fn build(self, resource: ResourceDesc<'_>) -> Result<TextureDesc<'_>, Violation> {
         let view = self.view(&resource)?;
         let format = self.view_format.unwrap_or(resource.format);

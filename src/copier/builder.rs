@@ -20,6 +20,12 @@ const MOST_THREADS: usize = 1024;
 const PAGE_BYTES: usize = 4096;
 
 /// The settings of a [`Copier`], from [`Copier::builder`].
+///
+/// ```
+/// let ctx = cuda_params::Context::host()?;
+/// let copier = cuda_params::copier::Copier::builder(&ctx).threads(4).staging_bytes(16 << 20).build()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "a builder does nothing until it builds"]
 pub struct CopierBuilder {
@@ -50,6 +56,10 @@ impl CopierBuilder {
     /// no error: their copies take the driver's route, and their [`Plan`](super::Plan) says why.
     ///
     /// The driver waits for the whole device to load kernels and to free memory, so build a copier early and keep it.
+    ///
+    /// # Errors
+    /// [`Rule::ZeroSize`], [`Rule::BufferTooShort`] or [`Rule::OutOfRange`] for a setting that is too small or too
+    /// large.
     pub fn build(self) -> Result<Copier, Error> {
         let Self { context, threads, staging_bytes } = self;
         let pages = 2 * PINNED_BUFFERS * PAGE_BYTES;

@@ -35,6 +35,10 @@ impl Copier {
     }
 
     /// Queues [`fill`](Self::fill).
+    ///
+    /// # Errors
+    /// Those of [`fill`](Self::fill). [`Error::WrongContext`] for a stream of another context, and
+    /// [`Error::Capturing`].
     pub fn queue_fill<'a, T: Pod>(
         &self,
         stream: &Stream,

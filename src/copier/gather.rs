@@ -30,6 +30,10 @@ impl Copier {
     /// assert_eq!(ctx.download(&stack)?, [4, 5, 7, 8, 0, 1, 3, 4]);
     /// # Ok::<(), cuda_params::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// [`Rule::OutOfBounds`] if a box leaves `src`, and [`Rule::WrongCount`] if the stack's depth is no multiple of the
+    /// number of boxes.
     pub fn gather<'s, 'd, T: Pod, S: Owned, D: Owned>(
         &self,
         src: impl IntoView<'s, Element = T, Space = S>,
@@ -40,6 +44,10 @@ impl Copier {
     }
 
     /// Queues [`gather`](Self::gather).
+    ///
+    /// # Errors
+    /// Those of [`gather`](Self::gather). [`Error::WrongContext`] for a stream of another context, and
+    /// [`Error::Capturing`].
     pub fn queue_gather<'s, 'd, T: Pod, S: Owned, D: Owned>(
         &self,
         stream: &Stream,
@@ -75,6 +83,10 @@ impl Copier {
     }
 
     /// Queues [`scatter`](Self::scatter).
+    ///
+    /// # Errors
+    /// Those of [`scatter`](Self::scatter). [`Error::WrongContext`] for a stream of another context, and
+    /// [`Error::Capturing`].
     pub fn queue_scatter<'s, 'd, T: Pod, S: Owned, D: Owned>(
         &self,
         stream: &Stream,

@@ -1,6 +1,6 @@
 //! The fastest route for a checked copy.
 //!
-//! [`Context::copy`] is one copy call of the driver. The driver pays for each row and stages pageable memory on
+//! [`Context::copy`] leaves a copy to the driver, which pays for each row and stages pageable memory on
 //! one thread. A [`Copier`] takes the same views, and picks a better [`Route`] where there is one.
 //!
 //! ```
@@ -69,7 +69,17 @@ use crate::violation::Side;
 ///
 /// Its copies are ordered with other uses of their buffers as plain copies are. Blocking ones run on the
 /// legacy stream, as the plain ones do. Every slice counts as pageable memory, so pass a pinned buffer
-/// itself and not its slice. The [module](self) has an example.
+/// itself and not its slice.
+///
+/// ```
+/// use cuda_params::{Context, Strided, copier::Copier};
+///
+/// let ctx = Context::host()?;
+/// let (copier, rgb, mut planes) = (Copier::new(&ctx)?, [1_u8, 2, 3, 4, 5, 6], ctx.buffer::<u8>(6)?);
+/// copier.copy(Strided::packed(&rgb, [1, 2, 3])?.permute([2, 0, 1])?, &mut planes)?;
+/// assert_eq!(ctx.download(&planes)?, [1, 4, 2, 5, 3, 6]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Copier {
     forced: Option<Route>,
     kernels: Result<Kernels, Error>,
@@ -104,6 +114,9 @@ impl Copier {
     }
 
     /// The route that the copy of `src` to `dst` would take, and why. Nothing is copied.
+    ///
+    /// # Errors
+    /// Those of [`copy`](Self::copy).
     pub fn plan<'s, 'd, T: Pod>(
         &self,
         src: impl IntoTensor<'s, Element = T>,
@@ -143,6 +156,9 @@ impl Copier {
     /// Carries out a batch, and waits for it. Members within the device, and small ones between it and pinned
     /// memory, share one launch. Small ones with pageable memory or an array are packed and sent together, and gain
     /// most if each continues the one before it, as tiles in rows do. Each other member takes its own route.
+    ///
+    /// # Errors
+    /// Those of [`copy`](Self::copy), for any member. Nothing is copied then.
     pub fn copy_batch(&self, batch: Batch<'_, '_>) -> Result<(), Error> {
         // SAFETY: the batch keeps its borrows until it has finished.
         unsafe { self.submit_batch(Target::Blocking(&self.context), &batch) }
@@ -154,6 +170,10 @@ impl Copier {
     /// finished, an upload if it runs out of staging memory, and a strided copy within the host before it starts.
     /// Behind earlier work, a small pageable download takes the pipeline whatever its [`plan`](Self::plan), since
     /// in the driver it would hold up other streams.
+    ///
+    /// # Errors
+    /// Those of [`copy`](Self::copy). [`Error::WrongContext`] for a stream of another context, and
+    /// [`Error::Capturing`].
     pub fn queue<'s, 'd, T: Pod, S: Lasts<'s, 'static>, D: Lasts<'d, 'static>>(
         &self,
         stream: &Stream,
@@ -189,6 +209,9 @@ impl Copier {
     /// })?;
     /// # Ok::<(), cuda_params::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// Those of [`queue`](Self::queue).
     pub fn queue_scoped<'scope, 's, 'd, T: Pod, S: Lasts<'s, 'scope>, D: Lasts<'d, 'scope>>(
         &self,
         scope: &Scope<'scope, '_>,
@@ -200,12 +223,19 @@ impl Copier {
     }
 
     /// Queues [`copy_batch`](Self::copy_batch).
+    ///
+    /// # Errors
+    /// Those of [`copy_batch`](Self::copy_batch). [`Error::WrongContext`] for a stream of another context, and
+    /// [`Error::Capturing`].
     pub fn queue_batch(&self, stream: &Stream, batch: Batch<'_, 'static>) -> Result<(), Error> {
         // SAFETY: borrowed host memory is borrowed for ever.
         unsafe { self.submit_batch(stream.target(), &batch) }
     }
 
     /// [`queue_batch`](Self::queue_batch), for borrowed host memory too.
+    ///
+    /// # Errors
+    /// Those of [`queue_batch`](Self::queue_batch).
     pub fn queue_batch_scoped<'scope>(
         &self,
         scope: &Scope<'scope, '_>,

@@ -50,7 +50,8 @@ macro_rules! functions {
                 arguments: &[$(<$type as layout::CType>::LAYOUT),*],
             },)*];
 
-            /// The address of the function behind a [`Signature`]'s method, if the driver has it.
+            /// The address of the function behind a [`Signature`]'s method, if the driver has it. It is only for the watcher.
+            #[doc(hidden)]
             pub fn address(&self, method: &str) -> Option<*const c_void> {
                 match method {
                     $(stringify!($name) => self.$name.map(|function| function as *const c_void),)*

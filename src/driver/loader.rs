@@ -20,6 +20,10 @@ const LEGACY_STREAM: u64 = 1;
 
 impl Driver {
     /// The installed GPU driver, loaded and initialised on first use.
+    ///
+    /// # Errors
+    /// [`DriverError::MissingLibrary`] if there is no driver, and the code of `cuInit` if there is no GPU.
+    #[doc(alias("cuInit"))]
     pub fn load() -> Result<&'static Self, DriverError> {
         static DRIVER: OnceLock<Result<Driver, DriverError>> = OnceLock::new();
         DRIVER.get_or_init(open).as_ref().map_err(|error| *error)

@@ -42,6 +42,9 @@ impl Format {
     }
 
     /// The format with this code and channel count.
+    ///
+    /// # Errors
+    /// [`Rule::UnknownValue`] for the code. [`Rule::ChannelCount`] or [`Rule::BuiltInChannels`] for the count.
     pub fn new(code: CUarray_format, channels: u32) -> Result<Self, Violation> {
         let row = Row::find(code)?;
         match row.channels {
@@ -53,6 +56,9 @@ impl Format {
     }
 
     /// The format with this code and the channels built into it; one channel if it has none built in.
+    ///
+    /// # Errors
+    /// [`Rule::UnknownValue`] for a code that the crate has no name for.
     pub fn named(code: CUarray_format) -> Result<Self, Violation> {
         Row::find(code).map(|row| Self { row, channels: row.channels.unwrap_or(1) })
     }
@@ -112,6 +118,9 @@ impl Format {
     }
 
     /// The format and size of one plane of a picture. Chroma sizes round up.
+    ///
+    /// # Errors
+    /// [`Rule::NoSuchIndex`] if the format has no such plane.
     pub fn plane(self, index: usize, picture: Extent) -> Result<(Self, Extent), Violation> {
         match self.row.encoding {
             Encoding::Planar { .. } if index == 0 => Ok((Self::plain(self.scalar(), 1), picture)),

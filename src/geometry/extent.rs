@@ -6,6 +6,13 @@ use super::no_overflow;
 use crate::violation::{Rule, Violation};
 
 /// The size of a box in elements. It converts from `w`, `(w, h)` and `(w, h, d)`; missing axes are 1.
+///
+/// ```
+/// use cuda_params::Extent;
+///
+/// assert_eq!(Extent::from((640, 480)), Extent { width: 640, height: 480, depth: 1 });
+/// ```
+#[doc(alias("cudaExtent", "make_cudaExtent"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Extent {
     /// Elements in a row.
@@ -17,6 +24,7 @@ pub struct Extent {
 }
 
 /// A position in elements. It converts from `x`, `(x, y)` and `(x, y, z)`; missing axes are 0.
+#[doc(alias("cudaPos"))]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
     /// Elements into the row.
@@ -54,6 +62,13 @@ impl Axis {
 macro_rules! triple {
     ($name:ident { $a:ident, $b:ident, $c:ident } missing $missing:literal) => {
         impl $name {
+            /// From the pair of `u32` that image crates give, such as `image.dimensions()`.
+            // `From<(u32, u32)>` would make the type of a literal `(640, 480)` ambiguous in every call.
+            #[inline]
+            pub const fn from_u32(($a, $b): (u32, u32)) -> Self {
+                Self { $a: $a as usize, $b: $b as usize, $c: $missing }
+            }
+
             /// The value along one axis.
             #[inline]
             pub const fn along(self, axis: Axis) -> usize {
@@ -106,6 +121,9 @@ impl Extent {
     }
 
     /// The number of elements in the box.
+    ///
+    /// # Errors
+    /// [`Rule::SizeOverflow`].
     #[inline]
     pub fn count(self) -> Result<usize, Violation> {
         if self.is_empty() {

@@ -13,6 +13,7 @@ use crate::violation::{Rule, Violation};
 /// assert_eq!((layout.row_bytes(), layout.span_bytes()), (400, 2 * 512 + 400));
 /// # Ok::<(), cuda_params::Violation>(())
 /// ```
+#[doc(alias("cudaPitchedPtr"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Pitched {
     element_bytes: usize,
@@ -23,6 +24,9 @@ pub struct Pitched {
 
 impl Pitched {
     /// Rows that are `pitch_bytes` apart, in slices that are `slice_height` rows apart.
+    ///
+    /// # Errors
+    /// [`Rule::PitchBelowRow`], [`Rule::SliceHeightBelowRows`] and [`Rule::SizeOverflow`].
     #[inline]
     pub fn new(
         element_bytes: usize,
@@ -44,6 +48,9 @@ impl Pitched {
     }
 
     /// A box with no gaps.
+    ///
+    /// # Errors
+    /// [`Rule::SizeOverflow`].
     #[inline]
     pub fn packed(element_bytes: usize, extent: impl Into<Extent>) -> Result<Self, Violation> {
         let extent = extent.into();
@@ -159,6 +166,9 @@ impl Pitched {
     }
 
     /// A box inside this one: its first byte's offset and its layout. An empty box has offset 0.
+    ///
+    /// # Errors
+    /// [`Rule::OutOfBounds`].
     #[inline]
     pub fn crop(
         &self,
@@ -185,6 +195,9 @@ impl Pitched {
     }
 
     /// The same bytes as elements of another size.
+    ///
+    /// # Errors
+    /// [`Rule::PartialElement`] unless a row is a whole number of the new elements.
     #[inline]
     pub fn cast(&self, element_bytes: usize) -> Result<Self, Violation> {
         let row_bytes = self.row_bytes();
@@ -197,6 +210,9 @@ impl Pitched {
     }
 
     /// The same elements in another shape, if they have no gaps.
+    ///
+    /// # Errors
+    /// [`Rule::NotContiguous`]. [`Rule::WrongCount`] or [`Rule::BufferTooShort`] if the number of elements differs.
     #[inline]
     pub fn reshape(&self, extent: impl Into<Extent>) -> Result<Self, Violation> {
         let reshaped = Self::packed(self.element_bytes, extent)?;

@@ -7,6 +7,13 @@ use crate::violation::{Rule, Violation, fits_32_bits};
 const CUBE_FACES: usize = 6;
 
 /// The shape of an array, in texels. It converts from `w`, `(w, h)` and `(w, h, d)`.
+///
+/// ```
+/// use cuda_params::Shape;
+///
+/// let sky = Shape::Cubemap(256);
+/// assert_eq!((sky.extent(), sky.max_levels(), sky.level(1)), ((256, 256, 6).into(), 9, Shape::Cubemap(128)));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Shape {
@@ -27,7 +34,24 @@ pub enum Shape {
 }
 
 impl Shape {
+    /// A 2D shape from the width and height that image crates give, such as `image.dimensions()`.
+    ///
+    /// ```
+    /// use cuda_params::{Extent, Origin, Shape};
+    ///
+    /// let size = image::RgbaImage::new(640, 480).dimensions();
+    /// assert_eq!((Shape::from_u32(size), Extent::from_u32(size)), (Shape::D2(640, 480), (640, 480).into()));
+    /// assert_eq!(Origin::from_u32((3, 4)), (3, 4, 0).into());
+    /// ```
+    pub const fn from_u32((width, height): (u32, u32)) -> Self {
+        Self::D2(width as usize, height as usize)
+    }
+
     /// The shape that a descriptor spells.
+    ///
+    /// # Errors
+    /// [`Rule::ZeroSize`], [`Rule::Truncated`], [`Rule::DepthWithoutHeight`], [`Rule::CubemapNotSquare`] and
+    /// [`Rule::CubemapFaces`].
     pub fn of(array: &CUDA_ARRAY3D_DESCRIPTOR) -> Result<Self, Violation> {
         let CUDA_ARRAY3D_DESCRIPTOR { Width: width, Height: height, Depth: depth, Flags: flags, .. } = *array;
         let layered = flags.contains(ArrayFlags::LAYERED);

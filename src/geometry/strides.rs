@@ -8,6 +8,10 @@ impl Pitched {
     ///
     /// The stride of an axis of length 1 means nothing and is ignored. A single slice whose elements
     /// do not touch becomes a box one element wide: width turns into height, and height into depth.
+    ///
+    /// # Errors
+    /// [`Rule::NegativeStride`], [`Rule::BroadcastStride`], [`Rule::TransposedStrides`], [`Rule::InnerStride`] and
+    /// [`Rule::SliceStrideNotRows`]. A `Strided` view takes all of those.
     pub fn from_strides(
         element_bytes: usize,
         extent: impl Into<Extent>,

@@ -1,4 +1,7 @@
 //! One module for each foreign crate, behind the feature of its name.
+//!
+//! The features `ash`, `half`, `image` and `ndarray` have no module. They add conversions to the crate's own types:
+//! `ImageDesc::from_vulkan`, and `TryFrom` for [`View`](crate::View) and [`Strided`](crate::Strided).
 
 #[cfg(feature = "arbitrary")]
 mod arbitrary;
@@ -23,3 +26,9 @@ pub mod opencl;
 
 #[cfg(feature = "image")]
 pub use self::image::ImagePixel;
+
+/// The snippets in the manual that need a feature are tests too.
+#[cfg(doctest)]
+#[cfg_attr(feature = "arbitrary", doc = include_str!("../../docs/fuzzing.md"))]
+#[cfg_attr(feature = "opencl", doc = include_str!("../../docs/opencl.md"))]
+struct Manual;

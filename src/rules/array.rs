@@ -27,12 +27,18 @@ pub struct ArrayInfo {
 
 impl ArrayInfo {
     /// Reads a descriptor, with the level count if it is for `cuMipmappedArrayCreate`.
+    ///
+    /// # Errors
+    /// Those of [`Format::new`], and of `Shape::of`.
     pub fn new(descriptor: &CUDA_ARRAY3D_DESCRIPTOR, levels: Option<u32>) -> Result<Self, Violation> {
         let format = Format::new(descriptor.Format, descriptor.NumChannels)?;
         Ok(Self { shape: Shape::of(descriptor)?, format, flags: descriptor.Flags, levels, plane_of: None })
     }
 
     /// What one plane of a planar array is.
+    ///
+    /// # Errors
+    /// [`Rule::NoSuchIndex`].
     pub fn plane(&self, index: usize) -> Result<Self, Violation> {
         let (format, Extent { width, height, depth }) = self.format.plane(index, self.shape.extent())?;
         let shape = if self.shape.is_layered() {

@@ -13,6 +13,10 @@ type Arrays<'a> = [Option<&'a ArrayInfo>; 2];
 /// Checks a copy, alone and against the arrays that its source and destination name.
 ///
 /// The rules of an array that is not given are skipped. The 2D and peer blocks convert with `into`.
+///
+/// # Errors
+/// The first rule that is broken, such as [`Rule::PitchBelowRow`], [`Rule::Overlap`], [`Rule::OutOfBounds`] or
+/// [`Rule::LayersOfOneArray`].
 pub fn check_copy(copy: &CUDA_MEMCPY3D, arrays: Arrays, limits: &Limits) -> Result<(), Violation> {
     copy.check(limits).and_then(|()| apply_to_copy(copy, arrays, &mut Found::First))
 }

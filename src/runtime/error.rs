@@ -29,6 +29,8 @@ const ENDINGS: [CUresult; 3] =
 
 /// Why a call failed.
 ///
+/// Any call that reaches the driver can give [`Error::Driver`], so the methods list only their other errors.
+///
 /// ```
 /// use cuda_params::{Context, Rule};
 ///
@@ -170,6 +172,15 @@ pub enum Error {
 }
 
 /// The error of a call that takes a value over, with that value handed back. `?` turns it into its [`Error`].
+///
+/// ```
+/// let ctx = cuda_params::Context::host()?;
+/// let pixels = match ctx.register(vec![0_u8; 4096]) {
+///     Ok(registered) => registered.into_inner()?,
+///     Err(rejected) => rejected.value, // still usable, as pageable memory
+/// };
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(thiserror::Error)]
 #[error("{error}")]
 #[non_exhaustive]

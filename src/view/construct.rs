@@ -12,6 +12,15 @@ use crate::violation::{Rule, Violation};
 
 impl<'a, T: Pod, S: Linear, A: Access> ViewBase<'a, T, S, A> {
     /// A box with no gaps at the start of `data`.
+    ///
+    /// ```
+    /// let picture = cuda_params::View::packed(&[0_u8; 12], (4, 3))?; // width, height
+    /// assert_eq!(picture.layout().pitch_bytes(), 4);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Rule::BufferTooShort`], and [`Rule::NotContiguous`] if `data` has gaps.
     #[inline]
     pub fn packed(
         data: impl IntoView<'a, A, Element = T, Space = S>,
@@ -21,6 +30,15 @@ impl<'a, T: Pod, S: Linear, A: Access> ViewBase<'a, T, S, A> {
     }
 
     /// Rows that are `pitch_bytes` apart in `data`. The last row needs no padding, and 0 never means packed.
+    ///
+    /// ```
+    /// let rows = cuda_params::View::pitched(&[0_u16; 19], (3, 3), 16)?;
+    /// assert_eq!(rows.layout().span_bytes(), 2 * 16 + 6);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Rule::PitchBelowRow`], and those of [`packed`](Self::packed).
     #[inline]
     pub fn pitched(
         data: impl IntoView<'a, A, Element = T, Space = S>,
@@ -33,6 +51,9 @@ impl<'a, T: Pod, S: Linear, A: Access> ViewBase<'a, T, S, A> {
 
     /// A box of any layout that starts `offset_bytes` into `data`, whatever the type of `data`'s elements.
     /// No alignment is needed.
+    ///
+    /// # Errors
+    /// [`Rule::ElementSize`] if `layout` is not for `T`, and those of [`packed`](Self::packed).
     #[inline]
     pub fn with_layout(
         data: impl IntoView<'a, A, Space = S>,
@@ -44,7 +65,7 @@ impl<'a, T: Pod, S: Linear, A: Access> ViewBase<'a, T, S, A> {
     }
 
     /// # Safety
-    /// As for the `from_raw_parts` functions, and `memory` is that of `S`.
+    /// As for the `from_*_ptr` functions, and `memory` is that of `S`.
     #[inline]
     unsafe fn from_address(memory: Memory<'a>, base: usize, layout: Pitched) -> Result<Self, Violation> {
         check_element::<T>(&layout)?;
@@ -65,6 +86,9 @@ fn check_element<T>(layout: &Pitched) -> Result<(), Violation> {
 impl<T: Pod, A: Access> ViewBase<'_, T, Host, A> {
     /// A view of host memory that cannot be borrowed as one slice, because its gaps belong to others.
     ///
+    /// # Errors
+    /// [`Rule::ElementSize`], [`Rule::NullAddress`] and [`Rule::SizeOverflow`].
+    ///
     /// # Safety
     /// For the view's lifetime its elements are initialised, and may be used as through `&T` (a `View`)
     /// or `&mut T` (a `ViewMut`).
@@ -79,6 +103,9 @@ impl<T: Pod, A: Access> ViewBase<'_, T, Device, A> {
     /// A view of device memory that nothing here tracks. With a context at hand, `DeviceBuffer::from_raw`
     /// asks less of you.
     ///
+    /// # Errors
+    /// [`Rule::ElementSize`], [`Rule::NullAddress`] and [`Rule::SizeOverflow`].
+    ///
     /// # Safety
     /// The elements lie in a live allocation that the contexts which use the view can reach. For the
     /// view's lifetime, and until all work queued on it has finished, nothing else writes them, nor reads
@@ -91,8 +118,11 @@ impl<T: Pod, A: Access> ViewBase<'_, T, Device, A> {
 }
 
 impl<'a, T: Texel, A: Access> ViewBase<'a, T, Array, A> {
-    /// A view of a whole array that nothing here tracks. With a context at hand, `Array::from_raw` asks
+    /// A view of a whole array that nothing here tracks. With a context at hand, `AnyArray::from_raw` asks
     /// less of you.
+    ///
+    /// # Errors
+    /// [`Rule::NullAddress`]. [`Rule::ElementSize`] or [`Rule::ElementType`] unless the array stores `T`.
     ///
     /// # Safety
     /// `info` describes `array`, which is otherwise as [`from_device_ptr`](ViewBase::from_device_ptr) demands.

@@ -11,7 +11,8 @@ use crate::violation::{Rule, Violation};
 
 /// The layout of a video frame with `PLANES` planes of `C` samples.
 ///
-/// Planes are packed and follow each other unless told otherwise. Chroma sizes round up.
+/// Planes are packed and follow each other unless told otherwise. Chroma sizes round up. The planes are views, to copy
+/// or to make textures on. For a frame in a decoder's device memory, `DeviceBuffer::from_raw` has a whole example.
 ///
 /// ```
 /// use cuda_params::Frame;
@@ -22,6 +23,7 @@ use crate::violation::{Rule, Violation};
 /// assert_eq!((luma.extent(), chroma.extent()), ((640, 360).into(), (320, 180).into()));
 /// # Ok::<(), cuda_params::Violation>(())
 /// ```
+#[doc(alias("NV12", "P010", "I420", "YUV"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Frame<C, const PLANES: usize> {
@@ -127,6 +129,9 @@ impl<C: Channel, const PLANES: usize> Frame<C, PLANES> {
     }
 
     /// The bytes that a buffer needs to hold the frame.
+    ///
+    /// # Errors
+    /// [`Rule::PitchBelowRow`] and [`Rule::SizeOverflow`].
     pub fn span_bytes(&self) -> Result<usize, Violation> {
         self.layouts()?.into_iter().try_fold(0, |span: usize, (offset, layout)| {
             Ok(span.max(no_overflow("span", offset.checked_add(layout.span_bytes()))?))
@@ -177,6 +182,9 @@ impl<C: Channel, const PLANES: usize> Frame<C, PLANES> {
 
 impl<C: Channel> Frame<C, 2> {
     /// The luma plane and the interleaved chroma plane of the frame in `buffer`.
+    ///
+    /// # Errors
+    /// [`Rule::BufferTooShort`], [`Rule::PitchBelowRow`], and [`Rule::PlanesOverlap`].
     #[expect(clippy::type_complexity)]
     pub fn planes<'a, S: Linear, A: Access>(
         &self,
@@ -189,6 +197,9 @@ impl<C: Channel> Frame<C, 2> {
 
 impl<C: Channel> Frame<C, 3> {
     /// The Y, U and V planes of the frame in `buffer`.
+    ///
+    /// # Errors
+    /// [`Rule::BufferTooShort`], [`Rule::PitchBelowRow`], and [`Rule::PlanesOverlap`].
     pub fn planes<'a, S: Linear, A: Access>(
         &self,
         buffer: impl IntoView<'a, A, Space = S>,

@@ -103,18 +103,34 @@ impl<'a, T: Pod, S: Space, A: Access> ViewBase<'a, T, S, A> {
     }
 
     /// The box of `extent` that starts at `origin`.
+    ///
+    /// ```
+    /// let picture = cuda_params::View::packed(&[0_u8; 64 * 48], (64, 48))?;
+    /// let corner = picture.crop((60, 40), (4, 8))?;
+    /// assert_eq!((corner.extent(), corner.layout().pitch_bytes()), ((4, 8).into(), 64));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Rule::OutOfBounds`].
     #[inline]
     pub fn crop(self, origin: impl Into<Origin>, extent: impl Into<Extent>) -> Result<Self, Violation> {
         self.region.crop(origin.into(), extent.into()).map(Self::part)
     }
 
     /// The plane that is one element thick at `index` along `axis`: a column, a row, a layer or a face.
+    ///
+    /// # Errors
+    /// [`Rule::OutOfBounds`].
     pub fn slice(self, axis: Axis, index: usize) -> Result<Self, Violation> {
         let extent = self.extent().with(axis, 1);
         self.crop(Origin::default().with(axis, index), extent)
     }
 
     /// The parts before and from `index` along `axis`.
+    ///
+    /// # Errors
+    /// [`Rule::OutOfBounds`].
     pub fn split_at(self, axis: Axis, index: usize) -> Result<(Self, Self), Violation> {
         let (extent, middle) = (self.extent(), Origin::default().with(axis, index));
         let before = self.region.crop(Origin::default(), extent.with(axis, index))?;
@@ -122,12 +138,24 @@ impl<'a, T: Pod, S: Space, A: Access> ViewBase<'a, T, S, A> {
     }
 
     /// The box cut into tiles, row by row and slice by slice. Tiles at the far edges may be smaller.
+    ///
+    /// ```
+    /// let picture = cuda_params::View::packed(&[0_u8; 10 * 4], (10, 4))?;
+    /// assert!(picture.tiles((4, 4))?.map(|tile| tile.extent().width).eq([4, 4, 2]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Rule::ZeroSize`] for an empty tile.
     pub fn tiles(self, tile: impl Into<Extent>) -> Result<impl Iterator<Item = Self>, Violation> {
         Ok(self.region.tiles(tile.into())?.map(Self::part))
     }
 
     /// The same bytes as elements of `U`. A row must be a whole number of them; in an array, `U` must
     /// have the size of `T`.
+    ///
+    /// # Errors
+    /// [`Rule::PartialElement`], and in an array [`Rule::ElementSize`].
     #[inline]
     pub fn cast<U: Pod>(self) -> Result<ViewBase<'a, U, S, A>, Violation> {
         if let Memory::Array { .. } = self.region.memory {
@@ -153,6 +181,9 @@ impl<T: Pod, S: Linear, A: Access> ViewBase<'_, T, S, A> {
     }
 
     /// The same elements in another shape, if they have no gaps.
+    ///
+    /// # Errors
+    /// Those of [`Pitched::reshape`].
     pub fn reshape(self, extent: impl Into<Extent>) -> Result<Self, Violation> {
         Ok(Self::part(Region { layout: self.region.layout.reshape(extent)?, ..self.region }))
     }

@@ -82,7 +82,7 @@ impl<'a, T: Pod, S: Linear, A: Access> StridedBase<'a, T, S, A> {
     /// A row-major tensor with no gaps at the start of `data`.
     ///
     /// # Errors
-    /// If `data` is too short or has gaps, or there are more than 8 axes.
+    /// [`Rule::BufferTooShort`], [`Rule::NotContiguous`] if `data` has gaps, and [`Rule::StridedRank`].
     pub fn packed(
         data: impl IntoView<'a, A, Element = T, Space = S>,
         shape: impl AsRef<[usize]>,
@@ -93,7 +93,7 @@ impl<'a, T: Pod, S: Linear, A: Access> StridedBase<'a, T, S, A> {
     /// A tensor whose first element is `data[offset]`, with `strides` that count elements.
     ///
     /// # Errors
-    /// If an element lies outside `data`, `data` has gaps, or there are more than 8 axes. In a [`StridedMut`],
+    /// Those of [`packed`](Self::packed), and [`Rule::BeforeBuffer`]. In a [`StridedMut`],
     /// each stride must step over all the axes that have smaller ones ([`Rule::RepeatedElement`]).
     pub fn new(
         data: impl IntoView<'a, A, Element = T, Space = S>,
@@ -177,17 +177,24 @@ impl<'a, T: Pod, S: Linear, A: Access> StridedBase<'a, T, S, A> {
     /// The tensor whose axis `i` is this one's axis `order[i]`.
     ///
     /// # Errors
-    /// Unless `order` names each axis once.
+    /// [`Rule::WrongCount`], [`Rule::NoSuchIndex`] or [`Rule::RepeatedAxis`] unless `order` names each axis once.
+    #[doc(alias("transpose"))]
     pub fn permute(self, order: impl AsRef<[usize]>) -> Result<Self, Violation> {
         Ok(self.part((0, self.region.axes.permute(order.as_ref())?)))
     }
 
     /// The tensor with `axis` reversed.
+    ///
+    /// # Errors
+    /// [`Rule::NoSuchIndex`] for the axis.
     pub fn flip(self, axis: usize) -> Result<Self, Violation> {
         Ok(self.part(self.region.axes.flip(axis)?))
     }
 
     /// Every `step`th element along `axis`, from the first on.
+    ///
+    /// # Errors
+    /// [`Rule::NoSuchIndex`] for the axis, and [`Rule::ZeroSize`] for a step of 0.
     pub fn step(self, axis: usize, step: usize) -> Result<Self, Violation> {
         Ok(self.part((0, self.region.axes.step(axis, step)?)))
     }
@@ -195,7 +202,8 @@ impl<'a, T: Pod, S: Linear, A: Access> StridedBase<'a, T, S, A> {
     /// The elements whose index along `axis` is in `range`.
     ///
     /// # Errors
-    /// If the range ends past the axis or before its own start.
+    /// [`Rule::NoSuchIndex`] for the axis, [`Rule::OutOfBounds`] for a range that ends past it, and
+    /// [`Rule::OutOfRange`] for one that ends before its start.
     pub fn slice(self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self, Violation> {
         let after = |index: &usize| no_overflow("the range", index.checked_add(1));
         let start = match range.start_bound() {
@@ -212,6 +220,9 @@ impl<'a, T: Pod, S: Linear, A: Access> StridedBase<'a, T, S, A> {
     }
 
     /// The parts before and from `index` along `axis`.
+    ///
+    /// # Errors
+    /// [`Rule::NoSuchIndex`] for the axis, and [`Rule::OutOfBounds`] for the index.
     pub fn split_at(self, axis: usize, index: usize) -> Result<(Self, Self), Violation> {
         let axes = self.region.axes;
         Ok((self.part(axes.slice(axis, 0..index)?), self.part(axes.slice(axis, index..axes.length(axis)?)?)))
@@ -220,7 +231,7 @@ impl<'a, T: Pod, S: Linear, A: Access> StridedBase<'a, T, S, A> {
     /// The same elements, in the same row-major order, in another shape.
     ///
     /// # Errors
-    /// If the number of elements differs, or if that would take a copy ([`Rule::UnevenAxes`]).
+    /// [`Rule::WrongCount`] if the number of elements differs, and [`Rule::UnevenAxes`] if that would take a copy.
     pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self, Violation> {
         Ok(self.part((0, self.region.axes.reshape(shape.as_ref())?)))
     }
@@ -230,7 +241,7 @@ impl<T: Pod, S: Linear> Strided<'_, T, S> {
     /// The tensor repeated to fill `shape`. As in NumPy, the last axes line up, and those of length 1 stretch.
     ///
     /// # Errors
-    /// If `shape` has fewer axes, or changes a length other than 1.
+    /// [`Rule::TooManyAxes`] if `shape` has fewer axes, and [`Rule::BroadcastLength`] if it changes a length other than 1.
     pub fn broadcast(self, shape: impl AsRef<[usize]>) -> Result<Self, Violation> {
         Ok(self.part((0, self.region.axes.broadcast(shape.as_ref())?)))
     }

@@ -21,14 +21,40 @@ impl Ground {
     }
 }
 
+/// A ground as a paragraph of a rule's documentation.
+macro_rules! ground_text {
+    (Refused) => {
+        "The driver refuses such a call too, with a bare error code."
+    };
+    (Request) => {
+        ""
+    };
+    (Header $why:literal) => {
+        concat!("The driver may take it, but `cuda.h` forbids it: ", $why, ".")
+    };
+    (WrongResult $why:literal) => {
+        concat!("The driver takes it and goes wrong: ", $why, ".")
+    };
+}
+
 macro_rules! rules {
-    ($($name:ident: $meaning:literal, $fix:literal, $ground:expr;)*) => {
-        /// A rule that a view or a block can break. In the texts, braces stand for the fields of the
-        /// [`Violation`](crate::Violation). A rule keeps its name; its texts and its place in the order may change.
+    ($($(#[doc = $about:literal])+ $name:ident: $meaning:literal, $fix:literal, $ground:ident $(($why:literal))?;)*) => {
+        /// A rule that a view or a block can break. A rule keeps its name; its texts and its place in the order may change.
+        ///
+        /// In the messages and fixes below, braces stand for the fields of the [`Violation`](crate::Violation), and
+        /// `{rounded}` is its value rounded up to a multiple of its limit.
+        ///
+        /// ```
+        /// use cuda_params::{Rule, View};
+        ///
+        /// let refusal = View::packed(&[0_u8; 10], (4, 3)).unwrap_err();
+        /// assert_eq!((refusal.rule, refusal.limit), (Rule::BufferTooShort, 12));
+        /// ```
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[non_exhaustive]
         pub enum Rule {$(
-            #[doc = concat!($meaning, "; ", $fix, ".")]
+            $(#[doc = $about])+
+            #[doc = concat!("\n ", ground_text!($ground $($why)?), "\n\n - Message: ", $meaning, "\n - Fix: ", $fix)]
             $name,
         )*}
 
@@ -53,10 +79,10 @@ macro_rules! rules {
 
             /// Why the rule exists.
             pub const fn ground(self) -> Ground {
-                match self { $(Self::$name => $ground,)* }
+                match self { $(Self::$name => Ground::$ground $(($why))?,)* }
             }
         }
     };
 }
 
-pub(super) use rules;
+pub(super) use {ground_text, rules};

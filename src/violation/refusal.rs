@@ -45,7 +45,7 @@ impl Side {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Violation {
-    /// The rule.
+    /// The rule that was broken. Match on it to handle one refusal.
     pub rule: Rule,
     /// The end of the copy, if the rule concerns one.
     pub side: Option<Side>,

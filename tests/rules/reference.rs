@@ -13,7 +13,7 @@ const UPDATE: &str = "CUDA_PARAMS_UPDATE_DOCS";
 const INTRODUCTION: &str = "\
 # Rules
 
-Every `Rule` that a `Violation` can name. Words in italics stand for the violation's fields; *rounded* is its
+Every `Rule` that a `Violation` can name; rustdoc explains each one. Words in italics stand for the violation's fields; *rounded* is its
 value rounded up to its limit. [driver.md](driver.md) tells how the rules are held against a real driver.
 
 | Ground | Meaning |
@@ -27,7 +27,7 @@ A *warning* is legal, but almost never meant. `Check` refuses those too, unless 
 
 This page is generated from `src/violation/table.rs`: `CUDA_PARAMS_UPDATE_DOCS=1 cargo test --test rules`.
 
-| Rule | Severity | What is wrong | Fix | Ground |
+| Rule | Severity | Message | Fix | Ground |
 |---|---|---|---|---|
 ";
 

@@ -140,6 +140,11 @@ impl<const AXES: usize> Im2col<AXES> {
     }
 
     /// The map through which a kernel loads from `tensor`.
+    ///
+    /// # Errors
+    /// [`Rule::TensorAlignment`], [`Rule::TensorStride`] and [`Rule::TensorInnerStride`] if the tensor's layout does
+    /// not suit a map. [`Rule::Im2colRank`], [`Rule::Im2colCorner`] and [`Rule::Im2colEmpty`] if the filter does not
+    /// suit it.
     pub fn for_load<'a, T: TensorElement>(
         self,
         tensor: impl IntoTensor<'a, Shared, Element = T, Space = Device>,
@@ -149,6 +154,10 @@ impl<const AXES: usize> Im2col<AXES> {
 
     /// The map through which a kernel stores to `tensor`, at the filter's first tap. There can be no padding before
     /// an axis, and a pixel's channels take a multiple of 16 B.
+    ///
+    /// # Errors
+    /// Those of [`for_load`](Self::for_load), [`Rule::Im2colStore`], [`Rule::TensorStoreTail`] and
+    /// [`Rule::TensorOverlap`].
     pub fn for_store<'a, T: TensorElement>(
         self,
         tensor: impl IntoTensor<'a, Unique, Element = T, Space = Device>,

@@ -84,6 +84,10 @@ impl<const RANK: usize> Tiling<RANK> {
     options!();
 
     /// The map through which a kernel loads from `tensor`.
+    ///
+    /// # Errors
+    /// [`Rule::TensorAlignment`], [`Rule::TensorStride`] and [`Rule::TensorInnerStride`] if the tensor's layout does
+    /// not suit a map. [`Rule::TensorRange`], [`Rule::TensorBoxRow`] and [`Rule::TensorSwizzleSpan`] for the box.
     pub fn for_load<'a, T: TensorElement>(
         self,
         tensor: impl IntoTensor<'a, Shared, Element = T, Space = Device>,
@@ -95,6 +99,9 @@ impl<const RANK: usize> Tiling<RANK> {
     ///
     /// A store writes whole 16-byte pieces, so rows must be a multiple of that, unless the bytes after
     /// each row are the map's own: under a [`shape`](Self::shape), all the bytes of `tensor` are.
+    ///
+    /// # Errors
+    /// Those of [`for_load`](Self::for_load), [`Rule::TensorStoreTail`] and [`Rule::TensorOverlap`].
     pub fn for_store<'a, T: TensorElement>(
         self,
         tensor: impl IntoTensor<'a, Unique, Element = T, Space = Device>,

@@ -161,6 +161,10 @@ impl<T> Owner for Tracked<'_, T> {
 
 impl Context {
     /// Borrows cudarc's memory for reading.
+    ///
+    /// # Errors
+    /// [`Error::WrongContext`] or [`Error::WrongBackend`] for memory of another context. [`Error::Capturing`] if cudarc
+    /// tracks events and the memory's stream is capturing.
     pub fn borrow_cudarc<'a, T: Pod>(
         &self,
         memory: &'a impl CudarcMemory<T>,
@@ -169,6 +173,9 @@ impl Context {
     }
 
     /// Borrows cudarc's memory for reading and writing.
+    ///
+    /// # Errors
+    /// Those of [`borrow_cudarc`](Self::borrow_cudarc).
     pub fn borrow_cudarc_mut<'a, T: Pod>(
         &self,
         memory: &'a mut impl CudarcMemoryMut<T>,

@@ -25,6 +25,9 @@ impl Stream {
     /// Orders this stream after the work that conflicts with a kernel's use of `argument`.
     ///
     /// The launch is sound only if it goes to this same stream, and the guard is dropped after it.
+    ///
+    /// # Errors
+    /// [`Error::Capturing`] if the stream is capturing. In a capture, use [`Recorder::keep`](crate::Recorder::keep).
     pub fn hold<'a>(&'a self, argument: impl KernelArg<'a>) -> Result<Held<'a>, Error> {
         let (mut parameters, mut words) = (Parameters::default(), [0; WORDS]);
         argument.push(&mut parameters);

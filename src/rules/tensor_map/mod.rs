@@ -25,11 +25,19 @@ macro_rules! arguments {
 
         impl $type {
             /// The further rules of a map that a kernel loads through.
+            ///
+            /// # Errors
+            /// [`Rule::TensorDirection`](crate::Rule::TensorDirection).
             pub fn check_load(&self) -> Result<(), Violation> {
                 AnyMap::from(*self).check_load()
             }
 
             /// The further rules of a map that a kernel stores through.
+            ///
+            /// # Errors
+            /// [`Rule::TensorDirection`](crate::Rule::TensorDirection),
+            /// [`Rule::TensorStoreTail`](crate::Rule::TensorStoreTail) and
+            /// [`Rule::TensorOverlap`](crate::Rule::TensorOverlap).
             pub fn check_store(&self) -> Result<(), Violation> {
                 let map = AnyMap::from(*self);
                 map.check_whole_pieces().and_then(|()| map.check_store())

@@ -15,6 +15,10 @@ use crate::raw::{ArrayFlags, CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC, CUDA_T
 ///
 /// `array` describes the array or mipmap that the resource names. Without it, the rules that need its
 /// format or shape are skipped, except that it is taken to have an x axis, which a cubemap has not.
+///
+/// # Errors
+/// The first rule that is broken, such as [`Rule::TexturePitchAlignment`], [`Rule::AddressModeNeedsNormalized`] or
+/// [`Rule::ViewExtent`].
 pub fn check_texture(
     resource: &CUDA_RESOURCE_DESC,
     texture: &CUDA_TEXTURE_DESC,
@@ -51,6 +55,9 @@ pub(crate) fn apply_to_texture(
 }
 
 /// Checks the descriptor of one `cuSurfObjectCreate` call, and the array that it names if that is given.
+///
+/// # Errors
+/// [`Rule::SurfaceNeedsArray`] and [`Rule::SurfaceFlag`], above all.
 pub fn check_surface(
     resource: &CUDA_RESOURCE_DESC,
     array: Option<&ArrayInfo>,

@@ -24,11 +24,16 @@ pub struct Device {
 
 impl Device {
     /// The number of GPUs.
+    #[doc(alias("cuDeviceGetCount", "cudaGetDeviceCount"))]
     pub fn count() -> Result<usize, Error> {
         count(Driver::load()?)
     }
 
     /// The GPU with this ordinal.
+    ///
+    /// # Errors
+    /// [`Error::NoDevice`], and [`Error::Driver`] if there is no driver.
+    #[doc(alias("cuDeviceGet"))]
     pub fn get(ordinal: usize) -> Result<Self, Error> {
         Self::of(Driver::load()?, ordinal)
     }
@@ -54,6 +59,7 @@ impl Device {
     }
 
     /// The device's name.
+    #[doc(alias("cuDeviceGetName"))]
     pub fn name(&self) -> Result<String, Error> {
         let mut name = [Char(0); 256];
         // SAFETY: the call writes at most the given length.
@@ -62,18 +68,24 @@ impl Device {
     }
 
     /// The number by which other APIs know the device. Vulkan gives it as `deviceUUID`.
+    #[doc(alias("cuDeviceGetUuid"))]
     pub fn uuid(&self) -> Result<[u8; 16], Error> {
         // SAFETY: the call only writes the number.
         Ok(bytemuck::cast(out(|uuid| unsafe { self.driver.cuDeviceGetUuid(uuid, self.handle) })?))
     }
 
     /// The size of the device's memory.
+    #[doc(alias("cuDeviceTotalMem"))]
     pub fn total_memory_bytes(&self) -> Result<usize, Error> {
         // SAFETY: the call only writes the size.
         Ok(out(|bytes| unsafe { self.driver.cuDeviceTotalMem(bytes, self.handle) })?)
     }
 
     /// Any attribute, as the driver gives it. [`limits`](Self::limits) has the typed ones.
+    ///
+    /// # Errors
+    /// [`Error::Attribute`] if the driver does not know it.
+    #[doc(alias("cuDeviceGetAttribute", "cudaDeviceGetAttribute"))]
     pub fn attribute(&self, attribute: CUdevice_attribute) -> Result<i32, Error> {
         // SAFETY: the call only writes the value, and refuses an unknown attribute.
         out(|value| unsafe { self.driver.cuDeviceGetAttribute(value, attribute, self.handle) })
@@ -81,6 +93,7 @@ impl Device {
     }
 
     /// Every attribute that concerns copies, arrays and textures.
+    #[doc(alias("cuDriverGetVersion", "cudaDriverGetVersion", "cudaGetDeviceProperties"))]
     pub fn limits(&self) -> Result<Limits, Error> {
         // SAFETY: the call only writes the version.
         let version = out(|version| unsafe { self.driver.cuDriverGetVersion(version) })?;
@@ -88,6 +101,7 @@ impl Device {
     }
 
     /// The most texels that a linear texture of this format can have.
+    #[doc(alias("cuDeviceGetTexture1DLinearMaxWidth"))]
     pub fn linear_texture_width(&self, format: Format) -> Result<usize, Error> {
         let (code, channels) = (format.code(), format.channels());
         // SAFETY: the call only writes the width.
@@ -97,6 +111,7 @@ impl Device {
     }
 
     /// Whether this device's kernels can reach `peer`'s memory.
+    #[doc(alias("cuDeviceCanAccessPeer", "cudaDeviceCanAccessPeer"))]
     pub fn can_access_peer(&self, peer: &Self) -> Result<bool, Error> {
         self.check_same_backend(peer)?;
         // SAFETY: the call only writes the answer.
@@ -104,6 +119,7 @@ impl Device {
     }
 
     /// An attribute of the link from this device to `peer`.
+    #[doc(alias("cuDeviceGetP2PAttribute", "cudaDeviceGetP2PAttribute"))]
     pub fn peer_attribute(&self, attribute: CUdevice_P2PAttribute, peer: &Self) -> Result<i32, Error> {
         self.check_same_backend(peer)?;
         // SAFETY: the call only writes the value, and refuses an unknown attribute.
@@ -113,6 +129,7 @@ impl Device {
     }
 
     /// The flags of the primary context, and whether it is active.
+    #[doc(alias("cuDevicePrimaryCtxGetState"))]
     pub fn primary_state(&self) -> Result<(ContextFlags, bool), Error> {
         let mut flags = ContextFlags::empty();
         // SAFETY: the call only writes the two values.
@@ -122,6 +139,7 @@ impl Device {
     }
 
     /// Sets the flags of the primary context.
+    #[doc(alias("cuDevicePrimaryCtxSetFlags", "cudaSetDeviceFlags"))]
     pub fn set_primary_flags(&self, flags: ContextFlags) -> Result<(), Error> {
         // SAFETY: flags invalidate nothing, and the driver refuses unknown ones.
         Ok(unsafe { self.driver.cuDevicePrimaryCtxSetFlags(self.handle, flags) }?)

@@ -54,6 +54,10 @@ enum Origin {
 
 impl Context {
     /// Retains the primary context of a GPU, which the CUDA runtime and most other crates use too.
+    ///
+    /// # Errors
+    /// [`Error::NoDevice`], and [`Error::Driver`] if there is no driver.
+    #[doc(alias("cuDevicePrimaryCtxRetain", "cuDevicePrimaryCtxRelease", "cudaSetDevice"))]
     pub fn new(ordinal: usize) -> Result<Self, Error> {
         let device = Device::get(ordinal)?;
         let limits = device.limits()?;
@@ -73,6 +77,7 @@ impl Context {
     }
 
     /// A new context that shares nothing with the primary one.
+    #[doc(alias("cuCtxCreate", "cuCtxDestroy"))]
     pub fn create(device: &Device, flags: ContextFlags) -> Result<Self, Error> {
         let (driver, limits) = (device.driver, device.limits()?);
         relaxed(driver, || {
@@ -115,6 +120,7 @@ impl Context {
     }
 
     /// The context's device.
+    #[doc(alias("cuCtxGetDevice"))]
     pub fn device(&self) -> Device {
         self.0.device
     }
@@ -125,6 +131,14 @@ impl Context {
     }
 
     /// Runs `calls` with this context current on the calling thread, for driver calls of your own.
+    ///
+    /// ```
+    /// let ctx = cuda_params::Context::host()?;
+    /// // SAFETY: waiting has no preconditions.
+    /// ctx.with_current(|driver| Ok(unsafe { driver.cuCtxSynchronize() }?))?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias("cuCtxPushCurrent", "cuCtxPopCurrent", "cuCtxSetCurrent"))]
     pub fn with_current<R>(
         &self,
         calls: impl FnOnce(&'static Driver) -> Result<R, Error>,
@@ -137,6 +151,7 @@ impl Context {
     ///
     /// Unlike any other wait, this fails while a stream of the context is capturing, and the driver ends that
     /// capture with an error. Where another thread may be capturing, wait for a stream instead.
+    #[doc(alias("cuCtxSynchronize", "cudaDeviceSynchronize"))]
     pub fn synchronize(&self) -> Result<(), Error> {
         let number = self.0.waits_begun.fetch_add(1, SeqCst) + 1;
         // SAFETY: waiting has no preconditions.

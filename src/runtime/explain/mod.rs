@@ -37,6 +37,10 @@ impl Context {
     /// # Ok::<(), cuda_params::Error>(())
     /// ```
     ///
+    /// # Errors
+    /// [`Error::Refused`] with the first rule that is broken. [`Rule::PastAllocation`] and [`Rule::NotDeviceMemory`]
+    /// are found only here.
+    ///
     /// # Safety
     /// Each array handle that the block selects is null or alive, since the driver dereferences it.
     pub unsafe fn explain(&self, block: &(impl Explain + ?Sized)) -> Result<(), Error> {
@@ -70,6 +74,9 @@ impl Context {
     /// [`explain`](Self::explain) for one `cuMemcpy3DBatchAsync` call, whose members may not depend on
     /// each other.
     ///
+    /// # Errors
+    /// Those of [`explain`](Self::explain), [`Rule::BatchDependency`] and [`Rule::BatchNullStream`].
+    ///
     /// # Safety
     /// As for [`explain`](Self::explain).
     pub unsafe fn explain_batch(
@@ -82,6 +89,9 @@ impl Context {
     }
 
     /// [`explain`](Self::explain) for the arguments of `cuMemAllocPitch`.
+    ///
+    /// # Errors
+    /// [`Rule::PitchedElementSize`] and [`Rule::ZeroSize`].
     pub fn explain_pitched(
         &self,
         width_bytes: usize,

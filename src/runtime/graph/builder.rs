@@ -81,6 +81,10 @@ impl GraphBuilder {
     }
 
     /// Hands the nodes to the driver.
+    ///
+    /// # Errors
+    /// [`Error::Driver`] for a node that the driver refuses, such as a launch with too many threads.
+    #[doc(alias("cuGraphInstantiateWithFlags", "cuGraphDestroy"))]
     #[doc(alias("cuGraphInstantiate", "cudaGraphInstantiate"))]
     pub fn build(mut self) -> Result<Graph, Error> {
         self.graph.instantiate().map(|_| self.graph)

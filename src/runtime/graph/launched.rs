@@ -26,6 +26,7 @@ use crate::runtime::submit::{Chain, Launcher, Stream, Use};
 /// assert_eq!(ctx.download(&device)?, [1, 2, 3]);
 /// # Ok::<(), cuda_params::Error>(())
 /// ```
+#[doc(alias("cuGraphExecDestroy"))]
 #[doc(alias("CUgraphExec", "cudaGraphExec_t"))]
 pub struct Graph {
     /// Absent until it is built, and after a change that the driver cannot make in place.
@@ -121,6 +122,7 @@ impl Graph {
     ///
     /// # Errors
     /// [`Error::WrongGraph`], those of `record`, and the driver's if it refuses a step.
+    #[doc(alias("cuGraphExecMemsetNodeSetParams"))]
     #[doc(alias("cuGraphExecKernelNodeSetParams", "cuGraphExecMemcpyNodeSetParams", "cudaGraphExecUpdate"))]
     pub fn replace(
         &mut self,

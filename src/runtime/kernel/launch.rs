@@ -10,6 +10,13 @@ use crate::runtime::track::Usage;
 use crate::violation::{Rule, Violation};
 
 /// The blocks and threads of a launch.
+///
+/// ```
+/// use cuda_params::Grid;
+///
+/// assert_eq!(Grid::covering((1920, 1080), (32, 16)), Grid::new((60, 68), (32, 16)));
+/// ```
+#[doc(alias("dim3"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Grid {
     blocks: Extent,
@@ -53,6 +60,7 @@ impl Stream {
     /// The arguments are those that the kernel declares. It stays inside their views, and uses each only
     /// as [`KernelArg`](crate::KernelArg) allows. No slice of a managed buffer is alive while a kernel reaches that buffer
     /// through a texture or a tensor map.
+    #[doc(alias("cuLaunchKernel", "cudaLaunchKernel"))]
     pub unsafe fn launch<'a>(
         &self,
         kernel: &'a Kernel,

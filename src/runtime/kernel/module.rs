@@ -35,7 +35,7 @@ pub struct Module {
     parameter_counts: HashMap<String, usize>,
 }
 
-/// A kernel, which [`Stream::launch`](crate::Stream::launch) runs.
+/// A kernel, which [`Stream::launch`](crate::Stream::launch) runs. [`Module`] has an example.
 #[derive(Clone)]
 pub struct Kernel {
     pub(super) module: Arc<Object>,
@@ -63,8 +63,12 @@ impl Context {
     /// Compiles and loads PTX text. A refusal carries the compiler's messages. The driver first waits for the
     /// whole device.
     ///
+    /// # Errors
+    /// [`Error::Module`] with the compiler's messages, and [`Error::NoKernels`] on the host back end.
+    ///
     /// # Safety
     /// The driver trusts the text as it trusts any program: it comes from a CUDA compiler, or is as sound.
+    #[doc(alias("cuModuleLoadData", "cuModuleLoadDataEx", "cuModuleUnload"))]
     pub unsafe fn load_ptx(&self, ptx: &str) -> Result<Module, Error> {
         if self.device().is_host() {
             return Err(Error::NoKernels);
@@ -104,6 +108,10 @@ impl Module {
     }
 
     /// The kernel with this name.
+    ///
+    /// # Errors
+    /// [`Error::NoKernel`].
+    #[doc(alias("cuModuleGetFunction"))]
     pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
         let missing = || Error::NoKernel(name.into());
         let c_name = CString::new(name).map_err(|_| missing())?;
@@ -134,12 +142,14 @@ impl Kernel {
     ///
     /// # Errors
     /// If the driver cannot list the kernel's parameters, as before CUDA 12.4.
+    #[doc(alias("cuFuncGetParamInfo"))]
     pub fn exact_arguments(mut self) -> Result<Self, Error> {
         self.parameters.as_mut().map_err(|error| *error)?.exact = true;
         Ok(self)
     }
 
     /// One of the kernel's attributes.
+    #[doc(alias("cuFuncGetAttribute", "cudaFuncGetAttributes"))]
     pub fn attribute(&self, attribute: CUfunction_attribute) -> Result<i32, Error> {
         // SAFETY: the kernel is alive, and the call only writes the value.
         self.module
@@ -148,12 +158,16 @@ impl Kernel {
     }
 
     /// Sets one of the kernel's attributes.
+    #[doc(alias("cuFuncSetAttribute", "cudaFuncSetAttribute"))]
     pub fn set_attribute(&self, attribute: CUfunction_attribute, value: i32) -> Result<(), Error> {
         // SAFETY: the kernel is alive, and attributes bear only on launches, which are unsafe.
         self.module.context.call(|driver| unsafe { driver.cuFuncSetAttribute(self.handle, attribute, value) })
     }
 
     /// Sets the preferred share of shared memory.
+    ///
+    /// # Errors
+    /// [`Rule::OutOfRange`] for a share above 100.
     pub fn set_carveout(&self, carveout: Carveout) -> Result<(), Error> {
         let percent = match carveout {
             Carveout::Default => -1,
@@ -168,12 +182,14 @@ impl Kernel {
     }
 
     /// Sets the preferred split between L1 cache and shared memory.
+    #[doc(alias("cuFuncSetCacheConfig"))]
     pub fn set_cache_config(&self, config: CUfunc_cache) -> Result<(), Error> {
         // SAFETY: the kernel is alive, and it is only a preference.
         self.module.context.call(|driver| unsafe { driver.cuFuncSetCacheConfig(self.handle, config) })
     }
 
     /// Asks for a width of shared-memory banks. Devices whose width is fixed succeed and change nothing.
+    #[doc(alias("cuFuncSetSharedMemConfig"))]
     pub fn set_bank_config(&self, config: CUsharedconfig) -> Result<(), Error> {
         // SAFETY: the kernel is alive, and it is only a preference.
         self.module.context.call(|driver| unsafe { driver.cuFuncSetSharedMemConfig(self.handle, config) })

@@ -21,18 +21,49 @@ const WIDEST_ACCESS: u32 = 16;
 
 impl Context {
     /// Zeroed device memory with no gaps.
+    ///
+    /// ```
+    /// let ctx = cuda_params::Context::host()?;
+    /// assert_eq!(ctx.download(&ctx.buffer::<f32>((3, 2))?)?, [0.0; 6]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Rule::SizeOverflow`], and [`Error::Driver`] if the memory runs out.
+    #[doc(alias("cuMemAlloc", "cuMemFree", "cudaMalloc", "cudaFree"))]
     pub fn buffer<T: Pod>(&self, extent: impl Into<Extent>) -> Result<DeviceBuffer<T>, Error> {
         // SAFETY: it is zeroed before anyone sees it.
         self.zeroed(unsafe { self.buffer_uninit(extent)? })
     }
 
     /// Zeroed device memory whose rows are padded to suit copies and textures.
+    ///
+    /// ```
+    /// let picture = cuda_params::Context::host()?.pitched::<[u8; 4]>((100, 50))?;
+    /// assert_eq!(picture.pitch_bytes(), 512); // a row takes 400 B
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Rule::SizeOverflow`], and [`Error::Driver`] if the memory runs out.
+    #[doc(alias("cuMemAllocPitch", "cudaMallocPitch", "cudaMalloc3D"))]
     pub fn pitched<T: Pod>(&self, extent: impl Into<Extent>) -> Result<DeviceBuffer<T>, Error> {
         // SAFETY: it is zeroed before anyone sees it.
         self.zeroed(unsafe { self.pitched_uninit(extent)? })
     }
 
     /// Zeroed page-locked host memory with no gaps, which queued copies can use without a scope.
+    ///
+    /// ```
+    /// let mut frame = cuda_params::Context::host()?.pinned::<u8>((640, 480))?;
+    /// frame.as_mut_slice()?.fill(255);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Rule::SizeOverflow`], and [`Error::Driver`] if the memory runs out.
+    #[doc(alias("cuMemHostAlloc", "cuMemAllocHost", "cuMemFreeHost", "cudaMallocHost", "cudaHostAlloc"))]
+    #[doc(alias("cudaFreeHost"))]
     pub fn pinned<T: Pod>(&self, extent: impl Into<Extent>) -> Result<PinnedBuffer<T>, Error> {
         self.pinned_with(extent, HostAllocFlags::empty())
     }
@@ -52,6 +83,10 @@ impl Context {
     }
 
     /// Zeroed managed memory with no gaps.
+    ///
+    /// # Errors
+    /// [`Rule::SizeOverflow`], and [`Error::Driver`] if the memory runs out.
+    #[doc(alias("cuMemAllocManaged", "cudaMallocManaged"))]
     pub fn managed<T: Pod>(&self, extent: impl Into<Extent>) -> Result<ManagedBuffer<T>, Error> {
         // SAFETY: the call returns a new managed allocation, which is zeroed before anyone sees it.
         let buffer = unsafe {
@@ -68,6 +103,17 @@ impl Context {
     }
 
     /// A packed device buffer that holds a copy of `src`.
+    ///
+    /// ```
+    /// use cuda_params::{Context, View};
+    ///
+    /// let device = Context::host()?.upload(View::packed(&[1_u16, 2, 3, 4, 5, 6], (3, 2))?)?;
+    /// assert_eq!(device.extent(), (3, 2).into());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`buffer`](Self::buffer).
     pub fn upload<'a, T: Pod>(&self, src: impl IntoView<'a, Element = T>) -> Result<DeviceBuffer<T>, Error> {
         let src = src.into_view();
         // SAFETY: the copy fills it, or it is dropped.
@@ -208,6 +254,25 @@ impl<T: Pod> DeviceBuffer<T> {
     ///
     /// `keep_alive` is dropped once the buffer, its textures and graphs, and the work queued on it are all
     /// done, so pass the memory's owner or a clone of it.
+    ///
+    /// ```
+    /// use cuda_params::{Context, DeviceBuffer, Frame, Pitched, ResourceDesc, Sampler};
+    ///
+    /// let ctx = Context::host()?;
+    /// # let surface = ctx.buffer::<u8>(2048 * 1088 * 3 / 2)?;
+    /// # let (address, pitch_bytes) = (surface.device_ptr(), 2048);
+    /// // A decoder gives an address and a pitch. Its chroma starts after 1088 rows.
+    /// let frame = Frame::nv12((1920, 1080)).pitch_bytes(pitch_bytes).offsets_bytes([0, pitch_bytes * 1088]);
+    /// let bytes = Pitched::packed(1, frame.span_bytes()?)?;
+    /// // SAFETY: `surface` keeps the decoded frame mapped, and the decoder has finished with it.
+    /// let buffer = unsafe { DeviceBuffer::<u8>::from_raw(&ctx, address, bytes, surface)? };
+    /// let (luma, _chroma) = frame.planes(&buffer)?;
+    /// let texture = ctx.texture(ResourceDesc::pitched(luma)?, Sampler::new())?.into_static()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Rule::ElementSize`] if `layout` is not for `T`, [`Rule::NullAddress`], and [`Rule::PastAllocation`].
     ///
     /// # Safety
     /// Until `keep_alive` is dropped, the box at `first` is initialised device memory of `context`. Others

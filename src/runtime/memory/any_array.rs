@@ -41,6 +41,11 @@ pub struct AnyArray {
 
 impl Context {
     /// A zeroed array.
+    ///
+    /// # Errors
+    /// [`Rule::TooLarge`] above the device's limits, and [`Rule::NeedsNewerDriver`] for a format that the driver lacks.
+    #[doc(alias("cuArray3DCreate", "cuMipmappedArrayCreate", "cuMipmappedArrayDestroy"))]
+    #[doc(alias("cudaMalloc3DArray", "cudaMallocMipmappedArray"))]
     pub fn create_array(&self, desc: &ArrayDesc) -> Result<AnyArray, Error> {
         // SAFETY: it is zeroed before anyone sees it.
         let array = unsafe { self.create_array_uninit(desc)? };
@@ -160,6 +165,9 @@ impl AnyArray {
     /// Wraps an array that another crate or a graphics API owns, and reads its descriptor from the driver.
     /// `keep_alive` works as in [`DeviceBuffer::from_raw`](crate::Buffer::from_raw).
     ///
+    /// # Errors
+    /// [`Rule::NullAddress`], and [`Rule::UnknownValue`] for a format that the crate has no name for.
+    ///
     /// # Safety
     /// As for [`DeviceBuffer::from_raw`](crate::Buffer::from_raw), with `array` an array of `context`.
     pub unsafe fn from_raw(
@@ -197,17 +205,25 @@ impl AnyArray {
     }
 
     /// The shape, format, flags and level count.
+    #[doc(alias("cuArray3DGetDescriptor", "cuArrayGetDescriptor", "cudaArrayGetInfo"))]
     pub const fn info(&self) -> &ArrayInfo {
         &self.info
     }
 
     /// One plane of a planar video format, for reading.
+    ///
+    /// # Errors
+    /// [`Rule::NoSuchIndex`]. [`Rule::ElementSize`] or [`Rule::ElementType`] unless the plane stores `T`.
+    #[doc(alias("cuArrayGetPlane", "cudaArrayGetPlane"))]
     pub fn plane<T: Texel>(&self, index: usize) -> Result<View<'_, T, space::Array>, Violation> {
         // SAFETY: the array is borrowed.
         unsafe { self.part_view(self.plane_part(index)?) }
     }
 
     /// One plane of a planar video format, for writing.
+    ///
+    /// # Errors
+    /// Those of [`plane`](Self::plane).
     pub fn plane_mut<T: Texel>(&mut self, index: usize) -> Result<ViewMut<'_, T, space::Array>, Violation> {
         // SAFETY: the array is borrowed exclusively.
         unsafe { self.part_view(self.plane_part(index)?) }

@@ -35,6 +35,11 @@ pub struct Array<T> {
 
 impl Context {
     /// A zeroed array. For mipmaps, surfaces and other formats, see [`create_array`](Self::create_array).
+    ///
+    /// # Errors
+    /// [`Rule::ZeroSize`](crate::Rule::ZeroSize), and [`Rule::TooLarge`](crate::Rule::TooLarge) above the device's
+    /// limits.
+    #[doc(alias("cuArrayCreate", "cuArrayDestroy", "cudaMallocArray", "cudaFreeArray"))]
     pub fn array<T: Texel>(&self, shape: impl Into<Shape>) -> Result<Array<T>, Error> {
         Ok(self.create_array(&ArrayDesc::builder(Format::of::<T>(), shape).build()?)?.typed()?)
     }
@@ -42,6 +47,10 @@ impl Context {
 
 impl AnyArray {
     /// The array as one of `T`, which must be its format's [storage](crate::Format::storage).
+    ///
+    /// # Errors
+    /// [`Rule::ElementSize`](crate::Rule::ElementSize) or [`Rule::ElementType`](crate::Rule::ElementType) for another
+    /// type, and [`Rule::PlanarAccess`](crate::Rule::PlanarAccess) for a planar format.
     pub fn typed<T: Texel>(self) -> Result<Array<T>, Violation> {
         Array::new(self)
     }
@@ -82,12 +91,19 @@ impl<T: Texel> Array<T> {
     }
 
     /// One level, for reading.
+    ///
+    /// # Errors
+    /// [`Rule::NoSuchIndex`](crate::Rule::NoSuchIndex).
+    #[doc(alias("cuMipmappedArrayGetLevel", "cudaGetMipmappedArrayLevel"))]
     pub fn level(&self, level: u32) -> Result<View<'_, T, space::Array>, Violation> {
         // SAFETY: the array is borrowed.
         unsafe { self.any.part_view(self.any.level_part(level)?) }
     }
 
     /// One level, for writing.
+    ///
+    /// # Errors
+    /// [`Rule::NoSuchIndex`](crate::Rule::NoSuchIndex).
     pub fn level_mut(&mut self, level: u32) -> Result<ViewMut<'_, T, space::Array>, Violation> {
         // SAFETY: the array is borrowed exclusively.
         unsafe { self.any.part_view(self.any.level_part(level)?) }

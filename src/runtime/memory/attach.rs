@@ -13,6 +13,7 @@ impl Stream {
     ///
     /// # Safety
     /// Until the buffer is attached `GLOBAL` again, it is used only as `flags` allows.
+    #[doc(alias("cuStreamAttachMemAsync", "cudaStreamAttachMemAsync"))]
     pub unsafe fn attach<T: Pod>(
         &self,
         buffer: &mut ManagedBuffer<T>,

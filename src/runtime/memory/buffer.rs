@@ -127,12 +127,19 @@ impl<T: Pod, K: kind::Kind> Buffer<T, K> {
 
 impl<T: Pod, K: kind::HostVisible> Buffer<T, K> {
     /// Waits for queued writes, and lends the elements.
+    ///
+    /// # Errors
+    /// The error of the work that it waits for. [`Error::NoConcurrentManagedAccess`] for managed memory on such a
+    /// device.
     pub fn as_slice(&self) -> Result<&[T], Error> {
         // SAFETY: the box is packed, aligned and initialised; no write is pending, and queueing one needs `&mut self`.
         Ok(unsafe { &*self.settled(Usage::Read)? })
     }
 
     /// Waits for all queued uses, and lends the elements.
+    ///
+    /// # Errors
+    /// Those of [`as_slice`](Self::as_slice).
     pub fn as_mut_slice(&mut self) -> Result<&mut [T], Error> {
         // SAFETY: as in `as_slice`; no read is pending either, and queueing one needs `&self`.
         Ok(unsafe { &mut *self.settled(Usage::Exclusive)? })

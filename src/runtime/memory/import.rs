@@ -34,6 +34,7 @@ use crate::violation::Rule;
 /// let texture = memory.array(0, &image)?.texture(Sampler::new())?;
 /// # Ok::<(), cuda_params::Error>(())
 /// ```
+#[doc(alias("cuDestroyExternalMemory"))]
 #[doc(alias("CUexternalMemory", "cudaExternalMemory_t"))]
 pub struct ExternalMemory {
     object: Arc<Object>,

@@ -52,6 +52,9 @@ impl AnyArray {
     }
 
     /// The packed size of one level, with all its layers.
+    ///
+    /// # Errors
+    /// [`Rule::NoSuchIndex`], and [`Rule::PlanarAccess`] for a planar format.
     pub fn level_bytes(&self, level: u32) -> Result<usize, Violation> {
         Ok(self.level_region(level)?.layout.span_bytes())
     }

@@ -34,6 +34,7 @@ use crate::runtime::track::Usage;
 /// stream.signal_semaphore(&frames, 2, &[&image])?; // Vulkan may draw again
 /// # Ok::<(), cuda_params::Error>(())
 /// ```
+#[doc(alias("cuDestroyExternalSemaphore"))]
 #[doc(alias("CUexternalSemaphore", "cudaExternalSemaphore_t"))]
 pub struct Semaphore {
     object: Arc<Object>,

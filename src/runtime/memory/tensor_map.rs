@@ -41,6 +41,12 @@ pub struct TensorMap<'a, D> {
 
 impl Context {
     /// Encodes a tensor map on any view, such as a part of a buffer or another crate's memory.
+    ///
+    /// # Errors
+    /// [`Rule::NotOnThisDevice`](crate::Rule::NotOnThisDevice) or
+    /// [`Rule::TensorStridedBox`](crate::Rule::TensorStridedBox) if the device cannot use it, and
+    /// [`Error::WrongContext`].
+    #[doc(alias("cuTensorMapEncodeTiled"))]
     pub fn tensor_map<'a, D: Direction>(
         &self,
         desc: TensorMapDesc<'a, D>,
@@ -49,6 +55,10 @@ impl Context {
     }
 
     /// Encodes an [im2col](crate::Im2col) map.
+    ///
+    /// # Errors
+    /// Those of [`tensor_map`](Self::tensor_map), and [`Rule::Im2colWide`](crate::Rule::Im2colWide).
+    #[doc(alias("cuTensorMapEncodeIm2col", "cuTensorMapEncodeIm2colWide"))]
     pub fn im2col_map<'a, D: Direction>(&self, desc: Im2colDesc<'a, D>) -> Result<TensorMap<'a, D>, Error> {
         self.encoded(&desc.placed)
     }
@@ -78,6 +88,9 @@ impl Context {
 
 impl<T: TensorElement, K: Kind<Space = Device>> Buffer<T, K> {
     /// A map for loads, which keeps the buffer alive without borrowing it.
+    ///
+    /// # Errors
+    /// Those of [`Tiling::for_load`] and of [`Context::tensor_map`].
     pub fn load_map<const RANK: usize>(
         &self,
         tiling: Tiling<RANK>,
@@ -87,6 +100,9 @@ impl<T: TensorElement, K: Kind<Space = Device>> Buffer<T, K> {
 
     /// A map for stores, which keeps the buffer alive without borrowing it. The rows of a
     /// [pitched](Context::pitched) buffer may have any width, since their padding is its own.
+    ///
+    /// # Errors
+    /// Those of [`Tiling::for_store`] and of [`Context::tensor_map`].
     pub fn store_map<const RANK: usize>(
         &mut self,
         tiling: Tiling<RANK>,
@@ -153,6 +169,7 @@ impl TensorMap<'_, Load> {
     ///
     /// # Errors
     /// If the map would reach outside `tensor`, or its address is not aligned.
+    #[doc(alias("cuTensorMapReplaceAddress"))]
     #[doc(alias = "cuTensorMapReplaceAddress")]
     pub fn with_address<'b>(
         &self,

@@ -30,6 +30,7 @@ use crate::view::space::Device;
 /// assert_eq!(picture.texture(Sampler::new().normalized_values())?.fetch(), Fetch::Float);
 /// # Ok::<(), cuda_params::Error>(())
 /// ```
+#[doc(alias("CUtexObject", "cudaTextureObject_t"))]
 pub struct Texture<'a> {
     pub(in crate::runtime) object: Arc<Object>,
     pub(in crate::runtime) memory: Backing<'a>,
@@ -40,6 +41,14 @@ pub struct Texture<'a> {
 
 impl Context {
     /// A texture on any resource, such as a part of a buffer or another crate's memory.
+    ///
+    /// # Errors
+    /// [`Rule::TextureAlignment`](crate::Rule::TextureAlignment) or
+    /// [`Rule::TexturePitchAlignment`](crate::Rule::TexturePitchAlignment) for linear memory,
+    /// [`Rule::TooLarge`](crate::Rule::TooLarge), and those of [`Sampler::build`]. [`Error::WrongContext`] for memory
+    /// of another context.
+    #[doc(alias("cuTexObjectCreate", "cuTexObjectDestroy", "cudaCreateTextureObject"))]
+    #[doc(alias("cudaDestroyTextureObject"))]
     pub fn texture<'a>(&self, resource: ResourceDesc<'a>, sampler: Sampler) -> Result<Texture<'a>, Error> {
         let desc = sampler.build(resource)?;
         let range = Resource::try_from(resource.as_raw())?.range()?;
@@ -60,11 +69,27 @@ impl Context {
 
 impl<T: Texel, K: Kind<Space = Device>> Buffer<T, K> {
     /// A texture that samples the buffer's rows in 2D (`tex2D`).
+    ///
+    /// ```
+    /// use cuda_params::{Context, Filter, Sampler};
+    ///
+    /// let heights = Context::host()?.pitched::<f32>((300, 200))?;
+    /// let texture = heights.texture(Sampler::new().filter(Filter::Linear))?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`Context::texture`]. A buffer from [`Context::pitched`] always has a pitch that suits.
+    #[doc(alias("cudaBindTexture2D"))]
     pub fn texture(&self, sampler: Sampler) -> Result<Texture<'static>, Error> {
         self.context().texture(ResourceDesc::pitched(self)?, sampler)?.into_static()
     }
 
     /// A texture that fetches the buffer's texels by index (`tex1Dfetch`).
+    ///
+    /// # Errors
+    /// [`Rule::NotContiguous`](crate::Rule::NotContiguous), and those of [`Context::texture`].
+    #[doc(alias("cudaBindTexture"))]
     pub fn linear_texture(&self, sampler: Sampler) -> Result<Texture<'static>, Error> {
         self.context().texture(ResourceDesc::linear(self)?, sampler)?.into_static()
     }
@@ -89,6 +114,7 @@ impl Texture<'_> {
     }
 
     /// The resource, read back from the driver.
+    #[doc(alias("cuTexObjectGetResourceDesc"))]
     pub fn resource(&self) -> Result<Resource, Error> {
         // SAFETY: the texture is alive, and the call only writes the descriptor.
         let raw = self
@@ -99,6 +125,7 @@ impl Texture<'_> {
     }
 
     /// The texture descriptor, read back from the driver, which may leave the border colour out.
+    #[doc(alias("cuTexObjectGetTextureDesc"))]
     pub fn texture_desc(&self) -> Result<CUDA_TEXTURE_DESC, Error> {
         // SAFETY: the texture is alive, and the call only writes the descriptor.
         self.object
@@ -107,6 +134,7 @@ impl Texture<'_> {
     }
 
     /// The resource view, if there is one, read back from the driver.
+    #[doc(alias("cuTexObjectGetResourceViewDesc"))]
     pub fn view_desc(&self) -> Result<Option<CUDA_RESOURCE_VIEW_DESC>, Error> {
         let read = || {
             self.object
@@ -129,6 +157,7 @@ impl Texture<'_> {
 /// assert_eq!(array.surface(0)?.resource()?, array.as_raw());
 /// # Ok::<(), cuda_params::Error>(())
 /// ```
+#[doc(alias("CUsurfObject", "cudaSurfaceObject_t"))]
 pub struct Surface {
     pub(in crate::runtime) object: Arc<Object>,
     pub(in crate::runtime) memory: Backing<'static>,
@@ -137,22 +166,37 @@ pub struct Surface {
 
 impl AnyArray {
     /// A texture on the array, with all its levels. It keeps the array alive, and sees later writes.
+    ///
+    /// # Errors
+    /// Those of [`Sampler::build`].
+    #[doc(alias("cudaBindTextureToArray"))]
     pub fn texture(&self, sampler: Sampler) -> Result<Texture<'static>, Error> {
         self.context().texture(self.resource_desc(), sampler)?.into_static()
     }
 
     /// A texture on one level alone.
+    ///
+    /// # Errors
+    /// [`Rule::NoSuchIndex`](crate::Rule::NoSuchIndex), and those of [`Sampler::build`].
     pub fn level_texture(&self, level: u32, sampler: Sampler) -> Result<Texture<'static>, Error> {
         self.context().texture(self.part_resource(self.level_part(level)?), sampler)?.into_static()
     }
 
     /// A texture on one plane of a planar video format.
+    ///
+    /// # Errors
+    /// [`Rule::NoSuchIndex`](crate::Rule::NoSuchIndex), [`Rule::Nv12AddressMode`](crate::Rule::Nv12AddressMode), and
+    /// those of [`Sampler::build`].
     pub fn plane_texture(&self, index: usize, sampler: Sampler) -> Result<Texture<'static>, Error> {
         self.context().texture(self.part_resource(self.plane_part(index)?), sampler)?.into_static()
     }
 
     /// A surface on one level of an array that was built with [`surface`](crate::ArrayBuilder::surface).
     /// An array without mipmaps has only level 0.
+    ///
+    /// # Errors
+    /// [`Rule::NoSuchIndex`](crate::Rule::NoSuchIndex), and [`Rule::SurfaceFlag`](crate::Rule::SurfaceFlag).
+    #[doc(alias("cuSurfObjectCreate", "cuSurfObjectDestroy", "cudaCreateSurfaceObject"))]
     pub fn surface(&self, level: u32) -> Result<Surface, Error> {
         let (resource, context) = (self.part_resource(self.level_part(level)?), self.context());
         check_surface(resource.as_raw(), resource.array.as_ref(), context.limits())?;
@@ -174,6 +218,7 @@ impl Surface {
     }
 
     /// The resource, read back from the driver.
+    #[doc(alias("cuSurfObjectGetResourceDesc"))]
     pub fn resource(&self) -> Result<Resource, Error> {
         // SAFETY: the surface is alive, and the call only writes the descriptor.
         let raw = self

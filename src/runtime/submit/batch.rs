@@ -57,6 +57,9 @@ impl<'a, 'scope> Batch<'a, 'scope> {
     }
 
     /// Adds the copy of `src` to `dst`, as [`Context::copy`](crate::Context::copy) takes them.
+    ///
+    /// # Errors
+    /// Those of [`Memcpy::new`](crate::Memcpy::new).
     #[inline(always)]
     pub fn push<'s: 'a, 'd: 'a, T: Pod, S: Lasts<'s, 'scope>, D: Lasts<'d, 'scope>>(
         &mut self,

@@ -25,6 +25,7 @@ use crate::runtime::out;
 /// println!("the fill took {:?}", end.elapsed_since(&start)?);
 /// # Ok::<(), cuda_params::Error>(())
 /// ```
+#[doc(alias("CUevent", "cudaEvent_t"))]
 pub struct Event {
     /// Shared with the futures that wait for it.
     raw: Arc<RawEvent>,
@@ -42,6 +43,7 @@ struct Recorded {
 
 impl Context {
     /// A new event. One that was never recorded counts as reached.
+    #[doc(alias("cuEventCreate", "cuEventDestroy", "cudaEventCreate"))]
     pub fn event(&self, flags: EventFlags) -> Result<Event, Error> {
         let raw = Arc::new(RawEvent::new(self, flags)?);
         Ok(Event { handle: raw.handle, raw, context: self.clone(), recorded: None })
@@ -61,6 +63,7 @@ impl Event {
     }
 
     /// Whether the stream has reached the event.
+    #[doc(alias("cuEventQuery", "cudaEventQuery"))]
     pub fn is_done(&self) -> Result<bool, Error> {
         let done = self.raw.is_done()?;
         if done {
@@ -70,6 +73,7 @@ impl Event {
     }
 
     /// Blocks until the stream has reached the event.
+    #[doc(alias("cuEventSynchronize", "cudaEventSynchronize"))]
     pub fn synchronize(&self) -> Result<(), Error> {
         self.raw.synchronize()?;
         self.note_done();
@@ -90,6 +94,10 @@ impl Event {
     }
 
     /// Waits for both events, and gives the time from `start` to this one; zero if this one came first.
+    ///
+    /// # Errors
+    /// [`Error::WrongContext`], and [`Error::Driver`] if either was never recorded or keeps no time.
+    #[doc(alias("cuEventElapsedTime", "cudaEventElapsedTime"))]
     pub fn elapsed_since(&self, start: &Self) -> Result<Duration, Error> {
         self.context().check_same(start.context(), "event")?;
         start.synchronize()?;

@@ -42,6 +42,9 @@ impl Stream {
     /// assert_eq!(output, input);
     /// # Ok::<(), cuda_params::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// The error of `work`, or else that of the wait. [`Error::Capturing`] if the stream is capturing.
     pub fn scope<'env, R>(
         &'env self,
         work: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R, Error>,

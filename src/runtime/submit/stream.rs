@@ -32,17 +32,20 @@ use crate::view::{IntoView, View, ViewMut};
 /// assert_eq!(pinned.as_slice()?, [7; 4]); // waits for the copy
 /// # Ok::<(), cuda_params::Error>(())
 /// ```
+#[doc(alias("CUstream", "cudaStream_t"))]
 pub struct Stream {
     pub(in crate::runtime) queue: Queue,
 }
 
 impl Context {
     /// A new stream that does not order with the legacy default stream.
+    #[doc(alias("cuStreamCreate", "cuStreamDestroy", "cudaStreamCreate"))]
     pub fn stream(&self) -> Result<Stream, Error> {
         self.stream_with(StreamFlags::NON_BLOCKING, 0)
     }
 
     /// A new stream. The driver clamps `priority` into [`stream_priorities`](Self::stream_priorities).
+    #[doc(alias("cuStreamCreateWithPriority", "cudaStreamCreateWithPriority"))]
     pub fn stream_with(&self, flags: StreamFlags, priority: i32) -> Result<Stream, Error> {
         Ok(Stream { queue: Queue::new(RawStream::create(self, flags, priority)?) })
     }
@@ -51,6 +54,9 @@ impl Context {
 impl Stream {
     /// Wraps a stream that another crate made; zero is the legacy default stream. `keep_alive` is dropped
     /// once the crate is done with the handle, so pass the stream's owner or a clone of it.
+    ///
+    /// # Errors
+    /// [`Error::WrongContext`], and [`Error::PerThreadStream`].
     ///
     /// # Safety
     /// `handle` is a stream that is not destroyed until `keep_alive` is dropped, and no capture begins or
@@ -93,11 +99,13 @@ impl Stream {
     }
 
     /// The stream's context.
+    #[doc(alias("cuStreamGetCtx"))]
     pub fn context(&self) -> &Context {
         self.queue.context()
     }
 
     /// The flags that the stream was made with.
+    #[doc(alias("cuStreamGetFlags"))]
     pub fn flags(&self) -> Result<StreamFlags, Error> {
         // SAFETY: the stream is alive, and the call only writes the flags.
         self.context()
@@ -105,6 +113,7 @@ impl Stream {
     }
 
     /// The stream's priority.
+    #[doc(alias("cuStreamGetPriority"))]
     pub fn priority(&self) -> Result<i32, Error> {
         let handle = self.queue.stream.handle;
         // SAFETY: the stream is alive, and the call only writes the priority.
@@ -112,32 +121,50 @@ impl Stream {
     }
 
     /// Whether all the queued work has finished.
+    #[doc(alias("cuStreamQuery", "cudaStreamQuery"))]
     pub fn is_idle(&self) -> Result<bool, Error> {
         self.queue.is_idle()
     }
 
     /// Blocks until all the queued work has finished.
+    ///
+    /// # Errors
+    /// The error of the work, such as a kernel's fault. [`Error::Capturing`] if the stream is capturing.
+    #[doc(alias("cuStreamSynchronize", "cudaStreamSynchronize"))]
     pub fn synchronize(&self) -> Result<(), Error> {
         self.queue.synchronize()
     }
 
     /// A future for [`synchronize`](Self::synchronize): it resolves when the work queued so far has finished.
+    #[doc(alias("cudaLaunchHostFunc", "cudaStreamAddCallback"))]
     pub fn completion(&self) -> Completion {
         Completion::of_stream(&self.queue)
     }
 
     /// Sets `event` to the end of the work queued so far.
+    ///
+    /// # Errors
+    /// [`Error::WrongContext`], and [`Error::Capturing`].
+    #[doc(alias("cuEventRecord", "cudaEventRecord"))]
     pub fn record(&self, event: &mut Event) -> Result<(), Error> {
         event.record_on(&self.queue)
     }
 
     /// Makes later work on this stream wait for `event`.
+    #[doc(alias("cuStreamWaitEvent", "cudaStreamWaitEvent"))]
     pub fn wait(&self, event: &Event) -> Result<(), Error> {
         self.context().check_same_backend(event.context())?;
         self.queue.follow(event.lead())
     }
 
     /// Queues [`Context::copy`]. For borrowed host memory, use a [`scope`](Self::scope).
+    ///
+    /// # Errors
+    /// Those of [`Context::copy`]. [`Error::Capturing`] if the stream is capturing.
+    #[doc(alias("cuMemcpyAsync", "cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuMemcpyDtoDAsync"))]
+    #[doc(alias("cuMemcpy2DAsync", "cuMemcpy3DAsync", "cuMemcpyHtoAAsync", "cuMemcpyAtoHAsync"))]
+    #[doc(alias("cuMemcpyPeerAsync", "cuMemcpy3DPeerAsync", "cudaMemcpyAsync", "cudaMemcpy2DAsync"))]
+    #[doc(alias("cudaMemcpy3DAsync"))]
     pub fn copy<'s, 'd, T: Pod, S: Lasts<'s, 'static>, D: Lasts<'d, 'static>>(
         &self,
         src: impl IntoView<'s, Element = T, Space = S>,
@@ -158,12 +185,20 @@ impl Stream {
     }
 
     /// Queues the copies of a batch.
+    ///
+    /// # Errors
+    /// [`Rule::NeedsCopier`](crate::Rule::NeedsCopier) for a strided member, and those of [`copy`](Self::copy). Nothing
+    /// is queued then.
+    #[doc(alias("cuMemcpy3DBatchAsync", "cudaMemcpy3DBatchAsync"))]
     pub fn submit_batch(&self, batch: Batch<'_, 'static>) -> Result<(), Error> {
         // SAFETY: borrowed host memory is borrowed for ever.
         unsafe { batch.submit(self.target()) }
     }
 
     /// Queues [`Context::copy_within`].
+    ///
+    /// # Errors
+    /// Those of [`Context::copy_within`]. [`Error::Capturing`] if the stream is capturing.
     pub fn copy_within<'a, S: Owned>(
         &self,
         memory: impl IntoView<'a, Unique, Space = S>,
@@ -178,6 +213,11 @@ impl Stream {
     }
 
     /// Queues [`Context::fill`].
+    ///
+    /// # Errors
+    /// Those of [`Context::fill`]. [`Error::Capturing`] if the stream is capturing.
+    #[doc(alias("cuMemsetD8Async", "cuMemsetD16Async", "cuMemsetD32Async", "cuMemsetD2D8Async"))]
+    #[doc(alias("cuMemsetD2D16Async", "cuMemsetD2D32Async", "cudaMemsetAsync", "cudaMemset2DAsync"))]
     pub fn fill<'a, T: Pod>(
         &self,
         dst: impl IntoView<'a, Unique, Element = T, Space = Device>,

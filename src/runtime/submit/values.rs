@@ -25,6 +25,10 @@ pub enum WaitUntil {
 
 impl Stream {
     /// Queues a write of `value` to a view of one word, which cannot be managed memory.
+    ///
+    /// # Errors
+    /// [`Rule::WrongCount`] unless the view is one word, [`Rule::FillAlignment`], and [`Rule::ManagedWord`].
+    #[doc(alias("cuStreamWriteValue32"))]
     pub fn write_value<'a>(
         &self,
         word: impl IntoView<'a, Unique, Element = u32, Space = Device>,
@@ -39,6 +43,21 @@ impl Stream {
 
     /// Makes later work on this stream wait for a view of one word to meet a condition. Later writes to
     /// the word do not wait for this, but the drop of its buffer does.
+    ///
+    /// ```
+    /// use cuda_params::{Context, WaitUntil};
+    ///
+    /// let ctx = Context::host()?;
+    /// let (waiter, writer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
+    /// waiter.wait_value(&flag, WaitUntil::AtLeast(1))?;
+    /// writer.write_value(&mut flag, 1)?;
+    /// waiter.synchronize()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`write_value`](Self::write_value), and [`Error::NotOwned`] for cudarc's memory.
+    #[doc(alias("cuStreamWaitValue32"))]
     pub fn wait_value<'a>(
         &self,
         word: impl IntoView<'a, Element = u32, Space = Device>,
