@@ -1,7 +1,7 @@
 //! Views, checks and block for a 2D and a 3D copy, beside filling the struct by hand. It needs no GPU.
 
 use cuda_params::space::Device;
-use cuda_params::{Check, Limits, Memcpy2D, Memcpy3D, Pitched, View, ViewMut, Violation, raw};
+use cuda_params::{Check, CopyBlock, Limits, Memcpy, Pitched, View, ViewMut, Violation, raw};
 use divan::{Bencher, black_box};
 
 type Pixel = [u8; 4];
@@ -68,6 +68,19 @@ fn hand_filled_3d(inputs: &Inputs) -> raw::CUDA_MEMCPY3D {
     }
 }
 
+#[inline(always)]
+fn checked<R: CopyBlock>(inputs: &Inputs) {
+    let (src, dst) = views(inputs).unwrap();
+    black_box(
+        Memcpy::<R, _, _>::builder(src, dst)
+            .src_origin(inputs.origin)
+            .extent(inputs.extent)
+            .build()
+            .unwrap()
+            .as_raw(),
+    );
+}
+
 #[divan::bench]
 fn copy_2d_by_hand(bencher: Bencher) {
     time(bencher, 1, |inputs| _ = black_box(&hand_filled_2d(inputs)));
@@ -75,17 +88,7 @@ fn copy_2d_by_hand(bencher: Bencher) {
 
 #[divan::bench]
 fn copy_2d_checked(bencher: Bencher) {
-    time(bencher, 1, |inputs| {
-        let (src, dst) = views(inputs).unwrap();
-        black_box(
-            Memcpy2D::builder(src, dst)
-                .src_origin(inputs.origin)
-                .extent(inputs.extent)
-                .build()
-                .unwrap()
-                .as_raw(),
-        );
-    });
+    time(bencher, 1, checked::<raw::CUDA_MEMCPY2D>);
 }
 
 #[divan::bench]
@@ -95,17 +98,7 @@ fn copy_3d_by_hand(bencher: Bencher) {
 
 #[divan::bench]
 fn copy_3d_checked(bencher: Bencher) {
-    time(bencher, 16, |inputs| {
-        let (src, dst) = views(inputs).unwrap();
-        black_box(
-            Memcpy3D::builder(src, dst)
-                .src_origin(inputs.origin)
-                .extent(inputs.extent)
-                .build()
-                .unwrap()
-                .as_raw(),
-        );
-    });
+    time(bencher, 16, checked::<raw::CUDA_MEMCPY3D>);
 }
 
 #[divan::bench]

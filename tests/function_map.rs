@@ -64,9 +64,13 @@ fn every_method_on_the_page_exists() -> std::io::Result<()> {
 #[test]
 fn rustdoc_finds_each_function_that_has_a_method_by_its_c_name() -> std::io::Result<()> {
     let source = source()?;
-    let aliases: String = source.split("doc(alias(").skip(1).filter_map(|rest| rest.split(')').next()).collect();
-    let rows = include_str!("../docs/functions.md").lines().filter(|row| !row.contains("| table only") && !row.contains("| used inside"));
-    let names = rows.filter_map(|row| row.split('|').nth(1)).flat_map(|cell| cell.split('`').skip(1).step_by(2));
+    let aliases: String =
+        source.split("doc(alias(").skip(1).filter_map(|rest| rest.split(')').next()).collect();
+    let rows = include_str!("../docs/functions.md")
+        .lines()
+        .filter(|row| !row.contains("| table only") && !row.contains("| used inside"));
+    let names =
+        rows.filter_map(|row| row.split('|').nth(1)).flat_map(|cell| cell.split('`').skip(1).step_by(2));
     let lacking = names.filter(|name| !aliases.contains(&format!("\"{}\"", name.trim_end_matches("_v2"))));
     assert_eq!(Vec::from_iter(lacking), [""; 0]);
     Ok(())

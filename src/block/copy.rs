@@ -24,17 +24,17 @@ pub type Memcpy3DBatchOp<S, D> = Memcpy<CUDA_MEMCPY3D_BATCH_OP, S, D>;
 /// One of the driver's four structs that describe a copy.
 pub trait CopyBlock: Copy + crate::sealed::Sealed {
     #[doc(hidden)]
-    fn spell(transfer: Transfer) -> Result<Self, Violation>;
+    fn from_transfer(transfer: Transfer) -> Result<Self, Violation>;
 }
 
 macro_rules! copy_blocks {
-    ($($type:ty = $spell:expr;)*) => {$(
+    ($($type:ty = $convert:expr;)*) => {$(
         impl crate::sealed::Sealed for $type {}
 
         impl CopyBlock for $type {
             #[inline]
-            fn spell(transfer: Transfer) -> Result<Self, Violation> {
-                $spell(transfer)
+            fn from_transfer(transfer: Transfer) -> Result<Self, Violation> {
+                $convert(transfer)
             }
         }
     )*};
@@ -85,7 +85,7 @@ impl<'s, 'd, R: CopyBlock, T: Pod, S: Space, D: Space> Memcpy<R, View<'s, T, S>,
         dst: impl IntoView<'d, Unique, Element = T, Space = D>,
     ) -> Result<Self, Violation> {
         let (src, dst) = (src.into_view(), dst.into_view());
-        Ok(Self { raw: R::spell(Transfer::new(src.region(), dst.region())?)?, src, dst })
+        Ok(Self { raw: R::from_transfer(Transfer::new(src.region(), dst.region())?)?, src, dst })
     }
 
     /// Starts a copy of a part of `src` to a part of `dst`.

@@ -115,7 +115,8 @@ fn serve(mut pool: MutexGuard<'static, Pool>) {
         }
         drop(pool);
         // A job runs other people's wakers and drops, and the rest of its lane must outlive their panics.
-        let _ = catch_unwind(AssertUnwindSafe(job));
+        // A panic's payload may panic again when it is dropped.
+        std::mem::forget(catch_unwind(AssertUnwindSafe(job)));
         pool = lock(&POOL);
         pool.idle += 1;
         pool.lanes.entry(number).or_default().running.retain(|&running| running != place);

@@ -49,7 +49,10 @@ def send(framework, name, tensor, is_versioned):
     pointer = python.PyCapsule_GetPointer(capsule, NAMES[is_versioned])
     python.PyCapsule_SetName(capsule, USED[is_versioned])
     function = getattr(library, name)
-    function.restype, function.argtypes = ctypes.c_void_p, [ctypes.c_void_p, ctypes.c_bool]
+    function.restype, function.argtypes = (
+        ctypes.c_void_p,
+        [ctypes.c_void_p, ctypes.c_bool],
+    )
     result = function(pointer, is_versioned)
     if result is None:
         return None
@@ -116,7 +119,9 @@ def check(name):
         assert framework.cuda.memory_allocated() == 0
     else:
         assert framework.get_default_memory_pool().used_bytes() == 0
-    print(f"{name} {framework.__version__}: {count} tensors came back equal, and all were freed")
+    print(
+        f"{name} {framework.__version__}: {count} tensors came back equal, and all were freed"
+    )
 
 
 for framework_name in sys.argv[2:]:

@@ -63,6 +63,12 @@ fn a_mapping_must_fit_the_import_and_its_type() -> Outcome {
     let memory = import(&Context::host()?, &file(&[0; 64]), 64)?;
     assert_eq!(rule(memory.buffer::<u32>(4, Pitched::packed(4, 16)?)), Rule::PastImport);
     assert_eq!(rule(memory.buffer::<u32>(0, Pitched::packed(2, 16)?)), Rule::ElementSize);
+    let mut rows = memory.buffer::<u8>(0, Pitched::new(1, (20, 2), 32, 2)?)?;
+    assert_eq!(
+        rule(rows.store_map(Tiling::new([16, 2]))),
+        Rule::TensorStoreTail,
+        "the padding is the other API's"
+    );
     let image = ArrayDesc::builder(Format::of::<u8>(), (8, 8));
     assert_eq!(rule(memory.array(0, &image.levels(2).build_image()?)), Rule::PastImport);
     Ok(())
@@ -92,17 +98,17 @@ fn the_descriptor_is_closed_whichever_call_fails() -> Outcome {
     Ok(())
 }
 
-/// Closing it again would close a file of the other thread, which keeps taking the number that came free.
+/// Closing it again would close a descriptor of the other thread, which keeps making clones of the same file.
 #[test]
 fn a_descriptor_that_a_failed_import_has_closed_is_not_closed_again() -> Outcome {
-    let (ctx, theirs) = (Context::host()?, file(b"mine"));
+    let ctx = Context::host()?;
     let pipe = File::from(OwnedFd::from(std::io::pipe()?.0));
     std::thread::scope(|threads| {
         let importer = threads.spawn(|| (0..2000).all(|_| import(&ctx, &pipe, 8).is_err()));
         while !importer.is_finished() {
-            let opened = theirs.try_clone().unwrap();
+            let opened = pipe.try_clone().unwrap();
             std::thread::yield_now();
-            assert_eq!(opened.metadata().map(|metadata| metadata.len()).ok(), Some(4));
+            assert!(opened.metadata().is_ok());
         }
         assert!(importer.join().unwrap());
     });

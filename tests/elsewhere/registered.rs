@@ -96,7 +96,7 @@ fn memory_that_cannot_be_unregistered_is_never_freed() -> Outcome {
     let (ctx, bytes) = (Context::host()?, Arc::<[u8]>::from([7; 64]));
     let (alive, registered) = (Arc::downgrade(&bytes), ctx.register_read_only(bytes)?);
     host::fail_context(ctx.as_raw(), raw::CUDA_ERROR_CONTEXT_IS_DESTROYED);
-    assert_eq!(registered.into_inner().unwrap_err().code(), Some(raw::CUDA_ERROR_CONTEXT_IS_DESTROYED));
+    assert_eq!(registered.into_inner().unwrap_err().error.code(), Some(raw::CUDA_ERROR_CONTEXT_IS_DESTROYED));
     assert_eq!(alive.strong_count(), 1);
     Ok(())
 }

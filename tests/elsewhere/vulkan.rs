@@ -250,7 +250,7 @@ fn vulkan_reads_what_a_surface_wrote_behind_a_binary_semaphore() -> Outcome {
     signals.wait_semaphore(&ours_ready, SemaphoreValue::Binary, &[&array])?;
     // SAFETY: the kernel takes a surface and its kind, with one block for each texel.
     unsafe { kernels.launch(&number, Grid::new(array.info().elements(), 1), (&mut surface, 2_u32))? };
-    signals.signal_semaphore(&ours_written, SemaphoreValue::Binary, &[&array])?;
+    signals.signal_semaphore(&ours_written, SemaphoreValue::Binary, &[&surface])?;
     vulkan.submit(Some((written, 0)), None, |commands| {
         vulkan.acquire(commands, &image);
         // SAFETY: the command buffer is recording, and the buffer holds the image.

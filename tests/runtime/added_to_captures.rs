@@ -138,3 +138,18 @@ fn a_slice_of_pinned_memory_waits_for_a_replay_that_the_crate_is_told_of() -> Ou
     assert_eq!(pinned.as_slice()?, [1, 3, 2, 4]);
     Ok(())
 }
+
+#[test]
+fn registered_memory_that_a_capture_holds_is_handed_back_whole() -> Outcome {
+    let scene = Scene::new()?;
+    let (theirs, input, mut device) =
+        (scene.ctx.stream()?, scene.ctx.register(vec![3_u8; 4])?, scene.ctx.buffer::<u8>(4)?);
+    // SAFETY: the graph is never launched.
+    let (_graph, captured) = TheirGraph::capture(&theirs, || unsafe {
+        theirs.add_to_capture_unchecked(|capture| capture.copy(&input, &mut device))
+    })?;
+    drop(captured?);
+    let rejected = input.into_inner().unwrap_err();
+    assert_eq!((&rejected.error, rejected.value.as_slice()?), (&Error::StillHeld, &[3; 4][..]));
+    Ok(())
+}

@@ -9,7 +9,7 @@ use pollster::block_on;
 
 use crate::child::passes_in_a_child;
 use crate::common::{Outcome, on_gpu};
-use crate::scene::{Scene, kernel};
+use crate::scene::{Scene, begin_capture, end_capture, kernel};
 
 fn is_pending(future: &mut Completion) -> bool {
     Pin::new(future).poll(&mut task::Context::from_waker(Waker::noop())).is_pending()
@@ -151,4 +151,22 @@ fn a_scope_gives_back_the_users_error_after_its_copies() -> Outcome {
     });
     assert_eq!((result, seen), (Err(Mine::GaveUp), [1, 2]));
     Ok(())
+}
+
+#[test]
+fn a_refused_record_leaves_the_event_as_it_was() -> Outcome {
+    let scene = Scene::new()?;
+    let (gate, stalled, capturing) = (scene.gate()?, scene.ctx.stream()?, scene.ctx.stream()?);
+    let (mut event, mut futures) = (scene.ctx.event(EventFlags::BLOCKING_SYNC)?, Vec::new());
+    gate.hold_up(&stalled)?;
+    stalled.record(&mut event)?;
+    begin_capture(&scene.ctx, capturing.as_raw())?;
+    for _ in 0..2 {
+        assert_eq!(capturing.record(&mut event), Err(Error::Capturing));
+        futures.push(event.completion());
+    }
+    end_capture(&scene.ctx, capturing.as_raw())?;
+    assert!(!event.is_done()? && futures.iter_mut().all(is_pending));
+    gate.open();
+    Ok(futures.into_iter().try_for_each(block_on)?)
 }

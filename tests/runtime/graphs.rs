@@ -230,7 +230,26 @@ fn what_is_named_indirectly_must_be_memory_that_the_graph_can_keep() -> Outcome 
     let scene = Scene::new()?;
     let (mut builder, pinned, device) =
         (scene.ctx.graph(), scene.ctx.pinned::<u8>(4)?, scene.ctx.buffer::<u8>(4)?);
-    builder.node(|node| node.keep(Indirect(device.view().tiles(1)?)))?;
-    assert_eq!(builder.node(|node| node.keep(Indirect([&pinned]))), Err(Error::NotInGraph));
+    builder.node(|node| node.hold(Indirect(device.view().tiles(1)?)))?;
+    assert_eq!(builder.node(|node| node.hold(Indirect([&pinned]))), Err(Error::NotInGraph));
+    Ok(())
+}
+
+#[test]
+fn a_change_waits_for_no_launch_and_the_drop_waits_for_all() -> Outcome {
+    let scene = Scene::new()?;
+    let (gate, stream, mut builder) = (scene.gate()?, scene.ctx.stream()?, scene.ctx.graph());
+    let mut row = scene.ctx.upload(&[1_u8, 2, 3, 4])?;
+    let shift = builder.node(|node| node.copy_within(&mut row, 0, 1, 3))?;
+    let mut graph = builder.build()?;
+    gate.hold_up(&stream)?;
+    graph.launch(&stream)?;
+    graph.replace(shift, |node| node.copy_within(&mut row, 2, 1, 2))?;
+    gate.open();
+    graph.launch(&stream)?;
+    drop(graph);
+    let probe = Probe::start();
+    assert_eq!(scene.ctx.download(&row)?, [1, 2, 3, 3]);
+    assert!(!probe.calls().contains(&"cuEventSynchronize"));
     Ok(())
 }

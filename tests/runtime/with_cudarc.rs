@@ -126,7 +126,7 @@ fn its_kernels_and_our_copies_of_its_memory_share_one_capture() -> Outcome {
     let mut word = ctx.buffer::<u32>(1)?;
 
     theirs.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
-    ours.add_to_capture(|capture| capture.keep(&mut word))?;
+    ours.add_to_capture(|capture| capture.hold(&mut word))?;
     // SAFETY: the kernel takes one word and a time, and the slice outlives the replays.
     unsafe {
         theirs.launch_builder(&increment).arg(&word.device_ptr().0).arg(&1000_u64).launch(one)?;

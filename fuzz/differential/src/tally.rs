@@ -6,14 +6,14 @@ use std::hash::{BuildHasher, RandomState};
 
 use cuda_params::{Limits, Rule};
 
-use crate::kinds::{Kind, Objection};
+use crate::kinds::{Kind, Refusal};
 use crate::record::{self, Answer};
 
 /// Cases that the crate and the driver treated alike.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Group {
     pub kind: &'static str,
-    pub objection: Option<Objection>,
+    pub refusal: Option<Refusal>,
     pub call: &'static str,
     pub finding: Finding,
     /// The answer, without the numbers of a wrong result.
@@ -34,14 +34,14 @@ pub enum Finding {
 }
 
 impl Finding {
-    fn of(objection: Option<Objection>, answer: &Answer) -> Self {
-        match (objection, answer) {
+    fn of(refusal: Option<Refusal>, answer: &Answer) -> Self {
+        match (refusal, answer) {
             (_, Answer::Skipped(_)) => Self::Skipped,
             (None, Answer::Accepted) => Self::BothAccept,
             (None, Answer::Verified) => Self::Verified,
             (None, _) => Self::Disagreement,
             (Some(_), Answer::Refused(_)) => Self::BothRefuse,
-            (Some(objection), _) if objection.rule.ground().is_stricter_than_driver() => Self::Stricter,
+            (Some(refusal), _) if refusal.rule.ground().is_stricter_than_driver() => Self::Stricter,
             (Some(_), _) => Self::Disagreement,
         }
     }
@@ -88,17 +88,17 @@ impl Tally {
             (Kind::named(name)?, record::case_bytes(words)?, answer.parse::<Answer>()?);
         let (_, limits) = self.device.as_ref().ok_or("a case comes before the device line")?;
         let malformed = || format!("`{line}` is no {name} case");
-        let objection = (kind.judge)(&bytes, limits).ok_or_else(malformed)?.err();
+        let refusal = (kind.judge)(&bytes, limits).ok_or_else(malformed)?.err();
         let call = *kind.calls.get(usize::from(bytes[0])).ok_or_else(malformed)?;
-        let finding = Finding::of(objection, &answer);
-        let objection = objection.filter(|_| finding != Finding::Skipped);
+        let finding = Finding::of(refusal, &answer);
+        let refusal = refusal.filter(|_| finding != Finding::Skipped);
         if self.seen.insert(self.hasher.hash_one((name, &bytes[8..]))) || finding == Finding::Disagreement {
             let mut answer = answer.to_string();
             answer.truncate(
                 answer.find([':', '{']).filter(|_| finding != Finding::Skipped).unwrap_or(answer.len()),
             );
             let members =
-                self.groups.entry(Group { kind: kind.name, objection, call, finding, answer }).or_default();
+                self.groups.entry(Group { kind: kind.name, refusal, call, finding, answer }).or_default();
             members.count += 1;
             if members.lines.len() < KEPT {
                 members.lines.push(line.to_owned());
@@ -115,7 +115,7 @@ impl Tally {
     /// The number of cases that `rule` refused with this finding.
     pub fn fired(&self, rule: Rule, finding: Finding) -> usize {
         self.count(|group| {
-            group.finding == finding && group.objection.is_some_and(|objection| objection.rule == rule)
+            group.finding == finding && group.refusal.is_some_and(|refusal| refusal.rule == rule)
         })
     }
 
@@ -170,10 +170,10 @@ impl fmt::Display for Tally {
             }
         }
         for (group, members) in self.groups.iter().filter(|(group, _)| group.finding >= Finding::Skipped) {
-            let Group { call, objection, finding, answer, .. } = group;
+            let Group { call, refusal, finding, answer, .. } = group;
             writeln!(
                 f,
-                "\n{finding:?} x {}: {call}: the crate says {objection:?}, the driver {answer}",
+                "\n{finding:?} x {}: {call}: the crate says {refusal:?}, the driver {answer}",
                 members.count
             )?;
             if let Some(line) = members.lines.iter().min_by_key(|line| line.len()) {

@@ -7,7 +7,7 @@ use cuda_params::{ArrayInfo, Axis, Encoding, Extent, Origin, Rule};
 
 use crate::arrays::ArraySpec;
 use crate::dice::Dice;
-use crate::kinds::{Objection, Verdict};
+use crate::kinds::{Refusal, Verdict};
 use crate::memory::{MARGIN, PITCH, REGIONS, Region, Space};
 use crate::record::Answer;
 use crate::rig::{Outcome, Rig, Storage};
@@ -211,11 +211,11 @@ impl Transfer {
         for end in &self.ends {
             if let Some((region, offset)) = Region::at(end.at) {
                 if region.space == Space::Pageable && end.tag == CU_MEMORYTYPE_DEVICE {
-                    return Err(Objection::new(Rule::NotDeviceMemory, "pageable memory"));
+                    return Err(Refusal::new(Rule::NotDeviceMemory, "pageable memory"));
                 }
                 if end.reach(self.extent).saturating_add(offset as u128) > region.bytes as u128 {
                     let field = if region.is_host() { "host end" } else { "device end" };
-                    return Err(Objection::new(Rule::PastAllocation, field));
+                    return Err(Refusal::new(Rule::PastAllocation, field));
                 }
             }
         }

@@ -50,7 +50,7 @@ fn disagreements(tally: &Tally) -> usize {
 fn the_rules_agree_with_the_recorded_driver() {
     assert_eq!(disagreements(&RECORDED), 0, "{}", *RECORDED);
     for kind in KINDS {
-        let accepted = RECORDED.count(|group| group.kind == kind.name && group.objection.is_none());
+        let accepted = RECORDED.count(|group| group.kind == kind.name && group.refusal.is_none());
         assert!(accepted >= 100, "only {accepted} {} cases are accepted", kind.name);
     }
 }
@@ -118,10 +118,10 @@ fn the_host_back_end_runs_whatever_the_rules_pass() {
     for kind in KINDS {
         let tally = run(kind);
         assert_eq!(
-            tally.count(|group| group.objection.is_none() && group.finding >= Finding::Skipped),
+            tally.count(|group| group.refusal.is_none() && group.finding >= Finding::Skipped),
             0,
             "{tally}"
         );
-        assert!(tally.count(|group| group.objection.is_none()) >= 90, "{tally}");
+        assert!(tally.count(|group| group.refusal.is_none()) >= 90, "{tally}");
     }
 }

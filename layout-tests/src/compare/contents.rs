@@ -65,7 +65,7 @@ impl Comparison<'_> {
         }
         let mut found = Findings::default();
         if self.is_blob(rust.shape.id) {
-            let name = self.header.types.spell(header.shape.id);
+            let name = self.header.types.c_name(header.shape.id);
             found.note(format!("the fields of {name} were not compared: Rust has only its bytes"));
             return Ok(Some(found));
         }
@@ -83,7 +83,7 @@ impl Comparison<'_> {
             (Some((_, Type::Variants { name, .. })), Some((_, Type::Record { .. })))
                 if !name.contains("Option<") =>
             {
-                let name = self.rust.types.spell(rust.shape.id);
+                let name = self.rust.types.c_name(rust.shape.id);
                 found.note(format!("the variants of {name} were not compared: it is an enum with data"));
             }
             (_, Some((_, Type::Other { name, .. }))) => {

@@ -37,7 +37,7 @@ impl Comparison<'_> {
     /// Compares two structs, or two unions.
     pub(super) fn records(&mut self, rust: Id, header: Id, found: &mut Findings) -> Result<(), Error> {
         if self.header.types.members(header).iter().any(|member| member.offset.is_none()) {
-            let name = self.header.types.spell(header);
+            let name = self.header.types.c_name(header);
             found.note(format!("the virtual base classes of {name} were not compared"));
         }
         let slots = Unpaired { rust: self.rust.members(rust), header: self.header.members(header) };

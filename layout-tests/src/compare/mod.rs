@@ -121,7 +121,7 @@ impl<'a> Comparison<'a> {
 
         let is_record = self.header.types.is_record(header.shape.id);
         let alignments = (self.rust.types.align(rust.shape.id), self.header.types.align(header.shape.id));
-        let name = self.rust.types.spell(rust.shape.id);
+        let name = self.rust.types.c_name(rust.shape.id);
         match alignments {
             _ if !is_record => {}
             (Some(ours), Some(theirs)) if ours < theirs => {

@@ -27,7 +27,7 @@ impl Comparison<'_> {
             (Type::Function { .. }, _) => false,
             _ if self.rust.is_opaque(*ours) => true,
             (_, Type::Incomplete { name }) => {
-                let ours = self.rust.types.spell(*ours);
+                let ours = self.rust.types.c_name(*ours);
                 found.note(format!("{ours} was not compared with {name}: the header only declares it"));
                 true
             }

@@ -55,14 +55,14 @@ impl Comparison<'_> {
                 }
                 (None, Some(since)) if !report.expects(since) => {}
                 (None, _) => {
-                    let rust = format!("{} at offset {}", spell(&field.layout), place.rust);
+                    let rust = format!("{} at offset {}", c_name(&field.layout), place.rust);
                     report.differ(place.name(), "the field", rust, ABSENT);
                 }
             }
         }
         for (member, offset) in members {
             let place = outer.enter(&member.name, 0, offset);
-            let header = format!("{} at offset {}", self.types.spell(member.id), place.header);
+            let header = format!("{} at offset {}", self.types.c_name(member.id), place.header);
             report.differ(place.name(), "the field", ABSENT, header);
         }
     }
@@ -166,11 +166,11 @@ pub fn flatten(mut layout: &Layout) -> (&Layout, Vec<usize>) {
 }
 
 /// The C type that a Rust type stands for.
-pub fn spell(layout: &Layout) -> String {
+pub fn c_name(layout: &Layout) -> String {
     let (element, lengths) = flatten(layout);
     let name = match element.kind {
-        Kind::Pointer(target) => format!("{} *", spell(&target())),
-        Kind::ConstPointer(target) => format!("const {} *", spell(&target())),
+        Kind::Pointer(target) => format!("{} *", c_name(&target())),
+        Kind::ConstPointer(target) => format!("const {} *", c_name(&target())),
         Kind::Union(_) if element.name.is_empty() => "union".into(),
         _ => element.name.into(),
     };
@@ -188,5 +188,5 @@ pub fn describe(layout: &Layout) -> String {
         Kind::Struct(_) => "struct",
         _ => "other",
     };
-    format!("{} ({kind})", spell(layout))
+    format!("{} ({kind})", c_name(layout))
 }

@@ -9,7 +9,7 @@ use cuda_params::{
 
 use super::{
     CudaHeader,
-    exact::{describe, spell},
+    exact::{c_name, describe},
 };
 use crate::{
     Report,
@@ -115,10 +115,10 @@ impl CudaHeader {
             );
         }
         if *variadic || arguments.len() != signature.arguments.len() {
-            let rust: Vec<_> = signature.arguments.iter().map(spell).collect();
+            let rust: Vec<_> = signature.arguments.iter().map(c_name).collect();
             let header: Vec<_> = arguments
                 .iter()
-                .map(|id| self.types.spell(*id))
+                .map(|id| self.types.c_name(*id))
                 .chain(variadic.then(|| "...".into()))
                 .collect();
             let [rust, header] = [rust, header].map(|list| format!("({})", list.join(", ")));

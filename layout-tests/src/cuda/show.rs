@@ -67,7 +67,7 @@ fn add_rows(types: &Types, id: Id, start: usize, indent: &str, rows: &mut Vec<Ro
         let mark = if matches!(types.resolved(member.id), Type::Record { .. }) { '=' } else { '#' };
         let arm = if *union { "| " } else { "" };
         let name = if member.name.is_empty() { "(anonymous)" } else { &member.name };
-        let c_type = types.spell(member.id) + if member.bit_field.is_some() { " (bit-field)" } else { "" };
+        let c_type = types.c_name(member.id) + if member.bit_field.is_some() { " (bit-field)" } else { "" };
         rows.push(Row { offset, size, mark, name: format!("{indent}{arm}{name}"), c_type });
         add_rows(types, member.id, offset, &format!("{indent}  {}", " ".repeat(arm.len())), rows);
         end = end.max(inner + size);

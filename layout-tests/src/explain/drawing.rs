@@ -57,7 +57,7 @@ fn add_rows(side: Side, slot: &Slot, first_difference: Option<usize>, rows: &mut
         Vec::new()
     };
     if parts.is_empty() {
-        let spelling = side.types.spell(slot.shape.id) + if slot.bit_field { " (bit-field)" } else { "" };
+        let spelling = side.types.c_name(slot.shape.id) + if slot.bit_field { " (bit-field)" } else { "" };
         rows.push(Row { offset: slot.offset, size: slot.size, name: slot.path.clone(), spelling });
     }
     parts.iter().for_each(|part| add_rows(side, part, first_difference, rows));

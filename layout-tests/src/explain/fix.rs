@@ -7,7 +7,7 @@ use crate::{
 };
 
 pub fn suggest(rust: &Types, header: &Types, block: &Block, finding: &Finding) -> String {
-    let name_of = |slot: &Slot| rust.spell(slot.owner.unwrap_or(block.rust));
+    let name_of = |slot: &Slot| rust.c_name(slot.owner.unwrap_or(block.rust));
     let (ours, theirs) = match (&finding.rust, &finding.header) {
         (Some(ours), Some(theirs)) => (ours, theirs),
         (None, Some(theirs)) if theirs.bit_field => {
@@ -46,9 +46,9 @@ pub fn suggest(rust: &Types, header: &Types, block: &Block, finding: &Finding) -
         Fault::Size if rust.is_record(ours.shape.id) && header.is_record(theirs.shape.id) => {
             format!(
                 "make {} {} bytes long, with the fields of {}",
-                rust.spell(ours.shape.id),
+                rust.c_name(ours.shape.id),
                 theirs.size,
-                header.spell(theirs.shape.id)
+                header.c_name(theirs.shape.id)
             )
         }
         Fault::Size | Fault::Type if ours.name.is_empty() => {
@@ -107,7 +107,7 @@ fn move_field(rust: &Types, header: &Types, ours: &Slot, theirs: &Slot) -> Strin
         {
             format!(
                 "{} has an alignment of {need}, so {}",
-                header.spell(theirs.shape.id),
+                header.c_name(theirs.shape.id),
                 wrap(rust, ours, need)
             )
         }
@@ -125,7 +125,7 @@ fn move_field(rust: &Types, header: &Types, ours: &Slot, theirs: &Slot) -> Strin
 }
 
 fn wrap(rust: &Types, slot: &Slot, align: usize) -> String {
-    format!("use a type such as `#[repr(C, align({align}))] struct Aligned({});`", rust.spell(slot.shape.id))
+    format!("use a type such as `#[repr(C, align({align}))] struct Aligned({});`", rust.c_name(slot.shape.id))
 }
 
 /// A field with the name of `named` and the type of `typed`.

@@ -129,7 +129,7 @@ fn only_on(side: &'static str, found: &Mismatch) -> Mismatch {
 
 impl<'a> Verdict<'a> {
     fn new(rust: &Types, header: &'a Types, block: Block) -> Self {
-        let item = rust.spell(block.rust);
+        let item = rust.c_name(block.rust);
         let mismatches = block
             .findings
             .faults
@@ -158,8 +158,8 @@ fn mismatch(item: &str, rust: &Types, header: &Types, block: &Block, finding: &F
             Fault::Offset => slot.offset.to_string(),
             Fault::Type => types.describe(slot.shape.id),
             Fault::Name => slot.name.clone(),
-            Fault::Absent => format!("{} at offset {}", types.spell(slot.shape.id), slot.offset),
-            Fault::Target => format!("that of {}", types.spell(slot.shape.id)),
+            Fault::Absent => format!("{} at offset {}", types.c_name(slot.shape.id), slot.offset),
+            Fault::Target => format!("that of {}", types.c_name(slot.shape.id)),
         }
     };
     let (ours, theirs) = (value(rust, &finding.rust), value(header, &finding.header));

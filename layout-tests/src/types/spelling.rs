@@ -4,18 +4,18 @@ use super::{Id, Type, Types};
 
 impl Types {
     /// The type much as its source code spells it.
-    pub fn spell(&self, id: Id) -> String {
-        self.spell_with(id, false)
+    pub fn c_name(&self, id: Id) -> String {
+        self.c_name_with(id, false)
     }
 
     /// The type with every typedef expanded, so that equal types read the same.
     pub fn canonical(&self, id: Id) -> String {
-        self.spell_with(id, true)
+        self.c_name_with(id, true)
     }
 
     /// The type and what its bytes hold, as in `size_t (unsigned)`.
     pub fn describe(&self, id: Id) -> String {
-        format!("{} ({})", self.spell(id), self.class(id))
+        format!("{} ({})", self.c_name(id), self.class(id))
     }
 
     pub fn class(&self, id: Id) -> &'static str {
@@ -32,17 +32,19 @@ impl Types {
         }
     }
 
-    fn spell_with(&self, id: Id, expand: bool) -> String {
-        let spell = |id: &Id| self.spell_with(*id, expand);
+    fn c_name_with(&self, id: Id, expand: bool) -> String {
+        let c_name = |id: &Id| self.c_name_with(*id, expand);
         let tagged = |keyword: &str, name: &str| match self.rust {
             true => without_paths(name),
             false => format!("{keyword} {name}").trim_end().to_owned(),
         };
         match self.get(id) {
             Type::Void => "void".into(),
-            Type::Typedef { of, .. } if expand => spell(of),
-            Type::Pointer { name, to, .. } if name.is_empty() && self.rust => format!("*const {}", spell(to)),
-            Type::Pointer { name, to, .. } if name.is_empty() => format!("{} *", spell(to)),
+            Type::Typedef { of, .. } if expand => c_name(of),
+            Type::Pointer { name, to, .. } if name.is_empty() && self.rust => {
+                format!("*const {}", c_name(to))
+            }
+            Type::Pointer { name, to, .. } if name.is_empty() => format!("{} *", c_name(to)),
             Type::Integer { name, .. }
             | Type::Float { name, .. }
             | Type::Complex { name, .. }
@@ -52,17 +54,17 @@ impl Types {
             Type::Enum { name, .. } => tagged("enum", name),
             Type::Record { name, union: true, .. } => tagged("union", name),
             Type::Record { name, .. } | Type::Incomplete { name } => tagged("struct", name),
-            Type::Qualified { of, constant: false } => spell(of),
+            Type::Qualified { of, constant: false } => c_name(of),
             Type::Qualified { of, .. } => match self.get(*of) {
-                Type::Pointer { .. } => format!("{}const", spell(of)),
-                _ => format!("const {}", spell(of)),
+                Type::Pointer { .. } => format!("{}const", c_name(of)),
+                _ => format!("const {}", c_name(of)),
             },
             Type::Array { of, lengths } if self.rust => {
-                lengths.iter().rfold(spell(of), |text, n| format!("[{text}; {n}]"))
+                lengths.iter().rfold(c_name(of), |text, n| format!("[{text}; {n}]"))
             }
             Type::Array { of, lengths } => {
                 // In C, the lengths of an element that is an array come last.
-                let element = spell(of);
+                let element = c_name(of);
                 let is_array = matches!(self.get(*of), Type::Array { .. });
                 let (name, inner) =
                     element.split_at(element.find('[').filter(|_| is_array).unwrap_or(element.len()));
@@ -70,8 +72,8 @@ impl Types {
             }
             Type::Function { returns, arguments, variadic } => {
                 let arguments: Vec<_> =
-                    arguments.iter().map(spell).chain(variadic.then(|| "...".into())).collect();
-                format!("{} ({})", spell(returns), arguments.join(", "))
+                    arguments.iter().map(c_name).chain(variadic.then(|| "...".into())).collect();
+                format!("{} ({})", c_name(returns), arguments.join(", "))
             }
         }
     }

@@ -27,7 +27,7 @@ impl Stream {
     /// The launch is sound only if it goes to this same stream, and the guard is dropped after it.
     ///
     /// # Errors
-    /// [`Error::Capturing`] if the stream is capturing. In a capture, use [`Recorder::keep`](crate::Recorder::keep).
+    /// [`Error::Capturing`] if the stream is capturing. In a capture, use [`Recorder::hold`](crate::Recorder::hold).
     pub fn hold<'a>(&'a self, argument: impl KernelArg<'a>) -> Result<Held<'a>, Error> {
         let (mut parameters, mut words) = (Parameters::default(), [0; WORDS]);
         argument.push(&mut parameters);

@@ -17,6 +17,7 @@ use crate::violation::Rule;
 impl Context {
     /// Takes over a cudarc allocation as a buffer with no gaps. It can then live in a struct, back a `'static`
     /// texture or be used in a graph, on any stream. The call waits for cudarc's queued work on the memory.
+    /// The buffer's drop waits for the work that was queued on it through this crate, and not for the whole device.
     ///
     /// ```no_run
     /// use cuda_params::{Context, Sampler};

@@ -71,7 +71,8 @@ impl Tensor {
     }
 
     /// Hands the tensor to a consumer of DLPack 1, which must call its deleter once. That frees the memory, unless a
-    /// texture or a graph still holds it.
+    /// texture or a graph still holds it. The driver's free waits for the consumer's queued work, except for memory that
+    /// came from a pool, as cudarc's does: that work must then have finished.
     ///
     /// `consumer` is the stream on which the consumer will work, and is ordered after the work that is queued here.
     /// With `None`, the call waits for that work.

@@ -10,8 +10,8 @@ use super::Element;
 use crate::geometry::Axes;
 use crate::runtime::context::{Context, Object};
 use crate::runtime::error::Error;
-use crate::runtime::submit::{Stream, Use};
-use crate::runtime::track::Usage;
+use crate::runtime::memory::{Allocation, ForeignWrite};
+use crate::runtime::submit::Stream;
 use crate::view::space::{self, Access, Linear};
 use crate::view::{Memory, Owner, Strided, StridedBase, StridedMut, StridedRegion};
 use crate::violation::{Rule, Violation};
@@ -107,9 +107,13 @@ impl Tensor {
 
     /// Orders `stream` after the work that is queued on the tensor here, and later work here after what `stream` has.
     pub(super) fn order_with(&self, stream: &Stream) -> Result<(), Error> {
-        stream
-            .target()
-            .submit(&[Use { is_borrowed: false, ..Use::whole(&self.object, Usage::Write) }], |_| Ok(()))
+        stream.target().submit(&[ForeignWrite::of(&self.object).0], |_| Ok(()))
+    }
+}
+
+impl Allocation for Tensor {
+    fn foreign_write(&self) -> ForeignWrite<'_> {
+        ForeignWrite::of(&self.object)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use super::device::Device;
-use super::thread::{current, insist, pop, relaxed, with_pushed};
+use super::thread::{current, pop, relaxed, retry_once, with_pushed};
 use crate::driver::{Driver, DriverError};
 use crate::host;
 use crate::raw::{CUcontext, ContextFlags};
@@ -85,7 +85,7 @@ impl Context {
             let handle = out(|handle| unsafe { driver.cuCtxCreate(handle, flags, device.handle) })?;
             let context = Self::of(*device, handle, limits, Origin::Created);
             // SAFETY: this undoes the push above.
-            insist(|| unsafe { pop(driver) })?;
+            retry_once(|| unsafe { pop(driver) })?;
             Ok(context)
         })
     }
@@ -233,7 +233,7 @@ unsafe fn drop_context_owner(driver: &Driver, context: CUcontext, owner: KeepAli
     drop(owner);
     if is_pushed && current(driver) != found {
         // SAFETY: this undoes the push above.
-        let _ = insist(|| unsafe { pop(driver) });
+        let _ = retry_once(|| unsafe { pop(driver) });
     }
 }
 

@@ -79,13 +79,13 @@ pub(crate) struct Point {
     /// Set if a future is apt to wait for the run, to the place of the work that it would wait for.
     pub awaited_at: OnceLock<Position>,
     end: Mutex<End>,
-    spares: Arc<Spares>,
+    spares: Arc<EventCache>,
 }
 
 /// Events of one stream's former points, since making and destroying one costs more than recording it. They go
 /// with the stream's last point.
 #[derive(Default)]
-pub(crate) struct Spares(Mutex<Vec<Arc<RawEvent>>>);
+pub(crate) struct EventCache(Mutex<Vec<Arc<RawEvent>>>);
 
 const MOST_SPARES: usize = 4;
 
@@ -97,7 +97,7 @@ enum End {
 }
 
 impl Point {
-    pub fn new(progress: &Arc<Progress>, stream: &Arc<RawStream>, spares: Arc<Spares>) -> Arc<Self> {
+    pub fn new(progress: &Arc<Progress>, stream: &Arc<RawStream>, spares: Arc<EventCache>) -> Arc<Self> {
         let end = Mutex::new(End::Stream(stream.clone()));
         Arc::new(Self {
             progress: progress.clone(),

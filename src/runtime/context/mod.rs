@@ -13,7 +13,7 @@ mod thread;
 pub use device::Device;
 pub(super) use device::text;
 pub use handle::Context;
-pub(super) use mark::{Mark, Point, Position, Progress, Spares};
+pub(super) use mark::{EventCache, Mark, Point, Position, Progress};
 pub(crate) use object::{Handle, Holds, Object};
 pub(crate) use raw_event::RawEvent;
 pub(crate) use raw_stream::{RawStream, StreamOwner};

@@ -123,6 +123,11 @@ impl Object {
         matches!(self.handle, Handle::Pinned(_) | Handle::Registered(_) | Handle::Managed(_))
     }
 
+    /// Whether it is device memory that was allocated for it alone, so that the gaps between its rows are its own too.
+    pub const fn is_own_allocation(&self) -> bool {
+        matches!((self.handle, &self.holds), (Handle::Device(_), Holds::Nothing))
+    }
+
     /// Whether the host is apt to wait for its uses one by one: to lend it, or to free it, where the driver
     /// does not wait for the whole device anyway.
     pub const fn is_awaited_by_host(&self) -> bool {
@@ -146,39 +151,33 @@ impl Object {
     }
 
     /// # Safety
-    /// This is the last holder, and its queued work has finished.
-    unsafe fn free(&self) -> Result<(), Error> {
-        if let Handle::Nothing = self.handle {
-            return Ok(());
+    /// This is the last holder, its queued work has finished, and after a success only its drop follows.
+    pub unsafe fn free(&mut self) -> Result<(), Error> {
+        if !matches!(self.handle, Handle::Nothing) {
+            // SAFETY: the caller's promise.
+            self.context.call(|driver| unsafe { self.handle.free(driver) })?;
+            self.handle = Handle::Nothing;
         }
-        // SAFETY: the caller's promise.
-        self.context.call(|driver| unsafe { self.handle.free(driver) })
-    }
-
-    /// Waits for the queued work, frees the handle, and lets go of what that stood on. Only its drop may follow.
-    pub fn close(&mut self) -> Result<(), Error> {
-        let waited = self.wait(Usage::Exclusive);
-        let may_be_in_use = waited.as_ref().is_err_and(Error::is_fault);
-        // SAFETY: nothing else holds the object, and the wait has succeeded.
-        let freed = waited.and_then(|()| unsafe { self.free() });
-        match (&freed, mem::replace(&mut self.handle, Handle::Nothing), mem::take(&mut self.holds)) {
-            // The device may still be using the object, so all that it stands on is leaked with it. After a fatal
-            // error only the handle is, until its own context is released.
-            (Err(error), _, holds) if !error.is_fatal() => mem::forget((holds, self.context.clone())),
-            // Pages that stay registered must not be reused, or copies from their addresses would read the old ones.
-            (Err(_), Handle::Registered(_), holds) => mem::forget(holds),
-            // The owner might free page-locked memory, which copies go on writing after a fault.
-            (_, _, Holds::Owner(owner)) if may_be_in_use => mem::forget(owner),
-            (_, _, Holds::Owner(owner)) => self.context.drop_foreign(owner),
-            _ => {}
-        }
-        freed
+        Ok(())
     }
 }
 
 impl Drop for Object {
     fn drop(&mut self) {
-        let _ = self.close();
+        let waited = self.wait(Usage::Exclusive);
+        let may_be_in_use = waited.as_ref().is_err_and(Error::is_fault);
+        // SAFETY: nothing else holds the object, and the wait has succeeded.
+        match (waited.and_then(|()| unsafe { self.free() }), mem::take(&mut self.holds)) {
+            // The device may still be using the object, so all that it stands on is leaked with it. After a fatal
+            // error only the handle is, until its own context is released.
+            (Err(error), holds) if !error.is_fatal() => mem::forget((holds, self.context.clone())),
+            // Pages that stay registered must not be reused, or copies from their addresses would read the old ones.
+            (Err(_), holds) if matches!(self.handle, Handle::Registered(_)) => mem::forget(holds),
+            // The owner might free page-locked memory, which copies go on writing after a fault.
+            (_, Holds::Owner(owner)) if may_be_in_use => mem::forget(owner),
+            (_, Holds::Owner(owner)) => self.context.drop_foreign(owner),
+            _ => {}
+        }
     }
 }
 

@@ -46,7 +46,7 @@ pub(super) fn current(driver: &Driver) -> Result<CUcontext, DriverError> {
 
 /// Tries again after a failure, which would leave the thread changed, and reports the first.
 #[inline]
-pub(super) fn insist(undo: impl Fn() -> Result<(), DriverError>) -> Result<(), DriverError> {
+pub(super) fn retry_once(undo: impl Fn() -> Result<(), DriverError>) -> Result<(), DriverError> {
     undo().inspect_err(|_| _ = undo())
 }
 
@@ -60,13 +60,13 @@ fn then_undo<R>(
 
     impl<F: Fn() -> Result<(), DriverError>> Drop for OnUnwind<F> {
         fn drop(&mut self) {
-            let _ = insist(&self.0);
+            let _ = retry_once(&self.0);
         }
     }
 
     let guard = OnUnwind(&undo);
     let result = calls();
     std::mem::forget(guard);
-    let undone = insist(undo);
+    let undone = retry_once(undo);
     result.and_then(|value| Ok(undone.map(|()| value)?))
 }

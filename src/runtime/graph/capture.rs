@@ -75,7 +75,7 @@ impl Stream {
         let (context, stream) = (self.context(), self.queue.stream.handle);
         // SAFETY: the stream is alive.
         context.enter(|driver| unsafe { captured_graph(driver, stream) })?;
-        let (chain, mut tally) = (Recorder::run(context, launcher, record)?, Tally::default());
+        let (chain, mut tally) = (Recorder::run(context, launcher, None, record)?, Tally::default());
         tally.add(&chain);
         // A step that the driver refuses would ruin the capture, so a graph of our own tries them first.
         Template::new(context, std::slice::from_ref(&chain))?;
@@ -138,6 +138,9 @@ unsafe fn keep_with<T: Send + 'static>(
 }
 
 /// What one call of [`Stream::add_to_capture`], which has an example, reads and writes. Keep it to order replays.
+///
+/// It keeps the memory alive too. Drop it well after the captured graph, and the memory is freed in that drop; otherwise
+/// a background thread frees it. Either way the driver's free waits for the whole device.
 pub struct Captured {
     tally: Tally,
     context: Context,
@@ -145,7 +148,8 @@ pub struct Captured {
 
 impl Captured {
     /// Runs `launch`, which queues a replay of the captured graph on `stream`. The replay then comes after the work that
-    /// conflicts with it, and later uses of its memory come after the replay, as for [`Graph::launch`](crate::Graph::launch).
+    /// conflicts with it, and uses of its memory from the return on come after the replay. Uses that another thread
+    /// queues while `launch` runs are not ordered with it.
     ///
     /// If a graph has several captured parts, nest their calls.
     ///

@@ -71,6 +71,7 @@ mod tests {
         let chain = |(usage, footprint)| Chain {
             nodes: vec![Node::Fill(Default::default())],
             uses: vec![(object.clone(), Access { usage, footprint })],
+            temporaries: Vec::new(),
         };
         predecessors(&Vec::from_iter(uses.into_iter().map(chain))).collect()
     }

@@ -8,11 +8,13 @@ use super::executable::{Executable, Template};
 use super::recorder::Recorder;
 use super::tally::Tally;
 use crate::raw::CUgraphExec;
-use crate::runtime::context::Context;
+use crate::runtime::context::{Context, Holds, Object};
 use crate::runtime::error::Error;
 use crate::runtime::submit::{Chain, Launcher, Stream, Use};
+use crate::runtime::track::Usage;
 
-/// Copies, fills and kernels that are launched as one, as often as needed. It keeps all that they use alive.
+/// Copies, fills and kernels that are launched as one, as often as needed. It keeps all that they use alive, and
+/// its drop waits for its launches.
 ///
 /// ```
 /// let ctx = cuda_params::Context::host()?;
@@ -29,6 +31,8 @@ use crate::runtime::submit::{Chain, Launcher, Stream, Use};
 #[doc(alias("cuGraphExecDestroy"))]
 #[doc(alias("CUgraphExec", "cudaGraphExec_t"))]
 pub struct Graph {
+    /// Each launch counts as a write of this, so that the drop waits for them before it frees anything.
+    launches: Arc<Object>,
     /// Absent until it is built, and after a change that the driver cannot make in place.
     executable: Option<Executable>,
     /// One for each node.
@@ -53,6 +57,7 @@ impl Graph {
         static GRAPHS: AtomicU64 = AtomicU64::new(1);
         let (executable, chains, tally, has_given_back) = Default::default();
         Self {
+            launches: Object::unowned(context, Holds::Owner(Box::new(()))),
             executable,
             chains,
             tally,
@@ -66,7 +71,7 @@ impl Graph {
         &mut self,
         record: impl FnOnce(&Recorder) -> Result<(), Error>,
     ) -> Result<NodeId, Error> {
-        let chain = Recorder::run(&self.context, Launcher::Graph(self.number), record)?;
+        let chain = Recorder::run(&self.context, Launcher::Graph(self.number), None, record)?;
         self.tally.add(&chain);
         self.chains.push(chain);
         Ok(NodeId { graph: self.number, index: self.chains.len() - 1 })
@@ -88,13 +93,14 @@ impl Graph {
     #[doc(alias("cuGraphLaunch", "cudaGraphLaunch"))]
     pub fn launch(&mut self, stream: &Stream) -> Result<(), Error> {
         stream.context().check_same(&self.context, "graph")?;
-        let (handle, uses) = (self.instantiate()?, self.tally.uses());
+        let (handle, mut uses) = (self.instantiate()?, self.tally.uses());
         if self.has_given_back {
             uses.iter()
                 .filter_map(Use::object)
                 .try_for_each(|object| Launcher::Graph(self.number).check(object))?;
             self.has_given_back = false;
         }
+        uses.push(Use::whole(&self.launches, Usage::Write));
         stream.target().submit(&uses, |call| {
             // SAFETY: the graph holds its memory, none of which is lent, and these are its uses.
             Ok(unsafe { call.context().driver().cuGraphLaunch(handle, call.stream()) }?)
@@ -105,7 +111,8 @@ impl Graph {
     /// and the order of the nodes follows the new memory. After an error the node is as it was.
     ///
     /// New arguments for a kernel, and new ends for a fill or a copy with no gaps, usually take one driver call. After
-    /// any other change, or one that makes nodes conflict anew, the next launch builds the graph again.
+    /// any other change, or one that makes nodes conflict anew, the next launch builds the graph again. Memory that
+    /// only the old node kept alive is freed here, which waits for the device.
     ///
     /// ```
     /// let ctx = cuda_params::Context::host()?;
@@ -132,7 +139,12 @@ impl Graph {
         if node.graph != self.number {
             return Err(Error::WrongGraph);
         }
-        let mut chain = Recorder::run(&self.context, Launcher::Graph(self.number), record)?;
+        let mut chain = Recorder::run(
+            &self.context,
+            Launcher::Graph(self.number),
+            Some(&self.chains[node.index]),
+            record,
+        )?;
         self.tally.remove(&self.chains[node.index]);
         let result = self.update_or_discard(node.index, &chain);
         if result.is_ok() {

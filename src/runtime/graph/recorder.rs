@@ -1,5 +1,6 @@
 //! The calls that write work down.
 
+use std::cell::RefCell;
 use std::fmt;
 
 use bytemuck::Pod;
@@ -38,13 +39,20 @@ use crate::view::space::{Device, Owned, Unique};
 pub struct Recorder(Recording);
 
 impl Recorder {
-    /// All that `record` writes down. If it fails, nothing is kept.
+    /// All that `record` writes down. If it fails, nothing is kept. It gets the temporaries of the chain that it
+    /// `replaces`, since freeing those would wait for the device.
     pub(super) fn run(
         context: &Context,
         launcher: Launcher,
+        replaces: Option<&Chain>,
         record: impl FnOnce(&Self) -> Result<(), Error>,
     ) -> Result<Chain, Error> {
-        let recorder = Self(Recording { context: context.clone(), launcher, chain: Default::default() });
+        let temporaries = replaces.map_or_else(Vec::new, |old| old.temporaries.clone());
+        let recorder = Self(Recording {
+            context: context.clone(),
+            launcher,
+            chain: RefCell::new(Chain { temporaries, ..Chain::default() }),
+        });
         record(&recorder).map(|()| recorder.0.chain.into_inner())
     }
 
@@ -105,7 +113,7 @@ impl Recorder {
 
     /// Keeps `argument` alive and ordered as if a recorded kernel took it. Use it for what you pass by raw handle to
     /// another library's launch in the same capture.
-    pub fn keep<'a>(&self, argument: impl KernelArg<'a>) -> Result<(), Error> {
+    pub fn hold<'a>(&self, argument: impl KernelArg<'a>) -> Result<(), Error> {
         let mut parameters = Parameters::default();
         argument.push(&mut parameters);
         self.target().submit(&parameters.uses, |_| Ok(()))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::runtime::context::Object;
-use crate::runtime::submit::{Chain, Keeper, Use};
+use crate::runtime::submit::{Chain, OrderedBy, Use};
 use crate::runtime::track::{Access, Usage};
 
 /// For each object, one read and one write that span all of their kind. It keeps the objects alive.
@@ -57,11 +57,11 @@ impl Tally {
         self.0.range((address, false)..=(address, true)).any(|(_, sum)| access.follows(&sum.hull))
     }
 
-    /// The uses of one launch, which holds no borrow.
+    /// The uses of one launch, which holds no borrow. There is room for one more.
     pub fn uses(&self) -> Vec<Use<'_>> {
-        let mut uses = Vec::with_capacity(self.0.len());
+        let mut uses = Vec::with_capacity(self.0.len() + 1);
         for Sum { object, hull, .. } in self.0.values() {
-            uses.push(Use { keeper: Keeper::Object(object), access: *hull, is_borrowed: false });
+            uses.push(Use { ordered_by: OrderedBy::Object(object), access: *hull, is_borrowed: false });
         }
         uses
     }

@@ -4,7 +4,7 @@
 //! others, and nothing documents which. So the driver gets a duplicate, and the original tells what became of it.
 
 use std::ffi::c_int;
-use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 
 use crate::driver::DriverError;
 use crate::runtime::context::Context;
@@ -14,6 +14,7 @@ use crate::runtime::sync::{Mutex, lock};
 // These numbers hold on each Linux architecture that CUDA runs on.
 const F_GETFL: c_int = 3;
 const F_SETFL: c_int = 4;
+const F_DUPFD_CLOEXEC: c_int = 1030;
 const O_NONBLOCK: c_int = 0o4000;
 
 unsafe extern "C" {
@@ -51,6 +52,16 @@ impl Drop for Offered<'_> {
     }
 }
 
+/// New descriptors get the lowest free number. This one lies well above that, so that a clone of `fd` which another
+/// thread makes does not get its number the moment that the driver has closed it.
+fn duplicate(fd: &OwnedFd) -> std::io::Result<RawFd> {
+    const NUMBERS_LEFT_FREE: c_int = 32;
+    let lowest_free = fd.try_clone()?.as_raw_fd();
+    // SAFETY: the descriptor is open, and the call only makes another.
+    let number = unsafe { fcntl(fd.as_raw_fd(), F_DUPFD_CLOEXEC, lowest_free + NUMBERS_LEFT_FREE) };
+    if number < 0 { Err(std::io::Error::last_os_error()) } else { Ok(number) }
+}
+
 /// Runs `import` in `context` on a number that the driver may close. `fd` is closed on every way out.
 pub(super) fn hand_over<T>(
     context: &Context,
@@ -61,10 +72,10 @@ pub(super) fn hand_over<T>(
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     context.enter(|_| {
         let _turn = lock(&ONE_AT_A_TIME);
-        let number = fd
-            .try_clone()
-            .map_err(|error| Error::System { action: "duplicate the file descriptor", cause: error.kind() })?
-            .into_raw_fd();
+        let number = duplicate(&fd).map_err(|error| Error::System {
+            action: "duplicate the file descriptor",
+            cause: error.kind(),
+        })?;
         let offered = Offered { number, original: &fd };
         let imported = import(number)?;
         std::mem::forget(offered);

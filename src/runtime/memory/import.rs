@@ -64,7 +64,7 @@ impl Context {
     }
 
     /// [`import_memory`](Self::import_memory) for a Windows handle or an NvSci object, which stays yours to close.
-    /// Untested on a driver.
+    /// For a file descriptor use `import_memory`, since the driver may close one. Untested on a driver.
     ///
     /// # Safety
     /// As for `import_memory`, and `handle` is valid for as long as `cuImportExternalMemory` demands.

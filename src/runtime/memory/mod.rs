@@ -19,6 +19,8 @@ mod tensor_map;
 mod texture;
 
 pub use allocation::Allocation;
+#[cfg(feature = "dlpack")]
+pub(crate) use allocation::ForeignWrite;
 pub use any_array::AnyArray;
 pub use array::Array;
 pub use buffer::{Buffer, DeviceBuffer, ManagedBuffer, PinnedBuffer};

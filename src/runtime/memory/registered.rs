@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
+use std::ops::Deref;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
@@ -13,13 +13,14 @@ use crate::geometry::Pitched;
 use crate::raw::*;
 use crate::runtime::context::{Context, Handle, Holds, Object};
 use crate::runtime::error::{Error, Rejected};
+use crate::runtime::track::Usage;
 use crate::view::space::{Access, Pinned, Shared, Unique};
 use crate::view::{IntoView, Memory, View, ViewMut};
 use crate::violation::Rule;
 
 /// A `Vec`, a memory map or another owner `O` of host memory, which is page-locked and so copies at pinned speed.
 ///
-/// It has the methods of a [`PinnedBuffer`] of one row, and `&registered` and `&mut registered` stand for its views.
+/// It has the `&self` methods of a [`PinnedBuffer`] of one row, and `&registered` and `&mut registered` stand for its views.
 /// `A` is [`Shared`] if it may only be read. It owns `O`, so the memory cannot be freed while it is registered, even
 /// if this is forgotten. Its drop waits for the work that is queued on it, and the driver then waits for the device.
 ///
@@ -162,34 +163,46 @@ impl<T: Pod, O, A: Access> Registered<T, O, A> {
     /// Waits for the work that is queued on the memory, unregisters it, and gives its owner back.
     ///
     /// # Errors
-    /// [`Error::StillHeld`] while a graph holds the memory. If the wait or the driver fails, the owner is leaked,
-    /// since the device may still reach its memory.
+    /// [`Error::StillHeld`] while a captured graph holds the memory, and the error of the wait. The error hands the
+    /// registration back.
     #[doc(alias("cuMemHostUnregister", "cudaHostUnregister"))]
-    pub fn into_inner(self) -> Result<O, Error> {
-        let Self { buffer, owner, .. } = self;
-        Arc::into_inner(buffer.object).ok_or(Error::StillHeld)?.close()?;
-        Arc::into_inner(owner).map(Parked::into_inner).ok_or(Error::StillHeld)
+    #[expect(clippy::result_large_err, reason = "the registration comes back")]
+    pub fn into_inner(mut self) -> Result<O, Rejected<Self>> {
+        let freed = Arc::get_mut(&mut self.buffer.object).ok_or(Error::StillHeld).and_then(|object| {
+            // SAFETY: this is the only holder, the wait has succeeded, and the buffer is dropped next.
+            object.wait(Usage::Exclusive).and_then(|()| unsafe { object.free() })
+        });
+        if let Err(error) = freed {
+            return Err(Rejected { error, value: self });
+        }
+        drop(self.buffer);
+        Ok(Arc::into_inner(self.owner).expect("the object has dropped its clone").into_inner())
     }
 }
 
 impl<T: Pod, O> Registered<T, O> {
+    /// All the elements, for writing.
+    pub fn view_mut(&mut self) -> ViewMut<'_, T, Pinned> {
+        self.buffer.view_mut()
+    }
+
+    /// Waits for all queued uses, and lends the elements.
+    pub fn as_mut_slice(&mut self) -> Result<&mut [T], Error> {
+        self.buffer.as_mut_slice()
+    }
+
     /// The memory as a plain pinned buffer, such as a graph can own. The owner is dropped with it.
     pub fn into_buffer(self) -> PinnedBuffer<T> {
         self.buffer
     }
 }
 
+// No `DerefMut`: it would let the buffer be parted from its owner.
 impl<T, O, A> Deref for Registered<T, O, A> {
     type Target = PinnedBuffer<T>;
 
     fn deref(&self) -> &PinnedBuffer<T> {
         &self.buffer
-    }
-}
-
-impl<T, O> DerefMut for Registered<T, O> {
-    fn deref_mut(&mut self) -> &mut PinnedBuffer<T> {
-        &mut self.buffer
     }
 }
 

@@ -67,7 +67,7 @@ impl Context {
     }
 
     /// [`import_semaphore`](Self::import_semaphore) for a Windows handle or an NvSci object, which stays yours to
-    /// close. Untested on a driver.
+    /// close. For a file descriptor use `import_semaphore`, since the driver may close one. Untested on a driver.
     ///
     /// # Safety
     /// As for `import_semaphore`, and `handle` is valid for as long as `cuImportExternalSemaphore` demands. Each
@@ -114,9 +114,7 @@ impl Semaphore {
     /// The other API may write the `guarded` memory. A signal must not wait for an earlier wait on the semaphore.
     fn uses<'a>(&'a self, stream: &Stream, guarded: &[&'a dyn Allocation]) -> Result<Vec<Use<'a>>, Error> {
         stream.context().check_same(self.context(), "semaphore")?;
-        let memory = guarded
-            .iter()
-            .map(|memory| Use { is_borrowed: false, ..Use::whole(memory.whole().0, Usage::Write) });
+        let memory = guarded.iter().map(|memory| memory.foreign_write().0);
         Ok(memory.chain([Use::whole(&self.object, Usage::Watch)]).collect())
     }
 }

@@ -13,7 +13,7 @@ use crate::block::{
 use crate::driver::{Driver, DriverError};
 use crate::raw::{CUtensorMap, HostPtr};
 use crate::rules::{BoxLayout, Check};
-use crate::runtime::context::{Context, Handle};
+use crate::runtime::context::Context;
 use crate::runtime::error::Error;
 use crate::runtime::track::Footprint;
 use crate::view::space::{Device, Shared, Unique};
@@ -108,8 +108,7 @@ impl<T: TensorElement, K: Kind<Space = Device>> Buffer<T, K> {
         tiling: Tiling<RANK>,
     ) -> Result<TensorMap<'static, Store>, Error> {
         // Of the crate's own allocations, only a pitched one has gaps, and it pads its last row too.
-        let owns_padding =
-            matches!(self.object.handle, Handle::Device(_)) && self.pitch_bytes() > self.layout().row_bytes();
+        let owns_padding = self.object.is_own_allocation() && self.pitch_bytes() > self.layout().row_bytes();
         self.context()
             .tensor_map(tiling.build::<T, Store>(Form::Box(self.view().region()), owns_padding)?)?
             .into_static()
@@ -169,7 +168,6 @@ impl TensorMap<'_, Load> {
     ///
     /// # Errors
     /// If the map would reach outside `tensor`, or its address is not aligned.
-    #[doc(alias("cuTensorMapReplaceAddress"))]
     #[doc(alias = "cuTensorMapReplaceAddress")]
     pub fn with_address<'b>(
         &self,

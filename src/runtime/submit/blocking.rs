@@ -34,8 +34,22 @@ impl Context {
     /// if the ends differ in size. With an array at an end, also [`Rule::ElementSize`](crate::Rule::ElementSize),
     /// [`Rule::LayersOfOneArray`](crate::Rule::LayersOfOneArray) and the other rules of array copies.
     /// [`Error::WrongBackend`] if the host back end meets a GPU.
-    #[doc(alias("cuMemcpy", "cuMemcpyHtoD", "cuMemcpyDtoH", "cuMemcpyDtoD", "cuMemcpy2D", "cuMemcpy2DUnaligned"))]
-    #[doc(alias("cuMemcpy3D", "cuMemcpyHtoA", "cuMemcpyAtoH", "cuMemcpyDtoA", "cuMemcpyAtoD", "cuMemcpyAtoA"))]
+    #[doc(alias(
+        "cuMemcpy",
+        "cuMemcpyHtoD",
+        "cuMemcpyDtoH",
+        "cuMemcpyDtoD",
+        "cuMemcpy2D",
+        "cuMemcpy2DUnaligned"
+    ))]
+    #[doc(alias(
+        "cuMemcpy3D",
+        "cuMemcpyHtoA",
+        "cuMemcpyAtoH",
+        "cuMemcpyDtoA",
+        "cuMemcpyAtoD",
+        "cuMemcpyAtoA"
+    ))]
     #[doc(alias("cuMemcpyPeer", "cuMemcpy3DPeer", "cudaMemcpy", "cudaMemcpy2D", "cudaMemcpy3D"))]
     #[doc(alias("cudaMemcpyPeer", "cudaMemcpy2DToArray", "cudaMemcpy2DFromArray"))]
     #[doc(alias("cudaMemcpy2DArrayToArray"))]
@@ -98,7 +112,14 @@ impl Context {
     ///
     /// # Errors
     /// Those of [`Memset::new`](crate::Memset::new), and [`Error::WrongContext`].
-    #[doc(alias("cuMemsetD8", "cuMemsetD16", "cuMemsetD32", "cuMemsetD2D8", "cuMemsetD2D16", "cuMemsetD2D32"))]
+    #[doc(alias(
+        "cuMemsetD8",
+        "cuMemsetD16",
+        "cuMemsetD32",
+        "cuMemsetD2D8",
+        "cuMemsetD2D16",
+        "cuMemsetD2D32"
+    ))]
     #[doc(alias("cudaMemset", "cudaMemset2D", "cudaMemset3D"))]
     pub fn fill<'a, T: Pod>(
         &self,

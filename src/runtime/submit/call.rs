@@ -1,20 +1,19 @@
 //! What a piece of work talks to the driver through, once it has its turn.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::time::Duration;
 
 use super::copies;
 use super::loan::Loan;
 use super::node::{self, Node};
 use super::queue::Queue;
-use super::recording::Chain;
+use super::recording::Recording;
 use crate::block::{Memset, Transfer};
 use crate::geometry::Pitched;
 use crate::raw::*;
-use crate::runtime::context::{Context, Handle, Holds, Object, RawStream};
+use crate::runtime::context::{Context, RawStream};
 use crate::runtime::error::Error;
 use crate::runtime::out;
-use crate::runtime::track::{Access, Usage};
 use crate::view::{Memory, Region};
 
 /// Where the steps of a piece of work go.
@@ -24,7 +23,7 @@ pub(super) enum Sink<'a> {
     Legacy,
     Queue(&'a Queue),
     /// They are written down. There is no stream, and nothing to wait for.
-    Graph(&'a RefCell<Chain>),
+    Graph(&'a Recording),
 }
 
 /// One piece of work's turn. Its steps run in order, after all that conflicts with its uses. Unless it goes to
@@ -110,7 +109,7 @@ impl<'a> Call<'a> {
     /// # Safety
     /// The copy is checked and not empty. Each end lies in the work's uses, or is a temporary that lasts.
     pub unsafe fn copy(&self, transfer: &Transfer) -> Result<(), Error> {
-        if let Sink::Graph(chain) = self.sink {
+        if let Sink::Graph(Recording { chain, .. }) = self.sink {
             chain.borrow_mut().nodes.push(Node::Copy(transfer.flattened().unwrap_or(*transfer).to_3d()));
             return Ok(());
         }
@@ -158,7 +157,7 @@ impl<'a> Call<'a> {
     /// # Safety
     /// As for [`copy`](Self::copy).
     pub unsafe fn fill(&self, fill: &Memset) -> Result<(), Error> {
-        if let Sink::Graph(chain) = self.sink {
+        if let Sink::Graph(Recording { chain, .. }) = self.sink {
             chain.borrow_mut().nodes.extend(fill.blocks().map(Node::Fill));
             return Ok(());
         }
@@ -173,7 +172,7 @@ impl<'a> Call<'a> {
     /// The call is in the kernel's context, and the arguments are those that the kernel declares. Its module and the
     /// memory that it touches are among the work's uses, or are temporaries that last.
     pub unsafe fn launch(&self, block: CUDA_KERNEL_NODE_PARAMS_v1, arguments: &[&[u8]]) -> Result<(), Error> {
-        if let Sink::Graph(chain) = self.sink {
+        if let Sink::Graph(Recording { chain, .. }) = self.sink {
             chain
                 .borrow_mut()
                 .nodes
@@ -195,15 +194,8 @@ impl<'a> Call<'a> {
         let run = |base: CUdeviceptr| {
             steps(Region { memory: Memory::Device, base: base.0 as usize, layout, owner: None })
         };
-        if let Sink::Graph(chain) = self.sink {
-            // SAFETY: the call returns a new allocation.
-            let (object, base) = unsafe {
-                Object::create(self.context, Holds::Nothing, Handle::Device, |driver| {
-                    out(|base| driver.cuMemAlloc(base, bytes))
-                })?
-            };
-            chain.borrow_mut().uses.push((object, Access::whole(Usage::Write)));
-            return run(base);
+        if let Sink::Graph(recording) = self.sink {
+            return recording.with_temporary(bytes, run);
         }
         // SAFETY: the memory is ours alone, and is freed once, after the steps that use it.
         unsafe {

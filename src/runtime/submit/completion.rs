@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::task::{self, Poll, Waker};
 
-use super::queue::{Lead, Queue};
+use super::queue::{Dependency, Queue};
 use crate::raw::{EventFlags, StreamFlags};
 use crate::runtime::background;
 use crate::runtime::context::{Object, Position, Progress, RawEvent, RawStream};
@@ -113,7 +113,7 @@ fn sleep_until(event: &RawEvent) -> Result<(), Error> {
     }
     let relay = Queue::new(RawStream::create(&event.context, StreamFlags::NON_BLOCKING, 0)?);
     let sleeper = RawEvent::new(&event.context, RawEvent::SLEEPS)?;
-    relay.follow(Lead { event, stream: 0, position: Position::default(), may_stall: false })?;
+    relay.follow(Dependency { event, stream: 0, position: Position::default(), may_stall: false })?;
     // SAFETY: `enter` makes the context current, and nobody else can begin a capture on the stream.
     relay.stream.enter(|_, stream| unsafe { sleeper.record(stream) })?;
     sleeper.synchronize()

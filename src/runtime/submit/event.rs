@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::completion::Completion;
-use super::queue::{Lead, Queue};
+use super::queue::{Dependency, Queue};
 use crate::raw::{CUevent, EventFlags};
 use crate::runtime::context::{Context, Position, Progress, RawEvent};
 use crate::runtime::error::Error;
@@ -112,22 +112,30 @@ impl Event {
     pub(super) fn record_on(&mut self, queue: &Queue) -> Result<(), Error> {
         queue.context().check_same(self.context(), "event")?;
         let (position, may_stall) = queue.end();
-        if Arc::strong_count(&self.raw) > 1 {
-            *self = self.context.event(self.raw.flags)?;
-        }
-        self.recorded = None;
-        // SAFETY: `enter` makes the context current, and refuses a capturing stream.
-        queue.stream.enter(|_, stream| unsafe { self.raw.record(stream) })?;
-        self.recorded = Some(Recorded { progress: queue.progress.clone(), position, may_stall });
-        Ok(())
+        let is_awaited = Arc::strong_count(&self.raw) > 1;
+        let mut raw = if is_awaited {
+            Arc::new(RawEvent::new(&self.context, self.raw.flags)?)
+        } else {
+            self.raw.clone()
+        };
+        let mut recorded = Some(Recorded { progress: queue.progress.clone(), position, may_stall });
+        // The event stays as it was unless the driver records it. What it stood for is dropped outside the context.
+        queue.stream.enter(|_, stream| {
+            // SAFETY: `enter` makes the context current, and refuses a capturing stream.
+            unsafe { raw.record(stream)? };
+            self.handle = raw.handle;
+            std::mem::swap(&mut self.raw, &mut raw);
+            std::mem::swap(&mut self.recorded, &mut recorded);
+            Ok(())
+        })
     }
 
-    pub(super) fn lead(&self) -> Lead<'_> {
+    pub(super) fn dependency(&self) -> Dependency<'_> {
         let (stream, position, may_stall) = match &self.recorded {
             Some(Recorded { progress, position, may_stall }) => (progress.stream, *position, *may_stall),
             None => Default::default(),
         };
-        Lead { event: &self.raw, stream, position, may_stall }
+        Dependency { event: &self.raw, stream, position, may_stall }
     }
 
     fn note_done(&self) {

@@ -23,13 +23,13 @@ pub(crate) struct Group<'l, 'a> {
 /// Only an owner vouches that two device addresses are memory of one kind.
 #[inline(always)]
 fn are_alike(one: &Region, other: &Region) -> bool {
-    let has_one_keeper = match (one.owner, other.owner, one.memory, other.memory) {
+    let has_one_owner = match (one.owner, other.owner, one.memory, other.memory) {
         (_, _, Memory::Array { .. }, _) => false,
         (Some(one), Some(other), ..) => ptr::addr_eq(one, other),
         (None, None, Memory::Host, Memory::Host) => true,
         _ => false,
     };
-    has_one_keeper && one.layout == other.layout
+    has_one_owner && one.layout == other.layout
 }
 
 impl<'a> TransferList<'a> {

@@ -33,5 +33,5 @@ pub(super) use path::wait_for_conflicts;
 pub(super) use recording::{Chain, Launcher, Recording};
 pub use scope::Scope;
 pub use stream::Stream;
-pub(crate) use uses::{Keeper, Use};
+pub(crate) use uses::{OrderedBy, Use};
 pub use values::WaitUntil;

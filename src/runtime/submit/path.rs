@@ -7,13 +7,11 @@
 //! Other people's code runs only outside the entered part: their hooks before and after it, and their drops
 //! with the marks that held them. So nothing can change the context or the capture mode under the work.
 
-use std::cell::RefCell;
-
 use super::call::{Call, Sink};
 use super::loan::Loans;
-use super::queue::{Lead, Queue};
+use super::queue::{Dependency, Queue};
 use super::recording::Recording;
-use super::uses::{Keeper, Use};
+use super::uses::{OrderedBy, Use};
 use crate::raw::{CUstream, StreamFlags};
 use crate::runtime::context::{Context, Mark, RawStream};
 use crate::runtime::error::Error;
@@ -61,12 +59,8 @@ impl Target<'_> {
             Self::Blocking(context) => block(context, uses, issue),
             Self::Stream(queue) => enqueue(queue, None, uses, issue),
             Self::Scope(queue, loans) => enqueue(queue, Some(loans), uses, issue),
-            Self::Graph(recording) => {
-                let steps = RefCell::default();
-                issue(&Call::new(&recording.context, Sink::Graph(&steps), false))?;
-                recording.append(uses, steps.into_inner());
-                Ok(())
-            }
+            Self::Graph(recording) => recording
+                .append(uses, || issue(&Call::new(&recording.context, Sink::Graph(recording), false))),
         }
     }
 }
@@ -82,10 +76,10 @@ fn claim<'a>(uses: &[Use<'a>], stream: Option<u64>) -> Claim<'a, Mark> {
     Claim::new(tracked, stream, uses.iter().all(|used| used.is_borrowed))
 }
 
-/// The other crates among the keepers of `uses`, and whether their memory is written.
+/// The other crates that order some of `uses`, and whether their memory is written.
 fn foreign<'a>(uses: &[Use<'a>]) -> impl Iterator<Item = (&'a dyn Owner, bool)> {
-    uses.iter().filter_map(|used| match used.keeper {
-        Keeper::Foreign(owner) => Some((owner, used.access.usage == Usage::Write)),
+    uses.iter().filter_map(|used| match used.ordered_by {
+        OrderedBy::Foreign(owner) => Some((owner, used.access.usage == Usage::Write)),
         _ => None,
     })
 }
@@ -114,7 +108,7 @@ fn enqueue(
     let claim = claim(uses, Some(queue.progress.stream));
     for mark in claim.earlier().iter().filter(|mark| !queue.follows(mark.stream(), mark.ticket())) {
         let Some(event) = mark.point.close()? else { continue };
-        queue.follow(Lead {
+        queue.follow(Dependency {
             event: &event,
             stream: mark.stream(),
             position: mark.position,
@@ -156,7 +150,7 @@ fn block(
     issue: impl FnOnce(&Call) -> Result<(), Error>,
 ) -> Result<(), Error> {
     // Other crates' memory cannot be followed into its context.
-    let mut theirs = uses.iter().filter(|used| matches!(used.keeper, Keeper::Foreign(_)));
+    let mut theirs = uses.iter().filter(|used| matches!(used.ordered_by, OrderedBy::Foreign(_)));
     theirs.try_for_each(|used| used.check_context(context))?;
     for (owner, writes) in foreign(uses) {
         context.enter(|_| Ok(owner.before_use(UsedOn::Blocking, writes)?))?;

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use super::uses::Use;
-use crate::runtime::context::{Context, Mark, Point, Position, Progress, RawEvent, RawStream, Spares};
+use crate::runtime::context::{Context, EventCache, Mark, Point, Position, Progress, RawEvent, RawStream};
 use crate::runtime::error::Error;
 use crate::runtime::is_ready;
 use crate::runtime::sync::{Mutex, lock};
@@ -29,7 +29,7 @@ struct State {
     last: Position,
     /// The end of the latest run, while a mark holds it.
     point: Weak<Point>,
-    spares: Weak<Spares>,
+    spares: Weak<EventCache>,
     /// The latest uses that someone is apt to wait for, each with its object's address.
     awaited: Vec<(usize, Access)>,
     /// Other streams that this one was told to wait for, and up to which ticket.
@@ -39,7 +39,7 @@ struct State {
 }
 
 /// A place in another stream, for this one to wait for.
-pub(super) struct Lead<'a> {
+pub(super) struct Dependency<'a> {
     pub event: &'a RawEvent,
     pub stream: u64,
     pub position: Position,
@@ -163,19 +163,19 @@ impl Queue {
         lock(&self.state).followed.iter().any(|&(followed, up_to)| followed == stream && up_to >= ticket)
     }
 
-    /// Makes later work on this stream wait for `lead`.
-    pub(super) fn follow(&self, lead: Lead) -> Result<(), Error> {
+    /// Makes later work on this stream wait for `dependency`.
+    pub(super) fn follow(&self, dependency: Dependency) -> Result<(), Error> {
         self.close_run()?;
         self.stream.enter(|driver, stream| {
             // SAFETY: both handles are alive, and zero is the plain wait.
-            Ok(unsafe { driver.cuStreamWaitEvent(stream, lead.event.handle, 0) }?)
+            Ok(unsafe { driver.cuStreamWaitEvent(stream, dependency.event.handle, 0) }?)
         })?;
-        if lead.may_stall {
+        if dependency.may_stall {
             self.note_stall();
         }
         let followed = &mut lock(&self.state).followed;
         followed.truncate(FOLLOWED_STREAMS - 1);
-        followed.push_front((lead.stream, lead.position.ticket));
+        followed.push_front((dependency.stream, dependency.position.ticket));
         Ok(())
     }
 

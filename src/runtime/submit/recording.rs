@@ -5,16 +5,27 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::node::Node;
-use super::uses::{Keeper, Use};
-use crate::runtime::context::{Context, Object};
+use super::uses::{OrderedBy, Use};
+use crate::raw::CUdeviceptr;
+use crate::runtime::context::{Context, Handle, Holds, Object};
 use crate::runtime::error::Error;
-use crate::runtime::track::Access;
+use crate::runtime::out;
+use crate::runtime::track::{Access, Usage};
 
 /// Steps that run one after the other, with all that they use. It keeps those objects alive.
 #[derive(Default)]
 pub(crate) struct Chain {
     pub nodes: Vec<Node>,
     pub uses: Vec<(Arc<Object>, Access)>,
+    /// Device memory for steps to pass data through. The steps run in order, so they can share it.
+    pub temporaries: Vec<Temporary>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Temporary {
+    object: Arc<Object>,
+    base: CUdeviceptr,
+    bytes: usize,
 }
 
 /// Who will launch the work, which decides what memory it may use.
@@ -51,21 +62,54 @@ pub(crate) struct Recording {
 impl Recording {
     /// Refuses memory that could be freed or sliced under a launch.
     pub(super) fn check(&self, used: &Use) -> Result<(), Error> {
-        match (used.keeper, self.launcher) {
-            (Keeper::Object(object), _) => used.check_context(&self.context).and(self.launcher.check(object)),
-            (Keeper::Caller | Keeper::Foreign(_), Launcher::TrustedCapture) => {
+        match (used.ordered_by, self.launcher) {
+            (OrderedBy::Object(object), _) => {
+                used.check_context(&self.context).and(self.launcher.check(object))
+            }
+            (OrderedBy::Caller | OrderedBy::Foreign(_), Launcher::TrustedCapture) => {
                 used.check_context(&self.context)
             }
             _ => Err(Error::NotOwned),
         }
     }
 
-    /// Adds the `steps` of one piece of work, which has been recorded whole.
-    pub(super) fn append(&self, uses: &[Use], steps: Chain) {
-        let mut chain = self.chain.borrow_mut();
-        chain.nodes.extend(steps.nodes);
-        chain.uses.extend(
-            uses.iter().filter_map(|used| Some((used.object()?.clone(), used.access))).chain(steps.uses),
-        );
+    /// Adds the steps that `issue` writes down, with their `uses`. If it fails, it adds none.
+    pub(super) fn append(
+        &self,
+        uses: &[Use],
+        issue: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let steps_before = self.chain.borrow().nodes.len();
+        issue().inspect_err(|_| self.chain.borrow_mut().nodes.truncate(steps_before))?;
+        self.chain
+            .borrow_mut()
+            .uses
+            .extend(uses.iter().filter_map(|used| Some((used.object()?.clone(), used.access))));
+        Ok(())
+    }
+
+    /// Lends `steps` one of the chain's temporaries, or a new one if none is free and large enough.
+    pub(super) fn with_temporary(
+        &self,
+        bytes: usize,
+        steps: impl FnOnce(CUdeviceptr) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let fitting = self.chain.borrow().temporaries.iter().position(|spare| spare.bytes >= bytes);
+        let temporary = match fitting {
+            Some(index) => self.chain.borrow_mut().temporaries.remove(index),
+            None => {
+                // SAFETY: the call returns a new allocation.
+                let (object, base) = unsafe {
+                    Object::create(&self.context, Holds::Nothing, Handle::Device, |driver| {
+                        out(|base| driver.cuMemAlloc(base, bytes))
+                    })?
+                };
+                Temporary { object, base, bytes }
+            }
+        };
+        let (result, mut chain) = (steps(temporary.base), self.chain.borrow_mut());
+        chain.uses.push((temporary.object.clone(), Access::whole(Usage::Write)));
+        chain.temporaries.push(temporary);
+        result
     }
 }

@@ -154,7 +154,7 @@ impl Stream {
     #[doc(alias("cuStreamWaitEvent", "cudaStreamWaitEvent"))]
     pub fn wait(&self, event: &Event) -> Result<(), Error> {
         self.context().check_same_backend(event.context())?;
-        self.queue.follow(event.lead())
+        self.queue.follow(event.dependency())
     }
 
     /// Queues [`Context::copy`]. For borrowed host memory, use a [`scope`](Self::scope).

@@ -12,7 +12,7 @@ use crate::view::{Memory, Owner, Region};
 
 /// Who orders the uses of some memory.
 #[derive(Clone, Copy)]
-pub(crate) enum Keeper<'a> {
+pub(crate) enum OrderedBy<'a> {
     /// A slice: the compiler does.
     Borrow,
     /// A view of a raw address or handle: whoever made it does.
@@ -25,7 +25,7 @@ pub(crate) enum Keeper<'a> {
 /// One use by one piece of work.
 #[derive(Clone, Copy)]
 pub(crate) struct Use<'a> {
-    pub keeper: Keeper<'a>,
+    pub ordered_by: OrderedBy<'a>,
     pub access: Access,
     /// False for the memory of a graph or a descriptor, which another thread may be using through a view.
     pub is_borrowed: bool,
@@ -34,14 +34,14 @@ pub(crate) struct Use<'a> {
 impl<'a> Use<'a> {
     /// A use of the whole of `object`.
     pub fn whole(object: &'a Arc<Object>, usage: Usage) -> Self {
-        Self { keeper: Keeper::Object(object), access: Access::whole(usage), is_borrowed: true }
+        Self { ordered_by: OrderedBy::Object(object), access: Access::whole(usage), is_borrowed: true }
     }
 
     /// A use of device memory or an array.
     #[inline]
     pub fn owned_by(owner: Option<&'a dyn Owner>, access: Access) -> Self {
-        let keeper = |owner| Object::behind(owner).map_or(Keeper::Foreign(owner), Keeper::Object);
-        Self { keeper: owner.map_or(Keeper::Caller, keeper), access, is_borrowed: true }
+        let ordered_by = |owner| Object::behind(owner).map_or(OrderedBy::Foreign(owner), OrderedBy::Object);
+        Self { ordered_by: owner.map_or(OrderedBy::Caller, ordered_by), access, is_borrowed: true }
     }
 
     #[inline(always)]
@@ -49,7 +49,7 @@ impl<'a> Use<'a> {
         let access = Access { usage, footprint: Self::footprint(region) };
         match region.memory {
             Memory::Host if region.owner.is_none() => {
-                Self { keeper: Keeper::Borrow, access, is_borrowed: true }
+                Self { ordered_by: OrderedBy::Borrow, access, is_borrowed: true }
             }
             _ => Self::owned_by(region.owner, access),
         }
@@ -71,15 +71,15 @@ impl<'a> Use<'a> {
 
     #[inline]
     pub const fn object(&self) -> Option<&'a Arc<Object>> {
-        if let Keeper::Object(object) = self.keeper { Some(object) } else { None }
+        if let OrderedBy::Object(object) = self.ordered_by { Some(object) } else { None }
     }
 
     /// Keeps the host back end's memory from a GPU, and the reverse.
     #[inline]
     pub fn check_backend(&self, context: &Context) -> Result<(), Error> {
-        match self.keeper {
-            Keeper::Object(object) => context.check_same_backend(&object.context),
-            Keeper::Foreign(_) if context.device().is_host() => Err(Error::WrongBackend),
+        match self.ordered_by {
+            OrderedBy::Object(object) => context.check_same_backend(&object.context),
+            OrderedBy::Foreign(_) if context.device().is_host() => Err(Error::WrongBackend),
             _ => Ok(()),
         }
     }
@@ -87,10 +87,10 @@ impl<'a> Use<'a> {
     /// Refuses memory of another context, which only copies can reach.
     pub fn check_context(&self, context: &Context) -> Result<(), Error> {
         self.check_backend(context)?;
-        let home = match self.keeper {
-            Keeper::Object(object) => object.context.as_raw(),
-            Keeper::Foreign(owner) => owner.context(),
-            Keeper::Borrow | Keeper::Caller => return Ok(()),
+        let home = match self.ordered_by {
+            OrderedBy::Object(object) => object.context.as_raw(),
+            OrderedBy::Foreign(owner) => owner.context(),
+            OrderedBy::Borrow | OrderedBy::Caller => return Ok(()),
         };
         if home == context.as_raw() { Ok(()) } else { Err(Error::WrongContext("memory")) }
     }

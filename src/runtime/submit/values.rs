@@ -1,7 +1,7 @@
 //! Writing a word from a stream, and making a stream wait for one.
 
 use super::stream::Stream;
-use super::uses::{Keeper, Use};
+use super::uses::{OrderedBy, Use};
 use crate::driver::{Driver, DriverError};
 use crate::raw::*;
 use crate::runtime::context::Handle;
@@ -65,7 +65,7 @@ impl Stream {
     ) -> Result<(), Error> {
         let (address, used) = self.word(word.into_view().region(), Usage::Watch)?;
         // Another crate's tracking would make the write that ends the wait come after it.
-        if let Keeper::Foreign(_) = used.keeper {
+        if let OrderedBy::Foreign(_) = used.ordered_by {
             return Err(Error::NotOwned);
         }
         let (value, comparison) = match until {

@@ -6,7 +6,7 @@ use cuda_params::raw::*;
 use cuda_params::{Check, Limits, Rule, check_copy};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::{Case, Objection, Verdict};
+use super::{Case, Refusal, Verdict};
 use crate::arrays::ArraySpec;
 use crate::dice::Dice;
 use crate::record::Answer;
@@ -156,7 +156,7 @@ impl<const FORM: u8> Case for Copy<FORM> {
         let transfer = self.transfer();
         if FORM == DEEP && self.call >= GRAPH && transfer.extent.is_empty() {
             // Only the plain calls take an empty copy, so the crate adds no node for one.
-            return Err(Objection::new(Rule::ZeroSize, "graph node"));
+            return Err(Refusal::new(Rule::ZeroSize, "graph node"));
         }
         check_copy(&block, transfer.infos().each_ref().map(Option::as_ref), limits)?;
         transfer.judge_memory()

@@ -22,25 +22,25 @@ use crate::transfer::Bench;
 
 /// The rule by which the crate refuses a case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Objection {
+pub struct Refusal {
     pub rule: Rule,
     pub field: &'static str,
 }
 
-impl Objection {
+impl Refusal {
     pub(crate) const fn new(rule: Rule, field: &'static str) -> Self {
         Self { rule, field }
     }
 }
 
-impl From<Violation> for Objection {
+impl From<Violation> for Refusal {
     fn from(violation: Violation) -> Self {
         Self::new(violation.rule, violation.field)
     }
 }
 
 /// What the crate says to a case.
-pub type Verdict = Result<(), Objection>;
+pub type Verdict = Result<(), Refusal>;
 
 /// The blocks of one call. The first eight bytes choose among the functions that take them.
 pub(crate) trait Case: Sized + Debug + FromBytes + IntoBytes + Immutable {
