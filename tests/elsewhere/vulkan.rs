@@ -238,8 +238,8 @@ fn vulkan_reads_what_a_surface_wrote_behind_a_binary_semaphore() -> Outcome {
     let array = import(&ctx, &vulkan, &image)?.array(0, &ImageDesc::from_vulkan(&info)?)?;
     let [(ready, ready_fd), (written, written_fd)] =
         [vulkan.semaphore(vk::SemaphoreType::BINARY)?, vulkan.semaphore(vk::SemaphoreType::BINARY)?];
-    // SAFETY: Vulkan exported them, and each signal is queued before its wait.
     let [ours_ready, ours_written] = [ready_fd, written_fd].map(|fd| {
+        // SAFETY: Vulkan exported it, and each signal is queued before its wait.
         unsafe { ctx.import_semaphore(fd, raw::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD) }.unwrap()
     });
     vulkan.submit(None, Some((ready, 0)), |commands| {

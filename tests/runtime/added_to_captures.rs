@@ -97,11 +97,8 @@ fn what_cannot_be_captured_is_refused_and_leaves_nothing_in_the_capture() -> Out
         );
         if let Some(kernel) = &too_wide {
             // SAFETY: the driver refuses so many threads.
-            assert!(
-                refusal(&mut |capture| unsafe { capture.launch(kernel, Grid::new(1, 5000), ()) })
-                    .code()
-                    .is_some()
-            );
+            let mut launch = |capture: &Recorder| unsafe { capture.launch(kernel, Grid::new(1, 5000), ()) };
+            assert!(refusal(&mut launch).code().is_some());
         }
         let ordinary = [
             theirs.fill(&mut device, 1),

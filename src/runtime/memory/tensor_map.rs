@@ -168,7 +168,7 @@ impl TensorMap<'_, Load> {
     ///
     /// # Errors
     /// If the map would reach outside `tensor`, or its address is not aligned.
-    #[doc(alias = "cuTensorMapReplaceAddress")]
+    #[doc(alias("cuTensorMapReplaceAddress"))]
     pub fn with_address<'b>(
         &self,
         tensor: impl IntoTensor<'b, Shared, Space = Device>,
