@@ -111,7 +111,21 @@ impl Header {
     /// With every mismatch, or with the reason why the check could not be made.
     #[track_caller]
     pub fn assert_matches(&self, structs: &[Layout]) {
-        match self.check(structs) {
+        self.assert_passes(self.check(structs));
+    }
+
+    /// [`check_type`](Self::check_type) for a test.
+    ///
+    /// # Panics
+    /// With every mismatch, or with the reason why the check could not be made.
+    #[track_caller]
+    pub fn assert_type<T>(&self, c_name: &str) {
+        self.assert_passes(self.check_type::<T>(c_name));
+    }
+
+    #[track_caller]
+    fn assert_passes(&self, outcome: Result<Report, Error>) {
+        match outcome {
             Ok(report) => {
                 assert!(report.passes(true), "Rust and {} disagree:\n{report}", self.path.display())
             }

@@ -11,12 +11,12 @@
 //! #[repr(C)]
 //! struct Tile { x: i32, y: i32 }
 //!
-//! let report = layout_tests::Header::new("examples/blur.h").check_type::<Tile>("Tile")?;
-//! assert!(report.passes(true), "{report}");
-//! # Ok::<(), layout_tests::Error>(())
+//! layout_tests::Header::new("examples/blur.h").assert_type::<Tile>("Tile");
 //! ```
 //!
-//! Add it as a dev-dependency, from the same place as `cuda-params`. It needs a C compiler, and no GPU.
+//! Add it with `cargo add --dev --git URL layout-tests`, where URL is the repository of `cuda-params`, or with `--path`
+//! to the folder `layout-tests` of a checkout. It needs a C compiler, and no GPU. A type's layout is read from the
+//! test's own debug information, so keep Cargo's default of `debug = true` for the package that holds the test.
 //!
 //! The command `layout-tests --rust CRATE HEADER` checks every `repr(C)` type of a crate at once, with no test to
 //! write. `layout-tests --help` lists its options.

@@ -119,7 +119,8 @@ pub struct NewValue {
 pub(crate) const ABSENT: &str = "absent";
 
 impl Report {
-    /// Whether Rust and the header agree. Under `strict`, a new value is a disagreement too.
+    /// Whether Rust and the header agree. `strict` matters only for a [`CudaHeader`](crate::CudaHeader): it also fails
+    /// an enum value or a flag that `cuda.h` has and the crate lacks.
     pub fn passes(&self, strict: bool) -> bool {
         self.mismatches.is_empty() && (!strict || self.new_values.is_empty())
     }

@@ -1,4 +1,4 @@
-//! The fastest route for a checked copy.
+//! The fastest route for a checked copy, and copies of tensors. It needs the feature `copier`.
 //!
 //! [`Context::copy`] leaves a copy to the driver, which pays for each row and stages pageable memory on
 //! one thread. A [`Copier`] takes the same views, and picks a better [`Route`] where there is one.
@@ -129,7 +129,10 @@ impl Copier {
     ///
     /// Either end or both may be a [`Strided`](crate::Strided) view. The ends then have one shape, apart from
     /// leading axes of length 1, or one end is flat (a single row with no gaps) and takes the other's shape,
-    /// row-major. A view or a buffer counts as `[depth, height, width]`, and beside it no axis of length 1 counts.
+    /// row-major.
+    ///
+    /// An extent lists its axes the other way round: a view or a buffer of `(width, height, depth)` has the shape
+    /// `[depth, height, width]`. When a tensor is compared with one of those, all axes of length 1 are ignored.
     ///
     /// ```
     /// use cuda_params::{Context, Strided, copier::Copier};

@@ -100,7 +100,9 @@ pub enum Error {
     )]
     NotOwned,
     /// The graph does not own this pinned or managed buffer.
-    #[error("the graph does not own this pinned or managed buffer; hand it over with `GraphBuilder::own`")]
+    #[error(
+        "the graph does not own this pinned or managed buffer; hand it over with `GraphBuilder::own` or `Graph::own`"
+    )]
     NotInGraph,
     /// The host may not touch managed memory while this device is busy.
     #[error(
@@ -147,7 +149,7 @@ pub enum Error {
     },
     /// The ends of a strided copy differ in shape. Its [`rule`](Self::rule) is [`Rule::ExtentMismatch`].
     #[error(
-        "the source has the shape {src:?}, but the destination {dst:?}; permute, slice or reshape one to match"
+        "the source has the shape {src:?}, but the destination {dst:?}; permute, slice or reshape one to match. A buffer of extent (width, height, depth) has the shape [depth, height, width]"
     )]
     ShapeMismatch {
         /// The source's shape, outermost axis first.

@@ -11,7 +11,8 @@ use crate::raw::HostPtr;
 /// or `&mut` to write it (`A` is [`Unique`]). A slice is one row. Your own owners may implement it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used as a view with `{A}` access",
-    note = "pass a view, `&` a slice, buffer or array to read it, or `&mut` to write it; elements must be `bytemuck::Pod`"
+    note = "pass a view, `&` a slice, buffer or array to read it, or `&mut` to write it; elements must be `bytemuck::Pod`",
+    note = "a `Strided` tensor is copied by `Copier::copy`, with the feature `copier`"
 )]
 pub trait IntoView<'a, A: Access = Shared> {
     /// The type of the elements.

@@ -36,7 +36,17 @@ pub type StridedMut<'a, T, S = Host> = StridedBase<'a, T, S, Unique>;
 /// ```
 ///
 /// A [`View`](super::View) converts to a tensor of shape `[depth, height, width]`, and back where one pitched
-/// box can say it.
+/// box can say it. With the feature `ndarray`, so does any view of that crate:
+///
+/// ```
+/// # #[cfg(feature = "ndarray")] {
+/// let array = ndarray::Array3::<f32>::zeros((2, 3, 4));
+/// let turned = cuda_params::Strided::try_from(array.view().permuted_axes([2, 0, 1]))?;
+/// assert_eq!(turned.shape(), [4, 2, 3]);
+/// # }
+/// # Ok::<(), cuda_params::Violation>(())
+/// ```
+#[doc(alias("ndarray", "transpose"))]
 pub struct StridedBase<'a, T, S, A> {
     region: StridedRegion<'a>,
     types: PhantomData<fn(S, A) -> T>,

@@ -56,6 +56,7 @@ pub fn suggest(rust: &Types, header: &Types, block: &Block, finding: &Finding) -
         }
         Fault::Size | Fault::Type => format!("write `{}`", field(header, ours, theirs)),
         Fault::Offset => match block.findings.faults.iter().find(|earlier| moves(earlier, ours)) {
+            Some(own) if own.path == finding.path => suggest(rust, header, block, own),
             Some(earlier) => format!("mend `{}` first, which moves this field", earlier.path),
             None => move_field(rust, header, ours, theirs),
         },

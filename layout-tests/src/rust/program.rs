@@ -23,7 +23,8 @@ use crate::{
 /// A field of the error, so that a test which only unwraps it prints this too.
 const REMEDY: &str = "It needs full debug information. In Cargo.toml, under [profile.dev], or [profile.release] for a \
     release build, set `debug = true`, `strip = false` and `split-debuginfo = 'off'`; a CARGO_PROFILE_*_DEBUG \
-    variable overrides that file. On Windows MSVC and macOS, run `layout-tests --rust` instead";
+    variable overrides that file. `debug = true` under [profile.dev.package.NAME] does it for one package. \
+    On Windows MSVC and macOS, run `layout-tests --rust` instead";
 
 /// Its address at run time and in the symbol table tell where the program was loaded.
 static LOAD_ORIGIN: u8 = 1;

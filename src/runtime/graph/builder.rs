@@ -36,7 +36,8 @@ impl GraphBuilder {
         self.graph.push(record)
     }
 
-    /// Adds the node for [`Context::copy`].
+    /// Adds the node for [`Context::copy`]. Pinned and managed buffers must be [the graph's own](Self::own). For a
+    /// copy that is to change later, use [`node`](Self::node).
     #[doc(alias("cuGraphAddMemcpyNode", "cudaGraphAddMemcpyNode"))]
     pub fn copy<'s, 'd, T: Pod, S: Owned, D: Owned>(
         &mut self,
@@ -55,7 +56,7 @@ impl GraphBuilder {
         self.copy(src, dst)
     }
 
-    /// Adds the node for [`Context::fill`].
+    /// Adds the node for [`Context::fill`]. For a fill that is to change later, use [`node`](Self::node).
     #[doc(alias("cuGraphAddMemsetNode", "cudaGraphAddMemsetNode"))]
     pub fn fill<'a, T: Pod>(
         &mut self,

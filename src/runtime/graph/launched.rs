@@ -19,13 +19,16 @@ use crate::runtime::track::Usage;
 /// ```
 /// let ctx = cuda_params::Context::host()?;
 /// let (stream, mut device, mut builder) = (ctx.stream()?, ctx.buffer::<u8>(3)?, ctx.graph());
-/// let mut input = builder.own(ctx.pinned::<u8>(3)?);
+/// let (mut input, mut output) = (builder.own(ctx.pinned::<u8>(3)?), builder.own(ctx.pinned::<u8>(3)?));
 /// builder.copy(&input, &mut device)?;
+/// builder.copy(&device, &mut output)?;
 /// let mut graph = builder.build()?;
 ///
-/// graph.lend(&mut input)?.copy_from_slice(&[1, 2, 3]);
-/// graph.launch(&stream)?;
-/// assert_eq!(ctx.download(&device)?, [1, 2, 3]);
+/// for step in 0..10 {
+///     graph.lend(&mut input)?.fill(step);
+///     graph.launch(&stream)?;
+///     assert_eq!(graph.lend(&mut output)?, [step; 3]); // waits for the launch
+/// }
 /// # Ok::<(), cuda_params::Error>(())
 /// ```
 #[doc(alias("cuGraphExecDestroy"))]

@@ -253,19 +253,19 @@ impl<T: Pod> DeviceBuffer<T> {
     /// allocation, a box that runs past its end is refused.
     ///
     /// `keep_alive` is dropped once the buffer, its textures and graphs, and the work queued on it are all
-    /// done, so pass the memory's owner or a clone of it.
+    /// done, so pass the memory's owner or a clone of it. Pass `()` if you keep the memory valid yourself.
     ///
     /// ```
-    /// use cuda_params::{Context, DeviceBuffer, Frame, Pitched, ResourceDesc, Sampler};
+    /// use cuda_params::{Context, DeviceBuffer, Frame, Pitched, ResourceDesc, Sampler, raw::CUdeviceptr};
     ///
     /// let ctx = Context::host()?;
     /// # let surface = ctx.buffer::<u8>(2048 * 1088 * 3 / 2)?;
-    /// # let (address, pitch_bytes) = (surface.device_ptr(), 2048);
-    /// // A decoder gives an address and a pitch. Its chroma starts after 1088 rows.
+    /// # let (address, pitch_bytes) = (surface.device_ptr().0, 2048);
+    /// // A decoder gives an address, as a `u64`, and a pitch. Its chroma starts after 1088 rows.
     /// let frame = Frame::nv12((1920, 1080)).pitch_bytes(pitch_bytes).offsets_bytes([0, pitch_bytes * 1088]);
-    /// let bytes = Pitched::packed(1, frame.span_bytes()?)?;
+    /// let bytes = Pitched::packed(1, frame.span_bytes()?)?; // one row of 1 B elements that covers both planes
     /// // SAFETY: `surface` keeps the decoded frame mapped, and the decoder has finished with it.
-    /// let buffer = unsafe { DeviceBuffer::<u8>::from_raw(&ctx, address, bytes, surface)? };
+    /// let buffer = unsafe { DeviceBuffer::<u8>::from_raw(&ctx, CUdeviceptr(address), bytes, surface)? };
     /// let (luma, _chroma) = frame.planes(&buffer)?;
     /// let texture = ctx.texture(ResourceDesc::pitched(luma)?, Sampler::new())?.into_static()?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())

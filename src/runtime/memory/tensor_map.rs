@@ -140,8 +140,11 @@ impl<D: Direction> TensorMap<'_, D> {
         })
     }
 
-    /// Ends the borrow of a buffer, which the map keeps alive anyway. It fails for memory that has no
-    /// owner here.
+    /// Ends the borrow of a buffer, which the map keeps alive anyway.
+    ///
+    /// # Errors
+    /// [`Error::NotOwned`] for a view of cudarc's memory or of a bare address. Every buffer works, those of
+    /// [`from_raw`](crate::Buffer::from_raw) too.
     pub fn into_static(self) -> Result<TensorMap<'static, D>, Error> {
         Ok(TensorMap {
             raw: self.raw,

@@ -106,8 +106,11 @@ impl Texture<'_> {
         self.fetch
     }
 
-    /// Ends the borrow of a buffer or an array, which the texture keeps alive anyway. It fails for
-    /// memory that has no owner here.
+    /// Ends the borrow of a buffer or an array, which the texture keeps alive anyway.
+    ///
+    /// # Errors
+    /// [`Error::NotOwned`] for a view of cudarc's memory or of a bare address. Every buffer works, those of
+    /// [`from_raw`](crate::Buffer::from_raw) too.
     pub fn into_static(self) -> Result<Texture<'static>, Error> {
         let Self { object, memory, handle, fetch, has_view } = self;
         Ok(Texture { object, memory: memory.into_static()?, handle, fetch, has_view })

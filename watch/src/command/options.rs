@@ -10,7 +10,7 @@ use lexopt::prelude::*;
 
 const USAGE: &str = "usage: cuda-params-watch [OPTION...] -- PROGRAM [ARG...]
 
-Runs a CUDA program, and reports on stderr the bad blocks that it gives the driver.
+Runs a CUDA program, and reports on stderr the bad parameter structs that it gives the driver.
 
   --host              serve the host back end in place of a driver; it runs no kernels
   --error-exitcode N  exit with N if there was an error, and not with the program's status

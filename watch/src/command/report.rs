@@ -122,8 +122,8 @@ impl<'a> Report<'a> {
         });
         let rest = (self.unlisted() > 0)
             .then(|| format!("{} more, past the first {MOST_PLACES} places", self.unlisted()));
-        let idle =
-            (!self.has_seen_a_call).then(|| "no call that takes a block came through the watcher".into());
+        let idle = (!self.has_seen_a_call)
+            .then(|| "no call that takes a parameter struct came through the watcher".into());
         let totals = format!("{}, {}", counted(self.errors, "error"), counted(self.warnings, "warning"));
         say_all(&totals, places.chain(rest).chain(idle));
     }

@@ -61,6 +61,14 @@ fn a_field_that_has_only_moved_points_to_the_cause() {
 }
 
 #[test]
+fn a_field_that_its_own_type_moves_is_not_sent_to_itself() {
+    let project = Project::c("struct S { int id; double scale; };")
+        .with("types.rs", "#[repr(C)] struct S { id: i32, scale: f32 }");
+    let run = project.run("types.rs", &[]).expect(1, "write `scale: f64`");
+    assert!(!run.out.contains("mend `scale` first"), "{}", run.out);
+}
+
+#[test]
 fn files_saved_on_windows_give_the_same_result() {
     let project = Project::new("blur.h", HEADER).with("blur.rs", RUST);
     let clean = project.run("blur.rs", &[]);
@@ -76,4 +84,14 @@ fn a_header_is_read_again_when_a_file_that_it_includes_changes() {
     project.agrees::<(f32,)>("S");
     fs::write(project.file("real.h"), "#define REAL double\n").unwrap();
     project.differs::<(f32,)>("S", "size is 4 in Rust, 8 in the header");
+}
+
+#[test]
+#[should_panic(expected = "write `id: i32`")]
+fn assert_type_panics_with_the_fix() {
+    #[repr(C)]
+    struct Tag {
+        id: u8,
+    }
+    Project::c("struct Tag { int id; };").header().assert_type::<Tag>("Tag");
 }
