@@ -8,13 +8,20 @@ mod rectangles;
 mod refusals;
 mod snapshot;
 
+use std::{env, ffi::OsString, sync::LazyLock};
+
 use cuda_params::interop::opencl;
 use cuda_params::interop::opencl::opencl3::command_queue::{CL_BLOCKING, CommandQueue};
 use cuda_params::interop::opencl::opencl3::context::Context;
 use cuda_params::interop::opencl::opencl3::device::Device;
 use cuda_params::interop::opencl::opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, ClMem};
 
+/// Khronos's loader cuts this variable short in place, so it is read before the loader starts.
+static DRIVER_LIST: LazyLock<Option<(&str, OsString)>> =
+    LazyLock::new(|| Some("OCL_ICD_FILENAMES").and_then(|name| Some((name, env::var_os(name)?))));
+
 fn devices() -> Vec<Device> {
+    LazyLock::force(&DRIVER_LIST);
     let devices = opencl::devices().expect("these tests need pocl-opencl-icd");
     assert!(!devices.is_empty(), "these tests need pocl-opencl-icd");
     devices

@@ -7,7 +7,11 @@ use cuda_params::interop::opencl::DeviceInfo;
 
 /// Each device's answers by query, from lines such as `[POCL/0]  CL_DEVICE_NAME  pthread`.
 fn clinfo() -> Vec<BTreeMap<String, String>> {
-    let output = Command::new("clinfo").arg("--raw").output().expect("this test needs clinfo");
+    let output = Command::new("clinfo")
+        .arg("--raw")
+        .envs(crate::DRIVER_LIST.clone())
+        .output()
+        .expect("this test needs clinfo");
     assert!(output.status.success(), "{output:?}");
     let mut devices: Vec<BTreeMap<_, _>> = Vec::new();
     for line in String::from_utf8_lossy(&output.stdout).lines() {

@@ -103,7 +103,10 @@ impl Graph {
                 .try_for_each(|object| Launcher::Graph(self.number).check(object))?;
             self.has_given_back = false;
         }
-        uses.push(Use::whole(&self.launches, Usage::Write));
+        // A claim sorts its uses by address, which is quick while they stay in that order.
+        let own = Some(Arc::as_ptr(&self.launches));
+        let place = uses.partition_point(|used| used.object().map(Arc::as_ptr) < own);
+        uses.insert(place, Use::whole(&self.launches, Usage::Write));
         stream.target().submit(&uses, |call| {
             // SAFETY: the graph holds its memory, none of which is lent, and these are its uses.
             Ok(unsafe { call.context().driver().cuGraphLaunch(handle, call.stream()) }?)

@@ -57,7 +57,7 @@ impl Tally {
         self.0.range((address, false)..=(address, true)).any(|(_, sum)| access.follows(&sum.hull))
     }
 
-    /// The uses of one launch, which holds no borrow. There is room for one more.
+    /// The uses of one launch, which holds no borrow, by their objects' addresses. There is room for one more.
     pub fn uses(&self) -> Vec<Use<'_>> {
         let mut uses = Vec::with_capacity(self.0.len() + 1);
         for Sum { object, hull, .. } in self.0.values() {

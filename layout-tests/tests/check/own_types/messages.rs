@@ -64,7 +64,8 @@ fn a_field_that_has_only_moved_points_to_the_cause() {
 fn a_field_that_its_own_type_moves_is_not_sent_to_itself() {
     let project = Project::c("struct S { int id; double scale; };")
         .with("types.rs", "#[repr(C)] struct S { id: i32, scale: f32 }");
-    let run = project.run("types.rs", &[]).expect(1, "write `scale: f64`");
+    let run = project.run("types.rs", &[]);
+    run.expect(1, "write `scale: f64`");
     assert!(!run.out.contains("mend `scale` first"), "{}", run.out);
 }
 
