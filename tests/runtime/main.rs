@@ -15,7 +15,6 @@ mod foreign_memory;
 mod futures;
 mod graphs;
 mod order;
-mod relaunches;
 mod scene;
 mod staging;
 mod strided;

@@ -2,7 +2,6 @@
 
 mod costs;
 mod footprints;
-mod leases;
 mod model;
 mod programs;
 mod schedules;

@@ -5,7 +5,6 @@ mod capture;
 mod edges;
 mod executable;
 mod launched;
-mod ledger;
 mod owned;
 mod recorder;
 mod tally;
