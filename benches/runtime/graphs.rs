@@ -114,35 +114,46 @@ impl Drop for RawGraph<'_> {
     }
 }
 
-pub fn launch_and_build(context: &Context, kernel: &Kernel) -> Outcome {
-    for (words, name) in KINDS {
-        let mut case = Case::new(context, kernel, words, 1000)?;
-        // One graph on one stream can be some percent slower than its twin on another, so each round gets new ones.
-        compare(&format!("launch of 1000 nodes {name}"), ROUNDS, LAUNCHES, |is_ours| {
-            let (driver, stream, raw_stream) =
-                (context.driver(), context.stream()?, RawHandles::new(context, 1, 0)?);
-            let (mut ours, raw) =
-                (is_ours.then(|| case.ours()).transpose()?, (!is_ours).then(|| case.raw()).transpose()?);
-            let mut launch = || {
-                ours.iter_mut()
-                    .try_for_each(|graph| graph.launch(&stream).and_then(|()| stream.synchronize()))?;
-                // SAFETY: both handles are alive, and each launch ends with a wait.
-                raw.iter().try_for_each(|graph| unsafe {
-                    driver
-                        .cuGraphLaunch(graph.2, raw_stream.streams[0])
-                        .and_then(|()| driver.cuStreamSynchronize(raw_stream.streams[0]))
-                })?;
-                Outcome::Ok(())
-            };
-            // The first launch also sends the graph to the device.
-            launch()?;
-            let start = Instant::now();
-            (0..LAUNCHES).try_for_each(|_| launch()).map(|()| start.elapsed())
-        })?;
-        let runs = 2 * (ROUNDS + 1) * (LAUNCHES + 1) * if words == Words::One { 1000 } else { 1 };
-        if context.download(&case.buffers[0])?[0] as usize != runs {
-            return Err("a node did not run".into());
+/// Launches `graphs` graphs in turn, all on the memory of `case`.
+fn launch(name: &str, mut case: Case, graphs: usize) -> Outcome {
+    let context = case.context;
+    // One graph on one stream can be some percent slower than its twin on another, so each round gets new ones.
+    compare(name, ROUNDS, LAUNCHES * graphs, |is_ours| {
+        let (driver, stream, raw_stream) =
+            (context.driver(), context.stream()?, RawHandles::new(context, 1, 0)?);
+        let (mut ours, mut raw) = (Vec::new(), Vec::new());
+        for _ in 0..graphs {
+            if is_ours { ours.push(case.ours()?) } else { raw.push(case.raw()?) }
         }
+        let mut launch = || {
+            ours.iter_mut()
+                .try_for_each(|graph| graph.launch(&stream).and_then(|()| stream.synchronize()))?;
+            // SAFETY: both handles are alive, and each launch ends with a wait.
+            raw.iter().try_for_each(|graph| unsafe {
+                driver
+                    .cuGraphLaunch(graph.2, raw_stream.streams[0])
+                    .and_then(|()| driver.cuStreamSynchronize(raw_stream.streams[0]))
+            })?;
+            Outcome::Ok(())
+        };
+        // The first launch also sends the graph to the device.
+        launch()?;
+        let start = Instant::now();
+        (0..LAUNCHES).try_for_each(|_| launch()).map(|()| start.elapsed())
+    })?;
+    let runs =
+        2 * graphs * (ROUNDS + 1) * (LAUNCHES + 1) * if case.words == Words::One { case.nodes } else { 1 };
+    if context.download(&case.buffers[0])?[0] as usize != runs {
+        return Err("a node did not run".into());
+    }
+    Ok(())
+}
+
+pub fn launch_and_build(context: &Context, kernel: &Kernel) -> Outcome {
+    let shared = Case::new(context, kernel, Words::Buffers, 1000)?;
+    launch("launch of 1000 nodes on a buffer each that a second graph writes in turn", shared, 2)?;
+    for (words, name) in KINDS {
+        launch(&format!("launch of 1000 nodes {name}"), Case::new(context, kernel, words, 1000)?, 1)?;
         for nodes in [100, 1000, 10_000] {
             let mut case = Case::new(context, kernel, words, nodes)?;
             compare(&format!("building each of {nodes} nodes {name}"), 5, nodes, |is_ours| {

@@ -44,6 +44,7 @@ fn new_ends_that_conflict_with_another_node_are_ordered_with_it() -> Outcome {
     let fill = builder.node(|node| node.fill(&mut filled, 1))?;
     let copy = builder.node(|node| node.copy(&other, &mut out))?;
     let (mut graph, probe) = (builder.build()?, Probe::start());
+    graph.launch(&stream)?;
     graph.replace(copy, |node| node.copy(&filled, &mut out))?;
     graph.replace(fill, |node| node.fill(&mut filled, 2))?;
     graph.launch(&stream)?;

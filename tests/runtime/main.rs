@@ -15,6 +15,7 @@ mod foreign_memory;
 mod futures;
 mod graphs;
 mod order;
+mod relaunches;
 mod scene;
 mod staging;
 mod strided;

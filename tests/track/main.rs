@@ -2,6 +2,7 @@
 
 mod costs;
 mod footprints;
+mod leases;
 mod model;
 mod programs;
 mod schedules;

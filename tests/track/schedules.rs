@@ -13,54 +13,59 @@ use crate::programs::free_all;
 use crate::sync::{alone, explore};
 use crate::track::{Claim, Mark as _, Usage};
 
-const BYTES: usize = 8;
+pub const BYTES: usize = 8;
 
 /// The model's lock is not the scheduler's, so no thread is switched out while it holds it.
-type Shared = Arc<(Trackers, Mutex<Model>)>;
+pub type Shared = Arc<(Trackers, Mutex<Model>)>;
 
-fn shared() -> Shared {
+pub fn shared() -> Shared {
     Arc::new((Trackers::default(), Mutex::new(Model::new(BYTES, 2))))
 }
 
-fn spawn(shared: &Shared, work: impl FnOnce(&Shared) + Send + 'static) -> thread::JoinHandle<()> {
+pub fn spawn(shared: &Shared, work: impl FnOnce(&Shared) + Send + 'static) -> thread::JoinHandle<()> {
     let shared = shared.clone();
     thread::spawn(move || work(&shared))
 }
 
-fn queue(shared: &Shared, uses: &[Use], stream: usize) {
+pub fn queue(shared: &Shared, uses: &[Use], stream: usize) {
     let claim = claim(&shared.0, uses, Some(stream));
     let mark = shared.1.lock().unwrap().queue(stream, uses, claim.earlier());
     claim.record(Some(&mark), |_| ());
 }
 
-const fn first(usage: Usage, rows: Rows) -> [Use; 1] {
+pub const fn first(usage: Usage, rows: Rows) -> [Use; 1] {
     [Use { allocation: 0, usage, rows }]
 }
 
 const ALL: Rows = Rows::range(0, BYTES);
 
-fn random_threads() {
-    let shared = shared();
-    let threads = [(); 3].map(|()| {
-        let mut rng = Rng::with_seed(thread_rng().r#gen());
-        spawn(&shared, move |shared| {
-            for _ in 0..3 {
-                let uses = Vec::from_iter((0..rng.usize(1..=4)).map(|_| Use::draw(&mut rng, BYTES, true)));
-                match (rng.usize(..8), rng.usize(..STREAMS)) {
-                    (0, stream) => drop(claim(&shared.0, &uses, Some(stream))),
-                    (1, _) => {
-                        let claim = claim(&shared.0, &uses, None);
-                        shared.1.lock().unwrap().block(&uses, claim.earlier());
-                        claim.record(None, |_| ());
-                    }
-                    (_, stream) => queue(shared, &uses, stream),
+pub fn random_thread(shared: &Shared) -> thread::JoinHandle<()> {
+    let mut rng = Rng::with_seed(thread_rng().r#gen());
+    spawn(shared, move |shared| {
+        for _ in 0..3 {
+            let uses = Vec::from_iter((0..rng.usize(1..=4)).map(|_| Use::draw(&mut rng, BYTES, true)));
+            match (rng.usize(..8), rng.usize(..STREAMS)) {
+                (0, stream) => drop(claim(&shared.0, &uses, Some(stream))),
+                (1, _) => {
+                    let claim = claim(&shared.0, &uses, None);
+                    shared.1.lock().unwrap().block(&uses, claim.earlier());
+                    claim.record(None, |_| ());
                 }
+                (_, stream) => queue(shared, &uses, stream),
             }
-        })
-    });
+        }
+    })
+}
+
+pub fn finish(shared: &Shared, threads: impl IntoIterator<Item = thread::JoinHandle<()>>) {
     threads.into_iter().for_each(|thread| thread.join().unwrap());
     let mut model = std::mem::replace(&mut *shared.1.lock().unwrap(), Model::new(0, 1));
     free_all(&shared.0, &mut model, BYTES);
+}
+
+fn random_threads() {
+    let shared = shared();
+    finish(&shared, [(); 3].map(|()| random_thread(&shared)));
 }
 
 #[test]

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::executable::{Executable, Template};
+use super::ledger::Ledger;
 use super::recorder::Recorder;
-use super::tally::Tally;
 use crate::raw::CUgraphExec;
-use crate::runtime::context::{Context, Holds, Object};
+use crate::runtime::context::Context;
 use crate::runtime::error::Error;
-use crate::runtime::submit::{Chain, Launcher, Stream, Use};
-use crate::runtime::track::Usage;
+use crate::runtime::submit::{Chain, Launcher, Stream};
 
 /// Copies, fills and kernels that are launched as one, as often as needed. It keeps all that they use alive, and
 /// its drop waits for its launches.
@@ -34,13 +33,12 @@ use crate::runtime::track::Usage;
 #[doc(alias("cuGraphExecDestroy"))]
 #[doc(alias("CUgraphExec", "cudaGraphExec_t"))]
 pub struct Graph {
-    /// Each launch counts as a write of this, so that the drop waits for them before it frees anything.
-    launches: Arc<Object>,
+    /// It comes first, since its drop waits for the launches.
+    ledger: Ledger,
     /// Absent until it is built, and after a change that the driver cannot make in place.
     executable: Option<Executable>,
     /// One for each node.
     chains: Vec<Chain>,
-    tally: Tally,
     /// No other graph has it, and it is not 0.
     pub(super) number: u64,
     /// Whether a node may use a buffer that the graph no longer owns.
@@ -58,12 +56,11 @@ pub struct NodeId {
 impl Graph {
     pub(super) fn empty(context: &Context) -> Self {
         static GRAPHS: AtomicU64 = AtomicU64::new(1);
-        let (executable, chains, tally, has_given_back) = Default::default();
+        let (executable, chains, has_given_back) = Default::default();
         Self {
-            launches: Object::unowned(context, Holds::Owner(Box::new(()))),
+            ledger: Ledger::new(context),
             executable,
             chains,
-            tally,
             has_given_back,
             number: GRAPHS.fetch_add(1, Relaxed),
             context: context.clone(),
@@ -75,7 +72,7 @@ impl Graph {
         record: impl FnOnce(&Recorder) -> Result<(), Error>,
     ) -> Result<NodeId, Error> {
         let chain = Recorder::run(&self.context, Launcher::Graph(self.number), None, record)?;
-        self.tally.add(&chain);
+        self.ledger.add(&chain);
         self.chains.push(chain);
         Ok(NodeId { graph: self.number, index: self.chains.len() - 1 })
     }
@@ -96,19 +93,13 @@ impl Graph {
     #[doc(alias("cuGraphLaunch", "cudaGraphLaunch"))]
     pub fn launch(&mut self, stream: &Stream) -> Result<(), Error> {
         stream.context().check_same(&self.context, "graph")?;
-        let (handle, mut uses) = (self.instantiate()?, self.tally.uses());
+        let handle = self.instantiate()?;
         if self.has_given_back {
-            uses.iter()
-                .filter_map(Use::object)
-                .try_for_each(|object| Launcher::Graph(self.number).check(object))?;
+            self.ledger.host_visible().try_for_each(|object| Launcher::Graph(self.number).check(object))?;
             self.has_given_back = false;
         }
-        // A claim sorts its uses by address, which is quick while they stay in that order.
-        let own = Some(Arc::as_ptr(&self.launches));
-        let place = uses.partition_point(|used| used.object().map(Arc::as_ptr) < own);
-        uses.insert(place, Use::whole(&self.launches, Usage::Write));
-        stream.target().submit(&uses, |call| {
-            // SAFETY: the graph holds its memory, none of which is lent, and these are its uses.
+        self.ledger.launch(stream, |call| {
+            // SAFETY: the graph holds its memory, none of which is lent, and the ledger has its uses.
             Ok(unsafe { call.context().driver().cuGraphLaunch(handle, call.stream()) }?)
         })
     }
@@ -151,16 +142,16 @@ impl Graph {
             Some(&self.chains[node.index]),
             record,
         )?;
-        self.tally.remove(&self.chains[node.index]);
+        self.ledger.remove(&self.chains[node.index]);
         let result = self.update_or_discard(node.index, &chain);
         if result.is_ok() {
             std::mem::swap(&mut self.chains[node.index], &mut chain);
         }
-        self.tally.add(&self.chains[node.index]);
+        self.ledger.add(&self.chains[node.index]);
         result
     }
 
-    /// Afterwards the executable runs `new` at `index`, or is gone. The tally lacks the chain at `index`.
+    /// Afterwards the executable runs `new` at `index`, or is gone. The ledger lacks the chain at `index`.
     fn update_or_discard(&mut self, index: usize, new: &Chain) -> Result<(), Error> {
         let old = &self.chains[index];
         let has_same_steps = new.nodes.len() == old.nodes.len()
@@ -171,7 +162,7 @@ impl Graph {
                 .uses
                 .get(place)
                 .is_some_and(|(same, old)| Arc::ptr_eq(same, object) && old.replaces(access));
-            was_ordered || !self.tally.may_conflict(object, access)
+            was_ordered || !self.ledger.may_conflict(object, access)
         });
         if let Some(mut executable) = self.executable.take_if(|_| has_same_steps && needs_no_edge) {
             match executable.update(index, new) {

@@ -5,6 +5,7 @@ mod capture;
 mod edges;
 mod executable;
 mod launched;
+mod ledger;
 mod owned;
 mod recorder;
 mod tally;

@@ -57,11 +57,24 @@ impl Target<'_> {
         self.check(uses)?;
         match self {
             Self::Blocking(context) => block(context, uses, issue),
-            Self::Stream(queue) => enqueue(queue, None, uses, issue),
-            Self::Scope(queue, loans) => enqueue(queue, Some(loans), uses, issue),
+            Self::Stream(queue) => enqueue(queue, None, uses, issue, |_| ()),
+            Self::Scope(queue, loans) => enqueue(queue, Some(loans), uses, issue, |_| ()),
             Self::Graph(recording) => recording
                 .append(uses, || issue(&Call::new(&recording.context, Sink::Graph(recording), false))),
         }
+    }
+}
+
+impl Queue {
+    /// [`Target::submit`], which also shows `note` the work's mark if `issue` has run. The claim is still held then.
+    pub(in crate::runtime) fn submit_and_note(
+        &self,
+        uses: &[Use],
+        issue: impl FnOnce(&Call) -> Result<(), Error>,
+        note: impl FnOnce(&Mark),
+    ) -> Result<(), Error> {
+        Target::Stream(self).check(uses)?;
+        enqueue(self, None, uses, issue, note)
     }
 }
 
@@ -100,6 +113,7 @@ fn enqueue(
     loans: Option<&Loans>,
     uses: &[Use],
     issue: impl FnOnce(&Call) -> Result<(), Error>,
+    note: impl FnOnce(&Mark),
 ) -> Result<(), Error> {
     let has_hooks = foreign(uses).next().is_some();
     if has_hooks {
@@ -127,7 +141,7 @@ fn enqueue(
     }
 
     // Work that failed may still be partly queued.
-    let (mark, closed) = conclude(queue, uses, claim);
+    let (mark, closed) = conclude(queue, uses, claim, note);
     if let Some(loans) = loans {
         loans.note(call.loan(), mark);
     }
@@ -137,9 +151,15 @@ fn enqueue(
 
 /// Records the uses of work that has been queued. If its event fails, the first to wait for it tries again.
 #[inline]
-fn conclude(queue: &Queue, uses: &[Use], claim: Claim<Mark>) -> (Mark, Result<(), Error>) {
+fn conclude(
+    queue: &Queue,
+    uses: &[Use],
+    claim: Claim<Mark>,
+    note: impl FnOnce(&Mark),
+) -> (Mark, Result<(), Error>) {
     let mark = queue.mark(uses, claim.is_shared());
     let closed = if queue.stream.is_exposed() { mark.point.close().map(drop) } else { Ok(()) };
+    note(&mark);
     claim.record(Some(&mark), Mark::poll);
     (mark, closed)
 }
@@ -171,7 +191,12 @@ fn block(
     match has_finished {
         Some(true) => held.record(None, Mark::poll),
         Some(false) => {
-            _ = conclude(&stand_in.unwrap_or_else(|| Queue::new(RawStream::legacy(context))), uses, held)
+            _ = conclude(
+                &stand_in.unwrap_or_else(|| Queue::new(RawStream::legacy(context))),
+                uses,
+                held,
+                |_| (),
+            )
         }
         None => {}
     }

@@ -1,11 +1,12 @@
 //! Asking and recording as one step, among threads.
 
 use std::ptr;
-use std::sync::PoisonError;
+use std::sync::{Arc, PoisonError};
 
 use super::super::sync::{Condvar, Mutex, lock};
 use super::access::Access;
 use super::history::{History, Mark, keep_latest};
+use super::lease::{Grants, Lease};
 
 /// The history of an allocation that threads share.
 pub(crate) struct Tracker<M> {
@@ -15,6 +16,7 @@ pub(crate) struct Tracker<M> {
 
 struct State<M> {
     history: History<M>,
+    grants: Grants<M>,
     /// The accesses that are claimed or asked for, oldest first.
     claims: Vec<Claimed>,
     waiting_threads: usize,
@@ -30,7 +32,13 @@ struct Claimed {
 impl<M: Mark> Default for Tracker<M> {
     fn default() -> Self {
         let (history, claims) = Default::default();
-        let state = State { history, claims, waiting_threads: 0, has_met_second_stream: false };
+        let state = State {
+            history,
+            grants: Grants::new(),
+            claims,
+            waiting_threads: 0,
+            has_met_second_stream: false,
+        };
         Self { state: Mutex::new(state), released: Condvar::new() }
     }
 }
@@ -39,11 +47,37 @@ impl<M: Mark> Tracker<M> {
     /// Hands `wait` the marks that `access` must come after, for a caller whose borrow keeps new uses away.
     pub fn wait_before<E>(&self, access: &Access, wait: impl FnOnce(&[M]) -> Result<(), E>) -> Result<(), E> {
         let (mut earlier, mut forgotten) = (Vec::new(), Vec::new());
+        self.recall(|granted| access.follows(granted), &mut forgotten);
         lock(&self.state).history.before(access, None, &mut earlier);
         keep_latest(&mut earlier);
         wait(&earlier)?;
         lock(&self.state).history.record(access, None, |_| false, &mut forgotten);
         Ok(())
+    }
+
+    /// Lets later runs of `lease` make `access` with no claim, until `tag` is recalled. Says whether it did. The caller
+    /// has claimed the access, for a run that has ended.
+    pub fn grant(&self, lease: &Arc<Lease<M>>, tag: usize, access: Access) -> bool {
+        lock(&self.state).grants.add(lease, tag, access)
+    }
+
+    /// Ends the grants of `lease`, for its holder between runs.
+    pub fn revoke(&self, lease: &Arc<Lease<M>>) {
+        let mut forgotten = Vec::new();
+        let State { grants, history, .. } = &mut *lock(&self.state);
+        grants.revoke(lease, history, &mut forgotten);
+    }
+
+    /// Brings the history up to date with the grants that conflict.
+    #[cold]
+    fn recall(&self, conflicts: impl Fn(&Access) -> bool, forgotten: &mut Vec<M>) {
+        let mut recall = || {
+            let State { grants, history, .. } = &mut *lock(&self.state);
+            grants.recall(&conflicts, history, forgotten)
+        };
+        while let Some(busy) = recall() {
+            busy.wait_for_mark();
+        }
     }
 
     fn tidy(&self, poll: impl Fn(&M)) {
@@ -61,28 +95,34 @@ pub(crate) struct Claim<'a, M: Mark> {
     is_held: bool,
     earlier: Vec<M>,
     is_shared: bool,
+    /// They are dropped once the claim is released.
+    forgotten: Vec<M>,
 }
 
 impl<'a, M: Mark> Claim<'a, M> {
     /// Waits until no earlier claim conflicts. The work is to go to `stream`, or to none that has marks.
     /// It `is_borrowed` if it holds a borrow of all that it uses.
     pub fn new(uses: Vec<(&'a Tracker<M>, Access)>, stream: Option<u64>, is_borrowed: bool) -> Self {
-        let mut claim = Self { uses, is_held: true, earlier: Vec::new(), is_shared: false };
+        let mut claim =
+            Self { uses, is_held: true, earlier: Vec::new(), is_shared: false, forgotten: Vec::new() };
         claim.uses.sort_unstable_by_key(|(tracker, _)| ptr::from_ref(*tracker));
         let number = claim.number();
         for (tracker, accesses) in by_tracker(&claim.uses) {
             let mut state = lock(&tracker.state);
             accesses.clone().for_each(|&access| state.claims.push(Claimed { number, is_borrowed, access }));
-            let conflicts = |theirs: &Claimed| {
-                !(is_borrowed && theirs.is_borrowed)
-                    && accesses
-                        .clone()
-                        .any(|access| access.follows(&theirs.access) || theirs.access.follows(access))
-            };
+            let meets =
+                |theirs: &Access| accesses.clone().any(|own| own.follows(theirs) || theirs.follows(own));
+            let conflicts = |theirs: &Claimed| !(is_borrowed && theirs.is_borrowed) && meets(&theirs.access);
             while state.claims.iter().take_while(|theirs| theirs.number != number).any(conflicts) {
                 state.waiting_threads += 1;
                 state = tracker.released.wait(state).unwrap_or_else(PoisonError::into_inner);
                 state.waiting_threads -= 1;
+            }
+            if state.grants.any(meets) {
+                // A new grant needs a claim, and one that conflicts now waits for this.
+                drop(state);
+                tracker.recall(meets, &mut claim.forgotten);
+                state = lock(&tracker.state);
             }
             let known = claim.earlier.len();
             accesses.for_each(|access| state.history.before(access, stream, &mut claim.earlier));

@@ -20,11 +20,17 @@
 //! That makes asking and recording one step for every thread that could tell the difference. Two claims that
 //! both rest on borrows never wait for each other: the compiler has kept their bytes apart, even where their
 //! footprints, which may be too wide, overlap.
+//!
+//! A graph would make the same thousand claims at every launch. So, while it holds one, it can be *granted* that access
+//! on its [`Lease`], which has one mark for all its grants. Whoever conflicts with a grant *recalls* it: the lease's
+//! latest mark enters the history, and the holder claims that access again.
 
 mod access;
 mod claim;
 mod history;
+mod lease;
 
 pub(crate) use access::{Access, Footprint, Usage};
 pub(crate) use claim::{Claim, Tracker};
 pub(crate) use history::{History, Mark, keep_latest};
+pub(crate) use lease::Lease;

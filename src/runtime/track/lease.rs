@@ -1,0 +1,133 @@
+//! Uses that stand from one run of some work to the next, so that a run need not claim them.
+
+use std::sync::Arc;
+
+use super::super::sync::{Condvar, Mutex, lock};
+use super::access::Access;
+use super::history::{History, Mark};
+
+/// Every claim looks through an allocation's grants, so it gives no more than these.
+const MOST_GRANTS: usize = 64;
+
+/// Work that runs again and again with the same accesses. Its holder puts each run after the one before, so the
+/// latest mark stands for all of them.
+pub(crate) struct Lease<M> {
+    state: Mutex<State<M>>,
+    marked: Condvar,
+}
+
+struct State<M> {
+    latest: Option<M>,
+    /// A run has begun, and has no mark yet.
+    is_being_queued: bool,
+    /// A thread sleeps until that run has its mark.
+    is_awaited: bool,
+    /// The tags of the grants that other work has met.
+    recalled: Vec<usize>,
+}
+
+impl<M> Default for Lease<M> {
+    fn default() -> Self {
+        let state = State { latest: None, is_being_queued: false, is_awaited: false, recalled: Vec::new() };
+        Self { state: Mutex::new(state), marked: Condvar::new() }
+    }
+}
+
+impl<M: Mark> Lease<M> {
+    /// The holder must revoke these grants, and claim their accesses from now on.
+    pub fn take_recalled(&self) -> Vec<usize> {
+        std::mem::take(&mut lock(&self.state).recalled)
+    }
+
+    /// Begins a run, unless a grant has been recalled meanwhile. Others may wait for the run's end while they hold
+    /// claims, so the holder has made its own already.
+    pub fn begin(&self) -> bool {
+        let mut state = lock(&self.state);
+        state.is_being_queued = state.recalled.is_empty();
+        state.is_being_queued
+    }
+
+    /// Notes that every run so far ends by `mark`. Gives the mark before it, for the caller to drop.
+    pub fn end(&self, mark: &M) -> Option<M> {
+        let mut state = lock(&self.state);
+        state.is_being_queued = false;
+        if std::mem::take(&mut state.is_awaited) {
+            self.marked.notify_all();
+        }
+        state.latest.replace(mark.clone())
+    }
+
+    /// Sleeps through the run that is being queued, or wakes early. The next may have begun, so the caller looks again.
+    ///
+    /// It takes the handle, so that the caller cannot drop the lease's mark under a lock.
+    pub(super) fn wait_for_mark(self: Arc<Self>) {
+        let mut state = lock(&self.state);
+        if state.is_being_queued {
+            state.is_awaited = true;
+            drop(self.marked.wait(state));
+        }
+    }
+}
+
+struct Grant<M> {
+    lease: Arc<Lease<M>>,
+    tag: usize,
+    access: Access,
+}
+
+/// The accesses of one allocation that leases hold. Its history lacks their later runs.
+///
+/// A holder revokes its grants before it drops its lease, so none of these is the last handle.
+pub(super) struct Grants<M>(Vec<Grant<M>>);
+
+impl<M: Mark> Grants<M> {
+    pub const fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    /// Says whether there was room.
+    pub fn add(&mut self, lease: &Arc<Lease<M>>, tag: usize, access: Access) -> bool {
+        let has_room = self.0.len() < MOST_GRANTS;
+        if has_room {
+            self.0.push(Grant { lease: lease.clone(), tag, access });
+        }
+        has_room
+    }
+
+    #[inline]
+    pub fn any(&self, conflicts: impl Fn(&Access) -> bool) -> bool {
+        self.0.iter().any(|grant| conflicts(&grant.access))
+    }
+
+    /// Moves the grants that conflict into `history`, and tells their holders. It stops at a lease whose run has
+    /// no mark yet, and gives that.
+    pub fn recall(
+        &mut self,
+        conflicts: impl Fn(&Access) -> bool,
+        history: &mut History<M>,
+        forgotten: &mut Vec<M>,
+    ) -> Option<Arc<Lease<M>>> {
+        while let Some(grant) = self.0.iter().find(|grant| conflicts(&grant.access)) {
+            let lease = grant.lease.clone();
+            let mut state = lock(&lease.state);
+            // From here on no run begins without a claim on this allocation.
+            state.recalled.push(grant.tag);
+            let is_being_queued = state.is_being_queued;
+            drop(state);
+            if is_being_queued {
+                return Some(lease);
+            }
+            self.revoke(&lease, history, forgotten);
+        }
+        None
+    }
+
+    /// Moves the grants of `lease` into `history`. No run that relies on them is being queued.
+    pub fn revoke(&mut self, lease: &Arc<Lease<M>>, history: &mut History<M>, forgotten: &mut Vec<M>) {
+        let state = lock(&lease.state);
+        for grant in self.0.extract_if(.., |grant| Arc::ptr_eq(&grant.lease, lease)) {
+            let running = state.latest.as_ref().filter(|mark| !mark.is_finished());
+            history.record(&grant.access, running, |_| false, forgotten);
+        }
+    }
+}
