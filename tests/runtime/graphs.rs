@@ -38,17 +38,19 @@ fn a_node_gets_new_ends_in_place_and_earlier_launches_keep_the_old_ones() -> Out
 
 #[test]
 fn new_ends_that_conflict_with_another_node_are_ordered_with_it() -> Outcome {
-    let scene = Scene::new()?;
-    let (ctx, stream, mut builder) = (&scene.ctx, scene.ctx.stream()?, scene.ctx.graph());
-    let [mut filled, other, mut out] = [(); 3].map(|()| ctx.buffer::<u8>(1 << 20).unwrap());
-    let fill = builder.node(|node| node.fill(&mut filled, 1))?;
-    let copy = builder.node(|node| node.copy(&other, &mut out))?;
-    let (mut graph, probe) = (builder.build()?, Probe::start());
-    graph.launch(&stream)?;
-    graph.replace(copy, |node| node.copy(&filled, &mut out))?;
-    graph.replace(fill, |node| node.fill(&mut filled, 2))?;
-    graph.launch(&stream)?;
-    assert!(ctx.download(&out)? == [2; 1 << 20] && rebuilds(&probe) <= 1);
+    for earlier_launches in [0, 1] {
+        let scene = Scene::new()?;
+        let (ctx, stream, mut builder) = (&scene.ctx, scene.ctx.stream()?, scene.ctx.graph());
+        let [mut filled, other, mut out] = [(); 3].map(|()| ctx.buffer::<u8>(1 << 20).unwrap());
+        let fill = builder.node(|node| node.fill(&mut filled, 1))?;
+        let copy = builder.node(|node| node.copy(&other, &mut out))?;
+        let (mut graph, probe) = (builder.build()?, Probe::start());
+        (0..earlier_launches).try_for_each(|_| graph.launch(&stream))?;
+        graph.replace(copy, |node| node.copy(&filled, &mut out))?;
+        graph.replace(fill, |node| node.fill(&mut filled, 2))?;
+        graph.launch(&stream)?;
+        assert!(ctx.download(&out)? == [2; 1 << 20] && rebuilds(&probe) <= 1);
+    }
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Work waits for all that conflicts with it, and for nothing else.
 
-use std::sync::Barrier;
+use std::sync::{Barrier, Mutex, MutexGuard, PoisonError};
 
 use cuda_params::host::Probe;
 use cuda_params::*;
@@ -10,6 +10,12 @@ use crate::scene::{Scene, kernel};
 
 fn count(probe: &Probe, function: &str) -> usize {
     probe.calls().into_iter().filter(|&call| call == function).count()
+}
+
+/// Each free on the host back end looks at all the queued work of the process, so these are slow side by side.
+fn take_turn_among_the_large() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[test]
@@ -44,6 +50,7 @@ fn a_graph_launch_and_another_threads_use_of_its_buffer_are_ordered() -> Outcome
 #[test]
 fn a_buffer_does_not_keep_the_streams_that_used_it() -> Outcome {
     const BUFFERS: usize = 20_000;
+    let _turn = take_turn_among_the_large();
     let scene = Scene::new()?;
     let mut buffers = (0..BUFFERS).map(|_| scene.ctx.buffer::<u32>(1)).collect::<Result<Vec<_>, _>>()?;
     let (free_bytes, probe) = (scene.ctx.memory_info()?.free_bytes, Probe::start());
@@ -195,6 +202,7 @@ fn the_stages_of_a_pipeline_go_on_while_one_frame_is_stuck() -> Outcome {
 #[test]
 fn each_of_thousands_of_readers_costs_a_few_calls() -> Outcome {
     const READERS: usize = 4000;
+    let _turn = take_turn_among_the_large();
     let scene = Scene::new()?;
     let (ctx, gate) = (&scene.ctx, scene.gate()?);
     let (producer, mut source, mut copies) =
@@ -219,6 +227,7 @@ fn each_of_thousands_of_readers_costs_a_few_calls() -> Outcome {
 
 #[test]
 fn copies_that_nobody_waits_for_hold_few_events() -> Outcome {
+    let _turn = take_turn_among_the_large();
     let ctx = Context::host()?;
     let (stream, source, mut pinned) = (ctx.stream()?, ctx.upload(&[1_u8])?, ctx.pinned::<u8>(20_000)?);
     let probe = Probe::start();
