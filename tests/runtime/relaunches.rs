@@ -83,6 +83,22 @@ fn memory_that_has_left_a_graph_does_not_wait_for_later_launches() -> Outcome {
 }
 
 #[test]
+fn a_wait_for_memory_that_has_left_a_graph_runs_none_of_the_launches_straight_behind() -> Outcome {
+    let ctx = Context::host()?;
+    let (stream, mut builder) = (ctx.stream()?, ctx.graph());
+    let (mut old, mut new) = (ctx.buffer::<u8>(1)?, ctx.buffer::<u8>(1)?);
+    let node = builder.node(|node| node.fill(&mut old, 1))?;
+    let mut graph = builder.build()?;
+    (0..2).try_for_each(|_| graph.launch(&stream))?;
+    graph.replace(node, |node| node.fill(&mut new, 2))?;
+    graph.launch(&stream)?;
+    assert_eq!(ctx.download(&old)?, [1]);
+    // SAFETY: the host back end's device memory is the host's, and its work runs only during a wait.
+    assert_eq!(unsafe { *raw::HostPtr(new.device_ptr().0 as usize).as_ptr::<u8>() }, 0);
+    Ok(())
+}
+
+#[test]
 fn memory_keeps_nothing_of_a_dropped_graph_alive() -> Outcome {
     let (probe, ctx) = (Probe::start(), Context::host()?);
     let mut buffer = ctx.buffer::<u8>(1)?;

@@ -93,17 +93,31 @@ fn leased_runs_are_ordered_without_deadlock_when_a_thread_falls_far_behind() {
 }
 
 #[test]
-fn a_wait_with_no_claim_ends_though_the_holder_goes_on_running() {
+fn a_claim_gets_its_turn_though_the_holder_goes_on_without_that_memory() {
     explore(PctScheduler::new_from_seed(5, 4, 3000), || {
+        let (shared, write) = (shared(), first(Usage::Write, Rows::range(0, BYTES)));
+        let mut holder = Holder::new(&shared, &write);
+        holder.run(0);
+        let stranger = spawn(&shared, move |shared| queue(shared, &write, 2));
+        holder.run(0);
+        holder.uses.clear();
+        holder.claimed.clear();
+        shared.0[0].revoke(&holder.lease);
+        (0..2).for_each(|_| _ = holder.run(0));
+        finish(&shared, [stranger]);
+    });
+}
+
+#[test]
+fn a_wait_with_no_claim_covers_the_latest_run_and_neither_blocks_nor_recalls() {
+    alone(|| {
         let shared = shared();
         let mut holder = Holder::new(&shared, &first(Usage::Write, Rows::range(0, BYTES)));
-        holder.run(0);
-        let waiter = spawn(&shared, |shared| {
-            let count_marks = |marks: &[Mark]| Err(marks.len());
-            assert_eq!(shared.0[0].wait_before(&Access::whole(Usage::Read), count_marks), Err(1));
-        });
-        (0..4).for_each(|_| _ = holder.run(0));
-        waiter.join().unwrap();
+        assert_eq!([holder.run(0), holder.run(2)], [1, 0]);
+        assert!(holder.lease.begin());
+        let streams = |marks: &[Mark]| Err(Vec::from_iter(marks.iter().map(Mark::stream)));
+        assert_eq!(shared.0[0].wait_before(&Access::whole(Usage::Read), streams), Err(vec![0, 2]));
+        assert_eq!(holder.lease.take_recalled(), [0; 0]);
     });
 }
 

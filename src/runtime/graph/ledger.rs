@@ -21,13 +21,15 @@ pub(super) struct Ledger {
     lease: Arc<Lease<Mark>>,
     claimed: Tally,
     leased: Tally,
+    /// Whether memory may have left the lease for good. The stream does not know that the last launch used it.
+    has_let_go: bool,
 }
 
 impl Ledger {
     pub fn new(context: &Context) -> Self {
-        let (launch_count, lease, claimed, leased) = Default::default();
+        let (launch_count, lease, claimed, leased, has_let_go) = Default::default();
         let launches = Object::unowned(context, Holds::Owner(Box::new(())));
-        Self { launches, launch_count, lease, claimed, leased }
+        Self { launches, launch_count, lease, claimed, leased, has_let_go }
     }
 
     pub fn add(&mut self, chain: &Chain) {
@@ -37,7 +39,10 @@ impl Ledger {
 
     /// Takes out a chain that was added.
     pub fn remove(&mut self, chain: &Chain) {
-        chain.uses.iter().for_each(|(object, _)| self.reclaim(Tally::address(object)));
+        for address in chain.uses.iter().map(|(object, _)| Tally::address(object)) {
+            self.has_let_go |= self.leased.object_at(address).is_some();
+            self.reclaim(address);
+        }
         self.claimed.remove(chain);
     }
 
@@ -56,6 +61,11 @@ impl Ledger {
         stream: &Stream,
         issue: impl Fn(&Call) -> Result<(), Error>,
     ) -> Result<(), Error> {
+        if self.has_let_go {
+            // A wait for that memory is not to cover the launches from here on.
+            stream.queue.close_run()?;
+            self.has_let_go = false;
+        }
         // Each further round is for a grant that another thread has just recalled, so they come to an end.
         while !self.try_launch(stream, &issue)? {}
         self.launch_count += 1;

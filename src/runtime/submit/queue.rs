@@ -101,7 +101,7 @@ impl Queue {
     }
 
     /// Gives the work so far an event, unless nobody can need one.
-    pub(super) fn close_run(&self) -> Result<(), Error> {
+    pub fn close_run(&self) -> Result<(), Error> {
         self.close_run_if(|_| true)
     }
 

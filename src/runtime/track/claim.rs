@@ -47,8 +47,10 @@ impl<M: Mark> Tracker<M> {
     /// Hands `wait` the marks that `access` must come after, for a caller whose borrow keeps new uses away.
     pub fn wait_before<E>(&self, access: &Access, wait: impl FnOnce(&[M]) -> Result<(), E>) -> Result<(), E> {
         let (mut earlier, mut forgotten) = (Vec::new(), Vec::new());
-        self.recall(|granted| access.follows(granted), &mut forgotten);
-        lock(&self.state).history.before(access, None, &mut earlier);
+        let state = lock(&self.state);
+        state.history.before(access, None, &mut earlier);
+        state.grants.before(access, &mut earlier);
+        drop(state);
         keep_latest(&mut earlier);
         wait(&earlier)?;
         lock(&self.state).history.record(access, None, |_| false, &mut forgotten);
@@ -71,12 +73,12 @@ impl<M: Mark> Tracker<M> {
     /// Brings the history up to date with the grants that conflict.
     #[cold]
     fn recall(&self, conflicts: impl Fn(&Access) -> bool, forgotten: &mut Vec<M>) {
-        let mut recall = || {
+        let recall = |forgotten: &mut _| {
             let State { grants, history, .. } = &mut *lock(&self.state);
             grants.recall(&conflicts, history, forgotten)
         };
-        while let Some(busy) = recall() {
-            busy.wait_for_mark();
+        while let Some(busy) = recall(forgotten) {
+            busy.wait_for_mark(forgotten);
         }
     }
 

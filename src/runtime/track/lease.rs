@@ -1,6 +1,6 @@
 //! Uses that stand from one run of some work to the next, so that a run need not claim them.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use super::super::sync::{Condvar, Mutex, lock};
 use super::access::Access;
@@ -24,6 +24,12 @@ struct State<M> {
     is_awaited: bool,
     /// The tags of the grants that other work has met.
     recalled: Vec<usize>,
+}
+
+impl<M: Mark> State<M> {
+    fn running(&self) -> Option<&M> {
+        self.latest.as_ref().filter(|mark| !mark.is_finished())
+    }
 }
 
 impl<M> Default for Lease<M> {
@@ -58,14 +64,15 @@ impl<M: Mark> Lease<M> {
     }
 
     /// Sleeps through the run that is being queued, or wakes early. The next may have begun, so the caller looks again.
-    ///
-    /// It takes the handle, so that the caller cannot drop the lease's mark under a lock.
-    pub(super) fn wait_for_mark(self: Arc<Self>) {
+    pub(super) fn wait_for_mark(self: Arc<Self>, forgotten: &mut Vec<M>) {
         let mut state = lock(&self.state);
         if state.is_being_queued {
             state.is_awaited = true;
-            drop(self.marked.wait(state));
+            state = self.marked.wait(state).unwrap_or_else(PoisonError::into_inner);
         }
+        drop(state);
+        // The holder may have gone meanwhile.
+        forgotten.extend(Arc::into_inner(self).and_then(|lease| lock(&lease.state).latest.take()));
     }
 }
 
@@ -99,6 +106,12 @@ impl<M: Mark> Grants<M> {
         self.0.iter().any(|grant| conflicts(&grant.access))
     }
 
+    /// Adds the marks of the unfinished runs that `access` must come after. A run that is being queued has none yet.
+    pub fn before(&self, access: &Access, earlier: &mut Vec<M>) {
+        let followed = self.0.iter().filter(|grant| access.follows(&grant.access));
+        earlier.extend(followed.filter_map(|grant| lock(&grant.lease.state).running().cloned()));
+    }
+
     /// Moves the grants that conflict into `history`, and tells their holders. It stops at a lease whose run has
     /// no mark yet, and gives that.
     pub fn recall(
@@ -126,8 +139,7 @@ impl<M: Mark> Grants<M> {
     pub fn revoke(&mut self, lease: &Arc<Lease<M>>, history: &mut History<M>, forgotten: &mut Vec<M>) {
         let state = lock(&lease.state);
         for grant in self.0.extract_if(.., |grant| Arc::ptr_eq(&grant.lease, lease)) {
-            let running = state.latest.as_ref().filter(|mark| !mark.is_finished());
-            history.record(&grant.access, running, |_| false, forgotten);
+            history.record(&grant.access, state.running(), |_| false, forgotten);
         }
     }
 }

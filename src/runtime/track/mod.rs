@@ -22,8 +22,8 @@
 //! footprints, which may be too wide, overlap.
 //!
 //! A graph would make the same thousand claims at every launch. So, while it holds one, it can be *granted* that access
-//! on its [`Lease`], which has one mark for all its grants. Whoever conflicts with a grant *recalls* it: the lease's
-//! latest mark enters the history, and the holder claims that access again.
+//! on its [`Lease`], which has one mark for all its grants. A claim that conflicts with a grant *recalls* it: the lease's
+//! latest mark enters the history, and the holder claims that access again. A mere wait only reads that mark.
 
 mod access;
 mod claim;
