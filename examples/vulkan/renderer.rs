@@ -1,6 +1,7 @@
 //! As little Vulkan as it takes to make images and semaphores, fill them and export them.
 #![allow(dead_code, reason = "the example and the tests each use a part")]
 
+use std::mem::ManuallyDrop;
 use std::os::fd::{FromRawFd, OwnedFd};
 
 use ash::{khr, vk};
@@ -13,7 +14,6 @@ const PATIENCE_NANOSECONDS: u64 = 10_000_000_000;
 
 /// One device with one graphics queue. What it makes lives until the process ends, unless it is destroyed by name.
 pub struct Renderer {
-    _entry: ash::Entry,
     instance: ash::Instance,
     physical: vk::PhysicalDevice,
     pub device: ash::Device,
@@ -75,8 +75,9 @@ impl Renderer {
     pub fn open(uuid: [u8; 16]) -> Outcome<Self> {
         // SAFETY: the loader is the system's, and each call gets handles that were made just before.
         unsafe {
-            let (entry, application) =
-                (ash::Entry::load()?, vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2));
+            // Its drop would unload the loader under the instance.
+            let entry = ManuallyDrop::new(ash::Entry::load()?);
+            let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
             let instance = entry
                 .create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None)?;
             let has_uuid = |&physical: &vk::PhysicalDevice| {
@@ -116,7 +117,7 @@ impl Renderer {
                 &vk::CommandPoolCreateInfo::default().queue_family_index(family),
                 None,
             )?;
-            Ok(Self { _entry: entry, instance, physical, device, family, pool })
+            Ok(Self { instance, physical, device, family, pool })
         }
     }
 

@@ -131,6 +131,7 @@ fn sampled_by_cuda(ctx: &Context, sample: &Kernel, texture: &Texture) -> Result<
 }
 
 fn check_format(ctx: &Context, vulkan: &Renderer, sample: &Kernel, format: GraphicsFormat) -> Outcome {
+    println!("checking {format:?}");
     let info = image_info(format.into(), SIZE, 3);
     let image = vulkan.image(&info)?;
     let array = import(ctx, vulkan, &image)?.array(0, &ImageDesc::from_vulkan(&info)?)?;
