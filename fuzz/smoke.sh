@@ -2,12 +2,13 @@
 # Runs fuzz targets side by side under AddressSanitizer, and installs cargo-fuzz if it is missing.
 #
 # usage: fuzz/smoke.sh [SECONDS [TARGET...]]     (default: every target for 20 s)
+#        fuzz/smoke.sh --build                   (only builds them)
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 seconds=${1:-20}
-if ! [[ $seconds =~ ^[1-9][0-9]*$ ]]; then
-    echo "usage: $0 [SECONDS [TARGET...]]" >&2
+if ! [[ $seconds =~ ^([1-9][0-9]*|--build)$ ]]; then
+    echo "usage: $0 [SECONDS [TARGET...] | --build]" >&2
     exit 2
 fi
 command -v cargo-fuzz >/dev/null || CARGO_PROFILE_DEV_DEBUG=0 cargo install --debug --locked cargo-fuzz
@@ -23,6 +24,7 @@ work=${CARGO_TARGET_DIR:-target}/fuzz
 options=(--sanitizer address --debug-assertions --no-trace-compares --codegen-units 16)
 options+=(--target-dir "$work")
 cargo fuzz build "${options[@]}"
+[ "$seconds" != --build ] || exit 0
 
 # No copy here has an end on the stack, and watching for that is slow.
 export ASAN_OPTIONS=detect_stack_use_after_return=0:${ASAN_OPTIONS:-}
