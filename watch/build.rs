@@ -1,6 +1,7 @@
-//! Builds the two shared libraries that the command carries, since `cargo install` installs only programs.
+//! Builds the three shared libraries that the command carries, since `cargo install` installs only programs.
 //!
-//! One is this package's own library, which stands in for the driver. The other is `src/host_library.rs`.
+//! One is this package's own library, which stands in for the driver. The others are `src/host_library.rs`
+//! and `src/stub_library.rs`.
 
 use std::env;
 use std::path::PathBuf;
@@ -29,21 +30,20 @@ fn main() {
     }
     let (out, target, profile) =
         (PathBuf::from(variable("OUT_DIR")), variable("TARGET"), variable("PROFILE"));
-    let (host, symbols) = (out.join(WATCHED), out.join("symbols.rs"));
+    let (host, stub, symbols) = (out.join(WATCHED), out.join("stub.so"), out.join("symbols.rs"));
     std::fs::write(&symbols, format!("symbols! {{ {} }}", include_str!("src/symbols.txt")))
         .expect("OUT_DIR is writable");
-    run(Command::new(variable("RUSTC"))
-        .args(["src/host_library.rs", "--crate-type=cdylib", "--edition=2024", "--target", &target])
-        .args([
-            "-Copt-level=1",
-            "-Cpanic=abort",
-            "-Cstrip=symbols",
-            &format!("-Clink-arg=-Wl,-soname,{WATCHED}"),
-            "-o",
-        ])
-        .args([&host])
-        .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))
-        .env("SYMBOLS", symbols));
+    for (source, soname, library) in
+        [("src/host_library.rs", WATCHED, &host), ("src/stub_library.rs", DRIVER, &stub)]
+    {
+        run(Command::new(variable("RUSTC"))
+            .args([source, "--crate-type=cdylib", "--edition=2024", "--target", &target])
+            .args(["-Copt-level=1", "-Cpanic=abort", "-Cstrip=symbols"])
+            .arg(format!("-Clink-arg=-Wl,-soname,{soname}"))
+            .args(["-o".as_ref(), library.as_os_str()])
+            .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))
+            .env("SYMBOLS", &symbols));
+    }
 
     // The stand-in depends on the driver under another name, so the symbols that it lacks are found there. It binds its
     // own functions to itself, and is never unloaded.
@@ -64,4 +64,5 @@ fn main() {
     let stand_in = out.join(target).join(profile).join("libcuda_params_watch.so");
     println!("cargo::rustc-env=STAND_IN={}", stand_in.display());
     println!("cargo::rustc-env=HOST_LIBRARY={}", host.display());
+    println!("cargo::rustc-env=STUB_LIBRARY={}", stub.display());
 }

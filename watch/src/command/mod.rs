@@ -4,6 +4,7 @@ mod child;
 mod folder;
 mod options;
 mod report;
+mod stub;
 mod symbols;
 
 use std::fs::File;
@@ -15,7 +16,7 @@ use std::process::{Command, ExitCode, ExitStatus};
 
 use child::Signals;
 use cuda_params_watch::message::{HOST, MOST_BYTES, SOCKET};
-use options::Options;
+use options::{Job, Options};
 use report::{Report, say};
 
 /// The statuses of `env` and `timeout`: for a failure of its own, and for a program that cannot run or is not there.
@@ -31,15 +32,22 @@ fn failed<E: std::fmt::Display>(what: impl std::fmt::Display) -> impl FnOnce(E) 
     move |error| Failure(OWN_FAILURE, format!("{what}: {error}"))
 }
 
+fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> Failure {
+    failed(format!("cannot write {}", path.display()))
+}
+
 pub fn main() -> ExitCode {
-    match Options::parse().map_err(failed("bad arguments, see --help")).and_then(|options| run(&options)) {
-        Ok((_, Some(code))) => ExitCode::from(code),
-        Ok((status, None)) => child::end_like(status),
-        Err(Failure(code, text)) => {
-            say(&text);
-            ExitCode::from(code)
+    let job = Job::parse().map_err(failed("bad arguments, see --help"));
+    let outcome = job.and_then(|job| match job {
+        Job::Watch(options) => {
+            run(&options).map(|(status, code)| code.map_or_else(|| child::end_like(status), ExitCode::from))
         }
-    }
+        Job::WriteStub(path) => stub::write(&path).map(|()| ExitCode::SUCCESS).map_err(cannot_write(&path)),
+    });
+    outcome.unwrap_or_else(|Failure(code, text)| {
+        say(&text);
+        ExitCode::from(code)
+    })
 }
 
 /// How the program ended, and the status that takes its place, if any.
@@ -49,7 +57,6 @@ fn run(options: &Options) -> Result<(ExitStatus, Option<u8>), Failure> {
     }
     // Before any thread starts, the driver's included, so that none takes a signal.
     let signals = Signals::hold().map_err(failed("cannot hold signals"))?;
-    let cannot_write = |path: &Path| failed(format!("cannot write {}", path.display()));
     let folder = folder::make(options.host)?;
     // An earlier report stays until there is a new one.
     let open = |path| File::options().create(true).append(true).open(path).map_err(cannot_write(path));

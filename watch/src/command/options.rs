@@ -9,6 +9,7 @@ use cuda_params_watch::message::UNEXPLAINED;
 use lexopt::prelude::*;
 
 const USAGE: &str = "usage: cuda-params-watch [OPTION...] -- PROGRAM [ARG...]
+       cuda-params-watch --write-stub FILE
 
 Runs a CUDA program, and reports on stderr the bad parameter structs that it gives the driver.
 
@@ -17,7 +18,16 @@ Runs a CUDA program, and reports on stderr the bad parameter structs that it giv
   --silence RULE,...  leave out these rules; may be repeated
   --json FILE         also write the findings to FILE
 
+To build a C program with no driver installed, write a stub to link it against:
+
+  cuda-params-watch --write-stub libcuda.so && cc -g program.c -L. -lcuda
+
 Its own failures give status 125, or 126 and 127 if the program cannot run or is not found.";
+
+pub enum Job {
+    Watch(Options),
+    WriteStub(PathBuf),
+}
 
 #[derive(Default)]
 pub struct Options {
@@ -34,9 +44,10 @@ fn print_and_exit(text: &str) -> ! {
     std::process::exit(0)
 }
 
-impl Options {
+impl Job {
     pub fn parse() -> Result<Self, lexopt::Error> {
-        let (mut options, mut parser) = (Self::default(), lexopt::Parser::from_env());
+        let (mut options, mut parser) = (Options::default(), lexopt::Parser::from_env());
+        let mut is_first = true;
         while let Some(argument) = parser.next()? {
             match argument {
                 Long("host") => options.host = true,
@@ -50,15 +61,24 @@ impl Options {
                         options.silenced.push(name.into());
                     }
                 }
+                Long("write-stub") => {
+                    let path = parser.value()?.into();
+                    return match is_first && parser.next()?.is_none() {
+                        true => Ok(Self::WriteStub(path)),
+                        false => Err("--write-stub takes one file, and no other argument".into()),
+                    };
+                }
                 Short('h') | Long("help") => print_and_exit(USAGE),
                 Short('V') | Long("version") => {
                     print_and_exit(concat!("cuda-params-watch ", env!("CARGO_PKG_VERSION")))
                 }
                 Value(program) => {
-                    return Ok(Self { program, arguments: parser.raw_args()?.collect(), ..options });
+                    let arguments = parser.raw_args()?.collect();
+                    return Ok(Self::Watch(Options { program, arguments, ..options }));
                 }
                 _ => return Err(argument.unexpected()),
             }
+            is_first = false;
         }
         Err("no program is given".into())
     }

@@ -169,10 +169,35 @@ fn a_failure_to_start_names_its_cause() {
         (&["--silence", "Overlaps", "true"], 125, "no rule is named \"Overlaps\""),
         (&["--error-exitcode", "256", "true"], 125, "too large"),
         (&["--host", "--json", "/no/such/folder/x", "echo"], 125, "cannot write /no/such/folder/x"),
+        (&["--write-stub", "/no/such/folder/x"], 125, "cannot write /no/such/folder/x"),
+        (&["--write-stub", "/no/such/folder/x", "true"], 125, "no other argument"),
+        (&["--host", "--write-stub", "/no/such/folder/x"], 125, "no other argument"),
     ];
     for (arguments, status, cause) in cases.into_iter().chain(no_driver) {
         let output = bare().args(arguments).output().unwrap();
         assert_eq!((output.status.code(), output.stdout.len()), (Some(status), 0), "{output:?}");
         assert!(String::from_utf8_lossy(&output.stderr).contains(cause), "{output:?}");
     }
+}
+
+#[test]
+fn a_stub_never_replaces_a_file() {
+    let driver = Program::source("libcuda.so", "a driver");
+    let output = bare().arg("--write-stub").arg(&driver.path).output().unwrap();
+    assert_eq!(output.status.code(), Some(125), "{output:?}");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("exists"), "{output:?}");
+    assert_eq!(std::fs::read(&driver.path).unwrap(), b"a driver");
+    assert_eq!(driver.path.parent().unwrap().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn a_stub_that_is_loaded_says_what_it_is() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("stub.so");
+    succeed(bare().arg("--write-stub").arg(&path));
+    // A process of its own, since the stub would pass for the driver in this one.
+    let source = "int cuInit(unsigned); int main(void) { return cuInit(0); }";
+    let program = Program::c("init.c", source, &[]);
+    let status = Command::new(&program.path).env("LD_PRELOAD", path).status().unwrap();
+    assert_eq!(status.code().map(i32::cast_unsigned), Some(cuda_params::raw::CUDA_ERROR_STUB_LIBRARY.0));
 }

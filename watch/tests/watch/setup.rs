@@ -54,27 +54,18 @@ impl Program {
         Self { path, ..self }
     }
 
-    /// It links against a library of empty functions, as programs do against the toolkit's.
+    /// It links against the command's stub, as programs do against the toolkit's.
     pub fn c(name: &str, text: &str, flags: &[&str]) -> Self {
         let pinned = layout_tests::PINNED.iter().find(|pinned| pinned.release.starts_with(HEADER));
         let (header, source) = (pinned.unwrap().fetch().unwrap(), Self::source(name, text));
         fs::write(source.folder.path().join("common.h"), include_str!("../programs/common.h")).unwrap();
-        let symbols = include_str!("../../src/symbols.txt").split_whitespace();
-        let functions = String::from_iter(symbols.map(|name| format!("void {name}(void) {{}}\n")));
-        let stub = Self::source("stub.c", &functions).compile(Command::new("cc").args([
-            "-shared",
-            "-fPIC",
-            "-Wl,-soname,libcuda.so.1",
-        ]));
+        succeed(bare().current_dir(&source.folder).args(["--write-stub", "libcuda.so"]));
         let mut compiler = Command::new("cc");
-        source.compile(
-            compiler
-                .args(flags)
-                .arg("-I")
-                .arg(header.with_file_name(""))
-                .arg("-Wl,--no-as-needed")
-                .arg(&stub.path),
-        )
+        source.compile(compiler.args(flags).arg("-I").arg(header.with_file_name("")).args([
+            "-Wl,--no-as-needed",
+            "-L.",
+            "-lcuda",
+        ]))
     }
 }
 
