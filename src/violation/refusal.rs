@@ -49,7 +49,7 @@ pub struct Violation {
     pub rule: Rule,
     /// The end of the copy, if the rule concerns one.
     pub side: Option<Side>,
-    /// The field or quantity at fault.
+    /// The field or quantity at fault, in the words of the message.
     pub field: &'static str,
     /// Its value; zero if the rule has none to show.
     pub value: u64,

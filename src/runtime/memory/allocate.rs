@@ -271,6 +271,8 @@ impl<T: Pod> DeviceBuffer<T> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
+    /// If a plane's pitch or address does not suit a texture, copy it to [`Context::pitched`] memory or to an array first.
+    ///
     /// # Errors
     /// [`Rule::ElementSize`] if `layout` is not for `T`, [`Rule::NullAddress`], and [`Rule::PastAllocation`].
     ///
