@@ -14,3 +14,4 @@ mod files;
 mod formats;
 mod registered;
 mod vulkan;
+mod watchdog;

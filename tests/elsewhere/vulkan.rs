@@ -5,9 +5,13 @@ use cuda_params::*;
 
 use crate::common::{Outcome, gpu, random};
 use crate::renderer::{Image, Renderer, image_info};
+use crate::watchdog::Watchdog;
 
 fn open() -> Result<(Context, Renderer), Box<dyn std::error::Error>> {
+    let watchdog = Watchdog::start("opening the device".into());
+    watchdog.begin("CUDA opens it");
     let ctx = gpu();
+    watchdog.begin("Vulkan opens it");
     Renderer::open(ctx.device().uuid()?).map(|vulkan| (ctx, vulkan))
 }
 
@@ -27,6 +31,7 @@ fn fill_and_compare(
     vulkan: &Renderer,
     image: &Image,
     array: &AnyArray,
+    watchdog: &Watchdog,
 ) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
     let mut first = None;
     let levels = (0..array.info().levels.unwrap_or(1))
@@ -42,12 +47,14 @@ fn fill_and_compare(
         all.extend(&*bytes);
         all.resize(all.len().next_multiple_of(16), 0);
     }
+    watchdog.begin("Vulkan fills the image");
     let staging = vulkan.staging(&all)?;
     vulkan.submit(None, None, |commands| {
         vulkan.fill(commands, image, &staging, &regions);
         vulkan.release(commands, image);
     })?;
     vulkan.wait_idle()?;
+    watchdog.begin("CUDA reads the levels");
     for (level, bytes) in (0..).zip(levels) {
         let mut seen = vec![0; bytes.len()];
         array.read_level(level, &mut seen)?;
@@ -131,13 +138,16 @@ fn sampled_by_cuda(ctx: &Context, sample: &Kernel, texture: &Texture) -> Result<
 }
 
 fn check_format(ctx: &Context, vulkan: &Renderer, sample: &Kernel, format: GraphicsFormat) -> Outcome {
-    println!("checking {format:?}");
-    let info = image_info(format.into(), SIZE, 3);
+    let (watchdog, info) = (Watchdog::start(format!("{format:?}")), image_info(format.into(), SIZE, 3));
+    watchdog.begin("Vulkan makes the image");
     let image = vulkan.image(&info)?;
+    watchdog.begin("CUDA imports the image");
     let array = import(ctx, vulkan, &image)?.array(0, &ImageDesc::from_vulkan(&info)?)?;
-    let bytes = fill_and_compare(vulkan, &image, &array)?;
+    let bytes = fill_and_compare(vulkan, &image, &array, &watchdog)?;
+    watchdog.begin("CUDA makes the texture");
     let texture =
         array.level_texture(0, if format.is_srgb() { Sampler::new().srgb() } else { Sampler::new() })?;
+    watchdog.begin("Vulkan decodes the image");
     let expected = match (format.is_depth(), format.format().scalar()) {
         (false, _) => decoded_by_vulkan(vulkan, &image, texture.fetch())?,
         (true, Scalar::F32) => {
@@ -150,7 +160,10 @@ fn check_format(ctx: &Context, vulkan: &Renderer, sample: &Kernel, format: Graph
     };
     let channels =
         if format!("{format:?}").starts_with("BC1_RGB_") { 3 } else { format.format().channels() as usize };
-    for (mut seen, expected) in sampled_by_cuda(ctx, sample, &texture)?.into_iter().zip(expected) {
+    watchdog.begin("CUDA samples the texture");
+    let sampled = sampled_by_cuda(ctx, sample, &texture)?;
+    watchdog.begin("CUDA frees the texture and the import");
+    for (mut seen, expected) in sampled.into_iter().zip(expected) {
         if format.is_bgra() {
             seen.swap(0, 2);
         }
@@ -168,10 +181,14 @@ fn check_format(ctx: &Context, vulkan: &Renderer, sample: &Kernel, format: Graph
 #[ignore = "needs a GPU and Vulkan"]
 fn every_format_that_can_be_exported_has_the_same_bytes_and_values() -> Outcome {
     let (ctx, vulkan) = open()?;
+    let watchdog = Watchdog::start("preparing the formats".into());
+    watchdog.begin("CUDA loads the kernel");
     // SAFETY: nvcc made the text.
     let sample = unsafe { ctx.load_ptx(include_str!("../kernels/sampling.ptx")) }?.kernel("sample")?;
+    watchdog.begin("Vulkan lists what it exports");
     let (exported, lacking): (Vec<_>, Vec<_>) =
         GraphicsFormat::all().partition(|&format| vulkan.can_export(&image_info(format.into(), SIZE, 3)));
+    drop(watchdog);
     println!("{} formats can be exported; these cannot: {lacking:?}", exported.len());
     let failure =
         |&format| Some(format!("{format:?}: {}", check_format(&ctx, &vulkan, &sample, format).err()?));
@@ -212,13 +229,15 @@ fn every_shape_and_usage_has_the_same_bytes() -> Outcome {
                 let (true, Ok(desc)) = (vulkan.can_export(&info), ImageDesc::from_vulkan(&info)) else {
                     continue;
                 };
+                let case = format!("{format:?} {usage:?} {:?} x {levels}", desc.info().shape);
+                let watchdog = Watchdog::start(case.clone());
                 let image = vulkan.image(&info)?;
                 let array = import(&ctx, &vulkan, &image)?.array(0, &desc);
-                let compared =
-                    array.map_err(Into::into).and_then(|array| fill_and_compare(&vulkan, &image, &array));
-                failures.extend(compared.err().map(|error| {
-                    format!("{format:?} {usage:?} {:?} x {levels}: {error}", desc.info().shape)
-                }));
+                let compared = array
+                    .map_err(Into::into)
+                    .and_then(|array| fill_and_compare(&vulkan, &image, &array, &watchdog));
+                failures.extend(compared.err().map(|error| format!("{case}: {error}")));
+                watchdog.begin("Vulkan frees the image");
                 vulkan.destroy(image)?;
             }
         }
