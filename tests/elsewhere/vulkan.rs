@@ -8,8 +8,7 @@ use crate::renderer::{Image, Renderer, image_info};
 use crate::watchdog::Watchdog;
 
 fn open() -> Result<(Context, Renderer), Box<dyn std::error::Error>> {
-    let watchdog = Watchdog::start("opening the device".into());
-    watchdog.begin("CUDA opens it");
+    let watchdog = Watchdog::start("opening the device".into(), "CUDA opens it");
     let ctx = gpu();
     watchdog.begin("Vulkan opens it");
     Renderer::open(ctx.device().uuid()?).map(|vulkan| (ctx, vulkan))
@@ -138,8 +137,8 @@ fn sampled_by_cuda(ctx: &Context, sample: &Kernel, texture: &Texture) -> Result<
 }
 
 fn check_format(ctx: &Context, vulkan: &Renderer, sample: &Kernel, format: GraphicsFormat) -> Outcome {
-    let (watchdog, info) = (Watchdog::start(format!("{format:?}")), image_info(format.into(), SIZE, 3));
-    watchdog.begin("Vulkan makes the image");
+    let watchdog = Watchdog::start(format!("{format:?}"), "Vulkan makes the image");
+    let info = image_info(format.into(), SIZE, 3);
     let image = vulkan.image(&info)?;
     watchdog.begin("CUDA imports the image");
     let array = import(ctx, vulkan, &image)?.array(0, &ImageDesc::from_vulkan(&info)?)?;
@@ -181,8 +180,7 @@ fn check_format(ctx: &Context, vulkan: &Renderer, sample: &Kernel, format: Graph
 #[ignore = "needs a GPU and Vulkan"]
 fn every_format_that_can_be_exported_has_the_same_bytes_and_values() -> Outcome {
     let (ctx, vulkan) = open()?;
-    let watchdog = Watchdog::start("preparing the formats".into());
-    watchdog.begin("CUDA loads the kernel");
+    let watchdog = Watchdog::start("preparing the formats".into(), "CUDA loads the kernel");
     // SAFETY: nvcc made the text.
     let sample = unsafe { ctx.load_ptx(include_str!("../kernels/sampling.ptx")) }?.kernel("sample")?;
     watchdog.begin("Vulkan lists what it exports");
@@ -230,8 +228,9 @@ fn every_shape_and_usage_has_the_same_bytes() -> Outcome {
                     continue;
                 };
                 let case = format!("{format:?} {usage:?} {:?} x {levels}", desc.info().shape);
-                let watchdog = Watchdog::start(case.clone());
+                let watchdog = Watchdog::start(case.clone(), "Vulkan makes the image");
                 let image = vulkan.image(&info)?;
+                watchdog.begin("CUDA imports the image");
                 let array = import(&ctx, &vulkan, &image)?.array(0, &desc);
                 let compared = array
                     .map_err(Into::into)

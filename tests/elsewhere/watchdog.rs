@@ -10,10 +10,9 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub struct Watchdog(mpsc::Sender<&'static str>);
 
 impl Watchdog {
-    pub fn start(case: String) -> Self {
+    pub fn start(case: String, mut step: &'static str) -> Self {
         let (sender, steps) = mpsc::channel();
         std::thread::spawn(move || {
-            let mut step = "the start";
             loop {
                 match steps.recv_timeout(PATIENCE) {
                     Ok(next) => step = next,
