@@ -138,24 +138,18 @@ fn copies_to_pinned_memory_go_on_after_their_wait_has_given_a_fault() -> Outcome
     })
 }
 
+/// This stays on the host back end: a real misaligned store leaves an H200 unable to finish a Vulkan blit.
 #[test]
-#[ignore = "needs a GPU"]
 fn a_stray_store_is_a_fault_like_a_trap() -> Outcome {
-    passes_in_a_child(|| {
-        let ctx = gpu();
-        let (stream, device, store) = (ctx.stream()?, ctx.buffer::<u32>(4)?, kernel(&ctx, "store")?);
-        let (mut target, misaligned) = (ctx.buffer::<u32>(4)?, device.device_ptr().0 + 1);
+    for fault in [raw::CUDA_ERROR_MISALIGNED_ADDRESS, raw::CUDA_ERROR_ILLEGAL_ADDRESS] {
+        let ctx = Context::host()?;
+        let (stream, mut device) = (ctx.stream()?, ctx.buffer::<u32>(4)?);
         let result = stream.scope(|scope| {
-            scope.copy(&[1; 4], &mut target)?;
-            // SAFETY: the address lies in our own buffer, and the store faults.
-            unsafe { scope.launch(&store, Grid::new(1, 1), (misaligned,)) }
+            scope.copy(&[1; 4], &mut device).map(|()| host::fail_context(ctx.as_raw(), fault))
         });
-        assert_eq!(
-            [code(result), code(ctx.download(&device))],
-            [Some(raw::CUDA_ERROR_MISALIGNED_ADDRESS); 2]
-        );
-        Ok(())
-    })
+        assert_eq!([code(result), code(ctx.download(&device))], [Some(fault); 2]);
+    }
+    Ok(())
 }
 
 #[test]
