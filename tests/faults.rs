@@ -116,9 +116,23 @@ fn is_part_of(calls: &[&str], index: usize, is_meant: impl Fn(&str) -> bool) -> 
     is_meant(calls[index])
 }
 
+/// Whether the call at `index` is part of a free in stream order, on the stream that is made for it.
+fn is_in_free(calls: &[&str], index: usize) -> bool {
+    let mut pushes = Vec::new();
+    calls.iter().enumerate().any(|(end, &call)| {
+        pushes.extend((call == "cuCtxPushCurrent").then_some(end));
+        let entered = (call == "cuCtxPopCurrent").then(|| pushes.pop()).flatten().map(|start| start..=end);
+        entered.is_some_and(|entered| {
+            let has = |name| calls[entered.clone()].contains(&name);
+            entered.contains(&index) && has("cuMemFreeAsync") && has("cuStreamDestroy") && !has("cuMemAlloc")
+        })
+    })
+}
+
 /// Whether the call at `index` is part of a drop, which has no way to report a failure.
 fn is_in_drop(calls: &[&str], index: usize) -> bool {
     is_part_of(calls, index, |call| ["Destroy", "Free", "Unregister"].iter().any(|word| call.contains(word)))
+        || is_in_free(calls, index)
         || calls[index.saturating_sub(1)..].iter().take(3).any(|&call| call == "cuCtxDestroy")
 }
 
@@ -127,6 +141,12 @@ fn is_in_drop(calls: &[&str], index: usize) -> bool {
 fn only_picks_a_route(calls: &[&str], index: usize) -> bool {
     calls[..index].iter().any(|call| call.starts_with("cuMemAlloc"))
         && is_part_of(calls, index, |call| call == "cuPointerGetAttribute")
+}
+
+/// Whether the call at `index` is part of a drop's question whether a stream still waits for a semaphore.
+fn only_times_a_free(calls: &[&str], index: usize) -> bool {
+    calls[..index].contains(&"cuWaitExternalSemaphoresAsync")
+        && is_part_of(calls, index, |call| call == "cuEventQuery")
 }
 
 /// Fails each call of `operation` in turn. It takes the scene if it wants to drop it.
@@ -160,7 +180,7 @@ fn sweep(version: u32, operation: impl Fn(&mut Option<Scene>) -> Result<(), Erro
                 Err(Error::Driver(cause) | Error::Attribute { cause, .. }) => {
                     assert_eq!(cause.to_string(), format!("{} failed with CUDA_ERROR_UNKNOWN", calls[index]));
                 }
-                Ok(()) if only_picks_a_route(&calls, index) => {}
+                Ok(()) if only_picks_a_route(&calls, index) || only_times_a_free(&calls, index) => {}
                 other => assert!(other.is_ok() && is_in_drop, "the result was {other:?}"),
             }
             assert!(leaked == 0 || is_in_drop, "{leaked} objects leaked");
@@ -373,6 +393,7 @@ operations! { s:
     queue_a_copy = s.idle.copy(&s.pitched, &mut s.pinned);
     queue_a_peer_copy = s.idle.copy(&s.remote, &mut s.array);
     queue_a_copy_within = s.idle.copy_within(&mut s.array, 0, (1, 1), (4, 2));
+    copy_within_with_no_memory_pool @ 11080 = s.ctx.copy_within(&mut s.array, 0, (1, 1), (4, 2));
     queue_a_copy_within_with_no_memory_pool @ 11080 = s.idle.copy_within(&mut s.array, 0, (1, 1), (4, 2));
     queue_on_an_exposed_stream = (s.idle.as_raw(), s.idle.fill(&mut s.pitched, 7)).1;
     queue_a_fill = s.idle.fill(&mut s.managed, 7);

@@ -180,7 +180,8 @@ fn array(block: CUDA_ARRAY3D_DESCRIPTOR) -> ArrayDesc {
 fn imported_memory(block: CUDA_EXTERNAL_MEMORY_HANDLE_DESC) {
     let (handle, import) =
         (ExternalHandle::try_from(&block).unwrap(), MemoryImport::new(block.r#type, block.size.0));
-    assert_eq!(ExternalHandle::try_from(&import.dedicated().handle_desc(handle).unwrap()), Ok(handle));
+    let flagged = if block.flags.is_empty() { import } else { import.dedicated() };
+    assert_eq!(ExternalHandle::try_from(&flagged.handle_desc(handle).unwrap()), Ok(handle));
     assert!(import.buffer_desc(0, block.size.0).is_ok() && import.buffer_desc(1, block.size.0).is_err());
 }
 

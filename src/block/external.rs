@@ -42,7 +42,7 @@ impl MemoryImport {
     /// The struct for `cuImportExternalMemory`.
     ///
     /// # Errors
-    /// [`Rule::ZeroSize`], [`Rule::NeedsDedicated`], and those of [`ExternalHandle::semaphore_desc`].
+    /// [`Rule::ZeroSize`], [`Rule::NeedsDedicated`], [`Rule::ImportKind`], and those of [`ExternalHandle::semaphore_desc`].
     pub fn handle_desc(self, handle: ExternalHandle) -> Result<CUDA_EXTERNAL_MEMORY_HANDLE_DESC, Violation> {
         let block = CUDA_EXTERNAL_MEMORY_HANDLE_DESC {
             r#type: self.kind,
@@ -72,22 +72,23 @@ impl MemoryImport {
     /// The struct for `cuExternalMemoryGetMappedMipmappedArray`, for an image that is bound at `offset_bytes`.
     ///
     /// # Errors
-    /// [`Rule::PastImport`] if the texels alone, with no padding, would leave the allocation.
+    /// [`Rule::PastImport`] if the texels alone, with no padding, would leave the allocation. [`Rule::ImportKind`] for
+    /// a DMA-BUF, and for several levels of an NvSciBuf.
     pub fn array_desc(
         self,
         offset_bytes: u64,
         image: &ImageDesc,
     ) -> Result<CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC, Violation> {
-        let (ArrayInfo { shape, format, .. }, mut bytes) = (image.info, 0_usize);
-        for level in 0..image.raw.numLevels {
-            // A planar format has no element size, and at least a byte for each pixel.
-            let texels = Pitched::packed(
-                format.element_bytes().unwrap_or(1),
-                format.elements(shape.level(level).extent()),
-            )?;
-            bytes = no_overflow("the image's size", bytes.checked_add(texels.span_bytes()))?;
+        match self.kind {
+            CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD => {
+                return Err(Rule::ImportKind.with("the number of arrays on a DMA-BUF", 1_u32, 0_u32));
+            }
+            CU_EXTERNAL_MEMORY_HANDLE_TYPE_NVSCIBUF => {
+                Rule::ImportKind.equal("the level count of an NvSciBuf", image.raw.numLevels, 1_u32)?
+            }
+            _ => {}
         }
-        self.check_holds("the image", offset_bytes, bytes as u64)?;
+        self.check_holds("the image", offset_bytes, image.texel_bytes()? as u64)?;
         Ok(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC { offset: ULongLong(offset_bytes), ..image.raw })
     }
 
@@ -126,6 +127,17 @@ impl ImageDesc {
         };
         raw.check(&Limits::ANY_DEVICE)?;
         Ok(Self { raw, info: imported_array(&raw)? })
+    }
+
+    /// The size of all its levels with no padding.
+    pub(crate) fn texel_bytes(&self) -> Result<usize, Violation> {
+        let ArrayInfo { shape, format, .. } = self.info;
+        (0..self.raw.numLevels).try_fold(0_usize, |bytes, level| {
+            // A planar format has no element size, and at least a byte for each pixel.
+            let element_bytes = format.element_bytes().unwrap_or(1);
+            let texels = Pitched::packed(element_bytes, format.elements(shape.level(level).extent()))?;
+            no_overflow("the image's size", bytes.checked_add(texels.span_bytes()))
+        })
     }
 
     /// The shape, format, flags and level count. An image with one level counts as not mipmapped.

@@ -3,12 +3,12 @@
 use core::ops::Range;
 
 use super::ResourceDesc;
-use crate::format::{Encoding, Format};
+use crate::format::{Encoding, Format, Scalar};
 use crate::geometry::Shape;
 use crate::raw::{
     self, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, CUaddress_mode, CUfilter_mode, TextureFlags,
 };
-use crate::rules::{Check, Fetch, Limits, check_texture};
+use crate::rules::{Check, Fetch, Found, Limits, Rules, apply_to_texture, check_by_rules};
 use crate::violation::{Rule, Violation};
 
 /// What a fetch outside the texture returns.
@@ -79,11 +79,38 @@ pub struct Sampler {
     anisotropy: u32,
     level_bias: f32,
     level_clamp: Option<(f32, f32)>,
-    border: [f32; 4],
+    border: Option<Border>,
     view_format: Option<Format>,
     view_levels: Option<(u32, u32)>,
     view_layers: Option<(u32, u32)>,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Border {
+    Floats([f32; 4]),
+    Integers([i64; 4]),
+}
+
+impl Border {
+    /// The descriptor's field, whose bits a fetch returns as they are.
+    fn for_fetch(self, fetch: Fetch) -> Result<[f32; 4], Violation> {
+        let (name, range) = match fetch {
+            Fetch::Float => ("float", 0..=0),
+            Fetch::Unsigned => ("unsigned", 0..=i64::from(u32::MAX)),
+            Fetch::Signed => ("signed", i64::from(i32::MIN)..=i64::from(i32::MAX)),
+        };
+        match self {
+            Self::Floats(color) if fetch == Fetch::Float || color.map(f32::to_bits) == [0; 4] => Ok(color),
+            Self::Integers(color) if color.iter().all(|value| range.contains(value)) => {
+                Ok(color.map(|value| f32::from_bits(value as u32)))
+            }
+            _ => Err(Rule::BorderKind.on(name)),
+        }
+    }
+}
+
+/// The driver would clamp a larger ratio.
+const MOST_ANISOTROPY: u32 = 16;
 
 impl Sampler {
     /// The default sampler.
@@ -101,10 +128,14 @@ impl Sampler {
         Self { address, ..self }
     }
 
-    /// [`AddressMode::Border`] on every axis, with this colour. For integer fetches, pass the integers' bits
-    /// through [`f32::from_bits`].
+    /// [`AddressMode::Border`] on every axis, with this colour, for a texture whose fetches return floats.
     pub fn border(self, color: [f32; 4]) -> Self {
-        Self { border: color, ..self.address(AddressMode::Border) }
+        Self { border: Some(Border::Floats(color)), ..self.address(AddressMode::Border) }
+    }
+
+    /// [`border`](Self::border) for a texture whose fetches return integers.
+    pub fn border_integers(self, color: [i64; 4]) -> Self {
+        Self { border: Some(Border::Integers(color)), ..self.address(AddressMode::Border) }
     }
 
     /// The filter within a level.
@@ -132,7 +163,7 @@ impl Sampler {
         self.flag(TextureFlags::SEAMLESS_CUBEMAP)
     }
 
-    /// The largest anisotropy ratio, which the driver clamps into 1 to 16.
+    /// The largest anisotropy ratio, up to 16.
     pub fn anisotropy(self, anisotropy: u32) -> Self {
         Self { anisotropy, ..self }
     }
@@ -180,8 +211,8 @@ impl Sampler {
     /// Fills the descriptors for a texture on `resource`, and applies the rules that hold on any device.
     ///
     /// # Errors
-    /// [`Rule::IntegerNotNormalizable`], [`Rule::BorderOnMissingAxis`], [`Rule::AddressModeNeedsNormalized`] and
-    /// [`Rule::SrgbFlag`] if the sampler does not suit the resource. [`Rule::ViewNeedsArray`], [`Rule::ViewFormat`] and
+    /// [`Rule::IntegerNotNormalizable`], [`Rule::BorderOnMissingAxis`], [`Rule::AddressModeNeedsNormalized`],
+    /// [`Rule::SamplerIgnored`], [`Rule::BorderKind`] and [`Rule::SrgbFlag`] if the sampler does not suit the resource. [`Rule::ViewNeedsArray`], [`Rule::ViewFormat`] and
     /// [`Rule::ViewRange`] for its resource view.
     pub fn build(self, resource: ResourceDesc<'_>) -> Result<TextureDesc<'_>, Violation> {
         let view = self.view(&resource)?;
@@ -205,6 +236,7 @@ impl Sampler {
         if self.normalized_values && Fetch::of(format, flags) != Fetch::Float {
             return Err(Rule::IntegerNotNormalizable.with("format", format.code().0, 0_u32));
         }
+        self.check_nothing_ignored(&resource, format)?;
         // Unused axes clamp; see `Rule::BorderOnMissingAxis`.
         let axes = match resource.array.map(|array| array.shape) {
             Some(Shape::D1(_) | Shape::Layered1D(..)) => 1,
@@ -222,12 +254,37 @@ impl Sampler {
             mipmapLevelBias: self.level_bias,
             minMipmapLevelClamp: lowest,
             maxMipmapLevelClamp: highest,
-            borderColor: self.border,
+            borderColor: self
+                .border
+                .map_or(Ok([0.0; 4]), |border| border.for_fetch(Fetch::of(format, flags)))?,
             reserved: Default::default(),
         };
         let desc = TextureDesc { resource, texture, view, fetch: Fetch::of(format, flags) };
         desc.check(&Limits::ANY_DEVICE)?;
         Ok(desc)
+    }
+
+    fn check_nothing_ignored(&self, resource: &ResourceDesc, format: Format) -> Result<(), Violation> {
+        let is_linear = resource.as_raw().resType == raw::CU_RESOURCE_TYPE_LINEAR;
+        let converts_srgb = match format.encoding() {
+            Encoding::Compressed => format.channels() == 4,
+            _ => format.scalar() == Scalar::U8,
+        };
+        let ignored = [
+            ("sRGB conversion", self.flags.contains(TextureFlags::SRGB) && !converts_srgb),
+            ("filter", is_linear && self.filter != Filter::Point),
+            ("address mode", is_linear && matches!(self.address[0], AddressMode::Wrap | AddressMode::Mirror)),
+            (
+                "normalised coordinates",
+                is_linear && self.flags.contains(TextureFlags::NORMALIZED_COORDINATES),
+            ),
+            ("level bias, which is not finite,", !self.level_bias.is_finite()),
+            ("border colour", is_linear && self.border.is_some()),
+        ];
+        match ignored.into_iter().find(|&(_, is_ignored)| is_ignored) {
+            Some((setting, _)) => Err(Rule::SamplerIgnored.on(setting)),
+            None => Rule::OutOfRange.at_most("anisotropy", self.anisotropy, MOST_ANISOTROPY),
+        }
     }
 
     fn view(&self, resource: &ResourceDesc) -> Result<Option<CUDA_RESOURCE_VIEW_DESC>, Violation> {
@@ -282,14 +339,11 @@ impl<'a> TextureDesc<'a> {
     }
 }
 
-impl Check for TextureDesc<'_> {
-    fn check(&self, limits: &Limits) -> Result<(), Violation> {
-        check_texture(
-            self.resource.as_raw(),
-            &self.texture,
-            self.view(),
-            self.resource.array.as_ref(),
-            limits,
-        )
+check_by_rules!(TextureDesc<'_>);
+
+impl Rules for TextureDesc<'_> {
+    fn apply(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
+        let array = self.resource.array.as_ref();
+        apply_to_texture(self.resource.as_raw(), &self.texture, self.view(), array, limits, found)
     }
 }

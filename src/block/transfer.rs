@@ -257,7 +257,6 @@ impl<'a> Transfer<'a> {
     }
 
     /// One part of the copy.
-    #[cfg(feature = "copier")]
     pub(crate) fn crop(&self, origin: crate::geometry::Origin, extent: Extent) -> Result<Self, Violation> {
         Self::new(self.src.crop(origin, extent)?, self.dst.crop(origin, extent)?)
     }

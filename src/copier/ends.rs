@@ -1,7 +1,6 @@
 //! Finding out what can reach the ends of a copy.
 
 use super::plan::End;
-use crate::raw::{CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CUdeviceptr};
 use crate::runtime::context::{Context, Object};
 use crate::view::{Memory, Region};
 
@@ -13,7 +12,8 @@ pub(super) fn end(context: &Context, region: &Region) -> End {
     let is_local = region.owner.is_none_or(|owner| owner.context() == context.as_raw());
     let is_addressed = || match region.owner.and_then(Object::behind) {
         Some(object) => object.device_address(region.base) == region.device_ptr(),
-        None => region.layout.is_empty() || kernels_reach(context, region.device_ptr()),
+        // Others' memory may be a peer's, or pinned with another address on the device. Only the driver copies those.
+        None => region.layout.is_empty() || context.reaches(region.device_ptr()) == Ok(true),
     };
     match region.memory {
         _ if !is_local => End::Remote,
@@ -23,9 +23,4 @@ pub(super) fn end(context: &Context, region: &Region) -> End {
         Memory::Array { .. } => End::Array,
         _ => End::Remote,
     }
-}
-
-/// Others' memory may be a peer's, or pinned with another address on the device. Only the driver copies those.
-fn kernels_reach(context: &Context, address: CUdeviceptr) -> bool {
-    context.pointer_attribute(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address) == Ok(Some(address.0))
 }

@@ -19,7 +19,6 @@
 //! ```
 
 mod batch;
-mod boxes;
 mod builder;
 mod bundle;
 mod cache;

@@ -1,6 +1,5 @@
 //! The route between the device and pinned memory by way of packed rows on the device.
 
-use super::boxes::{by_way_of, chunks};
 use super::kernels::Kernels;
 use super::staging::{IfOwn, Staging};
 use crate::block::Transfer;
@@ -23,8 +22,8 @@ pub(super) unsafe fn copy(
         return unsafe { kernels.copy(call, transfer) };
     };
     let buffer = lease.for_device();
-    for chunk in chunks(transfer, |_| staging.buffer_bytes) {
-        for step in by_way_of(&chunk?, buffer)? {
+    for chunk in transfer.chunks(|_| staging.buffer_bytes) {
+        for step in chunk?.by_way_of(buffer)? {
             let step = step.merged()?;
             // SAFETY: the caller's promise, and the lease keeps other streams from the buffer.
             unsafe {

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use super::Copier;
-use super::boxes::{by_way_of, chunks};
 use super::kernels::fills_bus;
 use super::pack::{self, Packing};
 use super::plan::Route;
@@ -129,7 +128,7 @@ impl Copier {
         let layout = transfer.end(host).layout;
         let flow = Flow { host, bytes: layout.packed_bytes(), cost: pack::cost(&layout), is_awaited };
         // SAFETY: the caller's promise.
-        unsafe { self.pipe(call, flow, chunks(transfer, flow.schedule(self.pinned.buffer_bytes))) }
+        unsafe { self.pipe(call, flow, transfer.chunks(flow.schedule(self.pinned.buffer_bytes))) }
     }
 
     /// Packs each chunk while the one before it crosses the bus.
@@ -275,7 +274,7 @@ impl Chunk for Transfer<'_> {
     }
 
     fn packing(&self, staging: Region, streams: bool) -> Result<impl Pieces, Violation> {
-        Packing::new(&by_way_of(self, staging)?[usize::from(!self.src().is_on_host())], streams)
+        Packing::new(&self.by_way_of(staging)?[usize::from(!self.src().is_on_host())], streams)
     }
 
     unsafe fn cross(
@@ -287,7 +286,7 @@ impl Chunk for Transfer<'_> {
     ) -> Result<(), Error> {
         // SAFETY: the caller's promise.
         unsafe {
-            copier.cross(call, &by_way_of(self, staging)?[usize::from(self.src().is_on_host())], by_kernel)
+            copier.cross(call, &self.by_way_of(staging)?[usize::from(self.src().is_on_host())], by_kernel)
         }
     }
 

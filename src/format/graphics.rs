@@ -48,7 +48,7 @@ impl GraphicsFormat {
     /// [`Rule::NoArrayFormat`] if no array can store it.
     pub fn from_vulkan(number: u32) -> Result<Self, Violation> {
         Self::all()
-            .find(|format| format.vulkan() == number)
+            .find(|format| format.vulkan() == number && number != NONE)
             .ok_or(Rule::NoArrayFormat.with("VkFormat", number, 0_u32))
     }
 
@@ -64,7 +64,7 @@ impl GraphicsFormat {
         ))
     }
 
-    /// The colour format that reads as `format` does, with red first. Video formats have none.
+    /// The colour format that reads as `format` does, with red first, or the video format that is stored as it is.
     pub fn of(format: Format) -> Option<Self> {
         Self::all().find(|candidate| candidate.format == format)
     }
@@ -74,7 +74,7 @@ impl GraphicsFormat {
         self.format
     }
 
-    /// Its `VkFormat` number.
+    /// Its `VkFormat` number. That is 0, `VK_FORMAT_UNDEFINED`, for AYUV, Y410 and Y416, which only DXGI has.
     pub const fn vulkan(self) -> u32 {
         self.row.vulkan
     }
@@ -100,18 +100,18 @@ impl GraphicsFormat {
     }
 }
 
-/// It prints as Vulkan's name, without `VK_FORMAT_`.
+/// It prints as Vulkan's name, without `VK_FORMAT_`, or else as DXGI's.
 impl fmt::Debug for GraphicsFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.row.name)
     }
 }
 
-/// `DXGI_FORMAT_UNKNOWN`.
+/// `VK_FORMAT_UNDEFINED` and `DXGI_FORMAT_UNKNOWN`.
 const NONE: u32 = 0;
 
 macro_rules! rows {
-    ($($name:ident: $vulkan:literal, $dxgi:expr, $code:ident x $channels:literal;)*) => {
+    ($($name:ident: $vulkan:expr, $dxgi:expr, $code:ident x $channels:literal;)*) => {
         const ROWS: &[Row] =
             &[$(Row { name: stringify!($name), vulkan: $vulkan, dxgi: $dxgi, code: raw::$code, channels: $channels },)*];
     };
@@ -139,6 +139,11 @@ rows! {
     B8G8R8A8_UINT: 48, NONE, CU_AD_FORMAT_UNSIGNED_INT8 x 4;
     B8G8R8A8_SINT: 49, NONE, CU_AD_FORMAT_SIGNED_INT8 x 4;
     B8G8R8A8_SRGB: 50, 91, CU_AD_FORMAT_UNORM_INT8X4 x 4;
+    A8B8G8R8_UNORM_PACK32: 51, NONE, CU_AD_FORMAT_UNORM_INT8X4 x 4;
+    A8B8G8R8_SNORM_PACK32: 52, NONE, CU_AD_FORMAT_SNORM_INT8X4 x 4;
+    A8B8G8R8_UINT_PACK32: 55, NONE, CU_AD_FORMAT_UNSIGNED_INT8 x 4;
+    A8B8G8R8_SINT_PACK32: 56, NONE, CU_AD_FORMAT_SIGNED_INT8 x 4;
+    A8B8G8R8_SRGB_PACK32: 57, NONE, CU_AD_FORMAT_UNORM_INT8X4 x 4;
     A2B10G10R10_UNORM_PACK32: 64, 24, CU_AD_FORMAT_UNORM_INT_101010_2 x 4;
     R16_UNORM: 70, 56, CU_AD_FORMAT_UNORM_INT16X1 x 1;
     R16_SNORM: 71, 58, CU_AD_FORMAT_SNORM_INT16X1 x 1;
@@ -182,4 +187,16 @@ rows! {
     BC6H_SFLOAT_BLOCK: 144, 96, CU_AD_FORMAT_BC6H_SF16 x 3;
     BC7_UNORM_BLOCK: 145, 98, CU_AD_FORMAT_BC7_UNORM x 4;
     BC7_SRGB_BLOCK: 146, 99, CU_AD_FORMAT_BC7_UNORM_SRGB x 4;
+    G8_B8R8_2PLANE_420_UNORM: 1_000_156_003, 103, CU_AD_FORMAT_NV12 x 3;
+    G10X6_B10X6R10X6_2PLANE_420_UNORM_3PACK16: 1_000_156_013, 104, CU_AD_FORMAT_P010 x 3;
+    G16_B16R16_2PLANE_420_UNORM: 1_000_156_030, 105, CU_AD_FORMAT_P016 x 3;
+    G8_B8R8_2PLANE_422_UNORM: 1_000_156_005, 130, CU_AD_FORMAT_NV16 x 3;
+    G10X6_B10X6R10X6_2PLANE_422_UNORM_3PACK16: 1_000_156_015, NONE, CU_AD_FORMAT_P210 x 3;
+    G16_B16R16_2PLANE_422_UNORM: 1_000_156_032, NONE, CU_AD_FORMAT_P216 x 3;
+    G8B8G8R8_422_UNORM: 1_000_156_000, 107, CU_AD_FORMAT_YUY2 x 4;
+    G10X6B10X6G10X6R10X6_422_UNORM_4PACK16: 1_000_156_010, 108, CU_AD_FORMAT_Y210 x 2;
+    G16B16G16R16_422_UNORM: 1_000_156_027, 109, CU_AD_FORMAT_Y216 x 2;
+    AYUV: NONE, 100, CU_AD_FORMAT_AYUV x 4;
+    Y410: NONE, 101, CU_AD_FORMAT_Y410 x 1;
+    Y416: NONE, 102, CU_AD_FORMAT_Y416 x 4;
 }

@@ -5,6 +5,7 @@
 
 use super::MOST_PITCH;
 use super::axes::{Axes, MOST_AXES};
+use super::fitting;
 use super::merge::{SharedAxis, merge};
 use super::pitched::Pitched;
 use crate::violation::Side;
@@ -198,17 +199,6 @@ impl Mapping {
             done += chunk.bytes(side);
             Some(chunk.merged())
         })
-    }
-}
-
-/// How many of the `left` items to take, if `room` of them fit. A round count keeps the next piece as well
-/// aligned as this one.
-pub(crate) fn fitting(room: usize, left: usize) -> usize {
-    match room {
-        _ if room >= left => left,
-        1024.. => room - room % 128,
-        64.. => room - room % 16,
-        _ => room.max(1),
     }
 }
 

@@ -18,7 +18,7 @@ pub use extent::{Axis, Extent, Origin};
 #[cfg(all(feature = "copier", test))]
 pub(crate) use mapping::tests::random_copy;
 #[cfg(feature = "copier")]
-pub(crate) use mapping::{CopyAxis, Mapping, fitting};
+pub(crate) use mapping::{CopyAxis, Mapping};
 pub(crate) use merge::merge_axes;
 pub(crate) use overlap::{boxes_overlap, pitched_overlap};
 pub use pitched::Pitched;
@@ -40,4 +40,16 @@ pub(crate) fn no_overflow(field: &'static str, value: Option<usize>) -> Result<u
 #[inline]
 pub(crate) fn mul_add(a: usize, b: usize, c: usize) -> Option<usize> {
     a.checked_mul(b)?.checked_add(c)
+}
+
+/// How many of the `left` items to take, if `room` of them fit. A round count keeps the next piece as well
+/// aligned as this one.
+#[cfg(feature = "driver")]
+pub(crate) fn fitting(room: usize, left: usize) -> usize {
+    match room {
+        _ if room >= left => left,
+        1024.. => room - room % 128,
+        64.. => room - room % 16,
+        _ => room.max(1),
+    }
 }

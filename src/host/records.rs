@@ -52,6 +52,7 @@ pub(super) struct Allocation {
     pub block: Arc<Block>,
     /// Its free is queued on a stream.
     pub is_leaving: bool,
+    pub is_read_only: bool,
 }
 
 pub(super) struct Array {

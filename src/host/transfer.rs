@@ -140,8 +140,17 @@ impl State {
     pub fn copy_async(&mut self, copy: Transfer, stream: CUstream) -> Answer {
         self.current()?;
         let work = self.copy_work(&copy)?;
-        let holds_pageable = !STAGES_PAGEABLE.load(Relaxed) || self.stream(stream)?.capture.is_some();
+        let is_captured = self.stream(stream)?.capture.is_some();
+        let holds_pageable = !STAGES_PAGEABLE.load(Relaxed) || is_captured;
+        let is_within_host = self.is_host(copy.src) && self.is_host(copy.dst);
         match work {
+            // The real driver makes this copy on the calling thread.
+            Work::Copy { ref src, ref dst, .. }
+                if is_within_host && !is_captured && !src.is_pageable() && !dst.is_pageable() =>
+            {
+                self.awaited = Some(self.enqueue(stream, Vec::new(), work)?);
+                Ok(())
+            }
             _ if holds_pageable => self.submit(stream, work),
             Work::Copy { ref dst, .. } if dst.is_pageable() => {
                 self.awaited = Some(self.enqueue(stream, Vec::new(), work)?);

@@ -44,8 +44,8 @@ impl ImageDesc {
     /// ```
     ///
     /// # Errors
-    /// [`Rule::LinearTiling`]. [`Rule::ImageKind`] for a multisampled or sparse image, a 3D image of depth, or one with a DRM format
-    /// modifier. [`Rule::NoArrayFormat`], and those of [`build_image`](crate::ArrayBuilder::build_image).
+    /// [`Rule::LinearTiling`]. [`Rule::ImageKind`] for a multisampled or sparse image, a 3D image of depth, video, or one with a DRM
+    /// format modifier. [`Rule::NoArrayFormat`], and those of [`build_image`](crate::ArrayBuilder::build_image).
     pub fn from_vulkan(info: &vk::ImageCreateInfo<'_>) -> Result<Self, Violation> {
         match info.tiling {
             vk::ImageTiling::OPTIMAL => {}
@@ -61,6 +61,10 @@ impl ImageDesc {
         let format = GraphicsFormat::try_from(info.format)?;
         if format.is_depth() && info.image_type == vk::ImageType::TYPE_3D {
             return Err(Rule::ImageKind.with("type, with a depth format,", info.image_type.as_raw(), 0_u32));
+        }
+        // The driver maps any description without complaint, and has not been seen to read these right.
+        if matches!(format.format().encoding(), Encoding::PackedVideo | Encoding::Planar { .. }) {
+            return Err(Rule::ImageKind.with("format, which holds video,", format.vulkan(), 0_u32));
         }
         let mut image = ArrayDesc::builder(format.format(), shape(info)?).levels(info.mip_levels);
         if info.usage.contains(vk::ImageUsageFlags::STORAGE)

@@ -17,7 +17,7 @@ fn layout<T>(shape: &[usize], strides: &[isize]) -> Result<Pitched, Violation> {
     Pitched::from_axes(size_of::<T>(), shape, &strides_bytes[..shape.len()])
 }
 
-/// Takes up to three axes with any strides that [`Pitched::from_strides`] does. The last axis is x.
+/// Takes up to three axes with any strides that [`Pitched::from_strides`] does, and has the extent that it gives.
 impl<'a, T: Pod, D: Dimension> TryFrom<ArrayView<'a, T, D>> for View<'a, T> {
     type Error = Violation;
 

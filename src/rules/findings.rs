@@ -67,4 +67,4 @@ macro_rules! check_by_rules {
     )*};
 }
 
-pub(super) use check_by_rules;
+pub(crate) use check_by_rules;

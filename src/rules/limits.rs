@@ -1,4 +1,4 @@
-//! One row for each device attribute that concerns copies, arrays and textures.
+//! One row for each device attribute that concerns copies, arrays, textures and launches.
 
 use crate::raw::{self, CUdevice_attribute};
 
@@ -37,7 +37,8 @@ impl Attribute for usize {
 
 macro_rules! limits {
     ($($field:ident: $type:ty = $attribute:ident, $sm_90:expr;)*) => {
-        /// What one device and its driver allow. Sizes count texels unless their name says bytes.
+        /// What one device and its driver allow. Sizes count texels, or in a launch threads and blocks, unless their
+        /// name says bytes.
         ///
         /// ```
         /// use cuda_params::{ArrayDesc, Check, Format, Limits, Rule};
@@ -90,11 +91,20 @@ limits! {
     unified_addressing: bool = CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, true;
     managed_memory: bool = CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, true;
     concurrent_managed_access: bool = CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, true;
+    pageable_memory_access: bool = CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, false;
     can_map_host_memory: bool = CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY, true;
     sparse_arrays: bool = CU_DEVICE_ATTRIBUTE_SPARSE_CUDA_ARRAY_SUPPORTED, true;
     deferred_mapping_arrays: bool = CU_DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED, true;
     tensor_maps: bool = CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED, true;
     shared_memory_bytes: usize = CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 233_472;
+    block_shared_bytes: usize = CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 232_448;
+    block_default_shared_bytes: usize = CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 49_152;
+    block_width: usize = CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 1_024;
+    block_height: usize = CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 1_024;
+    block_depth: usize = CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 64;
+    grid_width: usize = CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 2_147_483_647;
+    grid_height: usize = CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 65_535;
+    grid_depth: usize = CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 65_535;
     max_pitch_bytes: usize = CU_DEVICE_ATTRIBUTE_MAX_PITCH, 2_147_483_647;
     texture_alignment_bytes: usize = CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, 512;
     texture_pitch_alignment_bytes: usize = CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, 32;

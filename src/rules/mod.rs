@@ -22,14 +22,14 @@ pub use array_copy::{check_batch_member, check_copy};
 pub(crate) use copy::{End, Place};
 pub(crate) use external::imported_array;
 pub use external::{ExternalHandle, SemaphoreValue};
-use findings::check_by_rules;
-pub(crate) use findings::{Found, Rules};
+pub(crate) use findings::{Found, Rules, check_by_rules};
 pub use limits::Limits;
 pub(crate) use tensor_map::AnyMap;
 pub use tensor_map::{BoxElement, BoxLayout};
-pub use texture::{Fetch, Resource, check_surface, check_texture};
 #[cfg(feature = "driver")]
-pub(crate) use texture::{apply_to_surface, apply_to_texture};
+pub(crate) use texture::apply_to_surface;
+pub(crate) use texture::apply_to_texture;
+pub use texture::{Fetch, Resource, check_surface, check_texture};
 
 use crate::violation::{Rule, Violation};
 

@@ -123,6 +123,11 @@ pub enum Error {
     /// The module has no such kernel.
     #[error("the module has no kernel named {0:?}; declare it `extern \"C\"`")]
     NoKernel(String),
+    /// The kernel's PTX declares a parameter in a form that the crate cannot read, so no launch could be checked.
+    #[error(
+        "cannot read the parameters of the kernel {0:?}; give each a plain type, and a number as an array's length"
+    )]
+    UnreadableParameters(String),
     /// A launch has fewer arguments than the kernel has parameters.
     #[error("argument {number} is missing: the kernel takes {count}")]
     MissingArgument {
@@ -131,13 +136,13 @@ pub enum Error {
         /// How many parameters the kernel has.
         count: usize,
     },
-    /// A launch has more arguments than a kernel with [`exact_arguments`](crate::Kernel::exact_arguments).
+    /// A launch has more arguments than the kernel has parameters.
     #[error("argument {} is one too many: the kernel takes {count}", count.saturating_add(1))]
     ExtraArgument {
         /// How many parameters the kernel has.
         count: usize,
     },
-    /// An argument is smaller than the kernel's parameter, or larger where the match must be exact.
+    /// An argument has another size than the kernel's parameter. A literal such as `2.0` is an `f64` unless it says `2.0_f32`.
     #[error("argument {number} has {given_bytes} B, but the kernel takes {declared_bytes} B there")]
     ArgumentSize {
         /// The argument, counted from 1.
@@ -147,6 +152,21 @@ pub enum Error {
         /// The parameter's size.
         declared_bytes: usize,
     },
+    /// An argument is an integer where the kernel's PTX declares a float, or the reverse.
+    #[error("argument {number} is {}", if *is_float {
+        "a float, but the kernel takes an integer or an address there"
+    } else {
+        "an integer, but the kernel takes a float there"
+    })]
+    ArgumentKind {
+        /// The argument, counted from 1.
+        number: usize,
+        /// Whether the argument is a float.
+        is_float: bool,
+    },
+    /// The time between two events would be negative.
+    #[error("the event was reached before the one that it is timed from; swap them")]
+    EventsReversed,
     /// The ends of a strided copy differ in shape. Its [`rule`](Self::rule) is [`Rule::ExtentMismatch`].
     #[error(
         "the source has the shape {src:?}, but the destination {dst:?}; permute, slice or reshape one to match. A buffer of extent (width, height, depth) has the shape [depth, height, width]"

@@ -29,7 +29,10 @@ use crate::violation::{Rule, Violation};
 pub struct Frame<C, const PLANES: usize> {
     format: CUarray_format,
     picture: Extent,
-    pitches: Option<[usize; PLANES]>,
+    /// The origin and the size of the part that the planes show.
+    shown: ((usize, usize), Extent),
+    /// An error is kept for the call that uses them.
+    pitches: Option<Result<[usize; PLANES], Violation>>,
     offsets: Option<[usize; PLANES]>,
     sample: PhantomData<C>,
 }
@@ -39,7 +42,7 @@ macro_rules! frames {
         impl Frame<$sample, $planes> {$(
             $(#[$meta])*
             pub fn $name(picture: (usize, usize)) -> Self {
-                Self { format: raw::$format, picture: picture.into(), pitches: None, offsets: None, sample: PhantomData }
+                Self { format: raw::$format, picture: picture.into(), shown: ((0, 0), picture.into()), pitches: None, offsets: None, sample: PhantomData }
             }
         )*}
     )*};
@@ -71,8 +74,14 @@ frames! {
 }
 
 impl<C: Channel, const PLANES: usize> Frame<C, PLANES> {
-    /// One pitch for every plane. If the chroma planes have half the luma's, use [`luma_pitch_bytes`](Self::luma_pitch_bytes).
+    /// One pitch for every plane.
+    ///
+    /// Planar 4:2:0 comes in two layouts, so its planes are then refused with [`Rule::AmbiguousPitch`]. Say which it is,
+    /// with [`luma_pitch_bytes`](Self::luma_pitch_bytes) or [`pitches_bytes`](Self::pitches_bytes).
     pub fn pitch_bytes(self, pitch: usize) -> Self {
+        if self.has_narrow_chroma() {
+            return Self { pitches: Some(Err(Rule::AmbiguousPitch.with("pitch", pitch, 0_u32))), ..self };
+        }
         self.pitches_bytes([pitch; PLANES])
     }
 
@@ -80,15 +89,14 @@ impl<C: Channel, const PLANES: usize> Frame<C, PLANES> {
     ///
     /// For planar 4:2:0 that is half, rounded up to whole samples. For the other formats it is the same.
     pub fn luma_pitch_bytes(self, pitch: usize) -> Self {
-        let is_half = PLANES == 3 && self.chroma_step().0 == 2;
         let samples = pitch.div_ceil(2).div_ceil(size_of::<C>());
-        let chroma = if is_half { samples.saturating_mul(size_of::<C>()) } else { pitch };
+        let chroma = if self.has_narrow_chroma() { samples.saturating_mul(size_of::<C>()) } else { pitch };
         self.pitches_bytes(core::array::from_fn(|plane| if plane == 0 { pitch } else { chroma }))
     }
 
     /// A pitch for each plane.
     pub fn pitches_bytes(self, pitches: [usize; PLANES]) -> Self {
-        Self { pitches: Some(pitches), ..self }
+        Self { pitches: Some(Ok(pitches)), ..self }
     }
 
     /// Where each plane starts. An offset need not be whole rows.
@@ -96,7 +104,8 @@ impl<C: Channel, const PLANES: usize> Frame<C, PLANES> {
         Self { offsets: Some(offsets), ..self }
     }
 
-    /// A part of the picture, on every plane of the same buffer. Give the pitches and offsets first.
+    /// A part of the picture, on every plane of the same buffer. Pitches and offsets are always those of the whole
+    /// picture.
     ///
     /// ```
     /// use cuda_params::Frame;
@@ -111,31 +120,28 @@ impl<C: Channel, const PLANES: usize> Frame<C, PLANES> {
     /// # Errors
     /// [`Rule::OutOfBounds`] if it leaves the picture, and [`Rule::WithinChroma`] if it starts within a chroma sample.
     pub fn crop(self, (x, y): (usize, usize), size: (usize, usize)) -> Result<Self, Violation> {
-        let (format, picture, (across, down)) =
-            (Format::named(self.format)?, size.into(), self.chroma_step());
-        self.picture.check_contains((x, y).into(), picture)?;
+        let ((across, down), ((left, top), shown)) = (self.chroma_step(), self.shown);
+        shown.check_contains((x, y).into(), size.into())?;
         Rule::WithinChroma.multiple_of("x", x, across)?;
         Rule::WithinChroma.multiple_of("y", y, down)?;
-        let (mut pitches, mut offsets) = ([0; PLANES], [0; PLANES]);
-        for (index, (start, layout)) in self.layouts()?.into_iter().enumerate() {
-            // What lies before the origin scales like any picture.
-            let ((_, before), (_, extent)) =
-                (format.plane(index, (x, y).into())?, format.plane(index, picture)?);
-            let (offset, _) = layout.crop((before.width, before.height), extent)?;
-            pitches[index] = layout.pitch_bytes();
-            offsets[index] = no_overflow("plane offset", start.checked_add(offset))?;
-        }
-        Ok(Self { picture, pitches: Some(pitches), offsets: Some(offsets), ..self })
+        // Both sums lie within the picture.
+        let part = Self { shown: ((left.saturating_add(x), top.saturating_add(y)), size.into()), ..self };
+        part.layouts().map(|_| part)
     }
 
     /// The bytes that a buffer needs to hold the frame.
     ///
     /// # Errors
-    /// [`Rule::PitchBelowRow`] and [`Rule::SizeOverflow`].
+    /// [`Rule::PitchBelowRow`], [`Rule::AmbiguousPitch`] and [`Rule::SizeOverflow`].
     pub fn span_bytes(&self) -> Result<usize, Violation> {
         self.layouts()?.into_iter().try_fold(0, |span: usize, (offset, layout)| {
             Ok(span.max(no_overflow("span", offset.checked_add(layout.span_bytes()))?))
         })
+    }
+
+    /// Whether a row of a chroma plane takes half the bytes of the luma's.
+    fn has_narrow_chroma(&self) -> bool {
+        PLANES == 3 && self.chroma_step().0 == 2
     }
 
     /// The pixels that share one chroma sample, across and down.
@@ -154,12 +160,16 @@ impl<C: Channel, const PLANES: usize> Frame<C, PLANES> {
             let (plane_format, extent) = format.plane(index, self.picture)?;
             let element = size_of::<C>().saturating_mul(plane_format.channels() as usize);
             let layout = match self.pitches {
-                Some(pitches) => Pitched::new(element, extent, pitches[index], extent.height)?,
+                Some(pitches) => Pitched::new(element, extent, pitches?[index], extent.height)?,
                 None => Pitched::packed(element, extent)?,
             };
             let offset = no_overflow("plane offset", self.offsets.map(|offsets| offsets[index]).or(next))?;
             next = mul_add(layout.pitch_bytes(), extent.height, offset);
-            *plane = (offset, layout);
+            // What lies before the origin scales like any picture.
+            let (_, before) = format.plane(index, self.shown.0.into())?;
+            let (start, shown) =
+                layout.crop((before.width, before.height), format.plane(index, self.shown.1)?.1)?;
+            *plane = (no_overflow("plane offset", offset.checked_add(start))?, shown);
         }
         Ok(planes)
     }
@@ -199,7 +209,7 @@ impl<C: Channel> Frame<C, 3> {
     /// The Y, U and V planes of the frame in `buffer`.
     ///
     /// # Errors
-    /// [`Rule::BufferTooShort`], [`Rule::PitchBelowRow`], and [`Rule::PlanesOverlap`].
+    /// [`Rule::BufferTooShort`], [`Rule::PitchBelowRow`], [`Rule::AmbiguousPitch`], and [`Rule::PlanesOverlap`].
     pub fn planes<'a, S: Linear, A: Access>(
         &self,
         buffer: impl IntoView<'a, A, Space = S>,

@@ -48,6 +48,10 @@ super::declare::rules! {
     /// Two planes of a video frame share bytes. Often the chroma offset was worked out from the picture's height, where
     /// the decoder has padded it.
     PlanesOverlap: "{field} {value} shares bytes with plane {limit}", "correct the planes' offsets or pitches", Request;
+    /// A planar 4:2:0 frame was given one pitch. Decoders and NVENC give its chroma planes half the luma's pitch, and other
+    /// producers give them the same.
+    AmbiguousPitch: "{field} {value} B does not say whether the chroma planes have that pitch or half of it",
+        "use `luma_pitch_bytes` for half, as decoders have it, or give each plane's with `pitches_bytes`", Request;
     /// A crop of a subsampled frame starts between two pixels that share their chroma, so the planes cannot be cropped
     /// alike.
     WithinChroma: "{field} {value} lies within a chroma sample, which covers {limit} pixels", "start at a multiple of {limit}", Request;
@@ -112,6 +116,10 @@ super::declare::rules! {
     NeedsNewerDriver: "{field} {value:format} is unknown to this driver", "install a driver for CUDA {limit:version} or later", Refused;
     /// The block asks for a feature that this GPU lacks.
     NotOnThisDevice: "{field} {value} is not available on this device", "choose another, or use a newer GPU", Refused;
+
+    /// A launch has more blocks, threads or shared memory than the device allows, or than this kernel does. A kernel that
+    /// needs many registers takes fewer threads.
+    LaunchLimit: "{field} is {value}, above the limit of {limit}", "use at most {limit}", Refused;
 
     // What only the driver knows
     /// The block reaches past the end of the allocation that its address lies in.
@@ -253,10 +261,15 @@ super::declare::rules! {
     /// The lowest level that a texture may read is above the highest, or one of them is NaN.
     LevelClampOrder: "{field} {value:float} is not at or below the upper clamp, {limit:float}", "order the clamps, and avoid NaN",
         WrongResult("every fetch reads one level");
-    /// Only 8- and 16-bit integers can be fetched as floats from 0 to 1, which linear filtering needs too. This texture
-    /// has 32-bit ones.
+    /// Only 8- and 16-bit integers can be fetched as floats from 0 to 1. This texture has 32-bit ones.
     IntegerNotNormalizable: "{field} {value:format} cannot be read as normalised floats", "read it as integers",
         WrongResult("fetches return the raw bits, so `u32::MAX` reads as NaN");
+    /// A sampler asks for something that the hardware ignores on this texture. A texture on linear memory has no filter,
+    /// address mode or normalised coordinates, and only unsigned 8-bit and compressed colours convert from sRGB.
+    SamplerIgnored: "the sampler's {field} would be ignored on this texture", "drop it, or use an array of a format that takes it", Request;
+    /// The border colour is not of the kind that the texture's fetches return, so its bits would be read as another number.
+    BorderKind: "the border colour does not suit {field} fetches",
+        "use `border` for float fetches, and `border_integers`, with values that fit, for the others", Request;
     /// A texture on an sRGB format is not told to convert its values.
     SrgbFlag: "{field} {value:format} stores sRGB values", "set the texture's SRGB flag", Refused;
     /// A texture on a plane of an NV12 array has an address mode other than clamping.
@@ -301,6 +314,9 @@ super::declare::rules! {
     NamedKmtHandle: "{field} is set, but a KMT handle has no name", "give the handle alone", Header("global share handles have no names");
     /// A Direct3D resource has an allocation of its own, and its import does not say so.
     NeedsDedicated: "{field} {value} is a Direct3D resource", "mark the import as dedicated", Header("Direct3D resources are imported with DEDICATED");
+    /// The type of an import does not allow what is asked of it.
+    ImportKind: "{field} is {value}, but this type of import allows only {limit}", "keep to that, or export an opaque handle",
+        Header("a DMA-BUF takes no flags and is mapped only as a buffer, and an NvSciBuf has one level");
     /// A buffer or an image would reach past the end of the imported memory.
     PastImport: "{field} ends at {value} B or later, but the imported memory has {limit} B", "check the offset, the sizes and the format", Refused;
     /// An imported image has no level, or more than there are halvings down to one texel. Unlike for a new mipmap, the
@@ -314,7 +330,7 @@ super::declare::rules! {
     LinearTiling: "the image's {field} is linear, which an array cannot read",
         "create it with optimal tiling, or map it as a buffer with the offset and row pitch from `vkGetImageSubresourceLayout`",
         WrongResult("the array is mapped, and nearly all its bytes are wrong");
-    /// A Vulkan image is multisampled, sparse, a volume of depth values, or laid out by a DRM format modifier.
+    /// A Vulkan image is multisampled, sparse, video, a volume of depth values, or laid out by a DRM format modifier.
     ImageKind: "the image's {field} is {value}, which no array can stand for",
         "copy it to a 2D image with optimal tiling, one sample and no sparse binding", Request;
     /// CUDA's arrays cannot store this Vulkan or DXGI format. Among those are formats with 3 channels, ETC and ASTC,
@@ -359,8 +375,8 @@ super::declare::rules! {
     TensorRange: "{field} is {value}{unit}, above {limit}{unit}", "use at most {limit}{unit}", Refused;
     /// The innermost side of a tensor map's box is not a whole number of 16 B pieces.
     TensorBoxRow: "{field} {value} B is not a multiple of {limit} B", "use {rounded} B", Refused;
-    /// The box of a tensor map does not fit in the shared memory of one multiprocessor.
-    TensorStridedBox: "{field} is {value} B, above the {limit} B of shared memory", "shrink the box",
+    /// The box of a tensor map does not fit in the shared memory that a block can have.
+    TensorStridedBox: "{field} is {value} B, above the {limit} B of shared memory that a block can have", "shrink the box",
         Header("a box loads its size over its stride, rounded up, in rows as wide as the swizzle; the driver's own sum is smaller");
     /// A row of the box is wider than the span within which the swizzle shuffles bytes.
     TensorSwizzleSpan: "{field} {value} B exceeds the swizzle's {limit} B", "narrow the box, or widen the swizzle", Refused;

@@ -48,33 +48,6 @@ fn a_launch_orders_and_outlives_its_kernel_and_buffers() -> Outcome {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn arguments_are_held_against_the_kernels_parameters() -> Outcome {
-    let ctx = gpu();
-    let (stream, grid, mut values) = (ctx.stream()?, Grid::new(1, 1), ctx.upload(&[2.0_f32])?);
-    let square = kernel(&ctx, EXAMPLES, "square")?;
-    let exact = square.clone().exact_arguments()?;
-    let size = |given_bytes| Err(Error::ArgumentSize { number: 2, given_bytes, declared_bytes: 4 });
-    // SAFETY: each launch is refused, or starts with the pointer and the length that the kernel takes.
-    unsafe {
-        assert_eq!(
-            stream.launch(&square, grid, (&mut values,)),
-            Err(Error::MissingArgument { number: 2, count: 2 })
-        );
-        assert_eq!(stream.launch(&square, grid, (&mut values, 1_u16)), size(2));
-        assert_eq!(stream.launch(&exact, grid, (&mut values, 1_u64)), size(8));
-        assert_eq!(
-            stream.launch(&exact, grid, (&mut values, 1_u32, 0_u8)),
-            Err(Error::ExtraArgument { count: 2 })
-        );
-        stream.launch(&square, grid, (&mut values, 1_u64, 0_u8))?;
-        stream.launch(&exact, grid, (&mut values, 1_u32))?;
-    }
-    assert_eq!(ctx.download(&values)?, [16.0]);
-    Ok(())
-}
-
-#[test]
-#[ignore = "needs a GPU"]
 fn kernel_settings_take_effect() -> Outcome {
     let square = kernel(&gpu(), EXAMPLES, "square")?;
     for (carveout, percent) in [

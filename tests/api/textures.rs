@@ -103,3 +103,40 @@ fn a_texture_keeps_its_memory_alive_unless_that_is_only_borrowed() -> Outcome {
     assert_eq!((probe.live_objects(), probe.faults()), (0, vec![]));
     Ok(())
 }
+
+#[test]
+fn a_setting_that_the_hardware_would_ignore_or_misread_is_refused() -> Outcome {
+    let (ctx, plain) = (context(), Sampler::new());
+    let (floats, bytes, linear) =
+        (ctx.array::<f32>((8, 8))?, ctx.array::<i8>((8, 8))?, ctx.buffer::<f32>(8)?);
+    let ignored = [
+        floats.texture(plain.srgb()),
+        ctx.array::<u16>((8, 8))?.texture(plain.srgb()),
+        floats.texture(plain.level_bias(f32::NAN)),
+        linear.linear_texture(plain.filter(Filter::Linear)),
+        linear.linear_texture(plain.normalized_coordinates()),
+        linear.linear_texture(plain.address(AddressMode::Wrap)),
+        linear.linear_texture(plain.border([1.0; 4])),
+    ];
+    assert_eq!(ignored.map(rule), [Rule::SamplerIgnored; 7]);
+    assert_eq!(rule(floats.texture(plain.anisotropy(17))), Rule::OutOfRange);
+    let misread = [
+        bytes.texture(plain.border([1.0; 4])),
+        bytes.texture(plain.border_integers([1 << 31; 4])),
+        floats.texture(plain.border_integers([1; 4])),
+    ];
+    assert_eq!(misread.map(rule), [Rule::BorderKind; 3]);
+    let border = plain.border_integers([-1, 0, 1, 2]).build(bytes.resource_desc())?.as_raw().borderColor;
+    assert_eq!(border.map(f32::to_bits), [u32::MAX, 0, 1, 2]);
+    Ok(())
+}
+
+#[test]
+fn an_array_that_is_refused_a_type_comes_back() -> Outcome {
+    let ctx = context();
+    let mut array = ctx.array::<u8>(2)?;
+    ctx.copy(&[1, 2], &mut array)?;
+    let array = array.into_any().typed::<f32>().unwrap_err().value;
+    assert_eq!(ctx.download(&array.typed::<u8>()?)?, [1, 2]);
+    Ok(())
+}

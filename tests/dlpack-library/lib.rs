@@ -43,12 +43,12 @@ unsafe fn call(
         if is_versioned {
             Tensor::from_versioned(ctx, managed.cast(), stream)
                 .and_then(work)
-                .and_then(|out| out.into_versioned(None))
+                .and_then(|out| Ok(out.into_versioned(None)?))
                 .map(NonNull::cast)
         } else {
             Tensor::from_legacy(ctx, managed.cast(), stream)
                 .and_then(work)
-                .and_then(|out| out.into_legacy(None))
+                .and_then(|out| Ok(out.into_legacy(None)?))
                 .map(NonNull::cast)
         }
     };
@@ -97,11 +97,11 @@ fn copy_of<T: Element>(tensor: &Tensor) -> Result<Tensor, Error> {
     if tensor.device().device_type == DLDeviceType::kDLCPU {
         let (src, mut buffer) = (tensor.view::<T, Host>()?, tensor.context().pinned::<T>(count)?);
         copier.copy(src, StridedMut::packed(&mut buffer, &reversed)?.permute(&order)?)?;
-        return Tensor::from_buffer_with(buffer, |all| all.reshape(&reversed)?.permute(&order));
+        return Ok(Tensor::from_buffer_with(buffer, |all| all.reshape(&reversed)?.permute(&order))?);
     }
     let (src, mut buffer) = (tensor.view::<T, Device>()?, tensor.context().buffer::<T>(count)?);
     copier.queue(stream, src, StridedMut::packed(&mut buffer, &reversed)?.permute(&order)?)?;
-    Tensor::from_buffer_with(buffer, |all| all.reshape(&reversed)?.permute(&order))
+    Ok(Tensor::from_buffer_with(buffer, |all| all.reshape(&reversed)?.permute(&order))?)
 }
 
 /// Writes 0, 1, 2 and so on to a tensor of `f32` in place, row-major, and hands it back.

@@ -195,7 +195,7 @@ fn only_the_buffer_itself_can_go_out() -> Outcome {
     let ctx = context();
     let other = Box::leak(Box::new(ctx.buffer::<u8>(4)?));
     assert_eq!(
-        Tensor::from_buffer_with(ctx.buffer::<u8>(4)?, |_| StridedMut::packed(other, [4])).unwrap_err(),
+        Tensor::from_buffer_with(ctx.buffer::<u8>(4)?, |_| StridedMut::packed(other, [4])).unwrap_err().error,
         Error::NotOwned
     );
     let managed = Tensor::from_buffer(ctx.managed::<u8>(4)?)?;
@@ -203,5 +203,17 @@ fn only_the_buffer_itself_can_go_out() -> Outcome {
         (managed.device().device_type, managed.view::<u8, Device>()?.shape()),
         (DLDeviceType::kDLCUDAManaged, &[1, 1, 4][..])
     );
+    Ok(())
+}
+
+#[test]
+fn a_refused_export_hands_back_what_it_was_given() -> Outcome {
+    let ctx = context();
+    let too_long = Tensor::from_buffer_with(ctx.buffer::<i32>(0)?, |all| all.reshape([0, usize::MAX]));
+    assert_eq!(rule(too_long), Rule::OutOfRange);
+    let buffer = Tensor::from_buffer_with(ctx.upload(&[1, 2])?, |all| all.permute([0])).unwrap_err().value;
+    assert_eq!(ctx.download(&buffer)?, [1, 2]);
+    let read_only = produce(&ctx, &[2], &[], |managed| managed.flags = 1).0?;
+    assert_eq!(elements(&read_only.into_legacy(None).unwrap_err().value)?, [0, 1]);
     Ok(())
 }

@@ -163,3 +163,25 @@ fn a_signal_is_not_held_up_by_the_wait_that_it_ends_and_a_drop_waits_for_both() 
     assert_eq!((waiter.is_idle()?, count(&counter), probe.faults()), (true, 0, vec![]));
     Ok(())
 }
+
+#[test]
+fn mappings_are_ordered_where_they_share_bytes() -> Outcome {
+    let ctx = Context::host()?;
+    let memory = import(&ctx, &file(&[0; 256]), 256)?;
+    let buffer = |offset| memory.buffer::<u8>(offset, Pitched::packed(1, 64)?);
+    let image = ArrayDesc::builder(Format::of::<u8>(), (8, 4)).build_image()?;
+    let (mut written, writer) = (buffer(32)?, ctx.stream()?);
+    for (offset, expected_waits) in [(32, 0), (33, 2), (95, 2), (96, 0)] {
+        let (linear, array) = (buffer(offset)?, memory.array(offset, &image)?.typed::<u8>()?);
+        let (mut first, mut second) = (ctx.buffer::<u8>(32)?, ctx.buffer::<u8>(32)?);
+        // That is bytes 64 to 96 of the import.
+        writer.fill(written.view_mut().crop(32, 32)?, 1)?;
+        let probe = Probe::start();
+        ctx.stream()?.copy(linear.view().crop(0, 32)?, &mut first)?;
+        ctx.stream()?.copy(&array, &mut second)?;
+        let waits = probe.calls().into_iter().filter(|&call| call == "cuStreamWaitEvent").count();
+        assert_eq!(waits, expected_waits, "at {offset}");
+        ctx.synchronize()?;
+    }
+    Ok(())
+}

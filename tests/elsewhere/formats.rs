@@ -34,13 +34,13 @@ fn dxgi(number: u32) -> Result<DxgiFormat, Box<dyn std::error::Error>> {
 
 #[test]
 fn each_number_has_the_same_name_in_ash_and_in_ddsfile() -> Outcome {
-    for format in GraphicsFormat::all() {
+    for format in GraphicsFormat::all().filter(|format| format.vulkan() != 0) {
         let name = format!("{:?}", vk::Format::from(format));
         assert_eq!(
             (format!("{format:?}"), GraphicsFormat::from_vulkan(format.vulkan())),
             (name.clone(), Ok(format))
         );
-        let Some(number) = format.dxgi() else { continue };
+        let Some(number) = format.dxgi().filter(|_| !is_video(format)) else { continue };
         let changes = [
             ("_BLOCK", ""),
             ("_RGBA", ""),
@@ -60,11 +60,53 @@ fn each_number_has_the_same_name_in_ash_and_in_ddsfile() -> Outcome {
             .or(dxgi(number)?.get_bits_per_pixel().map(|bits| u32::from(bits) / 8));
         assert_eq!(bytes.map(|bytes| bytes as usize), format.format().element_bytes(), "{format:?}");
     }
-    assert_eq!(GraphicsFormat::all().count(), 63);
+    assert_eq!(GraphicsFormat::all().count(), 80);
     assert_eq!(
         [rule(GraphicsFormat::try_from(vk::Format::R8G8B8_UNORM)), rule(GraphicsFormat::from_dxgi(0))],
         [Rule::NoArrayFormat; 2]
     );
+    Ok(())
+}
+
+pub fn is_video(format: GraphicsFormat) -> bool {
+    format.format().planes() > 0 || format.format().encoding() == Encoding::PackedVideo
+}
+
+#[test]
+fn video_formats_and_packed_bytes_have_array_formats() -> Outcome {
+    for (name, code) in [
+        (DxgiFormat::NV12, raw::CU_AD_FORMAT_NV12),
+        (DxgiFormat::P010, raw::CU_AD_FORMAT_P010),
+        (DxgiFormat::P016, raw::CU_AD_FORMAT_P016),
+        (DxgiFormat::P208, raw::CU_AD_FORMAT_NV16),
+        (DxgiFormat::YUY2, raw::CU_AD_FORMAT_YUY2),
+        (DxgiFormat::Y210, raw::CU_AD_FORMAT_Y210),
+        (DxgiFormat::Y216, raw::CU_AD_FORMAT_Y216),
+        (DxgiFormat::AYUV, raw::CU_AD_FORMAT_AYUV),
+        (DxgiFormat::Y410, raw::CU_AD_FORMAT_Y410),
+        (DxgiFormat::Y416, raw::CU_AD_FORMAT_Y416),
+    ] {
+        let format = GraphicsFormat::from_dxgi(name as u32)?.format();
+        assert_eq!(format.code(), code);
+        match ArrayDesc::builder(format, (16, 16)).build() {
+            Ok(desc) => drop(context().create_array(&desc)?),
+            Err(refusal) => assert_eq!((name, refusal.rule), (DxgiFormat::YUY2, Rule::HalfBacked)),
+        }
+    }
+    for (packed, bytes) in [
+        (vk::Format::A8B8G8R8_UNORM_PACK32, vk::Format::R8G8B8A8_UNORM),
+        (vk::Format::A8B8G8R8_SNORM_PACK32, vk::Format::R8G8B8A8_SNORM),
+        (vk::Format::A8B8G8R8_UINT_PACK32, vk::Format::R8G8B8A8_UINT),
+        (vk::Format::A8B8G8R8_SINT_PACK32, vk::Format::R8G8B8A8_SINT),
+        (vk::Format::A8B8G8R8_SRGB_PACK32, vk::Format::R8G8B8A8_SRGB),
+    ] {
+        let [packed, bytes] = [GraphicsFormat::try_from(packed)?, GraphicsFormat::try_from(bytes)?];
+        assert_eq!(
+            (packed.format(), packed.is_srgb(), packed.is_bgra()),
+            (bytes.format(), bytes.is_srgb(), false)
+        );
+    }
+    assert_eq!(rule(GraphicsFormat::from_vulkan(0)), Rule::NoArrayFormat);
     Ok(())
 }
 
@@ -138,6 +180,7 @@ fn a_vulkan_image_gives_its_shape_and_flags() -> Outcome {
         (base.samples(vk::SampleCountFlags::TYPE_4), Rule::ImageKind),
         (base.flags(vk::ImageCreateFlags::SPARSE_BINDING), Rule::ImageKind),
         (volume.format(vk::Format::D16_UNORM), Rule::ImageKind),
+        (base.format(vk::Format::G8_B8R8_2PLANE_420_UNORM), Rule::ImageKind),
         (base.mip_levels(0), Rule::ImportedLevelCount),
         (base.array_layers(0), Rule::ZeroSize),
         (volume.array_layers(2), Rule::WrongCount),

@@ -114,3 +114,25 @@ fn a_graph_can_own_it() -> Outcome {
     assert_eq!((ctx.download(&device)?, probe.faults()), (vec![1, 2, 3], vec![]));
     Ok(())
 }
+
+#[test]
+fn neighbours_on_one_page_can_be_registered_for_reading_and_for_writing() -> Outcome {
+    #[repr(align(4096))]
+    struct Page([u8; 4096]);
+
+    for is_reader_first in [true, false] {
+        let ctx = context();
+        let (read, written) = Box::leak(Box::new(Page([3; 4096]))).0.split_at_mut(2048);
+        let (read, mut written) = match is_reader_first {
+            true => (ctx.register_read_only(&*read)?, ctx.register(written)?),
+            false => {
+                let written = ctx.register(written)?;
+                (ctx.register_read_only(&*read)?, written)
+            }
+        };
+        written.as_mut_slice()?.fill(0);
+        ctx.copy(&ctx.upload(&read)?, &mut written)?;
+        assert_eq!(written.as_slice()?, [3; 2048]);
+    }
+    Ok(())
+}

@@ -4,6 +4,7 @@ use ash::vk;
 use cuda_params::*;
 
 use crate::common::{Outcome, gpu, random};
+use crate::formats::is_video;
 use crate::renderer::{Image, Renderer, image_info};
 use crate::watchdog::Watchdog;
 
@@ -184,8 +185,9 @@ fn every_format_that_can_be_exported_has_the_same_bytes_and_values() -> Outcome 
     // SAFETY: nvcc made the text.
     let sample = unsafe { ctx.load_ptx(include_str!("../kernels/sampling.ptx")) }?.kernel("sample")?;
     watchdog.begin("Vulkan lists what it exports");
-    let (exported, lacking): (Vec<_>, Vec<_>) =
-        GraphicsFormat::all().partition(|&format| vulkan.can_export(&image_info(format.into(), SIZE, 3)));
+    let (exported, lacking): (Vec<_>, Vec<_>) = GraphicsFormat::all()
+        .filter(|&format| !is_video(format))
+        .partition(|&format| vulkan.can_export(&image_info(format.into(), SIZE, 3)));
     drop(watchdog);
     println!("{} formats can be exported; these cannot: {lacking:?}", exported.len());
     let failure =
@@ -349,5 +351,24 @@ fn ten_thousand_imports_leak_no_descriptor_and_no_memory() -> Outcome {
     let (before, after) = (rounds(200)?, rounds(10_000)?);
     println!("descriptors, free device bytes and resident pages: {before:?}, then {after:?}");
     assert!((after.0, after.1) == (before.0, before.1) && after.2 < before.2 + 1000);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU and Vulkan"]
+fn a_read_through_one_mapping_comes_after_a_write_through_another() -> Outcome {
+    let (ctx, vulkan) = open()?;
+    let info = image_info(vk::Format::R32_UINT, (64, 64), 1);
+    let memory = import(&ctx, &vulkan, &vulkan.image(&info)?)?;
+    let mapping = || Ok::<_, Error>(memory.array(0, &ImageDesc::from_vulkan(&info)?)?.typed::<u32>()?);
+    let (mut written, read, mut seen) = (mapping()?, mapping()?, ctx.pinned::<u32>((64, 64))?);
+    let (writer, reader, mut values) = (ctx.stream()?, ctx.stream()?, ctx.upload(&[6_u32; 64 * 64])?);
+    // SAFETY: clang made the text, and the kernel takes one word and a time.
+    let slow = unsafe { ctx.load_ptx(include_str!("../kernels/busy.ptx")) }?.kernel("slow_increment")?;
+    // SAFETY: as above.
+    unsafe { writer.launch(&slow, Grid::new(1, 1), (&mut values, 100_000_000_u64))? };
+    writer.copy(&values, &mut written)?;
+    reader.copy(&read, &mut seen)?;
+    assert_eq!(seen.as_slice()?[..2], [7, 6]);
     Ok(())
 }

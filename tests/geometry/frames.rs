@@ -71,7 +71,7 @@ fn planes_are_accepted_if_they_fit_and_share_no_byte() {
 fn chroma_pitches_follow_the_lumas() {
     let i420 = Frame::yuv420((100, 60));
     assert_eq!(
-        [i420.luma_pitch_bytes(128), i420.pitch_bytes(128)].map(|frame| frame.span_bytes()),
+        [i420.luma_pitch_bytes(128), i420.pitches_bytes([128; 3])].map(|frame| frame.span_bytes()),
         [Ok(11_506), Ok(15_282)]
     );
     assert_eq!(i420.luma_pitch_bytes(101), i420.pitches_bytes([101, 51, 51]));
@@ -107,4 +107,23 @@ fn a_crop_holds_the_samples_of_its_pixels_on_every_plane() {
     }
     // Its chroma has every row.
     assert!(Frame::nv16((4, 4)).crop((2, 1), (2, 2)).is_ok());
+}
+
+#[test]
+fn one_pitch_does_not_describe_planar_420() {
+    let buffer = view_at::<u8>(START, Pitched::packed(1, 256).unwrap());
+    assert_eq!(broken(Frame::yuv420((4, 4)).pitch_bytes(8).planes(buffer)), Some(Rule::AmbiguousPitch));
+    assert_eq!(broken(Frame::yuv420_16((4, 4)).pitch_bytes(8).span_bytes()), Some(Rule::AmbiguousPitch));
+}
+
+#[test]
+fn a_crop_may_come_before_the_pitches_and_offsets_or_after_another() {
+    let buffer = view_at::<u8>(START, Pitched::packed(1, 256).unwrap());
+    let laid_out = |frame: Frame<u8, 3>| frame.luma_pitch_bytes(16).offsets_bytes([0, 128, 192]);
+    let whole = Frame::yuv420((8, 8));
+    let planes = |frame: Frame<u8, 3>| frame.planes(buffer).unwrap().map(bytes_of);
+    let expected = planes(laid_out(whole).crop((4, 2), (2, 2)).unwrap());
+    assert_eq!(expected[1], [START + 128 + 8 + 2]);
+    assert_eq!(planes(laid_out(whole.crop((4, 2), (2, 2)).unwrap())), expected);
+    assert_eq!(planes(laid_out(whole.crop((2, 2), (6, 6)).unwrap()).crop((2, 0), (2, 2)).unwrap()), expected);
 }

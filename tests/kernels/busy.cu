@@ -37,3 +37,15 @@ KERNEL increment_all(u32 *const *table, u32 count, u64 duration) {
 KERNEL trap() { asm volatile("trap;"); }
 
 KERNEL store(u32 *address) { *address = 1; }
+
+KERNEL scale(float *values, float factor, int count) {
+    for (int index = 0; index < count; index++) values[index] *= factor;
+}
+
+// Passes a value through the word `index` of the block's dynamic shared memory.
+KERNEL through_shared(u32 *word, u32 index) {
+    extern __attribute__((shared)) u32 shared[];
+    volatile u32 *words = shared;
+    words[index] = *word;
+    *word = words[index] + 1;
+}

@@ -19,7 +19,8 @@ fn each_handle_type_takes_one_kind_of_handle_and_gives_it_back() {
         _ => [false, true, true, false],
     };
     for kind in CUexternalMemoryHandleType::CONSTANTS {
-        let import = MemoryImport::new(CUexternalMemoryHandleType(kind.value), 1).dedicated();
+        let import = MemoryImport::new(CUexternalMemoryHandleType(kind.value), 1);
+        let import = if kind.name.contains("DMABUF") { import } else { import.dedicated() };
         let back = handles.map(|handle| {
             import.handle_desc(handle).and_then(|block| ExternalHandle::try_from(&block)) == Ok(handle)
         });
@@ -151,4 +152,32 @@ fn each_semaphore_type_takes_one_kind_of_value_and_gives_it_back() {
     }
     let junk = with(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS::default(), |b| b.params.reserved[9] = 1);
     refuses(junk.check(H100), Rule::ReservedNotZero, "params.reserved is reserved but not zero");
+}
+
+#[test]
+fn dma_bufs_and_nvscibufs_allow_less() {
+    let [dma, nvsci] = [CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD, CU_EXTERNAL_MEMORY_HANDLE_TYPE_NVSCIBUF]
+        .map(|kind| MemoryImport::new(kind, 1024));
+    let image = |levels| ArrayDesc::builder(Format::of::<u8>(), (8, 8)).levels(levels).build_image().unwrap();
+    passes(
+        dma.handle_desc(ExternalHandle::Fd(3))
+            .and(dma.buffer_desc(0, 8))
+            .and(nvsci.array_desc(0, &image(1)))
+            .map(drop),
+    );
+    refuses(
+        dma.dedicated().handle_desc(ExternalHandle::Fd(3)),
+        Rule::ImportKind,
+        "the flags field of a DMA-BUF is 1, but this type of import allows only 0",
+    );
+    refuses(
+        dma.array_desc(0, &image(1)),
+        Rule::ImportKind,
+        "the number of arrays on a DMA-BUF is 1, but this type of import allows only 0",
+    );
+    refuses(
+        nvsci.array_desc(0, &image(3)),
+        Rule::ImportKind,
+        "the level count of an NvSciBuf is 3, but this type of import allows only 1",
+    );
 }

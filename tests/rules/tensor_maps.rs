@@ -123,7 +123,7 @@ fn the_box() {
 fn the_box_fits_in_shared_memory() {
     let sized = |last, strides: [u32; 3]| {
         changed(|a| {
-            a.boxDim = [256, 228, last, 0, 0];
+            a.boxDim = [256, 227, last, 0, 0];
             a.elementStrides[..3].copy_from_slice(&strides);
         })
     };
@@ -131,11 +131,13 @@ fn the_box_fits_in_shared_memory() {
     refuses(
         sized(3, [1; 3]),
         Rule::TooLarge,
-        "box size in bytes is 350208 B, above this device's limit of 233472 B",
+        "box size in bytes is 348672 B, above this device's limit of 233472 B",
     );
-    let text = "box size in bytes is 350208 B, above the 233472 B of shared memory";
+    let text = "box size in bytes is 348672 B, above the 232448 B of shared memory that a block can have";
+    let whole_multiprocessor = changed(|a| a.boxDim = [256, 228, 2, 0, 0]);
+    refuses(whole_multiprocessor, Rule::TensorStridedBox, &text.replace("348672", "233472"));
     refuses(sized(5, [1, 1, 2]), Rule::TensorStridedBox, text);
-    let swizzled = |last| changed(|a| (a.boxDim, a.swizzle.0) = ([8, 228, last, 0, 0], 3));
+    let swizzled = |last| changed(|a| (a.boxDim, a.swizzle.0) = ([8, 227, last, 0, 0], 3));
     passes(swizzled(8));
     refuses(swizzled(12), Rule::TensorStridedBox, text);
 }
@@ -149,8 +151,10 @@ fn stores() {
 
 #[test]
 fn sub_byte_types() {
-    let limits =
-        with(*H100, |limits| (limits.compute_capability_major, limits.shared_memory_bytes) = (10, 512));
+    let limits = with(*H100, |limits| {
+        (limits.compute_capability_major, limits.shared_memory_bytes, limits.block_shared_bytes) =
+            (10, 512, 512)
+    });
     let typed = |code, change: fn(&mut TensorMapTiledArgs)| {
         with(with(good(), |a| (a.tensorDataType.0, a.globalDim[0], a.boxDim[0]) = (code, 256, 128)), change)
             .check(&limits)
@@ -176,7 +180,7 @@ fn sub_byte_types() {
         refuses(
             typed(code, |a| a.boxDim[1..3].copy_from_slice(&[5, 1])),
             Rule::TensorStridedBox,
-            "box size in bytes is 640 B, above the 512 B of shared memory",
+            "box size in bytes is 640 B, above the 512 B of shared memory that a block can have",
         );
     }
     passes(typed(15, |a| a.swizzle.0 = 6));
@@ -213,7 +217,7 @@ fn im2col_ranks_and_boxes() {
     let sized = |channels, pixels| {
         im2col(4, |a| (a.channelsPerPixel, a.pixelsPerColumn) = (channels, pixels)).check(H100)
     };
-    passes(sized(8, 1024).and(sized(256, 456)));
+    passes(sized(8, 1024).and(sized(256, 454)));
     refuses(sized(0, 1), Rule::ZeroSize, "channel count is 0");
     refuses(sized(264, 1), Rule::TensorRange, "channel count is 264, above 256");
     refuses(sized(8, 1025), Rule::TensorRange, "pixel count is 1025, above 1024");

@@ -256,3 +256,23 @@ fn a_change_waits_for_no_launch_and_the_drop_waits_for_all() -> Outcome {
     assert!(!probe.calls().contains(&"cuEventSynchronize"));
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn graphs_of_a_hundred_thousand_nodes_build_and_run() -> Outcome {
+    const NODES: usize = 100_000;
+    crate::child::passes_in_a_child(|| {
+        let ctx = crate::common::context();
+        for step in [0, 256] {
+            let (mut arena, mut builder) = (ctx.buffer::<u8>(512 + step * (NODES - 1))?, ctx.graph());
+            let (mut source, mut rest) = arena.view_mut().split_at(Axis::X, 256)?;
+            ctx.fill(&mut source, 7)?;
+            (0..NODES).try_for_each(|node| builder.copy(&source, rest.view_mut().crop(node * step, 256)?))?;
+            let start = std::time::Instant::now();
+            builder.build()?.launch(&ctx.stream()?)?;
+            eprintln!("with a step of {step} B, it took {:?}", start.elapsed());
+            assert!(ctx.download(&arena)?.iter().all(|&byte| byte == 7));
+        }
+        Ok(())
+    })
+}

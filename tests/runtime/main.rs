@@ -10,14 +10,18 @@ mod added_to_captures;
 mod captures;
 mod child;
 mod dead_contexts;
+mod dlpack;
 mod failed_calls;
 mod foreign_memory;
+mod frees;
 mod futures;
 mod graphs;
+mod launches;
 mod order;
 mod relaunches;
 mod scene;
 mod staging;
+mod stalls;
 mod strided;
 #[cfg(feature = "cudarc")]
 mod with_cudarc;

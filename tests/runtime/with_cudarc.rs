@@ -145,3 +145,31 @@ fn its_kernels_and_our_copies_of_its_memory_share_one_capture() -> Outcome {
     assert_eq!(theirs.clone_dtoh(&slice)?, [5]);
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_write_comes_after_the_readers_on_every_stream_and_they_not_after_each_other() -> Outcome {
+    for is_taken in [false, true] {
+        let scene = Scene::new()?;
+        let (gpu, gate) = (CudaContext::new(0)?, scene.gate()?);
+        let theirs = [gpu.new_stream()?, gpu.new_stream()?, gpu.new_stream()?];
+        let [slow, quick, writer] = theirs.each_ref().map(|stream| Stream::from_cudarc(stream).unwrap());
+        let (ctx, slice) = (writer.context(), theirs[2].clone_htod(&[1_u32; 4])?);
+        let (mut first, mut second) = (ctx.buffer::<u32>(4)?, ctx.buffer::<u32>(4)?);
+        gate.hold_up(&slow)?;
+        slow.copy(&ctx.borrow_cudarc(&slice)?, &mut first)?;
+        quick.copy(&ctx.borrow_cudarc(&slice)?, &mut second)?;
+        quick.synchronize()?;
+        std::thread::scope(|threads| {
+            let write = threads.spawn(|| match is_taken {
+                true => writer.fill(&mut ctx.take_cudarc(slice, 4)?, 2),
+                false => writer.fill(&mut ctx.borrow_cudarc_mut(&mut { slice })?, 2),
+            });
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            gate.open();
+            write.join().unwrap()
+        })?;
+        assert_eq!([ctx.download(&first)?, ctx.download(&second)?], [[1; 4]; 2]);
+    }
+    Ok(())
+}

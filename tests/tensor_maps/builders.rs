@@ -42,10 +42,12 @@ fn strides_in_the_headers_order_are_refused_by_that_name() -> Outcome {
 
 #[test]
 fn rows_may_overlap_for_loads_but_not_for_stores() -> Outcome {
-    let (mut buffer, in_elements) =
-        (context().buffer::<f32>(1024)?, Tiling::new(BOX).shape([32, 8], [1, 32]));
-    buffer.load_map(in_elements)?;
-    let refused = refusal(buffer.store_map(in_elements));
+    let (mut buffer, overlapping) =
+        (context().buffer::<f32>(1024)?, Tiling::new(BOX).shape([32, 8], [4, 32]));
+    buffer.load_map(overlapping)?;
+    let in_elements = Tiling::new(BOX).shape([32, 8], [1, 32]);
+    assert_eq!(rule(buffer.load_map(in_elements)), Rule::TensorInnerStride);
+    let refused = refusal(buffer.store_map(overlapping));
     assert_eq!((refused.rule, refused.field, refused.limit), (Rule::TensorOverlap, "stride of axis 1", 128));
     Ok(())
 }
@@ -97,7 +99,7 @@ fn an_interleaved_store_stays_inside_its_view() -> Outcome {
             desc.box_layout().store(&[0, 1, 0])?.filter_map(|element| element.global).max(),
             Some(252)
         );
-        assert_eq!(rule(tiling.shape([16, 2, 2], [1, 64, 128]).for_store(&mut buffer)), Rule::BufferTooShort);
+        assert_eq!(rule(tiling.shape([16, 2, 2], [0, 64, 128]).for_store(&mut buffer)), Rule::BufferTooShort);
         assert_eq!(rule(tiling.for_store(buffer.view_mut().crop(0, (14, 2, 2))?)), Rule::PartialElement);
     }
     Ok(())

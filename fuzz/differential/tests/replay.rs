@@ -26,6 +26,8 @@ const NOT_IN_ANY_CASE: &[Rule] = &[
     Rule::HandleOrName,
     Rule::NamedKmtHandle,
     Rule::NeedsDedicated,
+    Rule::LaunchLimit,
+    Rule::ImportKind,
     Rule::PastImport,
     Rule::ImportedLevelCount,
     Rule::ImportedArrayFlag,

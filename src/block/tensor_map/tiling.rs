@@ -65,7 +65,8 @@ impl<const RANK: usize> Tiling<RANK> {
     /// [`Strided`](crate::Strided) view does that with no strides written by hand.
     ///
     /// Both lists are in the order of the box. The innermost axis is always packed, so its stride is the element's
-    /// size, or 0 or 1 to stand for that.
+    /// size, or 0 or 1 to stand for that. The others count bytes: beside a 1, one that makes rows overlap is taken for a
+    /// count of elements, and is refused.
     pub fn shape(mut self, sizes: [u64; RANK], strides_bytes: [u64; RANK]) -> Self {
         let (sizes, strides) = (self.innermost_first(sizes), self.innermost_first(strides_bytes));
         self.args.globalDim[..RANK].copy_from_slice(&sizes);
@@ -142,7 +143,15 @@ fn check_inner_stride(
     let ends_early = (args.tensorRank as usize)
         .checked_sub(2)
         .is_some_and(|last| args.globalStrides[last] == 0 && args.globalDim[1..][last] > 1);
-    if length <= 1 && !ends_early || [0, 1, packed, value_bytes, element_bytes].contains(&stride) {
+    let row_bytes = length.saturating_mul(packed);
+    let mut outer_axes = args.globalDim[1..].iter().zip(args.globalStrides);
+    let counts_elements =
+        outer_axes.any(|(&size, step)| size > 1 && (1..row_bytes).contains(&(step as usize)));
+    let stands_for_packed = stride == 0 || stride == 1 && !counts_elements;
+    if length <= 1 && !ends_early
+        || stands_for_packed
+        || [packed, value_bytes, element_bytes].contains(&stride)
+    {
         return Ok(());
     }
     let is_a_row = args.tensorRank > 1 && stride >= length.saturating_mul(value_bytes);

@@ -1,13 +1,13 @@
 //! Copies between an array and a tensor, by way of packed rows on the device.
 
 use crate::block::{ArrayCopy, StridedCopy, Transfer};
-use crate::copier::boxes::{cuts, packed_in};
 use crate::copier::plan::{End, Plan};
 use crate::copier::{Copier, ends};
 use crate::geometry::{Axis, Extent, Origin};
 use crate::rules::WIDEST_UNALIGNED_BYTES;
 use crate::runtime::error::Error;
 use crate::runtime::submit::Call;
+use crate::runtime::submit::chunks::{cuts, packed_in};
 use crate::view::{Region, StridedRegion};
 use crate::violation::{Side, Violation};
 

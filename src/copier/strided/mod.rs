@@ -43,6 +43,12 @@ impl Copier {
                     self.relay(call, copy, Side::Destination, false)
                 }
                 (Route::Pipeline, _) => self.pipe_strided(call, copy, plan.far_side()),
+                // The threads would have to wait for the stream.
+                (Route::Threads, Ok(kernels))
+                    if !call.is_blocking() && copy.covers.iter().all(|end| self.kernels_reach(end)) =>
+                {
+                    kernels.strided.copy(call, &copy.mapping)
+                }
                 // A wait for a stalled stream might never end.
                 (Route::Threads, _) if !call.may_stall()? => {
                     call.wait()?;

@@ -1,6 +1,7 @@
 //! Allocating, freeing and asking about linear memory.
 
 use std::ffi::c_void;
+use std::ops::Range;
 
 use crate::host::block::{ALIGNMENT, Block, TOTAL_BYTES};
 use crate::host::boundary::Out;
@@ -27,6 +28,26 @@ fn allocate_pinned(
     let new =
         if flags.contains(HostAllocFlags::WRITECOMBINED) { Block::with_two_addresses } else { Block::new };
     pointer.make(|| Ok(HostPtr(state.add_allocation(context, Kind::Pinned, new(bytes)?)).as_ptr()))
+}
+
+/// The driver locks a page either for reading or for writing too.
+fn is_page_locked_otherwise(
+    state: &State,
+    context: CUcontext,
+    bytes: Range<usize>,
+    is_read_only: bool,
+) -> bool {
+    const PAGE_BYTES: usize = 4096;
+    let (first, last) = (bytes.start / PAGE_BYTES, (bytes.end - 1) / PAGE_BYTES);
+    let earlier = state.allocations.live.range(..=last * PAGE_BYTES + (PAGE_BYTES - 1)).rev();
+    earlier
+        .map(|(_, found)| found)
+        .take_while(|found| (found.value.block.end() - 1) / PAGE_BYTES >= first)
+        .any(|found| {
+            found.context == context
+                && found.value.kind == Kind::Registered
+                && found.value.is_read_only != is_read_only
+        })
 }
 
 fn attribute(
@@ -121,7 +142,10 @@ entries! {
             Some(found) if found.kind == Kind::Registered => Err(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED),
             Some(_) => Err(CUDA_ERROR_INVALID_VALUE),
             None => {
+                let is_read_only = flags.contains(HostRegisterFlags::READ_ONLY);
+                require(!is_page_locked_otherwise(state, context, start..start + bytes, is_read_only))?;
                 state.add_allocation(context, Kind::Registered, Block::registered(start, bytes).into());
+                state.allocations.object(start)?.value.is_read_only = is_read_only;
                 Ok(())
             }
         }

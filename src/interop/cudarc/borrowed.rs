@@ -1,12 +1,15 @@
 //! cudarc's device memory as the owner of our views.
 
 use std::any::Any;
+use std::fmt;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex};
-use std::{fmt, mem};
 
 use bytemuck::Pod;
-use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DriverError};
+use cudarc::driver::{
+    CudaEvent, CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DriverError, SyncOnDrop,
+};
 
 use super::{handle, stream_handle};
 use crate::driver::Driver;
@@ -76,6 +79,8 @@ struct Tracked<'a, T> {
     /// The stream that cudarc made the memory on, and will free it on.
     home: Arc<CudaStream>,
     memory: Mutex<Reference<'a, T>>,
+    /// The stream that joins the readers, once two have been in flight together.
+    relay: Mutex<Option<Arc<CudaStream>>>,
     driver: &'static Driver,
 }
 
@@ -106,13 +111,36 @@ impl<T> Tracked<'_, T> {
             Reference::Shared(memory) => memory.device_ptr(stream),
         };
         // The guard owns nothing; dropping it is what records the event.
-        if record {
-            drop(guard)
-        } else {
-            mem::forget(guard)
+        let guard = ManuallyDrop::new(guard);
+        match &*guard {
+            _ if !record => {}
+            SyncOnDrop::Record(Some((reads, _)))
+                if !writes && stream.context().is_managing_stream_synchronization() =>
+            {
+                self.add_reader(reads, stream)?;
+            }
+            _ => drop(ManuallyDrop::into_inner(guard)),
         }
         stream.context().check_err()?;
         Ok(address)
+    }
+
+    /// cudarc keeps one event for all the `reads` of an allocation, and a record on `stream` would lose a read that is
+    /// still running on another. So a third stream waits for both and records it, and neither reader waits for the other.
+    fn add_reader(&self, reads: &CudaEvent, stream: &CudaStream) -> Result<(), DriverError> {
+        // Threads may borrow one allocation separately.
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = lock(&TURN);
+        if reads.is_complete() {
+            return reads.record(stream);
+        }
+        let mut relay = lock(&self.relay);
+        let relay = match &mut *relay {
+            Some(relay) => relay.join(stream).map(|()| relay)?,
+            none => none.insert(stream.fork()?),
+        };
+        relay.wait(reads)?;
+        reads.record(relay)
     }
 
     /// Each `CudaContext` decides for itself whether to track, even on one device, so it must be the same one.
@@ -195,7 +223,8 @@ impl Context {
         if handle(home.context()) != self.as_raw() {
             return Err(Error::WrongContext("memory"));
         }
-        let tracked = Tracked { home, memory: Mutex::new(memory), driver: self.driver() };
+        let tracked =
+            Tracked { home, memory: Mutex::new(memory), relay: Mutex::default(), driver: self.driver() };
         // cudarc makes its context current and leaves it so, unless it already is.
         let base = self.enter(|_| {
             // cudarc tells the address only after a wait for the memory's event, if it keeps events.

@@ -27,10 +27,11 @@ impl Stream {
     /// The launch is sound only if it goes to this same stream, and the guard is dropped after it.
     ///
     /// # Errors
-    /// [`Error::Capturing`] if the stream is capturing. In a capture, use [`Recorder::hold`](crate::Recorder::hold).
+    /// [`Error::WrongContext`] as for a [launch](Self::launch). [`Error::Capturing`] if the stream is capturing. In a capture, use [`Recorder::hold`](crate::Recorder::hold).
     pub fn hold<'a>(&'a self, argument: impl KernelArg<'a>) -> Result<Held<'a>, Error> {
         let (mut parameters, mut words) = (Parameters::default(), [0; WORDS]);
         argument.push(&mut parameters);
+        parameters.check_reach(self.context())?;
         Rule::OutOfRange.at_most(
             "argument size",
             size_of_val(parameters.words.as_slice()),

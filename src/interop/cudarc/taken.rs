@@ -17,7 +17,6 @@ use crate::violation::Rule;
 impl Context {
     /// Takes over a cudarc allocation as a buffer with no gaps. It can then live in a struct, back a `'static`
     /// texture or be used in a graph, on any stream. The call waits for cudarc's queued work on the memory.
-    /// The buffer's drop waits for the work that was queued on it through this crate, and not for the whole device.
     ///
     /// ```no_run
     /// use cuda_params::{Context, Sampler};
@@ -72,7 +71,7 @@ impl Context {
             Ok(layout) => layout,
             Err(error) => return Err(Rejected { error, value: slice }),
         };
-        // cudarc would free the memory on its stream, which may be capturing by then. `cuMemFree` takes it too.
+        // cudarc would free the memory on its stream, which may be capturing by then. Our own free takes it too.
         let mut base = CUdeviceptr(0);
         self.drop_foreign(Leak(Some(slice), &mut base));
         // SAFETY: the allocation is idle, holds the box, and is ours alone now.

@@ -1,15 +1,18 @@
 //! Handing a buffer out as a tensor.
+#![expect(clippy::result_large_err, reason = "what was handed over comes back")]
 
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 use dlpack_ffi::*;
 
+use super::tensor::order_with;
 use super::{Element, Tensor};
 use crate::raw::HostPtr;
 use crate::runtime::context::{Handle, Object};
-use crate::runtime::error::Error;
+use crate::runtime::error::{Error, Rejected};
 use crate::runtime::memory::Buffer;
 use crate::runtime::memory::kind::Kind;
 use crate::runtime::submit::Stream;
@@ -21,15 +24,26 @@ use crate::violation::{Rule, Violation};
 struct Exported {
     shape: Vec<i64>,
     strides: Vec<i64>,
-    _memory: Arc<Object>,
+    memory: Arc<Object>,
+    /// `None` is the legacy stream.
+    consumer: Option<Stream>,
+}
+
+impl Drop for Exported {
+    /// A consumer may call the deleter while its work is still queued, so the memory learns of that work first.
+    fn drop(&mut self) {
+        let consumer = self.consumer.take().map_or_else(|| Stream::legacy(&self.memory.context), Ok);
+        // A capturing stream runs no work, and a dead context none that a wait could cover.
+        let _ = consumer.and_then(|consumer| order_with(&self.memory, &consumer));
+    }
 }
 
 impl Tensor {
     /// Turns a buffer into a tensor of the shape `[depth, height, width]`.
     ///
     /// # Errors
-    /// [`Rule::PartialElement`] for a pitch that is not a whole number of elements. The buffer is freed then.
-    pub fn from_buffer<T: Element, K: Kind>(buffer: Buffer<T, K>) -> Result<Self, Error> {
+    /// [`Rule::PartialElement`] for a pitch that is not a whole number of elements. The error hands the buffer back.
+    pub fn from_buffer<T: Element, K: Kind>(buffer: Buffer<T, K>) -> Result<Self, Rejected<Buffer<T, K>>> {
         Self::from_buffer_with(buffer, |all| Ok(all))
     }
 
@@ -40,6 +54,16 @@ impl Tensor {
     /// Those of `from_buffer` and of `arrange`, and [`Error::NotOwned`] if `arrange` gives other memory.
     pub fn from_buffer_with<T: Element, K: Kind>(
         mut buffer: Buffer<T, K>,
+        arrange: impl for<'a> FnOnce(
+            StridedMut<'a, T, K::Space>,
+        ) -> Result<StridedMut<'a, T, K::Space>, Violation>,
+    ) -> Result<Self, Rejected<Buffer<T, K>>> {
+        Self::over(&mut buffer, arrange).map_err(|error| Rejected { error, value: buffer })
+    }
+
+    /// The caller gives `buffer` up if this succeeds.
+    fn over<T: Element, K: Kind>(
+        buffer: &mut Buffer<T, K>,
         arrange: impl for<'a> FnOnce(
             StridedMut<'a, T, K::Space>,
         ) -> Result<StridedMut<'a, T, K::Space>, Violation>,
@@ -58,6 +82,9 @@ impl Tensor {
             bits: narrow("bit count", 8 * size_of::<T>())?,
             lanes: 1,
         };
+        for &length in region.axes.shape() {
+            Rule::OutOfRange.at_most("length", length, i64::MAX)?;
+        }
         for stride in region.axes.strides_bytes() {
             Rule::PartialElement.multiple_of("stride", stride.unsigned_abs(), size_of::<T>())?;
         }
@@ -71,18 +98,17 @@ impl Tensor {
     }
 
     /// Hands the tensor to a consumer of DLPack 1, which must call its deleter once. That frees the memory, unless a
-    /// texture or a graph still holds it. The driver's free waits for the consumer's queued work, except for memory that
-    /// came from a pool, as cudarc's does: that work must then have finished.
+    /// texture or a graph still holds it. The free comes after the work that the consumer has queued by then.
     ///
-    /// `consumer` is the stream on which the consumer will work, and is ordered after the work that is queued here.
-    /// With `None`, the call waits for that work.
+    /// `consumer` is the stream on which the consumer will work. It is ordered after the work that is queued here, and
+    /// is kept until the deleter runs. `None` stands for the legacy stream, and the call then waits for that work.
     ///
     /// # Errors
-    /// If that wait fails, or the stream is capturing.
+    /// If that wait fails, or the stream is capturing. The error hands the tensor back.
     pub fn into_versioned(
         self,
         consumer: Option<&Stream>,
-    ) -> Result<NonNull<DLManagedTensorVersioned>, Error> {
+    ) -> Result<NonNull<DLManagedTensorVersioned>, Rejected<Self>> {
         unsafe extern "C" fn deleter(managed: *mut DLManagedTensorVersioned) {
             // SAFETY: the consumer calls this once, on the struct that is boxed below.
             unsafe { release(Box::from_raw(managed).manager_ctx) };
@@ -106,22 +132,28 @@ impl Tensor {
     ///
     /// # Errors
     /// Those of `into_versioned`, and [`Rule::DlpackReadOnly`], since this form cannot forbid writing.
-    pub fn into_legacy(self, consumer: Option<&Stream>) -> Result<NonNull<DLManagedTensor>, Error> {
+    pub fn into_legacy(self, consumer: Option<&Stream>) -> Result<NonNull<DLManagedTensor>, Rejected<Self>> {
         unsafe extern "C" fn deleter(managed: *mut DLManagedTensor) {
             // SAFETY: the consumer calls this once, on the struct that is boxed below.
             unsafe { release(Box::from_raw(managed).manager_ctx) };
         }
-        self.check_writable()?;
+        if let Err(refusal) = self.check_writable() {
+            return Err(Rejected { error: refusal.into(), value: self });
+        }
         let (dl_tensor, manager_ctx) = self.export(consumer)?;
         Ok(Box::leak(Box::new(DLManagedTensor { dl_tensor, manager_ctx, deleter: Some(deleter) })).into())
     }
 
     /// The tensor's struct, and what to [`release`] once its consumer is done.
-    fn export(self, consumer: Option<&Stream>) -> Result<(DLTensor, *mut c_void), Error> {
-        match consumer {
-            Some(stream) => self.order_with(stream)?,
-            None => self.object.wait(Usage::Write)?,
+    fn export(self, consumer: Option<&Stream>) -> Result<(DLTensor, *mut c_void), Rejected<Self>> {
+        let ordered = match consumer {
+            Some(stream) => order_with(&self.object, stream),
+            None => self.object.wait(Usage::Write),
+        };
+        if let Err(error) = ordered {
+            return Err(Rejected { error, value: self });
         }
+        self.object.is_exported.store(true, SeqCst);
         let Self { object, device, dtype, base, axes, .. } = self;
         let shape: Vec<_> = axes.shape().iter().map(|&length| length as i64).collect();
         // An axis of length 1 has no stride here. It gets that of a packed tensor, so that one still looks packed.
@@ -134,7 +166,7 @@ impl Tensor {
             };
             packed = packed.saturating_mul(shape[axis].max(1));
         }
-        let mut exported = Exported { shape, strides, _memory: object };
+        let mut exported = Exported { shape, strides, memory: object, consumer: consumer.map(Stream::share) };
         let tensor = DLTensor {
             // Several consumers ignore `byte_offset`, so the address is that of the first element.
             data: if axes.is_empty() { ptr::null_mut() } else { HostPtr(base).as_ptr() },

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dlpack_ffi::*;
 
-use super::Tensor;
+use super::tensor::{Tensor, order_with};
 use crate::geometry::{Axes, MOST_AXES, no_overflow};
 use crate::raw::CUdeviceptr;
 use crate::runtime::context::{Context, Holds, Object};
@@ -37,11 +37,13 @@ impl Tensor {
     /// Takes over a tensor of DLPack 1. If it is refused, its deleter runs at once.
     ///
     /// `ready_on` is the stream that the producer has ordered after its work, as Python's `__dlpack__(stream=...)`
-    /// does. Work on the tensor then comes after that, on whichever stream. `None` says that the work has finished.
+    /// does. Work on the tensor then comes after that, on whichever stream. `None` stands for the legacy stream, as
+    /// it does there.
     ///
     /// # Errors
     /// [`Rule::DlpackVersion`], [`Rule::DlpackUnsupported`], [`Rule::StridedRank`], and [`Rule::DlpackDevice`] for a
-    /// device other than the context's. [`Rule::NotDeviceMemory`] and [`Rule::PastAllocation`] where the driver can tell.
+    /// device other than the context's. [`Rule::NotDeviceMemory`], [`Rule::PastAllocation`] and
+    /// [`Error::WrongContext`] where the driver can tell.
     ///
     /// # Safety
     /// `managed` is a valid tensor with initialised elements, which its producer has handed over. Any thread may call
@@ -101,8 +103,9 @@ impl Tensor {
         // The host's threads read pageable memory, and no stream holds them back.
         match ready_on {
             Some(stream) if device.device_type == DLDeviceType::kDLCPU => stream.synchronize()?,
-            Some(stream) => tensor.order_with(stream)?,
-            None => {}
+            Some(stream) => order_with(&tensor.object, stream)?,
+            None if device.device_type == DLDeviceType::kDLCPU => {}
+            None => order_with(&tensor.object, &Stream::legacy(tensor.context())?)?,
         }
         Ok(tensor)
     }
@@ -125,6 +128,9 @@ impl Tensor {
         let memory = context.memory_at(CUdeviceptr(lowest as u64), span)?;
         let memory = memory.ok_or(Rule::NotDeviceMemory.with("the tensor's address", lowest, 0_u32))?;
         memory.check_holds("the tensor", span)?;
+        if memory.is_of_other_context {
+            return Err(Error::WrongContext("tensor"));
+        }
         if device_type == DLDeviceType::kDLCUDAHost {
             let offset = context.device_offset(lowest)?;
             self.object.device_offset.get_or_init(|| offset);

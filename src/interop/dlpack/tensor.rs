@@ -104,11 +104,11 @@ impl Tensor {
     pub(super) const fn check_writable(&self) -> Result<(), Violation> {
         if self.is_read_only { Err(Rule::DlpackReadOnly.on("tensor")) } else { Ok(()) }
     }
+}
 
-    /// Orders `stream` after the work that is queued on the tensor here, and later work here after what `stream` has.
-    pub(super) fn order_with(&self, stream: &Stream) -> Result<(), Error> {
-        stream.target().submit(&[ForeignWrite::of(&self.object).0], |_| Ok(()))
-    }
+/// Orders `stream` after the work that is queued on `memory` here, and later work here after what `stream` has.
+pub(super) fn order_with(memory: &Arc<Object>, stream: &Stream) -> Result<(), Error> {
+    stream.target().submit(&[ForeignWrite::of(memory).0], |_| Ok(()))
 }
 
 impl Allocation for Tensor {

@@ -149,6 +149,9 @@ impl Rules for CUDA_EXTERNAL_MEMORY_HANDLE_DESC {
         found.keep(ExternalHandle::try_from(self).and_then(|handle| handle.for_memory(self.r#type)))?;
         found.note(Rule::ZeroSize.at_least("size", self.size.0, 1_u32))?;
         found.note(known_flags("flags", self.flags.bits(), ExternalMemoryFlags::all().bits(), 0))?;
+        if self.r#type == CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD {
+            found.note(Rule::ImportKind.equal("the flags field of a DMA-BUF", self.flags.bits(), 0_u32))?;
+        }
         let is_resource = matches!(
             self.r#type,
             CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE

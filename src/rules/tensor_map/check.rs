@@ -129,7 +129,7 @@ impl AnyMap {
         found.note(Rule::TensorStridedBox.at_most(
             "box size in bytes",
             self.shared_sizes()?.1,
-            limits.shared_memory_bytes,
+            limits.block_shared_bytes,
         ))
     }
 

@@ -92,7 +92,7 @@ impl Device {
             .map_err(|cause| Error::Attribute { attribute, cause })
     }
 
-    /// Every attribute that concerns copies, arrays and textures.
+    /// Every attribute that concerns copies, arrays, textures and launches.
     #[doc(alias("cuDriverGetVersion", "cudaDriverGetVersion", "cudaGetDeviceProperties"))]
     pub fn limits(&self) -> Result<Limits, Error> {
         // SAFETY: the call only writes the version.

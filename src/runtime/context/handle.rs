@@ -109,6 +109,13 @@ impl Context {
         Self(Arc::new(Inner { device, handle, limits, origin, waits_begun, waits_ended }))
     }
 
+    /// A new context, as if its device had other limits.
+    #[cfg(test)]
+    pub(crate) fn with_limits(mut self, change: impl FnOnce(&mut Limits)) -> Self {
+        change(&mut Arc::get_mut(&mut self.0).expect("the context is new").limits);
+        self
+    }
+
     /// The driver's handle.
     pub fn as_raw(&self) -> CUcontext {
         self.0.handle

@@ -35,7 +35,9 @@ pub(crate) struct Progress {
     /// Where it has such events that may be pending.
     sleepers: Mutex<Vec<Position>>,
     passed: AtomicU64,
-    context: Context,
+    /// The latest wait for a value or a semaphore, and an event that follows it.
+    stall: Mutex<Option<(Position, Arc<RawEvent>)>>,
+    pub(super) context: Context,
 }
 
 impl Progress {
@@ -47,6 +49,7 @@ impl Progress {
             is_awaited: AtomicBool::new(false),
             sleepers: Mutex::default(),
             passed: AtomicU64::new(0),
+            stall: Mutex::default(),
             context: context.clone(),
         })
     }
@@ -69,6 +72,35 @@ impl Progress {
     pub fn note_passed(&self, position: Position) {
         self.passed.fetch_max(position.ticket, SeqCst);
     }
+
+    /// The event to record after a wait for a value or a semaphore. One serves for them all.
+    pub fn stall_event(&self) -> Result<Arc<RawEvent>, Error> {
+        let known = lock(&self.stall).as_ref().map(|(_, event)| event.clone());
+        known.map_or_else(|| RawEvent::new(&self.context, EventFlags::DISABLE_TIMING).map(Arc::new), Ok)
+    }
+
+    /// Notes such a wait at `position`, once `event` has been recorded after it.
+    pub fn note_stall(&self, position: Position, event: &Arc<RawEvent>) {
+        let mut stall = lock(&self.stall);
+        let _earlier = stall.take_if(|(known, _)| known.ticket < position.ticket);
+        stall.get_or_insert_with(|| (position, event.clone()));
+        drop(stall);
+    }
+
+    /// Whether the stream has yet to get past such a wait.
+    pub(super) fn is_stalled(&self) -> bool {
+        let stall = lock(&self.stall).clone();
+        stall.is_some_and(|(position, event)| self.is_short_of(position, &event))
+    }
+
+    /// Asks an `event` that follows `position`. After an error, a wait would not block.
+    fn is_short_of(&self, position: Position, event: &RawEvent) -> bool {
+        let is_done = if self.has_passed(position) { Ok(true) } else { event.is_done() };
+        if is_done == Ok(true) {
+            self.note_passed(position);
+        }
+        is_done == Ok(false)
+    }
 }
 
 /// The end of a run of work on one stream.
@@ -78,6 +110,8 @@ pub(crate) struct Point {
     is_open: AtomicBool,
     /// Set if a future is apt to wait for the run, to the place of the work that it would wait for.
     pub awaited_at: OnceLock<Position>,
+    /// That of the latest work in the run.
+    pub last_ticket: AtomicU64,
     end: Mutex<End>,
     spares: Arc<EventCache>,
 }
@@ -103,6 +137,7 @@ impl Point {
             progress: progress.clone(),
             is_open: AtomicBool::new(true),
             awaited_at: OnceLock::new(),
+            last_ticket: AtomicU64::new(0),
             end,
             spares,
         })
@@ -186,14 +221,27 @@ impl Mark {
         Ok(())
     }
 
-    /// Notes it if the work has finished and has an event that says so.
-    pub fn poll(&self) {
+    /// One context may be dead while another still runs, so each is waited for, and the graver error kept.
+    pub fn wait_for_all(marks: &[Self]) -> Result<(), Error> {
+        marks.iter().filter_map(|mark| mark.wait().err()).min_by_key(Error::is_fatal).map_or(Ok(()), Err)
+    }
+
+    /// Whether a wait for the work would also cover work that was queued after it.
+    pub fn has_later_work(&self) -> bool {
+        self.point.last_ticket.load(SeqCst) > self.position.ticket
+    }
+
+    /// Whether the work has an event which says that it is unfinished. It notes the opposite answer.
+    pub fn is_running(&self) -> bool {
         let end = lock(&self.point.end).clone();
-        if let End::Event(event) = end
-            && !track::Mark::is_finished(self)
-            && event.is_done() == Ok(true)
-        {
-            self.point.progress.note_passed(self.position);
+        matches!(end, End::Event(event) if self.point.progress.is_short_of(self.position, &event))
+    }
+
+    /// Notes it if the work has finished. Work that may stall is never merged with other work, so it gets an
+    /// event by which it can be forgotten.
+    pub fn poll(&self) {
+        if !self.may_stall || track::Mark::is_finished(self) || self.point.close().is_ok() {
+            self.is_running();
         }
     }
 }
@@ -209,6 +257,10 @@ impl track::Mark for Mark {
 
     fn is_finished(&self) -> bool {
         self.point.progress.has_passed(self.position)
+    }
+
+    fn may_stall(&self) -> bool {
+        self.may_stall
     }
 
     /// A context that dies says nothing of what another one is still doing.

@@ -1,20 +1,28 @@
 //! Contexts, and the driver's objects that live in one.
 
 mod device;
+mod frees;
 mod handle;
 mod mark;
 mod object;
 mod pointers;
 mod raw_event;
 mod raw_stream;
+mod remains;
+mod resource;
 mod settings;
+mod stalls;
 mod thread;
 
 pub use device::Device;
 pub(super) use device::text;
+pub(super) use frees::{free_behind_stalls, free_temporary, with_room};
 pub use handle::Context;
 pub(super) use mark::{EventCache, Mark, Point, Position, Progress};
-pub(crate) use object::{Handle, Holds, Object};
+pub(crate) use object::{Object, Window};
 pub(crate) use raw_event::RawEvent;
 pub(crate) use raw_stream::{RawStream, StreamOwner};
+pub(crate) use remains::Holds;
+pub(crate) use resource::Handle;
 pub use settings::MemoryInfo;
+pub(super) use stalls::{DeviceWait, NewStall};

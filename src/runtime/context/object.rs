@@ -2,73 +2,20 @@
 
 use std::any::Any;
 use std::mem;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
-use super::handle::{Context, KeepAlive};
+use super::frees;
+use super::handle::Context;
 use super::mark::Mark;
+use super::remains::{Holds, Remains};
+use super::resource::Handle;
+use super::stalls::DeviceWait;
 use crate::driver::{Driver, DriverError};
 use crate::raw::*;
 use crate::runtime::error::Error;
-use crate::runtime::track::{Access, Tracker, Usage};
+use crate::runtime::track::{Access, Footprint, Tracker, Usage};
 use crate::view::Owner;
-
-/// What there is to free.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Handle {
-    /// Empty, or someone else's.
-    Nothing,
-    Device(CUdeviceptr),
-    Managed(CUdeviceptr),
-    Pinned(HostPtr),
-    /// Host memory of the user's, which is page-locked until this is freed.
-    Registered(HostPtr),
-    Array(CUarray),
-    Mipmap(CUmipmappedArray),
-    Texture(CUtexObject),
-    Surface(CUsurfObject),
-    Module(CUmodule),
-    Template(CUgraph),
-    Graph(CUgraphExec),
-    Import(CUexternalMemory),
-    Semaphore(CUexternalSemaphore),
-}
-
-impl Handle {
-    /// # Safety
-    /// The object is alive in the current context, and nothing will use it again.
-    unsafe fn free(self, driver: &Driver) -> Result<(), DriverError> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self {
-                Self::Nothing => Ok(()),
-                Self::Device(address) | Self::Managed(address) => driver.cuMemFree(address),
-                Self::Pinned(address) => driver.cuMemFreeHost(address.as_ptr()),
-                Self::Registered(address) => driver.cuMemHostUnregister(address.as_ptr()),
-                Self::Array(array) => driver.cuArrayDestroy(array),
-                Self::Mipmap(mipmap) => driver.cuMipmappedArrayDestroy(mipmap),
-                Self::Texture(texture) => driver.cuTexObjectDestroy(texture),
-                Self::Surface(surface) => driver.cuSurfObjectDestroy(surface),
-                Self::Module(module) => driver.cuModuleUnload(module),
-                Self::Template(graph) => driver.cuGraphDestroy(graph),
-                Self::Graph(graph) => driver.cuGraphExecDestroy(graph),
-                Self::Import(memory) => driver.cuDestroyExternalMemory(memory),
-                Self::Semaphore(semaphore) => driver.cuDestroyExternalSemaphore(semaphore),
-            }
-        }
-    }
-}
-
-/// What an object relies on.
-#[derive(Default)]
-pub(crate) enum Holds {
-    #[default]
-    Nothing,
-    /// The memory of a texture or a surface, or the import behind a mapping.
-    Objects(#[expect(dead_code, reason = "only dropped")] Vec<Arc<Object>>),
-    /// The owner of a foreign handle.
-    Owner(KeepAlive),
-}
 
 pub(crate) struct Object {
     pub handle: Handle,
@@ -77,16 +24,42 @@ pub(crate) struct Object {
     pub device_offset: OnceLock<usize>,
     /// The number of the graph that owns this pinned or managed memory, or 0.
     pub graph: AtomicU64,
+    /// Set for a mapping of an import.
+    pub window: OnceLock<Window>,
+    /// Whether another library has been handed the memory, and may queue work on it that is not tracked.
+    pub is_exported: AtomicBool,
     holds: Holds,
     pub context: Context,
+}
+
+/// The bytes of an import that a mapping shows. Other mappings may show them too, at other addresses.
+pub(crate) struct Window {
+    pub import: Arc<Object>,
+    pub offset: usize,
+    pub bytes: usize,
+    /// The address of the first. An array has none.
+    pub base: Option<usize>,
+}
+
+impl Window {
+    /// The bytes of the import behind a `footprint` in the mapping.
+    pub fn behind(&self, footprint: Footprint) -> Footprint {
+        match self.base {
+            Some(base) if Footprint::range(base, self.bytes).covers(&footprint) => {
+                footprint.moved(base, self.offset)
+            }
+            _ => Footprint::range(self.offset, self.bytes),
+        }
+    }
 }
 
 impl Object {
     /// # Safety
     /// `handle` is alive in `context`, and nothing else frees it.
     pub unsafe fn new(context: &Context, handle: Handle, holds: Holds) -> Arc<Self> {
-        let (tracker, device_offset, graph) = Default::default();
-        Arc::new(Self { context: context.clone(), handle, tracker, device_offset, graph, holds })
+        let (tracker, device_offset, graph, window, is_exported) = Default::default();
+        let context = context.clone();
+        Arc::new(Self { context, handle, tracker, device_offset, graph, window, is_exported, holds })
     }
 
     /// An object with nothing to free, which still tracks its uses.
@@ -101,14 +74,16 @@ impl Object {
     /// `create` returns a new object, which `handle` names.
     pub unsafe fn create<H: Copy>(
         context: &Context,
-        holds: Holds,
-        handle: impl FnOnce(H) -> Handle,
-        create: impl FnOnce(&Driver) -> Result<H, DriverError>,
+        mut holds: Holds,
+        handle: impl Fn(H) -> Handle,
+        mut create: impl FnMut(&Driver) -> Result<H, DriverError>,
     ) -> Result<(Arc<Self>, H), Error> {
-        context.call(|driver| {
-            let created = create(driver)?;
-            // SAFETY: the caller's promise.
-            Ok((unsafe { Self::new(context, handle(created), holds) }, created))
+        frees::with_room(context, || {
+            context.call(|driver| {
+                let created = create(driver)?;
+                // SAFETY: the object is new, and `handle` names it.
+                Ok((unsafe { Self::new(context, handle(created), mem::take(&mut holds)) }, created))
+            })
         })
     }
 
@@ -125,11 +100,11 @@ impl Object {
 
     /// Whether it is device memory that was allocated for it alone, so that the gaps between its rows are its own too.
     pub const fn is_own_allocation(&self) -> bool {
-        matches!((self.handle, &self.holds), (Handle::Device(_), Holds::Nothing))
+        matches!(self.handle, Handle::Device(_))
     }
 
-    /// Whether the host is apt to wait for its uses one by one: to lend it, or to free it, where the driver
-    /// does not wait for the whole device anyway.
+    /// Whether the host is apt to wait for its uses one by one: to lend it, or in a drop that cannot put
+    /// its free off, and does not wait for the whole device anyway.
     pub const fn is_awaited_by_host(&self) -> bool {
         self.is_host_visible()
             || matches!(self.holds, Holds::Owner(_))
@@ -143,18 +118,17 @@ impl Object {
 
     /// Blocks until the host may do `usage`. The caller's borrow keeps conflicting uses from being queued.
     pub fn wait(&self, usage: Usage) -> Result<(), Error> {
-        self.tracker.wait_before(&Access::whole(usage), |marks| {
-            // One context may be dead while another still runs, so each is waited for, and the graver error kept.
-            let errors = marks.iter().filter_map(|mark| mark.wait().err());
-            errors.min_by_key(Error::is_fatal).map_or(Ok(()), Err)
-        })
+        self.tracker.wait_before(&Access::whole(usage), Mark::wait_for_all)
     }
 
+    /// Frees the object now, which waits for the device.
+    ///
     /// # Safety
     /// This is the last holder, its queued work has finished, and after a success only its drop follows.
     pub unsafe fn free(&mut self) -> Result<(), Error> {
         if !matches!(self.handle, Handle::Nothing) {
-            // SAFETY: the caller's promise.
+            let _right = DeviceWait::after_stalls(&self.context);
+            // SAFETY: the object is idle, and is not used again.
             self.context.call(|driver| unsafe { self.handle.free(driver) })?;
             self.handle = Handle::Nothing;
         }
@@ -164,19 +138,11 @@ impl Object {
 
 impl Drop for Object {
     fn drop(&mut self) {
-        let waited = self.wait(Usage::Exclusive);
-        let may_be_in_use = waited.as_ref().is_err_and(Error::is_fault);
-        // SAFETY: nothing else holds the object, and the wait has succeeded.
-        match (waited.and_then(|()| unsafe { self.free() }), mem::take(&mut self.holds)) {
-            // The device may still be using the object, so all that it stands on is leaked with it. After a fatal
-            // error only the handle is, until its own context is released.
-            (Err(error), holds) if !error.is_fatal() => mem::forget((holds, self.context.clone())),
-            // Pages that stay registered must not be reused, or copies from their addresses would read the old ones.
-            (Err(_), holds) if matches!(self.handle, Handle::Registered(_)) => mem::forget(holds),
-            // The owner might free page-locked memory, which copies go on writing after a fault.
-            (_, Holds::Owner(owner)) if may_be_in_use => mem::forget(owner),
-            (_, Holds::Owner(owner)) => self.context.drop_foreign(owner),
-            _ => {}
+        let (holds, is_exported) = (mem::take(&mut self.holds), *self.is_exported.get_mut());
+        // SAFETY: nothing else holds the object, and its tracker has seen all its work.
+        unsafe {
+            let remains = Remains::new(self.context.clone(), self.handle, holds, is_exported);
+            frees::free_after(self.tracker.before(&Access::whole(Usage::Exclusive)), remains);
         }
     }
 }

@@ -35,8 +35,12 @@ impl Context {
         Ok(found.map_or(0, |found| (found as usize).wrapping_sub(address)))
     }
 
-    /// Whether a host address is neither page-locked nor managed, so that the device never touches it.
-    /// The context is current.
+    /// Whether the driver says that this context's kernels can use `address` as it is.
+    pub(crate) fn reaches(&self, address: CUdeviceptr) -> Result<bool, Error> {
+        Ok(self.pointer_attribute(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address)? == Some(address.0))
+    }
+
+    /// Whether a host address is neither page-locked nor managed. The context is current.
     pub(crate) fn is_pageable(&self, address: CUdeviceptr) -> Result<bool, Error> {
         Ok(attributes(self.driver(), address, [CU_POINTER_ATTRIBUTE_MEMORY_TYPE])? == [0])
     }
@@ -44,7 +48,7 @@ impl Context {
     /// The memory from `first` on, if the driver knows it. It looks no further than `span` bytes.
     pub(crate) fn memory_at(&self, first: CUdeviceptr, span: usize) -> Result<Option<KnownMemory>, Error> {
         self.call(|driver| {
-            let [memory_type, is_managed, start, size] = attributes(
+            let [memory_type, is_managed, start, size, home] = attributes(
                 driver,
                 first,
                 [
@@ -52,6 +56,7 @@ impl Context {
                     CU_POINTER_ATTRIBUTE_IS_MANAGED,
                     CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
                     CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+                    CU_POINTER_ATTRIBUTE_CONTEXT,
                 ],
             )?;
             if start == 0 {
@@ -65,9 +70,12 @@ impl Context {
                 };
                 end = next;
             }
+            let is_device_only = memory_type == CU_MEMORYTYPE_DEVICE.0.into() && is_managed == 0;
             Ok(Some(KnownMemory {
                 bytes: end.min(reserved_end).saturating_sub(first.0),
-                is_device_only: memory_type == CU_MEMORYTYPE_DEVICE.0.into() && is_managed == 0,
+                is_device_only,
+                // Memory from a pool has no context, and belongs to the whole device.
+                is_of_other_context: is_device_only && ![0, self.as_raw().0 as u64].contains(&home),
             }))
         })
     }
@@ -86,6 +94,8 @@ impl Context {
 pub(crate) struct KnownMemory {
     bytes: u64,
     pub is_device_only: bool,
+    #[cfg_attr(not(feature = "dlpack"), expect(dead_code))]
+    pub is_of_other_context: bool,
 }
 
 impl KnownMemory {

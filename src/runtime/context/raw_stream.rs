@@ -41,6 +41,14 @@ impl RawStream {
         unsafe { Self::new(context, CUstream::default(), StreamOwner::Context) }
     }
 
+    /// A new stream, if a capture bars the legacy one. It lacks `NON_BLOCKING`, and so still comes after that one's work.
+    /// `context` is current.
+    pub fn stand_in_for_legacy(context: &Context) -> Result<Option<Self>, Error> {
+        // SAFETY: the legacy stream always exists.
+        let is_barred = unsafe { Self::is_capturing(context.driver(), CUstream::default())? };
+        is_barred.then(|| Self::create(context, StreamFlags::empty(), 0)).transpose()
+    }
+
     /// # Safety
     /// `handle` is a stream of `context` that only `owner` destroys.
     pub unsafe fn new(context: &Context, handle: CUstream, owner: StreamOwner) -> Self {

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::handle::Context;
-use super::thread;
+use super::{frees, thread};
 use crate::raw::{CUfunc_cache, CUlimit, CUsharedconfig, ContextFlags};
 use crate::runtime::error::Error;
 use crate::runtime::out;
@@ -42,6 +42,7 @@ impl Context {
     /// The device's free and total memory.
     #[doc(alias("cuMemGetInfo", "cudaMemGetInfo"))]
     pub fn memory_info(&self) -> Result<MemoryInfo, Error> {
+        frees::free_first_ready(self.as_raw());
         let mut free = 0;
         // SAFETY: the call only writes the two sizes.
         let total = self.call(|driver| out(|total| unsafe { driver.cuMemGetInfo(&mut free, total) }))?;

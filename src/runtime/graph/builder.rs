@@ -84,7 +84,7 @@ impl GraphBuilder {
     /// Hands the nodes to the driver.
     ///
     /// # Errors
-    /// [`Error::Driver`] for a node that the driver refuses, such as a launch with too many threads.
+    /// [`Error::Driver`] for a node that the driver refuses.
     #[doc(alias("cuGraphInstantiateWithFlags", "cuGraphDestroy"))]
     #[doc(alias("cuGraphInstantiate", "cudaGraphInstantiate"))]
     pub fn build(mut self) -> Result<Graph, Error> {

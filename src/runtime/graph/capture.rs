@@ -124,7 +124,12 @@ unsafe fn keep_with<T: Send + 'static>(
         // The driver forbids its own calls here, so another thread drops the box. If there is none, it is leaked.
         let address = HostPtr::from(kept);
         // SAFETY: the driver calls this once, with the pointer that came from the box.
-        let _ = background::run(RELEASES, 0, move || drop(unsafe { Box::<T>::from_raw(address.as_ptr()) }));
+        let _ = background::run(
+            RELEASES,
+            0,
+            || true,
+            move || drop(unsafe { Box::<T>::from_raw(address.as_ptr()) }),
+        );
     }
     let (kept, destructor) = (Box::into_raw(kept), CUhostFn((release::<T> as *const ()).expose_provenance()));
     // SAFETY: the caller's promise. The box is freed once: by the user object, or here if there is none.
@@ -140,7 +145,7 @@ unsafe fn keep_with<T: Send + 'static>(
 /// What one call of [`Stream::add_to_capture`], which has an example, reads and writes. Keep it to order replays.
 ///
 /// It keeps the memory alive too. Drop it well after the captured graph, and the memory is freed in that drop; otherwise
-/// a background thread frees it. Either way the driver's free waits for the whole device.
+/// a background thread frees it.
 pub struct Captured {
     tally: Tally,
     context: Context,

@@ -109,7 +109,7 @@ impl Graph {
     ///
     /// New arguments for a kernel, and new ends for a fill or a copy with no gaps, usually take one driver call. After
     /// any other change, or one that makes nodes conflict anew, the next launch builds the graph again. Memory that
-    /// only the old node kept alive is freed here, which waits for the device.
+    /// only the old node kept alive is dropped here, which waits for the launches that use it.
     ///
     /// ```
     /// let ctx = cuda_params::Context::host()?;

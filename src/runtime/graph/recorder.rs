@@ -39,8 +39,8 @@ use crate::view::space::{Device, Owned, Unique};
 pub struct Recorder(Recording);
 
 impl Recorder {
-    /// All that `record` writes down. If it fails, nothing is kept. It gets the temporaries of the chain that it
-    /// `replaces`, since freeing those would wait for the device.
+    /// All that `record` writes down. If it fails, nothing is kept. It may take over the temporaries of the chain
+    /// that it `replaces`, so that the driver can change the nodes in place.
     pub(super) fn run(
         context: &Context,
         launcher: Launcher,
@@ -53,7 +53,10 @@ impl Recorder {
             launcher,
             chain: RefCell::new(Chain { temporaries, ..Chain::default() }),
         });
-        record(&recorder).map(|()| recorder.0.chain.into_inner())
+        record(&recorder)?;
+        let mut chain = recorder.0.chain.into_inner();
+        chain.drop_unused_temporaries();
+        Ok(chain)
     }
 
     /// Records [`Context::copy`].
@@ -116,6 +119,7 @@ impl Recorder {
     pub fn hold<'a>(&self, argument: impl KernelArg<'a>) -> Result<(), Error> {
         let mut parameters = Parameters::default();
         argument.push(&mut parameters);
+        parameters.check_reach(&self.0.context)?;
         self.target().submit(&parameters.uses, |_| Ok(()))
     }
 

@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
+use super::parameter_list::Parameter;
 use crate::block::Direction;
+use crate::runtime::context::Context;
+use crate::runtime::error::Error;
 use crate::runtime::memory::kind::Kind;
 use crate::runtime::memory::{Buffer, Surface, TensorMap, Texture};
 use crate::runtime::submit::Use;
@@ -18,15 +21,23 @@ use crate::view::{Region, View, ViewMut};
 pub struct Parameters<'a> {
     pub(crate) words: Vec<u64>,
     starts: Vec<usize>,
-    pub(super) sizes: Vec<usize>,
+    pub(super) given: Vec<Parameter>,
     pub(crate) uses: Vec<Use<'a>>,
+    /// The context and the name of each texture, surface and tensor map.
+    descriptors: Vec<(&'a Context, &'static str)>,
 }
 
 impl<'a> Parameters<'a> {
-    fn value(&mut self, value: &impl Pod) {
+    /// Refuses what means nothing, or something else, to a kernel in `context`.
+    pub(crate) fn check_reach(&self, context: &Context) -> Result<(), Error> {
+        self.descriptors.iter().try_for_each(|(home, name)| context.check_same(home, name))?;
+        self.uses.iter().try_for_each(|used| used.check_reach(context))
+    }
+
+    fn value<T: Pod>(&mut self, value: &T) {
         let (bytes, start) = (bytemuck::bytes_of(value), self.words.len());
         self.starts.push(start);
-        self.sizes.push(bytes.len());
+        self.given.push(Parameter::of::<T>());
         self.words.resize(start + bytes.len().div_ceil(size_of::<u64>()), 0);
         bytemuck::cast_slice_mut(&mut self.words[start..])[..bytes.len()].copy_from_slice(bytes);
     }
@@ -35,8 +46,8 @@ impl<'a> Parameters<'a> {
     pub(super) fn arguments(&self) -> Vec<&[u8]> {
         self.starts
             .iter()
-            .zip(&self.sizes)
-            .map(|(&start, &size)| &bytemuck::cast_slice(&self.words[start..])[..size])
+            .zip(&self.given)
+            .map(|(&start, given)| &bytemuck::cast_slice(&self.words[start..])[..given.bytes])
             .collect()
     }
 
@@ -99,6 +110,7 @@ impl<'a, 'v: 'a> KernelArg<'a> for &'v Texture<'_> {
     fn push(self, parameters: &mut Parameters<'a>) {
         parameters.value(&self.as_raw());
         parameters.uses.extend([Use::whole(&self.object, Usage::Read), self.memory.used(Usage::Read)]);
+        parameters.descriptors.push((&self.object.context, "texture"));
     }
 }
 
@@ -106,6 +118,7 @@ impl<'a, 'v: 'a> KernelArg<'a> for &'v mut Surface {
     fn push(self, parameters: &mut Parameters<'a>) {
         parameters.value(&self.as_raw());
         parameters.uses.extend([Use::whole(&self.object, Usage::Read), self.memory.used(Usage::Write)]);
+        parameters.descriptors.push((&self.object.context, "surface"));
     }
 }
 
@@ -113,6 +126,7 @@ impl<'a, 'v: 'a, D: Direction> KernelArg<'a> for &'v TensorMap<'_, D> {
     fn push(self, parameters: &mut Parameters<'a>) {
         parameters.value(self.as_raw());
         parameters.uses.push(self.memory.used(if D::STORES { Usage::Write } else { Usage::Read }));
+        parameters.descriptors.push((&self.context, "tensor map"));
     }
 }
 
@@ -137,6 +151,7 @@ impl<'a, I: IntoIterator<Item: KernelArg<'a>>> KernelArg<'a> for Indirect<I> {
     fn push(self, parameters: &mut Parameters<'a>) {
         let mut reached = Parameters::default();
         self.0.into_iter().for_each(|item| item.push(&mut reached));
+        parameters.descriptors.append(&mut reached.descriptors);
         // Many uses of one allocation in one launch would take quadratic time, so they become one that spans them.
         let (uses, mut places) = (&mut parameters.uses, HashMap::new());
         for used in reached.uses {

@@ -3,11 +3,11 @@
 use super::arguments::KernelArgs;
 use super::module::Kernel;
 use crate::geometry::{Axis, Extent};
-use crate::raw::CUDA_KERNEL_NODE_PARAMS_v1;
+use crate::raw::{CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CUDA_KERNEL_NODE_PARAMS_v1};
 use crate::runtime::error::Error;
-use crate::runtime::submit::{Call, Stream, Target, Use};
+use crate::runtime::submit::{Stream, Target, Use};
 use crate::runtime::track::Usage;
-use crate::violation::{Rule, Violation};
+use crate::violation::Rule;
 
 /// The blocks and threads of a launch.
 ///
@@ -37,15 +37,11 @@ impl Grid {
         Self::new((blocks(Axis::X), blocks(Axis::Y), blocks(Axis::Z)), threads)
     }
 
-    /// Dynamic shared memory for each block.
+    /// Dynamic shared memory for each block. Above the default limit, the launch raises the kernel's.
     #[must_use]
     pub const fn shared_bytes(self, shared_bytes: usize) -> Self {
         Self { shared_bytes, ..self }
     }
-}
-
-fn narrow(field: &'static str, value: usize) -> Result<u32, Violation> {
-    u32::try_from(value).map_err(|_| Rule::TooLarge.with(field, value, u32::MAX))
 }
 
 impl Stream {
@@ -53,8 +49,10 @@ impl Stream {
     /// An empty grid does nothing.
     ///
     /// # Errors
-    /// With a driver for CUDA 12.4 or later, too few arguments are refused, and so is one that is smaller than
-    /// the kernel's parameter. [`Kernel::exact_arguments`] refuses more and larger ones too.
+    /// [`Error::MissingArgument`], [`Error::ExtraArgument`], [`Error::ArgumentSize`] and [`Error::ArgumentKind`] unless the
+    /// arguments match the parameters in the kernel's PTX. [`Rule::LaunchLimit`] and [`Rule::ZeroSize`] for the grid.
+    /// [`Error::WrongContext`] for a kernel, texture, surface or tensor map of another context, and for device memory
+    /// that this one cannot reach.
     ///
     /// # Safety
     /// The arguments are those that the kernel declares. It stays inside their views, and uses each only
@@ -82,16 +80,16 @@ impl Target<'_> {
         args: impl KernelArgs<'a>,
     ) -> Result<(), Error> {
         self.context().check_same(&kernel.module.context, "kernel")?;
+        let mut parameters = args.collect();
+        kernel.parameters.check(&parameters.given)?;
+        parameters.check_reach(self.context())?;
         if grid.blocks.is_empty() {
             return Ok(());
         }
-        let mut parameters = args.collect();
-        if let Ok(declared) = &kernel.parameters {
-            declared.check(&parameters.sizes)?;
-        }
+        let block = kernel.block(grid)?;
         parameters.uses.push(kernel.used());
         // SAFETY: the caller's promise, and the arguments' memory is among the uses.
-        self.submit(&parameters.uses, |call| unsafe { kernel.issue(call, grid, &parameters.arguments()) })
+        self.submit(&parameters.uses, |call| unsafe { call.launch(block, &parameters.arguments()) })
     }
 }
 
@@ -101,22 +99,49 @@ impl Kernel {
         Use::whole(&self.module, Usage::Read)
     }
 
-    /// # Safety
-    /// As for [`Call::launch`].
-    pub(crate) unsafe fn issue(&self, call: &Call, grid: Grid, arguments: &[&[u8]]) -> Result<(), Error> {
-        let Grid { blocks, threads, shared_bytes } = grid;
+    /// The block of a launch, if the device and the kernel allow its `grid`.
+    fn block(
+        &self,
+        Grid { blocks, threads, shared_bytes }: Grid,
+    ) -> Result<CUDA_KERNEL_NODE_PARAMS_v1, Error> {
+        let limits = self.module.context.limits();
+        // The driver gives each limit as an `int`, so what is within it fits.
+        let within = |field, value: usize, limit: usize| {
+            Rule::LaunchLimit.at_most(field, value, limit).map(|()| value as u32)
+        };
+        let most_shared_bytes = limits.block_shared_bytes.saturating_sub(self.static_shared_bytes);
         let block = CUDA_KERNEL_NODE_PARAMS_v1 {
             func: self.as_raw(),
-            gridDimX: narrow("block count", blocks.width)?,
-            gridDimY: narrow("block count", blocks.height)?,
-            gridDimZ: narrow("block count", blocks.depth)?,
-            blockDimX: narrow("thread count", threads.width)?,
-            blockDimY: narrow("thread count", threads.height)?,
-            blockDimZ: narrow("thread count", threads.depth)?,
-            sharedMemBytes: narrow("shared memory", shared_bytes)?,
+            gridDimX: within("the block count along x", blocks.width, limits.grid_width)?,
+            gridDimY: within("the block count along y", blocks.height, limits.grid_height)?,
+            gridDimZ: within("the block count along z", blocks.depth, limits.grid_depth)?,
+            blockDimX: within("the thread count along x", threads.width, limits.block_width)?,
+            blockDimY: within("the thread count along y", threads.height, limits.block_height)?,
+            blockDimZ: within("the thread count along z", threads.depth, limits.block_depth)?,
+            sharedMemBytes: within("the dynamic shared memory in bytes", shared_bytes, most_shared_bytes)?,
             ..Default::default()
         };
-        // SAFETY: the caller's promise.
-        unsafe { call.launch(block, arguments) }
+        let thread_count =
+            within("this kernel's thread count in a block", threads.count()?, self.most_threads)?;
+        Rule::ZeroSize.at_least("the thread count", thread_count, 1_u32)?;
+        if shared_bytes + self.static_shared_bytes > limits.block_default_shared_bytes {
+            // Every launch asks for the same, so that none lowers it under another thread's.
+            self.set_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most_shared_bytes as i32)?;
+        }
+        Ok(block)
+    }
+
+    /// # Safety
+    /// The call is in the kernel's context, the arguments are those that it declares, and its module and the memory
+    /// that it touches are among the work's uses.
+    #[cfg(feature = "copier")]
+    pub(crate) unsafe fn issue(
+        &self,
+        call: &crate::runtime::submit::Call,
+        grid: Grid,
+        arguments: &[&[u8]],
+    ) -> Result<(), Error> {
+        // SAFETY: those are this function's own conditions.
+        unsafe { call.launch(self.block(grid)?, arguments) }
     }
 }

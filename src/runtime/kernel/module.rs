@@ -5,10 +5,9 @@ use std::ffi::{CString, c_void};
 use std::sync::Arc;
 use std::{fmt, ptr};
 
-use super::parameter_list::{ParameterList, parameter_counts};
-use crate::driver::DriverError;
+use super::parameter_list::ParameterList;
 use crate::raw::{self, CUfunc_cache, CUfunction, CUfunction_attribute, CUmodule, CUsharedconfig};
-use crate::runtime::context::{Context, Handle, Holds, Object, text};
+use crate::runtime::context::{Context, DeviceWait, Handle, Holds, Object, text};
 use crate::runtime::error::Error;
 use crate::runtime::out;
 use crate::violation::Rule;
@@ -32,7 +31,7 @@ use crate::violation::Rule;
 pub struct Module {
     object: Arc<Object>,
     handle: CUmodule,
-    parameter_counts: HashMap<String, usize>,
+    parameter_lists: HashMap<String, ParameterList>,
 }
 
 /// A kernel, which [`Stream::launch`](crate::Stream::launch) runs. [`Module`] has an example.
@@ -40,8 +39,10 @@ pub struct Module {
 pub struct Kernel {
     pub(super) module: Arc<Object>,
     handle: CUfunction,
-    /// A driver older than CUDA 12.4 cannot list them.
-    pub(super) parameters: Result<ParameterList, DriverError>,
+    pub(super) parameters: ParameterList,
+    /// The most threads in a block, which depends on the registers that each needs.
+    pub(super) most_threads: usize,
+    pub(super) static_shared_bytes: usize,
 }
 
 /// How much of a multiprocessor's on-chip memory a kernel would like as shared memory.
@@ -60,8 +61,8 @@ pub enum Carveout {
 }
 
 impl Context {
-    /// Compiles and loads PTX text. A refusal carries the compiler's messages. The driver first waits for the
-    /// whole device.
+    /// Compiles and loads PTX text. A refusal carries the compiler's messages. It first waits for all the work
+    /// in the context.
     ///
     /// # Errors
     /// [`Error::Module`] with the compiler's messages, and [`Error::NoKernels`] on the host back end.
@@ -76,6 +77,7 @@ impl Context {
         let (image, mut log) = ([ptx.as_bytes(), &[0]].concat(), vec![0_u8; 8192]);
         let mut options = [raw::CU_JIT_ERROR_LOG_BUFFER, raw::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len())];
+        let _right = DeviceWait::after_stalls(self);
         // SAFETY: the image ends in a NUL, the log has the given size, and the call returns a new object.
         let loaded = unsafe {
             Object::create(self, Holds::Nothing, Handle::Module, |driver| {
@@ -95,7 +97,7 @@ impl Context {
             other => other.map(|(object, handle)| Module {
                 object,
                 handle,
-                parameter_counts: parameter_counts(ptx),
+                parameter_lists: ParameterList::of_kernels(ptx),
             }),
         }
     }
@@ -110,7 +112,7 @@ impl Module {
     /// The kernel with this name.
     ///
     /// # Errors
-    /// [`Error::NoKernel`].
+    /// [`Error::NoKernel`], and [`Error::UnreadableParameters`].
     #[doc(alias("cuModuleGetFunction"))]
     pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
         let missing = || Error::NoKernel(name.into());
@@ -123,11 +125,20 @@ impl Module {
             Err(Error::Driver(error)) if error.code() == Some(raw::CUDA_ERROR_NOT_FOUND) => Err(missing()),
             other => other,
         }?;
-        let count = self.parameter_counts.get(name).copied();
-        // SAFETY: the kernel lives as long as its module.
         let parameters =
-            self.object.context.call(|driver| Ok(unsafe { ParameterList::read(driver, handle, count) }))?;
-        Ok(Kernel { module: self.object.clone(), handle, parameters })
+            self.parameter_lists.get(name).ok_or_else(|| Error::UnreadableParameters(name.into()))?.clone();
+        let mut kernel = Kernel {
+            module: self.object.clone(),
+            handle,
+            parameters,
+            most_threads: 0,
+            static_shared_bytes: 0,
+        };
+        kernel.most_threads =
+            kernel.attribute(raw::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?.unsigned_abs() as usize;
+        kernel.static_shared_bytes =
+            kernel.attribute(raw::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?.unsigned_abs() as usize;
+        Ok(kernel)
     }
 }
 
@@ -135,17 +146,6 @@ impl Kernel {
     /// The driver's handle.
     pub const fn as_raw(&self) -> CUfunction {
         self.handle
-    }
-
-    /// Makes [`Stream::launch`](crate::Stream::launch) also refuse extra arguments, and any that is larger than
-    /// the kernel's parameter.
-    ///
-    /// # Errors
-    /// If the driver cannot list the kernel's parameters, as before CUDA 12.4.
-    #[doc(alias("cuFuncGetParamInfo"))]
-    pub fn exact_arguments(mut self) -> Result<Self, Error> {
-        self.parameters.as_mut().map_err(|error| *error)?.exact = true;
-        Ok(self)
     }
 
     /// One of the kernel's attributes.

@@ -1,113 +1,174 @@
-//! The parameters that a kernel declares, and the check of a launch's arguments against them.
+//! The parameters that a kernel declares in its PTX, and the check of a launch's arguments against them.
+//!
+//! The driver tells only their sizes, and only from CUDA 12.4 on.
 
+use std::any::TypeId;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::driver::{Driver, DriverError};
-use crate::raw::{CUDA_ERROR_INVALID_VALUE, CUfunction};
 use crate::runtime::error::Error;
 
-/// The size of each of a kernel's parameters, in bytes.
-#[derive(Clone)]
-pub(super) struct ParameterList {
-    sizes: Arc<[usize]>,
-    /// Whether extra and oversized arguments are refused too. The driver ignores what it does not need.
-    pub(super) exact: bool,
+/// A parameter, or an argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Parameter {
+    pub bytes: usize,
+    /// `None` for a struct or untyped bits. An address counts as an integer.
+    pub is_float: Option<bool>,
 }
 
-/// How many parameters each kernel of a PTX text declares.
-///
-/// No driver call gives the count. Asking past the last parameter does, but compute-sanitizer and the driver's
-/// log report that as an error of the user's program.
-pub(super) fn parameter_counts(ptx: &str) -> HashMap<String, usize> {
-    let (mut code, mut rest) = (String::new(), ptx);
-    while let Some((before, after)) = rest.split_once('/') {
-        code.extend([before, " "]);
-        let past = |end| after[1..].split_once(end).map_or("", |(_, rest)| rest);
-        rest = match after.chars().next() {
-            Some('/') => past("\n"),
-            Some('*') => past("*/"),
-            _ => after,
-        };
+impl Parameter {
+    pub fn of<T: 'static>() -> Self {
+        macro_rules! is_one_of {
+            ($($type:ty),*) => { [$(TypeId::of::<$type>()),*].contains(&TypeId::of::<T>()) };
+        }
+        let is_float = is_one_of!(f32, f64);
+        let is_integer = is_one_of!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize)
+            || is_one_of!(crate::raw::CUdeviceptr, crate::raw::CUtexObject, crate::raw::CUsurfObject);
+        Self { bytes: size_of::<T>(), is_float: (is_float || is_integer).then_some(is_float) }
     }
-    code.push_str(rest);
-    let count = |entry: &str| {
-        let head = entry.split([')', '{', ';']).next()?;
-        let name = head.split('(').next()?.split_whitespace().next()?;
-        Some((name.into(), head.matches(".param").count()))
-    };
-    code.split(".entry").skip(1).filter_map(count).collect()
+
+    /// Reads what follows `.param`, such as `.u64 .ptr .global out` or `.align 8 .b8 box[16]`.
+    fn parse(declaration: &str) -> Option<Self> {
+        let directives = declaration.split('.').skip(1).filter_map(|rest| rest.split_whitespace().next());
+        let (mut lanes, mut scalar) = (Vec::new(), None);
+        for directive in directives {
+            match (directive.split_at_checked(1), directive) {
+                (_, "texref" | "surfref" | "samplerref") => scalar = Some(("b", 64)),
+                (_, "f16x2") => scalar = Some(("b", 32)),
+                (Some(("v", count)), _) => lanes.push(count),
+                (Some((kind @ ("b" | "u" | "s" | "f"), bits)), _) => {
+                    scalar = scalar.or(bits.parse::<usize>().ok().map(|bits| (kind, bits)));
+                }
+                _ => {}
+            }
+        }
+        lanes.extend(declaration.split('[').skip(1).filter_map(|rest| rest.split(']').next()));
+        let (kind, bits) = scalar?;
+        let bytes =
+            lanes.iter().try_fold(bits / 8, |bytes, count| bytes.checked_mul(integer(count.trim())?))?;
+        // Rust has no stable `f16`, so its bits come as an integer.
+        let is_typed = lanes.is_empty() && kind != "b" && (kind, bits) != ("f", 16);
+        Some(Self { bytes, is_float: is_typed.then_some(kind == "f") })
+    }
+}
+
+fn integer(literal: &str) -> Option<usize> {
+    let literal = literal.trim_end_matches('U');
+    match literal.strip_prefix('0').filter(|rest| !rest.is_empty()) {
+        Some(rest) if rest.starts_with(['x', 'X']) => usize::from_str_radix(&rest[1..], 16).ok(),
+        Some(rest) if rest.starts_with(['b', 'B']) => usize::from_str_radix(&rest[1..], 2).ok(),
+        Some(octal) => usize::from_str_radix(octal, 8).ok(),
+        None => literal.parse().ok(),
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct ParameterList(Arc<[Parameter]>);
+
+/// The text with a space in place of each comment and string.
+fn code_of(ptx: &str) -> String {
+    let (mut code, mut rest) = (String::new(), ptx);
+    while let Some(start) = rest.find(['/', '"']) {
+        code.extend([&rest[..start], " "]);
+        rest = &rest[start..];
+        let ends = [("//", "\n"), ("/*", "*/"), ("\"", "\"")];
+        let skipped = ends.iter().find_map(|(opening, closing)| {
+            Some(rest.strip_prefix(opening)?.split_once(closing).map_or("", |(_, after)| after))
+        });
+        rest = skipped.unwrap_or(&rest[1..]);
+    }
+    code + rest
 }
 
 impl ParameterList {
-    /// # Safety
-    /// The kernel is alive.
-    pub(super) unsafe fn read(
-        driver: &Driver,
-        kernel: CUfunction,
-        count: Option<usize>,
-    ) -> Result<Self, DriverError> {
-        let mut sizes = Vec::new();
-        while Some(sizes.len()) != count {
-            let (mut offset, mut size) = (0, 0);
-            // SAFETY: the caller's promise, and the call only writes the two numbers.
-            match unsafe { driver.cuFuncGetParamInfo(kernel, sizes.len(), &raw mut offset, &raw mut size) } {
-                Ok(()) => sizes.push(size),
-                Err(error) if error.code() == Some(CUDA_ERROR_INVALID_VALUE) => break,
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(Self { sizes: sizes.into(), exact: false })
+    /// The list of each kernel in a PTX text, unless it is in a form that no compiler is known to write.
+    pub(super) fn of_kernels(ptx: &str) -> HashMap<String, Self> {
+        let kernel = |entry: &str| {
+            let head = entry.split([')', '{', ';']).next()?;
+            let (name, list) = head.split_once('(').unwrap_or((head, ""));
+            let parameters =
+                list.split(".param").skip(1).map(|text| Parameter::parse(text.split(',').next()?));
+            Some((name.split_whitespace().next()?.into(), Self(parameters.collect::<Option<_>>()?)))
+        };
+        code_of(ptx).split(".entry").skip(1).filter_map(kernel).collect()
     }
 
-    /// `given` holds the size of each argument.
-    pub(super) fn check(&self, given: &[usize]) -> Result<(), Error> {
-        for (number, (index, &declared)) in (1..).zip(self.sizes.iter().enumerate()) {
-            match given.get(index) {
-                None => return Err(Error::MissingArgument { number, count: self.sizes.len() }),
-                Some(&given) if given < declared || self.exact && given > declared => {
-                    return Err(Error::ArgumentSize { number, given_bytes: given, declared_bytes: declared });
-                }
-                Some(_) => {}
+    pub(super) fn check(&self, arguments: &[Parameter]) -> Result<(), Error> {
+        for (number, (given, declared)) in (1..).zip(arguments.iter().zip(self.0.iter())) {
+            if given.bytes != declared.bytes {
+                return Err(Error::ArgumentSize {
+                    number,
+                    given_bytes: given.bytes,
+                    declared_bytes: declared.bytes,
+                });
+            }
+            if let Some((is_float, _)) =
+                given.is_float.zip(declared.is_float).filter(|(one, other)| one != other)
+            {
+                return Err(Error::ArgumentKind { number, is_float });
             }
         }
-        if self.exact && given.len() > self.sizes.len() {
-            return Err(Error::ExtraArgument { count: self.sizes.len() });
+        match self.0.len() {
+            count if arguments.len() < count => {
+                Err(Error::MissingArgument { number: arguments.len() + 1, count })
+            }
+            count if arguments.len() > count => Err(Error::ExtraArgument { count }),
+            _ => Ok(()),
         }
-        Ok(())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{ParameterList, parameter_counts};
+    use super::{Parameter, ParameterList};
 
     #[test]
-    fn parameters_are_counted_outside_comments_and_bodies() {
-        let ptx = ".file 1 \"a/b.cu\" // .entry hidden(.param .u8 a)
-            .visible .entry two(.param .u64 a, /* .param .u64 b), // */ .param .align 8 .b8 c[16])
+    fn parameters_are_read_outside_comments_strings_and_bodies() {
+        let ptx = ".file 1 \"a/*b//c.entry d(.param .u8 e).cu\" // .entry hidden(.param .u8 a)
+            .visible .entry two(.param .u64 .ptr.global.align 16 a, /* .param .u64 b), // */ .param .align 8 .b8 c[16])
             .maxntid 256 { .param .b32 in_a_call; }
             .func (.param .b32 result) helper(.param .b32 a) {}
-            .entry none { ret; } .entry\tempty\r\n()\r\n{}";
-        let expected = [("two", 2), ("none", 0), ("empty", 0)].map(|(name, count)| (name.into(), count));
-        assert_eq!(parameter_counts(ptx), expected.into());
+            .entry none { ret; } .entry\tempty\r\n()\r\n{}
+            .entry kinds(.param.f32 a,.param .s16 b, .param .b32 c, .param .f32 d[0x2][3], .param .texref e) {}
+            .entry unreadable(.param .b8 a[2 * 4]) {}";
+        let list = |all: &[_]| {
+            ParameterList(all.iter().map(|&(bytes, is_float)| Parameter { bytes, is_float }).collect())
+        };
+        let expected = [
+            ("two", list(&[(8, Some(false)), (16, None)])),
+            ("none", list(&[])),
+            ("empty", list(&[])),
+            ("kinds", list(&[(4, Some(true)), (2, Some(false)), (4, None), (24, None), (8, None)])),
+        ];
+        assert_eq!(ParameterList::of_kernels(ptx), expected.map(|(name, list)| (name.into(), list)).into());
     }
 
     #[test]
-    fn too_few_or_too_small_is_refused_and_more_only_when_exact() {
-        let refusal = |exact, given: &[usize]| {
-            ParameterList { sizes: [8, 4].into(), exact }.check(given).err().map(|error| error.to_string())
-        };
-        for exact in [false, true] {
-            assert_eq!(refusal(exact, &[8, 4]), None);
-            assert_eq!(refusal(exact, &[8]).unwrap(), "argument 2 is missing: the kernel takes 2");
-            assert_eq!(
-                refusal(exact, &[4, 4]).unwrap(),
-                "argument 1 has 4 B, but the kernel takes 8 B there"
-            );
+    fn any_other_size_count_or_kind_is_refused() {
+        let kernels = ParameterList::of_kernels(
+            ".entry scale(.param .u64 values, .param .f32 factor, .param .u32 count)",
+        );
+        let refusal =
+            |given: &[Parameter]| kernels["scale"].check(given).err().map(|error| error.to_string());
+        let [address, float, integer] =
+            [Parameter::of::<u64>(), Parameter::of::<f32>(), Parameter::of::<i32>()];
+        assert_eq!(refusal(&[address, float, integer]), None);
+        assert_eq!(refusal(&[address, Parameter::of::<[u8; 4]>(), Parameter::of::<[f32; 1]>()]), None);
+        for (given, expected) in [
+            (
+                &[address, Parameter::of::<f64>(), integer][..],
+                "argument 2 has 8 B, but the kernel takes 4 B there",
+            ),
+            (&[integer, float, integer], "argument 1 has 4 B, but the kernel takes 8 B there"),
+            (&[address, integer, integer], "argument 2 is an integer, but the kernel takes a float there"),
+            (
+                &[address, float, float],
+                "argument 3 is a float, but the kernel takes an integer or an address there",
+            ),
+            (&[address, float], "argument 3 is missing: the kernel takes 3"),
+            (&[address, float, integer, integer], "argument 4 is one too many: the kernel takes 3"),
+        ] {
+            assert_eq!(refusal(given).as_deref(), Some(expected));
         }
-        assert_eq!(refusal(false, &[8, 8, 1]), None);
-        assert_eq!(refusal(true, &[8, 8]).unwrap(), "argument 2 has 8 B, but the kernel takes 4 B there");
-        assert_eq!(refusal(true, &[8, 4, 1]).unwrap(), "argument 3 is one too many: the kernel takes 2");
     }
 }

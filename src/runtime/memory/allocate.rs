@@ -203,8 +203,8 @@ impl Context {
         &self,
         extent: Extent,
         memory: Memory<'static>,
-        handle: impl FnOnce(usize) -> Handle,
-        allocate: impl FnOnce(&Driver, usize) -> Result<usize, DriverError>,
+        handle: impl Fn(usize) -> Handle,
+        allocate: impl Fn(&Driver, usize) -> Result<usize, DriverError>,
     ) -> Result<Buffer<T, K>, Error> {
         let layout = Pitched::packed(size_of::<T>(), extent)?;
         Rule::OutOfRange.at_most("size in bytes", layout.span_bytes(), isize::MAX.unsigned_abs())?;

@@ -8,7 +8,7 @@ use crate::block::ArrayDesc;
 use crate::format::{Format, Texel};
 use crate::geometry::{Extent, Origin, Pitched, Shape};
 use crate::runtime::context::Context;
-use crate::runtime::error::Error;
+use crate::runtime::error::{Error, Rejected};
 use crate::view::space::{self, Shared, Unique};
 use crate::view::{IntoView, Memory, Region, View, ViewMut};
 use crate::violation::Violation;
@@ -50,19 +50,21 @@ impl AnyArray {
     ///
     /// # Errors
     /// [`Rule::ElementSize`](crate::Rule::ElementSize) or [`Rule::ElementType`](crate::Rule::ElementType) for another
-    /// type, and [`Rule::PlanarAccess`](crate::Rule::PlanarAccess) for a planar format.
-    pub fn typed<T: Texel>(self) -> Result<Array<T>, Violation> {
-        Array::new(self)
+    /// type, and [`Rule::PlanarAccess`](crate::Rule::PlanarAccess) for a planar format. The error hands the array back.
+    #[expect(clippy::result_large_err, reason = "the array comes back")]
+    pub fn typed<T: Texel>(self) -> Result<Array<T>, Rejected<Self>> {
+        let layout = self.level_part(0).and_then(|first| {
+            first.1.format.check_stores::<T>()?;
+            Ok(self.part_region(first)?.layout)
+        });
+        match layout {
+            Ok(layout) => Ok(Array { layout, any: self, texel: PhantomData }),
+            Err(refusal) => Err(Rejected { error: refusal.into(), value: self }),
+        }
     }
 }
 
 impl<T: Texel> Array<T> {
-    fn new(any: AnyArray) -> Result<Self, Violation> {
-        let first = any.level_part(0)?;
-        first.1.format.check_stores::<T>()?;
-        Ok(Self { layout: any.part_region(first)?.layout, any, texel: PhantomData })
-    }
-
     /// The size of level 0, in elements: texels, or blocks if they are compressed.
     pub const fn extent(&self) -> Extent {
         self.layout.extent()
@@ -70,7 +72,7 @@ impl<T: Texel> Array<T> {
 
     /// Level 0, for reading.
     pub fn view(&self) -> View<'_, T, space::Array> {
-        // `new` has found level 0.
+        // `typed` has found level 0.
         let (array, info) = &self.any.parts[0];
         let memory = Memory::Array { origin: Origin::default(), info };
         // SAFETY: the array stores `T`, and is borrowed.

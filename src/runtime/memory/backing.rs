@@ -45,7 +45,7 @@ impl<'a> Backing<'a> {
     /// What an object on this memory must hold.
     pub fn holds(&self) -> Holds {
         match &self.owner {
-            Kept::Alive(object) => Holds::Objects(vec![object.clone()]),
+            Kept::Alive(object) => Holds::Object(object.clone()),
             Kept::Borrowed(_) => Holds::Nothing,
         }
     }

@@ -26,7 +26,9 @@ pub type ManagedBuffer<T> = Buffer<T, kind::Managed>;
 /// A box of `T` in linear memory of a [`kind`] `K`. `&buffer` and `&mut buffer` stand for its views.
 ///
 /// The memory is freed once the buffer, and the textures and graphs that use it, are gone. The last of
-/// them to go waits for the work that is queued on it, and the driver's free then waits for the whole device.
+/// them to go waits for the work that is queued on it through this crate. For device memory it waits for nothing else.
+/// The driver frees pinned and managed memory only after all the work in the context, so that is put off while a
+/// stream waits for a value or a semaphore.
 ///
 /// ```
 /// let ctx = cuda_params::Context::host()?;
@@ -40,7 +42,6 @@ pub struct Buffer<T, K> {
     pub(crate) object: Arc<Object>,
     memory: Memory<'static>,
     base: usize,
-    device_base: CUdeviceptr,
     layout: Pitched,
     types: PhantomData<fn(K) -> T>,
 }
@@ -55,7 +56,7 @@ impl<T: Pod, K: kind::Kind> Buffer<T, K> {
         base: usize,
         layout: Pitched,
     ) -> Self {
-        Self { device_base: object.device_address(base), object, memory, base, layout, types: PhantomData }
+        Self { object, memory, base, layout, types: PhantomData }
     }
 
     /// The buffer's context.
@@ -79,8 +80,10 @@ impl<T: Pod, K: kind::Kind> Buffer<T, K> {
     }
 
     /// The address by which kernels reach the first element. For pinned memory it may differ from the host's.
-    pub const fn device_ptr(&self) -> CUdeviceptr {
-        self.device_base
+    ///
+    /// Work of your own on that address must finish before the buffer is dropped.
+    pub fn device_ptr(&self) -> CUdeviceptr {
+        self.object.device_address(self.base)
     }
 
     /// The whole buffer, for reading.

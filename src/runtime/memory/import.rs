@@ -14,14 +14,15 @@ use crate::driver::DriverError;
 use crate::geometry::Pitched;
 use crate::raw::{CUDA_EXTERNAL_MEMORY_HANDLE_DESC, CUexternalMemory};
 use crate::rules::{Check, ExternalHandle, Resource};
-use crate::runtime::context::{Context, Handle, Holds, Object};
+use crate::runtime::context::{Context, Handle, Holds, Object, Window};
 use crate::runtime::error::Error;
 use crate::runtime::out;
 use crate::view::Memory;
 use crate::violation::Rule;
 
 /// Memory of Vulkan, Direct3D or another API, from [`Context::import_memory`]. Its mappings are buffers and arrays
-/// like any other, and keep it alive.
+/// like any other, and keep it alive. Uses of mappings that share bytes are ordered as uses of one buffer are. For that,
+/// an image counts as the bytes of its texels from its offset on, since only the other API knows its padding.
 ///
 /// ```no_run
 /// use cuda_params::{ArrayDesc, Context, GraphicsFormat, MemoryImport, Sampler};
@@ -51,7 +52,7 @@ impl Context {
     /// # Safety
     /// `import` describes an allocation that was exported from this context's device. The other API touches the
     /// memory only between its uses here, as [semaphores](crate::Stream::wait_semaphore) or waits on the host arrange.
-    /// No byte is read before it is written. Mappings that share bytes are not ordered with each other.
+    /// No byte is read before it is written.
     #[cfg(target_os = "linux")]
     #[doc(alias("cuImportExternalMemory", "cudaImportExternalMemory"))]
     pub unsafe fn import_memory(&self, fd: OwnedFd, import: MemoryImport) -> Result<ExternalMemory, Error> {
@@ -114,9 +115,10 @@ impl ExternalMemory {
         let block = self.import.buffer_desc(offset_bytes, layout.span_bytes() as u64)?;
         // SAFETY: the range is checked, and the call returns a new mapping of it, which `cuMemFree` ends.
         unsafe {
-            let (object, base) = Object::create(self.context(), self.holds(), Handle::Device, |driver| {
+            let (object, base) = Object::create(self.context(), self.holds(), Handle::Mapping, |driver| {
                 out(|base| driver.cuExternalMemoryGetMappedBuffer(base, self.handle, &block))
             })?;
+            self.show(&object, offset_bytes, layout.span_bytes(), Some(base.0 as usize));
             Ok(Buffer::new(object, Memory::Device, base.0 as usize, layout))
         }
     }
@@ -124,7 +126,7 @@ impl ExternalMemory {
     /// Maps an image with optimal tiling, which is bound at `offset_bytes`.
     ///
     /// # Errors
-    /// [`Rule::PastImport`], and [`Rule::TooLarge`] for an image above the device's limits.
+    /// Those of [`MemoryImport::array_desc`], and [`Rule::TooLarge`] for an image above the device's limits.
     #[doc(alias("cuExternalMemoryGetMappedMipmappedArray", "cudaExternalMemoryGetMappedMipmappedArray"))]
     pub fn array(&self, offset_bytes: u64, image: &ImageDesc) -> Result<AnyArray, Error> {
         let (block, context, info) =
@@ -135,6 +137,7 @@ impl ExternalMemory {
             let (object, mipmap) = Object::create(context, self.holds(), Handle::Mipmap, |driver| {
                 out(|mipmap| driver.cuExternalMemoryGetMappedMipmappedArray(mipmap, self.handle, &block))
             })?;
+            self.show(&object, offset_bytes, image.texel_bytes()?, None);
             let resource = match info.levels {
                 Some(_) => Resource::MipmappedArray(mipmap),
                 None => Resource::Array(context.level(mipmap, 0)?),
@@ -144,7 +147,13 @@ impl ExternalMemory {
     }
 
     fn holds(&self) -> Holds {
-        Holds::Objects(vec![self.object.clone()])
+        Holds::Object(self.object.clone())
+    }
+
+    /// Orders the uses of `mapping` with those of the other mappings of its bytes.
+    fn show(&self, mapping: &Object, offset_bytes: u64, bytes: usize, base: Option<usize>) {
+        let import = self.object.clone();
+        mapping.window.get_or_init(|| Window { import, offset: offset_bytes as usize, bytes, base });
     }
 }
 

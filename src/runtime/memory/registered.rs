@@ -22,7 +22,7 @@ use crate::violation::Rule;
 ///
 /// It has the `&self` methods of a [`PinnedBuffer`] of one row, and `&registered` and `&mut registered` stand for its views.
 /// `A` is [`Shared`] if it may only be read. It owns `O`, so the memory cannot be freed while it is registered, even
-/// if this is forgotten. Its drop waits for the work that is queued on it, and the driver then waits for the device.
+/// if this is forgotten. It is dropped as a pinned [`Buffer`] is.
 ///
 /// ```
 /// let ctx = cuda_params::Context::host()?;
@@ -81,7 +81,7 @@ impl Context {
     /// [`register`](Self::register) for memory that is only read, such as a mapped file.
     ///
     /// # Errors
-    /// As for `register`. Some devices lack read-only registration, and the driver then says `NOT_SUPPORTED`.
+    /// As for `register`. Some devices cannot lock memory that is mapped read-only, and the driver then says `NOT_SUPPORTED`.
     pub fn register_read_only<T: Pod, O: AsRef<[T]> + Send + 'static>(
         &self,
         owner: O,
@@ -139,11 +139,18 @@ impl Context {
             if !self.is_pageable(CUdeviceptr(first.0 as u64))? {
                 return Err(refusal(Rule::AlreadyRegistered));
             }
-            let flags = flags | HostRegisterFlags::PORTABLE | HostRegisterFlags::DEVICEMAP;
-            // SAFETY: the caller's promise.
-            unsafe { driver.cuMemHostRegister(first.as_ptr(), bytes, flags) }.map_err(|error| match error
-                .code()
-            {
+            let register = |flags| {
+                let flags = flags | HostRegisterFlags::PORTABLE | HostRegisterFlags::DEVICEMAP;
+                // SAFETY: the bytes stay allocated, and locking them changes none.
+                unsafe { driver.cuMemHostRegister(first.as_ptr(), bytes, flags) }
+            };
+            // A page cannot be locked both ways, and a neighbour on it may be written. So it is locked for reading only
+            // if it cannot be written at all.
+            let locked = register(HostRegisterFlags::empty()).or_else(|error| match error.code() {
+                Some(CUDA_ERROR_INVALID_VALUE) if !flags.is_empty() => register(flags),
+                _ => Err(error),
+            });
+            locked.map_err(|error| match error.code() {
                 Some(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) => refusal(Rule::AlreadyRegistered),
                 Some(CUDA_ERROR_INVALID_VALUE) => refusal(Rule::CannotRegister),
                 _ => error.into(),
@@ -160,7 +167,7 @@ impl Context {
 }
 
 impl<T: Pod, O, A: Access> Registered<T, O, A> {
-    /// Waits for the work that is queued on the memory, unregisters it, and gives its owner back.
+    /// Waits for all the work in the context, unregisters the memory, and gives its owner back.
     ///
     /// # Errors
     /// [`Error::StillHeld`] while a captured graph holds the memory, and the error of the wait. The error hands the

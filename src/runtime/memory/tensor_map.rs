@@ -35,7 +35,7 @@ pub struct TensorMap<'a, D> {
     pub(in crate::runtime) memory: Backing<'a>,
     layout: BoxLayout,
     fit: Fit,
-    context: Context,
+    pub(in crate::runtime) context: Context,
     direction: PhantomData<D>,
 }
 

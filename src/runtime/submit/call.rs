@@ -11,10 +11,13 @@ use super::recording::Recording;
 use crate::block::{Memset, Transfer};
 use crate::geometry::Pitched;
 use crate::raw::*;
-use crate::runtime::context::{Context, RawStream};
+use crate::runtime::context::{Context, RawStream, free_temporary, with_room};
 use crate::runtime::error::Error;
 use crate::runtime::out;
 use crate::view::{Memory, Region};
+
+/// The most device memory that a copy within pinned memory borrows.
+const DETOUR_BYTES: usize = 64 << 20;
 
 /// Where the steps of a piece of work go.
 #[derive(Clone, Copy)]
@@ -58,6 +61,11 @@ impl<'a> Call<'a> {
     /// Whether the steps are written down for a graph, so that the host can take no part in them.
     pub const fn is_recorded(&self) -> bool {
         matches!(self.sink, Sink::Graph(_))
+    }
+
+    /// Whether the caller waits for the steps anyway.
+    pub const fn is_blocking(&self) -> bool {
+        matches!(self.sink, Sink::Legacy)
     }
 
     pub(super) fn loan(&self) -> Loan {
@@ -109,12 +117,33 @@ impl<'a> Call<'a> {
     /// # Safety
     /// The copy is checked and not empty. Each end lies in the work's uses, or is a temporary that lasts.
     pub unsafe fn copy(&self, transfer: &Transfer) -> Result<(), Error> {
+        if !self.is_blocking() && transfer.ends().iter().all(|end| end.memory == Memory::Pinned) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.copy_by_way_of_device(transfer) };
+        }
         if let Sink::Graph(Recording { chain, .. }) = self.sink {
             chain.borrow_mut().nodes.push(Node::Copy(transfer.flattened().unwrap_or(*transfer).to_3d()));
             return Ok(());
         }
         // SAFETY: the caller's promise.
         self.lend([transfer], || unsafe { copies::issue(self.context, transfer, Some(self.stream())) })
+    }
+
+    /// The driver would wait for the stream and then copy on the calling thread, even in a graph's launch.
+    ///
+    /// # Safety
+    /// As for [`copy`](Self::copy).
+    #[cold]
+    unsafe fn copy_by_way_of_device(&self, transfer: &Transfer) -> Result<(), Error> {
+        let transfer = transfer.merged()?;
+        let bytes = transfer.src().layout.packed_bytes().min(DETOUR_BYTES);
+        self.with_temporary(bytes, |temporary| {
+            for chunk in transfer.chunks(|_| bytes) {
+                // SAFETY: the ends are the caller's, and the first step fills the temporary for the second.
+                chunk?.by_way_of(temporary)?.iter().try_for_each(|step| unsafe { self.copy(step) })?;
+            }
+            Ok(())
+        })
     }
 
     /// [`copy`](Self::copy) with no step to overlap, so that a blocking call can use the driver's own.
@@ -124,7 +153,7 @@ impl<'a> Call<'a> {
     pub unsafe fn copy_alone(&self, transfer: &Transfer) -> Result<(), Error> {
         // The synchronous calls are done with pageable memory when they return. One that fails while it works on
         // a slice in place would leave open whether the copy is running.
-        if !matches!(self.sink, Sink::Legacy)
+        if !self.is_blocking()
             || transfer.leaves(self.context.as_raw()) && transfer.has_host_end()
             || Loan::of(transfer, self.context)? > Loan::Pageable
         {
@@ -184,7 +213,7 @@ impl<'a> Call<'a> {
     }
 
     /// Lends `steps` uninitialised device memory. It is freed in stream order, since `cuMemFree` would wait for
-    /// the whole device. Only a device that has no memory pools makes this wait. A graph keeps it for all its launches.
+    /// the whole device. A graph keeps it for all its launches.
     pub fn with_temporary(
         &self,
         bytes: usize,
@@ -199,15 +228,20 @@ impl<'a> Call<'a> {
         }
         // SAFETY: the memory is ours alone, and is freed once, after the steps that use it.
         unsafe {
-            match out(|base| driver.cuMemAllocAsync(base, bytes, self.stream())) {
+            let allocate = || Ok(out(|base| driver.cuMemAllocAsync(base, bytes, self.stream()))?);
+            match with_room(self.context, allocate) {
                 Ok(base) => run(base).and(driver.cuMemFreeAsync(base, self.stream()).map_err(Error::from)),
                 Err(error) if error.code() == Some(CUDA_ERROR_NOT_SUPPORTED) => {
-                    let base = out(|base| driver.cuMemAlloc(base, bytes))?;
-                    let result = run(base).and(self.wait());
+                    let base = with_room(self.context, || Ok(out(|base| driver.cuMemAlloc(base, bytes))?))?;
+                    let result = run(base);
+                    if let Some(queue) = self.queue() {
+                        return result.and(free_temporary(self.context, base, Some(queue.mark(&[], false))));
+                    }
+                    let result = result.and(self.wait());
                     // It is leaked if a second wait fails too.
-                    result.and(self.wait().and_then(|()| Ok(driver.cuMemFree(base)?)))
+                    result.and(self.wait().and_then(|()| free_temporary(self.context, base, None)))
                 }
-                Err(error) => Err(error.into()),
+                Err(error) => Err(error),
             }
         }
     }

@@ -93,7 +93,9 @@ impl Completion {
         }
         lock(&self.0).pending += 1;
         let state = self.0.clone();
-        let started = background::run(progress.stream, event.serial(), move || {
+        let polled = event.clone();
+        let is_ready = move || polled.is_done() != Ok(false);
+        let started = background::run(progress.stream, event.serial(), is_ready, move || {
             let result = sleep_until(&event).map(|()| progress.note_passed(position));
             // By the time that the task wakes, nothing here keeps its context alive.
             drop((event, progress));

@@ -29,9 +29,6 @@ use crate::runtime::out;
 pub struct Event {
     /// Shared with the futures that wait for it.
     raw: Arc<RawEvent>,
-    /// Those of `raw`, for `const` methods.
-    handle: CUevent,
-    context: Context,
     recorded: Option<Recorded>,
 }
 
@@ -46,20 +43,20 @@ impl Context {
     #[doc(alias("cuEventCreate", "cuEventDestroy", "cudaEventCreate"))]
     pub fn event(&self, flags: EventFlags) -> Result<Event, Error> {
         let raw = Arc::new(RawEvent::new(self, flags)?);
-        Ok(Event { handle: raw.handle, raw, context: self.clone(), recorded: None })
+        Ok(Event { raw, recorded: None })
     }
 }
 
 impl Event {
     /// The driver's handle. Record the event only through [`Stream::record`](crate::Stream::record). That
     /// gives it a new handle if a [`completion`](Self::completion) still waits for the old one.
-    pub const fn as_raw(&self) -> CUevent {
-        self.handle
+    pub fn as_raw(&self) -> CUevent {
+        self.raw.handle
     }
 
     /// The event's context.
-    pub const fn context(&self) -> &Context {
-        &self.context
+    pub fn context(&self) -> &Context {
+        &self.raw.context
     }
 
     /// Whether the stream has reached the event.
@@ -93,10 +90,10 @@ impl Event {
         })
     }
 
-    /// Waits for both events, and gives the time from `start` to this one; zero if this one came first.
+    /// Waits for both events, and gives the time from `start` to this one.
     ///
     /// # Errors
-    /// [`Error::WrongContext`], and [`Error::Driver`] if either was never recorded or keeps no time.
+    /// [`Error::EventsReversed`] if this one came first. [`Error::WrongContext`], and [`Error::Driver`] if either was never recorded or keeps no time.
     #[doc(alias("cuEventElapsedTime", "cudaEventElapsedTime"))]
     pub fn elapsed_since(&self, start: &Self) -> Result<Duration, Error> {
         self.context().check_same(start.context(), "event")?;
@@ -106,7 +103,7 @@ impl Event {
             // SAFETY: both events are alive, and the call only writes the time.
             out(|ms| unsafe { driver.cuEventElapsedTime(ms, start.as_raw(), self.as_raw()) })
         })?;
-        Ok(Duration::try_from_secs_f64(f64::from(millis) / 1e3).unwrap_or_default())
+        Duration::try_from_secs_f64(f64::from(millis) / 1e3).map_err(|_| Error::EventsReversed)
     }
 
     pub(super) fn record_on(&mut self, queue: &Queue) -> Result<(), Error> {
@@ -114,7 +111,7 @@ impl Event {
         let (position, may_stall) = queue.end();
         let is_awaited = Arc::strong_count(&self.raw) > 1;
         let mut raw = if is_awaited {
-            Arc::new(RawEvent::new(&self.context, self.raw.flags)?)
+            Arc::new(RawEvent::new(self.context(), self.raw.flags)?)
         } else {
             self.raw.clone()
         };
@@ -123,7 +120,6 @@ impl Event {
         queue.stream.enter(|_, stream| {
             // SAFETY: `enter` makes the context current, and refuses a capturing stream.
             unsafe { raw.record(stream)? };
-            self.handle = raw.handle;
             std::mem::swap(&mut self.raw, &mut raw);
             std::mem::swap(&mut self.recorded, &mut recorded);
             Ok(())

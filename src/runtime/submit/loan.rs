@@ -16,7 +16,8 @@ pub(super) enum Loan {
     Nothing,
     /// The driver moves pageable memory on the host, by way of its own staging buffers.
     Pageable,
-    /// The device reads a slice of page-locked or managed memory where it lies.
+    /// The device reads a slice where it lies: in page-locked or managed memory, or in any if it has
+    /// `PAGEABLE_MEMORY_ACCESS`.
     ReadInPlace,
     /// The device writes such a slice. A fault on another stream does not stop it, and then no wait covers it.
     WrittenInPlace,
@@ -26,7 +27,12 @@ impl Loan {
     /// `context` is current.
     pub fn of(transfer: &Transfer, context: &Context) -> Result<Self, Error> {
         let end = |region: &Region, in_place| match region.memory {
-            Memory::Host if context.is_pageable(region.device_ptr())? => Ok::<_, Error>(Self::Pageable),
+            Memory::Host
+                if !context.limits().pageable_memory_access
+                    && context.is_pageable(region.device_ptr())? =>
+            {
+                Ok::<_, Error>(Self::Pageable)
+            }
             Memory::Host => Ok(in_place),
             _ => Ok(Self::Nothing),
         };
@@ -77,4 +83,17 @@ impl Loans {
         let loans = std::mem::take(&mut *lock(&self.0));
         loans.iter().for_each(|(loan, mark)| loan.settle_or_abort(context, || mark.wait()));
     }
+}
+
+#[test]
+fn a_device_that_reaches_pageable_memory_may_write_a_slice_in_place() -> Result<(), Error> {
+    use crate::view::IntoView;
+
+    for (is_reached, expected) in [(false, Loan::Pageable), (true, Loan::WrittenInPlace)] {
+        let context = Context::host()?.with_limits(|limits| limits.pageable_memory_access = is_reached);
+        let (device, mut slice) = (context.buffer::<u8>(4)?, [0_u8; 4]);
+        let download = Transfer::new(device.view().region(), (&mut slice).into_view().region())?;
+        assert!(context.enter(|_| Loan::of(&download, &context))? == expected);
+    }
+    Ok(())
 }

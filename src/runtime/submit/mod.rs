@@ -3,6 +3,7 @@
 mod batch;
 mod blocking;
 mod call;
+pub(crate) mod chunks;
 mod completion;
 mod copies;
 mod event;

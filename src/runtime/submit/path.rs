@@ -7,12 +7,13 @@
 //! Other people's code runs only outside the entered part: their hooks before and after it, and their drops
 //! with the marks that held them. So nothing can change the context or the capture mode under the work.
 
+use std::borrow::Cow;
+
 use super::call::{Call, Sink};
 use super::loan::Loans;
 use super::queue::{Dependency, Queue};
 use super::recording::Recording;
 use super::uses::{OrderedBy, Use};
-use crate::raw::{CUstream, StreamFlags};
 use crate::runtime::context::{Context, Mark, RawStream};
 use crate::runtime::error::Error;
 use crate::runtime::track::{Claim, Mark as _, Usage};
@@ -55,6 +56,7 @@ impl Target<'_> {
     #[inline]
     pub fn submit(self, uses: &[Use], issue: impl FnOnce(&Call) -> Result<(), Error>) -> Result<(), Error> {
         self.check(uses)?;
+        let uses: &[Use] = &with_imports(uses);
         match self {
             Self::Blocking(context) => block(context, uses, issue),
             Self::Stream(queue) => enqueue(queue, None, uses, issue, |_| ()),
@@ -76,6 +78,14 @@ impl Queue {
         Target::Stream(self).check(uses)?;
         enqueue(self, None, uses, issue, note)
     }
+}
+
+/// Mappings of one import may share bytes, so each use of one also counts as a use of the import.
+#[inline]
+fn with_imports<'u, 'a>(uses: &'u [Use<'a>]) -> Cow<'u, [Use<'a>]> {
+    let mut all = Cow::Borrowed(uses);
+    uses.iter().filter_map(Use::of_import).for_each(|used| all.to_mut().push(used));
+    all
 }
 
 #[inline]
@@ -177,12 +187,8 @@ fn block(
     }
     let held = claim_once_idle(uses)?;
     let (mut stand_in, mut has_finished) = (None, None);
-    let result = context.enter(|driver| {
-        // SAFETY: the legacy stream always exists.
-        if unsafe { RawStream::is_capturing(driver, CUstream::default())? } {
-            // A capture bars the legacy stream. One without `NON_BLOCKING` still comes after its work.
-            stand_in = Some(Queue::new(RawStream::create(context, StreamFlags::empty(), 0)?));
-        }
+    let result = context.enter(|_| {
+        stand_in = RawStream::stand_in_for_legacy(context)?.map(Queue::new);
         let call = Call::new(context, stand_in.as_ref().map_or(Sink::Legacy, Sink::Queue), true);
         let result = call.finish(issue(&call));
         has_finished = Some(call.has_finished());

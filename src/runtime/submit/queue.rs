@@ -9,7 +9,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use super::uses::Use;
-use crate::runtime::context::{Context, EventCache, Mark, Point, Position, Progress, RawEvent, RawStream};
+use crate::driver::{Driver, DriverError};
+use crate::raw::CUstream;
+use crate::runtime::context::{
+    Context, EventCache, Mark, NewStall, Point, Position, Progress, RawEvent, RawStream,
+};
 use crate::runtime::error::Error;
 use crate::runtime::is_ready;
 use crate::runtime::sync::{Mutex, lock};
@@ -148,6 +152,7 @@ impl Queue {
                 (point, closed)
             }
         };
+        point.last_ticket.store(position.ticket, Relaxed);
         if self.progress.is_awaited.load(Relaxed)
             && uses.iter().filter_map(Use::object).any(|object| object.is_host_visible())
         {
@@ -166,12 +171,13 @@ impl Queue {
     /// Makes later work on this stream wait for `dependency`.
     pub(super) fn follow(&self, dependency: Dependency) -> Result<(), Error> {
         self.close_run()?;
-        self.stream.enter(|driver, stream| {
-            // SAFETY: both handles are alive, and zero is the plain wait.
-            Ok(unsafe { driver.cuStreamWaitEvent(stream, dependency.event.handle, 0) }?)
-        })?;
+        // SAFETY: both handles are alive, and zero is the plain wait.
+        let wait =
+            |driver: &Driver, stream| unsafe { driver.cuStreamWaitEvent(stream, dependency.event.handle, 0) };
         if dependency.may_stall {
-            self.note_stall();
+            self.stall(wait)?;
+        } else {
+            self.stream.enter(|driver, stream| Ok(wait(driver, stream)?))?;
         }
         let followed = &mut lock(&self.state).followed;
         followed.truncate(FOLLOWED_STREAMS - 1);
@@ -179,14 +185,26 @@ impl Queue {
         Ok(())
     }
 
-    /// Notes that the wait which has just been queued may last until the host queues more.
-    pub(super) fn note_stall(&self) {
-        let mut state = lock(&self.state);
-        state.stall = state.advance(self.context());
+    /// Has `wait` queue a wait that may last until the host queues more.
+    pub(super) fn stall(
+        &self,
+        wait: impl FnOnce(&Driver, CUstream) -> Result<(), DriverError>,
+    ) -> Result<(), Error> {
+        let (_right, event) = (NewStall::on(&self.progress), self.progress.stall_event()?);
+        self.stream.enter(|driver, stream| {
+            wait(driver, stream)?;
+            let position = {
+                let mut state = lock(&self.state);
+                state.stall = state.advance(self.context());
+                state.stall
+            };
+            // SAFETY: `enter` makes the context current, and refuses a capturing stream.
+            unsafe { event.record(stream) }.map(|()| self.progress.note_stall(position, &event))
+        })
     }
 
     /// The stream's handle, for others.
-    pub fn expose(&self) -> crate::raw::CUstream {
+    pub fn expose(&self) -> CUstream {
         if !self.stream.is_exposed() {
             self.stream.expose();
             // After a failure, the first to wait for that work tries again.

@@ -21,6 +21,13 @@ pub(crate) struct Chain {
     pub temporaries: Vec<Temporary>,
 }
 
+impl Chain {
+    pub fn drop_unused_temporaries(&mut self) {
+        let Self { uses, temporaries, .. } = self;
+        temporaries.retain(|spare| uses.iter().any(|(object, _)| Arc::ptr_eq(object, &spare.object)));
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Temporary {
     object: Arc<Object>,
@@ -88,13 +95,15 @@ impl Recording {
         Ok(())
     }
 
-    /// Lends `steps` one of the chain's temporaries, or a new one if none is free and large enough.
+    /// Lends `steps` one of the chain's temporaries, or a new one if none is free, large enough, and at most twice
+    /// as large.
     pub(super) fn with_temporary(
         &self,
         bytes: usize,
         steps: impl FnOnce(CUdeviceptr) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let fitting = self.chain.borrow().temporaries.iter().position(|spare| spare.bytes >= bytes);
+        let fits = |spare: &Temporary| (bytes..=bytes.saturating_mul(2)).contains(&spare.bytes);
+        let fitting = self.chain.borrow().temporaries.iter().position(fits);
         let temporary = match fitting {
             Some(index) => self.chain.borrow_mut().temporaries.remove(index),
             None => {

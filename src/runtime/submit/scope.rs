@@ -29,8 +29,8 @@ impl Stream {
     ///
     /// A fault in a kernel, or the driver's shutdown at exit, gives an error. The process aborts only where the
     /// device might still write to memory that the program is about to reuse: if the wait fails twice for an
-    /// unknown cause, or if a fault comes while a copy writes a slice of page-locked or managed memory. Pass
-    /// such a buffer itself, and not its slice, and it never aborts.
+    /// unknown cause, or if a fault comes while a copy writes a slice that the device reaches in place: one of page-locked
+    /// or managed memory, or any on a device with `PAGEABLE_MEMORY_ACCESS`. Pass a pinned buffer itself, and not its slice, and it never aborts.
     ///
     /// ```
     /// let ctx = cuda_params::Context::host()?;

@@ -52,6 +52,21 @@ impl Context {
 }
 
 impl Stream {
+    /// A stream whose work comes after the legacy stream's: that one, unless a capture bars it.
+    #[cfg(feature = "dlpack")]
+    pub(crate) fn legacy(context: &Context) -> Result<Self, Error> {
+        let stand_in = context.enter(|_| RawStream::stand_in_for_legacy(context))?;
+        Ok(Self { queue: Queue::new(stand_in.unwrap_or_else(|| RawStream::legacy(context))) })
+    }
+
+    /// Another handle to the stream, which keeps it alive.
+    #[cfg(feature = "dlpack")]
+    pub(crate) fn share(&self) -> Self {
+        let owner = StreamOwner::Foreign(Box::new(self.queue.stream.clone()));
+        // SAFETY: the owner keeps the stream alive.
+        Self { queue: Queue::new(unsafe { RawStream::new(self.context(), self.queue.stream.handle, owner) }) }
+    }
+
     /// Wraps a stream that another crate made; zero is the legacy default stream. `keep_alive` is dropped
     /// once the crate is done with the handle, so pass the stream's owner or a clone of it.
     ///

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::block::Transfer;
 use crate::geometry::{Origin, Pitched};
+use crate::raw::CUdeviceptr;
 use crate::rules::ArrayInfo;
 use crate::runtime::context::{Context, Object};
 use crate::runtime::error::Error;
@@ -74,6 +75,14 @@ impl<'a> Use<'a> {
         if let OrderedBy::Object(object) = self.ordered_by { Some(object) } else { None }
     }
 
+    /// The use of an import's bytes that this one amounts to, if it is of a mapping.
+    #[inline]
+    pub fn of_import(&self) -> Option<Self> {
+        let window = self.object()?.window.get()?;
+        let access = Access { footprint: window.behind(self.access.footprint), ..self.access };
+        Some(Self { ordered_by: OrderedBy::Object(&window.import), access, is_borrowed: false })
+    }
+
     /// Keeps the host back end's memory from a GPU, and the reverse.
     #[inline]
     pub fn check_backend(&self, context: &Context) -> Result<(), Error> {
@@ -93,6 +102,20 @@ impl<'a> Use<'a> {
             OrderedBy::Borrow | OrderedBy::Caller => return Ok(()),
         };
         if home == context.as_raw() { Ok(()) } else { Err(Error::WrongContext("memory")) }
+    }
+
+    /// Refuses linear memory that the kernels of `context` cannot reach. They reach all our pinned and managed memory,
+    /// and a peer's once access is enabled.
+    #[inline]
+    pub fn check_reach(&self, context: &Context) -> Result<(), Error> {
+        self.check_context(context).or_else(|refusal| {
+            let Some(object) = self.object().filter(|_| refusal != Error::WrongBackend) else {
+                return Err(refusal);
+            };
+            let is_peer = object.context.device() != context.device();
+            let first = CUdeviceptr(self.access.footprint.start() as u64);
+            if object.is_host_visible() || is_peer && context.reaches(first)? { Ok(()) } else { Err(refusal) }
+        })
     }
 }
 

@@ -4,7 +4,7 @@ use super::stream::Stream;
 use super::uses::{OrderedBy, Use};
 use crate::driver::{Driver, DriverError};
 use crate::raw::*;
-use crate::runtime::context::Handle;
+use crate::runtime::context::{Handle, free_behind_stalls};
 use crate::runtime::error::Error;
 use crate::runtime::track::Usage;
 use crate::view::space::{Device, Unique};
@@ -44,13 +44,18 @@ impl Stream {
     /// Makes later work on this stream wait for a view of one word to meet a condition. Later writes to
     /// the word do not wait for this, but the drop of its buffer does.
     ///
+    /// Queue the write before the wait if you can. `cuda.h` warns that the driver does not see the order which a value
+    /// sets up. It may put both streams in one hardware queue, and a write that comes after the wait then never runs. That
+    /// always happens with `CUDA_DEVICE_MAX_CONNECTIONS=1`. A stream also takes only about 1,000 commands behind a wait
+    /// before the driver blocks the caller.
+    ///
     /// ```
     /// use cuda_params::{Context, WaitUntil};
     ///
     /// let ctx = Context::host()?;
     /// let (waiter, writer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
-    /// waiter.wait_value(&flag, WaitUntil::AtLeast(1))?;
     /// writer.write_value(&mut flag, 1)?;
+    /// waiter.wait_value(&flag, WaitUntil::AtLeast(1))?;
     /// waiter.synchronize()?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
@@ -85,12 +90,12 @@ impl Stream {
         uses: &[Use],
         wait: impl FnOnce(&Driver, CUstream) -> Result<(), DriverError>,
     ) -> Result<(), Error> {
-        self.target().submit(uses, |call| {
+        // A program that waits for something in each frame may leave no other moment for these.
+        free_behind_stalls(self.context().as_raw());
+        self.target().submit(uses, |_| {
             // Whoever is to end the wait may first have to wait for the work before it.
             self.queue.close_run()?;
-            wait(call.context().driver(), call.stream())?;
-            self.queue.note_stall();
-            Ok(())
+            self.queue.stall(wait)
         })
     }
 

@@ -52,9 +52,17 @@ impl Footprint {
         Self { start: self.start.min(other.start), end: self.end.max(other.end), pitch: 0, width: 0 }
     }
 
-    /// Whether it is a column, which spans bytes that are not its own.
-    pub const fn has_gaps(&self) -> bool {
-        self.pitch != 0
+    /// The same bytes in memory that starts at `to`, where this lies in memory that starts at `from`.
+    pub const fn moved(self, from: usize, to: usize) -> Self {
+        Self {
+            start: (self.start - from).saturating_add(to),
+            end: (self.end - from).saturating_add(to),
+            ..self
+        }
+    }
+
+    pub const fn start(&self) -> usize {
+        self.start
     }
 
     pub(super) const fn span(&self) -> usize {

@@ -44,14 +44,20 @@ impl<M: Mark> Default for Tracker<M> {
 }
 
 impl<M: Mark> Tracker<M> {
-    /// Hands `wait` the marks that `access` must come after, for a caller whose borrow keeps new uses away.
-    pub fn wait_before<E>(&self, access: &Access, wait: impl FnOnce(&[M]) -> Result<(), E>) -> Result<(), E> {
-        let (mut earlier, mut forgotten) = (Vec::new(), Vec::new());
+    /// The marks that `access` must come after, for a caller whose borrow keeps new uses away.
+    pub fn before(&self, access: &Access) -> Vec<M> {
+        let mut earlier = Vec::new();
         let state = lock(&self.state);
         state.history.before(access, None, &mut earlier);
         state.grants.before(access, &mut earlier);
         drop(state);
         keep_latest(&mut earlier);
+        earlier
+    }
+
+    /// Hands those to `wait`, and then forgets the uses that have finished.
+    pub fn wait_before<E>(&self, access: &Access, wait: impl FnOnce(&[M]) -> Result<(), E>) -> Result<(), E> {
+        let (earlier, mut forgotten) = (self.before(access), Vec::new());
         wait(&earlier)?;
         lock(&self.state).history.record(access, None, |_| false, &mut forgotten);
         Ok(())
@@ -84,6 +90,11 @@ impl<M: Mark> Tracker<M> {
 
     fn tidy(&self, poll: impl Fn(&M)) {
         let mut marks = Vec::from_iter(lock(&self.state).history.marks().cloned());
+        // Uses that may stall are never merged, so a stream's latest, which is apt to be running, is not enough to ask.
+        let mut stalled = Vec::from_iter(marks.iter().filter(|mark| mark.may_stall()).cloned());
+        stalled.sort_unstable_by_key(|mark| (mark.stream(), mark.ticket()));
+        let middles = stalled.chunk_by(|one, other| one.stream() == other.stream());
+        middles.for_each(|stream| poll(&stream[stream.len() / 2]));
         keep_latest(&mut marks);
         marks.iter().for_each(poll);
         lock(&self.state).history.tidy(&mut marks);
@@ -127,7 +138,7 @@ impl<'a, M: Mark> Claim<'a, M> {
                 state = lock(&tracker.state);
             }
             let known = claim.earlier.len();
-            accesses.for_each(|access| state.history.before(access, stream, &mut claim.earlier));
+            accesses.for_each(|access| _ = state.history.before(access, stream, &mut claim.earlier));
             state.has_met_second_stream |= claim.earlier.len() > known;
             claim.is_shared |= state.has_met_second_stream;
         }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::ops::Bound::Excluded;
 
 use super::access::{Access, Footprint, Usage};
 
@@ -21,6 +22,11 @@ pub(crate) trait Mark: Clone {
 
     /// Whether the work is already known to have finished.
     fn is_finished(&self) -> bool;
+
+    /// Whether the work may be behind a wait for other work that has yet to be queued.
+    fn may_stall(&self) -> bool {
+        false
+    }
 
     /// Whether a wait for this mark settles an `earlier` one that it came after, even if the wait fails.
     fn settles(&self, earlier: &Self) -> bool;
@@ -77,17 +83,28 @@ impl<M: Mark> Uses<M> {
         Self { usage, last: None, marks: BTreeMap::new(), powers: 0 }
     }
 
-    /// Visits the uses in the map that overlap `footprint`.
-    fn search(&self, footprint: &Footprint, mut visit: impl FnMut(&Key, &M)) {
-        let mut powers = self.powers;
+    /// Visits the uses in the map that overlap `footprint`. Gives the number of other footprints that it looked at.
+    fn search(&self, footprint: &Footprint, mut visit: impl FnMut(&Key, &M)) -> usize {
+        let (mut powers, mut misses) = (self.powers, 0);
         while powers != 0 {
             let power = powers.trailing_zeros();
             powers &= powers - 1;
             let longest = usize::MAX >> (usize::BITS - 1 - power);
             let at = |start| Key { power, footprint: Footprint::range(start, 0), stream: 0 };
-            let run = self.marks.range(at(footprint.start.saturating_sub(longest))..at(footprint.end));
-            run.filter(|(key, _)| key.footprint.overlaps(footprint)).for_each(|(key, mark)| visit(key, mark));
+            let (end, mut missed) = (at(footprint.end), None);
+            let mut run = self.marks.range(at(footprint.start.saturating_sub(longest))..end);
+            while let Some((key, mark)) = run.next() {
+                if key.footprint.overlaps(footprint) {
+                    visit(key, mark);
+                } else if missed.replace(key.footprint) == Some(key.footprint) {
+                    // Any number of streams may use the same bytes.
+                    run = self.marks.range((Excluded(Key { stream: u64::MAX, ..*key }), Excluded(end)));
+                } else {
+                    misses += 1;
+                }
+            }
         }
+        misses
     }
 
     /// Takes out the uses that overlap `footprint` and are spent.
@@ -138,7 +155,9 @@ impl<M: Mark> Uses<M> {
         self.powers = 0;
         running.sort_unstable_by_key(|(key, mark)| (key.stream, Reverse(mark.ticket())));
         for stream in running.chunk_by(|one, other| one.0.stream == other.0.stream) {
-            let (latest, oldest) = stream.split_at(stream.len().min(KEPT_APART));
+            // A merged use may span the very word that its stream waits for, and whoever writes that would wait for it.
+            let stalled = stream.iter().rposition(|(_, mark)| mark.may_stall()).map_or(0, |last| last + 1);
+            let (latest, oldest) = stream.split_at(stream.len().min(KEPT_APART).max(stalled));
             let hull = oldest.iter().map(|(key, _)| key.footprint).reduce(Footprint::hull);
             let merged = hull.map(|hull| (hull, &oldest[0].1));
             for (footprint, mark) in latest.iter().map(|(key, mark)| (key.footprint, mark)).chain(merged) {
@@ -166,8 +185,10 @@ impl<M: Mark> Default for History<M> {
 
 impl<M: Mark> History<M> {
     /// Adds the marks of the unfinished uses that `access` must come after, except those of its `own` stream.
+    /// Gives the number of footprints that it looked at in vain.
     #[inline]
-    pub fn before(&self, access: &Access, own: Option<u64>, earlier: &mut Vec<M>) {
+    pub fn before(&self, access: &Access, own: Option<u64>, earlier: &mut Vec<M>) -> usize {
+        let mut misses = 0;
         let mut visit = |key: &Key, mark: &M| {
             if Some(key.stream) != own && key.footprint.overlaps(&access.footprint) && !mark.is_finished() {
                 earlier.push(mark.clone());
@@ -176,9 +197,10 @@ impl<M: Mark> History<M> {
         for uses in self.kinds.iter().filter(|uses| access.usage.follows(uses.usage)) {
             uses.last.iter().for_each(|(key, mark)| visit(key, mark));
             if uses.powers != 0 {
-                uses.search(&access.footprint, &mut visit);
+                misses += uses.search(&access.footprint, &mut visit);
             }
         }
+        misses
     }
 
     /// Notes in place an access that repeats the only one, as a loop over the same buffers makes them. Says

@@ -13,7 +13,7 @@
 //! - A write replaces the uses whose bytes it covers. If it came after them, whatever conflicts with them
 //!   conflicts with it.
 //! - Of very many uses on one stream, the oldest are merged into one that spans them. That can add a wait, and
-//!   never loses one.
+//!   never loses one. Uses behind a wait for a value stay apart, since a wait for them might never end.
 //!
 //! Between asking and recording, the caller talks to the driver, which may block. So it holds no lock, but a
 //! [`Claim`] on its accesses. A claim waits for the earlier claims that conflict with it, and for no others.

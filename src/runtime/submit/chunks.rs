@@ -7,7 +7,7 @@ use crate::violation::Violation;
 
 /// A box in pieces: whole slices where one fits, or else whole rows, or else parts of a row.
 /// `most_bytes` gives the bound on the next piece, of an element or more, from the bytes before it.
-pub(super) fn cuts(
+pub(crate) fn cuts(
     layout: Pitched,
     most_bytes: impl Fn(usize) -> usize,
 ) -> impl Iterator<Item = (Origin, Extent)> {
@@ -30,26 +30,24 @@ pub(super) fn cuts(
     })
 }
 
-/// The copy of each of the [`cuts`].
-pub(super) fn chunks<'a, F: Fn(usize) -> usize>(
-    transfer: &Transfer<'a>,
-    most_bytes: F,
-) -> impl Iterator<Item = Result<Transfer<'a>, Violation>> + use<'a, F> {
-    let transfer = *transfer;
-    cuts(transfer.src().layout, most_bytes).map(move |(origin, extent)| transfer.crop(origin, extent))
-}
+impl<'a> Transfer<'a> {
+    /// The copy of each of the [`cuts`].
+    pub(crate) fn chunks<F: Fn(usize) -> usize>(
+        self,
+        most_bytes: F,
+    ) -> impl Iterator<Item = Result<Self, Violation>> + use<'a, F> {
+        cuts(self.src().layout, most_bytes).map(move |(origin, extent)| self.crop(origin, extent))
+    }
 
-/// The copy in two steps, by way of packed rows at the start of `staging`.
-pub(super) fn by_way_of<'a>(
-    transfer: &Transfer<'a>,
-    staging: Region<'a>,
-) -> Result<[Transfer<'a>; 2], Violation> {
-    let middle = packed_in(staging, transfer.src())?;
-    Ok([Transfer::new(*transfer.src(), middle)?, Transfer::new(middle, *transfer.dst())?])
+    /// The copy in two steps, by way of packed rows at the start of `staging`.
+    pub(crate) fn by_way_of(&self, staging: Region<'a>) -> Result<[Self; 2], Violation> {
+        let middle = packed_in(staging, self.src())?;
+        Ok([Self::new(*self.src(), middle)?, Self::new(middle, *self.dst())?])
+    }
 }
 
 /// The start of `staging`, as a box of the shape of `like` with no gaps.
-pub(super) fn packed_in<'a>(staging: Region<'a>, like: &Region) -> Result<Region<'a>, Violation> {
+pub(crate) fn packed_in<'a>(staging: Region<'a>, like: &Region) -> Result<Region<'a>, Violation> {
     staging.arrange(0, Pitched::packed(like.layout.element_bytes(), like.layout.extent())?)
 }
 
@@ -86,7 +84,7 @@ mod tests {
             let is_flat = src.layout.is_contiguous() && dst.layout.is_contiguous();
             assert_eq!(merged.extent() == src.layout.packed_bytes().into(), is_flat);
             let parts: Vec<_> =
-                chunks(&whole, |done| most + done % 7).map(|part| pairs(part.unwrap())).collect();
+                whole.chunks(|done| most + done % 7).map(|part| pairs(part.unwrap())).collect();
             assert!(parts.iter().all(|part| part.len() < most + 7));
             assert_eq!(parts.concat(), pairs(whole));
         }

@@ -1,0 +1,196 @@
+//! Freeing objects without a wait for other people's work.
+//!
+//! A drop waits for the object's own work, and frees it. In two cases the free is put off:
+//!
+//! - Device memory whose event also covers later work on its stream is freed once that event is reached.
+//! - An object whose free waits for the device is freed once no stream of its context is [stalled](super::stalls).
+//!
+//! Later drops and allocations free what has become ready. So does one thread for each context that has such objects.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
+use std::{mem, thread};
+
+use super::handle::Context;
+use super::mark::Mark;
+use super::remains::{Holds, Remains};
+use super::resource::Handle;
+use super::stalls::DeviceWait;
+use crate::raw::{CUDA_ERROR_OUT_OF_MEMORY, CUcontext, CUdeviceptr};
+use crate::runtime::error::Error;
+use crate::runtime::sync::{Mutex, lock};
+use crate::runtime::track::Mark as _;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+
+/// An object, and the ends of the work that uses it.
+struct Free {
+    marks: Vec<Mark>,
+    remains: Remains,
+}
+
+#[derive(Default)]
+struct Deferred {
+    behind_work: VecDeque<Free>,
+    behind_stalls: VecDeque<Free>,
+    /// The threads that have taken frees out of the lists.
+    workers: usize,
+    has_thread: bool,
+}
+
+/// By handle, since several `Context`s may share one of the driver's.
+static CONTEXTS: Mutex<BTreeMap<CUcontext, Deferred>> = Mutex::new(BTreeMap::new());
+
+/// Frees `remains` once the work that ends at `marks` has finished.
+///
+/// # Safety
+/// No other work uses the object.
+pub(super) unsafe fn free_after(marks: Vec<Mark>, remains: Remains) {
+    let (context, waits_for_device) = (remains.context.as_raw(), remains.waits_for_device());
+    let mut free = Free { marks, remains };
+    let would_wait_for_others = free.remains.in_stream_order().is_some()
+        && free.marks.iter().any(Mark::has_later_work)
+        && free.marks.iter().all(|mark| mark.point.progress.context == free.remains.context)
+        && free.marks.iter().all(|mark| mark.point.close().is_ok())
+        && free.marks.iter().any(Mark::is_running);
+    if would_wait_for_others || !free.run() {
+        return defer(context, free);
+    }
+    free_first_ready(context);
+    if waits_for_device {
+        free_behind_stalls(context);
+    }
+}
+
+/// Frees device memory once its stream has reached `mark`, with no wait. With no mark, it frees it now.
+///
+/// # Safety
+/// `address` is an allocation of `context` that nothing else frees, and no other work uses.
+pub(crate) unsafe fn free_temporary(
+    context: &Context,
+    address: CUdeviceptr,
+    mark: Option<Mark>,
+) -> Result<(), Error> {
+    let closed = mark.iter().try_for_each(|mark| mark.point.close().map(drop));
+    // SAFETY: only this frees the allocation, and only the work before `mark` uses it.
+    unsafe {
+        let remains = Remains::new(context.clone(), Handle::Device(address), Holds::Nothing, false);
+        match mark {
+            Some(mark) if closed.is_ok() => defer(context.as_raw(), Free { marks: vec![mark], remains }),
+            mark => free_after(Vec::from_iter(mark), remains),
+        }
+    }
+    closed
+}
+
+impl Free {
+    /// Waits for the work, and frees the object. False if a stalled stream is in the way.
+    fn run(&mut self) -> bool {
+        // SAFETY: the marks cover its work, and whoever gets true drops it.
+        unsafe { self.remains.free(Mark::wait_for_all(&mem::take(&mut self.marks))) }
+    }
+}
+
+fn defer(context: CUcontext, free: Free) {
+    let mut contexts = lock(&CONTEXTS);
+    let deferred = contexts.entry(context).or_default();
+    if free.marks.is_empty() { &mut deferred.behind_stalls } else { &mut deferred.behind_work }
+        .push_back(free);
+    if !deferred.has_thread {
+        // If none starts, the next free that is put off tries again.
+        let thread = thread::Builder::new().name("cuda-params".into());
+        deferred.has_thread = thread.spawn(move || serve(context)).is_ok();
+    }
+}
+
+fn serve(context: CUcontext) {
+    loop {
+        thread::sleep(POLL_INTERVAL);
+        // The frees of other streams are not to wait behind those of a busy one.
+        let mut busy_streams = BTreeSet::new();
+        let mut is_running = |mark: &Mark| {
+            let stream = mark.stream();
+            !mark.is_finished()
+                && (busy_streams.contains(&stream) || mark.is_running() && busy_streams.insert(stream))
+        };
+        work_on(
+            context,
+            |deferred| mem::take(&mut deferred.behind_work),
+            |free| !free.marks.iter().any(&mut is_running),
+        );
+        free_behind_stalls(context);
+        if let Entry::Occupied(entry) = lock(&CONTEXTS).entry(context)
+            && let Deferred { behind_work, behind_stalls, workers: 0, .. } = entry.get()
+            && behind_work.is_empty()
+            && behind_stalls.is_empty()
+        {
+            entry.remove();
+            return;
+        }
+    }
+}
+
+/// Runs those of the frees that `take` gives which are ready, and puts the others back. Says whether it ran any.
+fn work_on(
+    context: CUcontext,
+    take: impl FnOnce(&mut Deferred) -> VecDeque<Free>,
+    mut is_ready: impl FnMut(&Free) -> bool,
+) -> bool {
+    let taken = lock(&CONTEXTS).get_mut(&context).map(|deferred| {
+        deferred.workers += 1;
+        take(deferred)
+    });
+    let Some(taken) = taken else { return false };
+    let (mut done, mut left) = (Vec::new(), Vec::new());
+    for mut free in taken {
+        if is_ready(&free) && free.run() { done.push(free) } else { left.push(free) }
+    }
+    let mut contexts = lock(&CONTEXTS);
+    let deferred = contexts.entry(context).or_default();
+    deferred.workers -= 1;
+    for free in left.into_iter().rev() {
+        if free.marks.is_empty() { &mut deferred.behind_stalls } else { &mut deferred.behind_work }
+            .push_front(free);
+    }
+    // What the objects held is dropped after the lock, since that runs their owners' code.
+    drop(contexts);
+    !done.is_empty()
+}
+
+/// Frees device memory whose work has finished, from the oldest up to the first that is in use.
+pub(super) fn free_first_ready(context: CUcontext) {
+    let oldest = |deferred: &mut Deferred| VecDeque::from_iter(deferred.behind_work.pop_front());
+    while work_on(context, oldest, |free| !free.marks.iter().any(Mark::is_running)) {}
+}
+
+/// Frees what stalls have held back, if they are over. That waits for the device.
+pub(crate) fn free_behind_stalls(context: CUcontext) {
+    let oldest = |deferred: &mut Deferred| VecDeque::from_iter(deferred.behind_stalls.pop_front());
+    while work_on(context, oldest, |_| true) {}
+}
+
+/// Runs `allocate`, and again for as long as it runs out of memory while frees are on their way. It does not wait for
+/// one that a stall holds back, since the caller may be the one to end that.
+pub(crate) fn with_room<R>(
+    context: &Context,
+    mut allocate: impl FnMut() -> Result<R, Error>,
+) -> Result<R, Error> {
+    let handle = context.as_raw();
+    free_first_ready(handle);
+    let mut may_gain = lock(&CONTEXTS).contains_key(&handle);
+    loop {
+        match allocate() {
+            Err(error) if may_gain && error.code() == Some(CUDA_ERROR_OUT_OF_MEMORY) => {}
+            result => return result,
+        }
+        thread::sleep(POLL_INTERVAL);
+        let is_stalled = DeviceWait::unless_stalled(context).is_none();
+        free_first_ready(handle);
+        free_behind_stalls(handle);
+        let will_end = |free: &Free| !is_stalled || !free.marks.iter().any(|mark| mark.may_stall);
+        may_gain = lock(&CONTEXTS).get(&handle).is_some_and(|deferred| {
+            deferred.workers > 0 || deferred.has_thread && deferred.behind_work.iter().any(will_end)
+        });
+    }
+}

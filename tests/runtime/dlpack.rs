@@ -1,0 +1,81 @@
+//! To DLPack, no stream means the legacy stream.
+
+use std::ptr::NonNull;
+
+use cuda_params::interop::dlpack::Tensor;
+use cuda_params::interop::dlpack::ffi::DLManagedTensorVersioned;
+use cuda_params::raw::{CUdeviceptr, CUstream, ContextFlags};
+use cuda_params::*;
+
+use crate::common::{Outcome, on_gpu};
+use crate::scene::{Scene, kernel};
+
+fn address(managed: NonNull<DLManagedTensorVersioned>) -> CUdeviceptr {
+    // SAFETY: the tensor has not been deleted.
+    CUdeviceptr(unsafe { managed.as_ref() }.dl_tensor.data as u64)
+}
+
+/// The legacy stream as another library uses it, with slow work in front. The host back end holds all work back.
+fn busy_legacy_stream(ctx: &Context, word: &DeviceBuffer<u32>) -> Result<Stream, Error> {
+    // SAFETY: the legacy stream lives as long as its context, and the kernel takes one word and a time.
+    unsafe {
+        let legacy = Stream::from_raw(ctx, CUstream::default(), ())?;
+        if on_gpu() {
+            let slow = Box::leak(Box::new(kernel(ctx, "slow_increment")?));
+            legacy.launch(slow, Grid::new(1, 1), (word.device_ptr(), 100_000_000_u64))?;
+        }
+        Ok(legacy)
+    }
+}
+
+#[test]
+fn a_tensor_that_comes_with_no_stream_is_used_after_the_legacy_streams_work() -> Outcome {
+    let scene = Scene::new()?;
+    let (ctx, stream) = (&scene.ctx, scene.ctx.stream()?);
+    let (word, mut seen) = (ctx.buffer::<u32>(1)?, ctx.pinned::<u32>(4)?);
+    let managed = Tensor::from_buffer(ctx.buffer::<u32>(4)?)?.into_versioned(None)?;
+    let _legacy = busy_legacy_stream(ctx, &word)?;
+    // SAFETY: the tensor has four words, and is handed over after the fill.
+    let tensor = unsafe {
+        ctx.with_current(|driver| {
+            Ok(driver.cuMemsetD32Async(address(managed), 7, 4, CUstream::default())?)
+        })?;
+        Tensor::from_versioned(ctx, managed, None)?
+    };
+    stream.copy(View::try_from(tensor.view::<u32, space::Device>()?)?, &mut seen)?;
+    assert_eq!(seen.as_slice()?, [7; 4]);
+    Ok(ctx.synchronize()?)
+}
+
+#[test]
+fn the_deleter_of_an_export_lets_the_memory_go_after_the_consumers_work() -> Outcome {
+    for names_its_stream in [false, true] {
+        let scene = Scene::new()?;
+        let ctx = &scene.ctx;
+        let (word, seen, pool) = (ctx.buffer::<u32>(1)?, ctx.buffer::<u32>(4)?, ctx.upload(&[5_u32; 4])?);
+        // SAFETY: like memory from a pool, it is used again only after the wrapper has gone.
+        let lent = unsafe { DeviceBuffer::<u32>::from_raw(ctx, pool.device_ptr(), pool.layout(), ())? };
+        let (mut pool, reuser, legacy) = (pool, ctx.stream()?, busy_legacy_stream(ctx, &word)?);
+        let managed = Tensor::from_buffer(lent)?.into_versioned(names_its_stream.then_some(&legacy))?;
+        // SAFETY: the consumer reads four words, and then calls the deleter once.
+        unsafe {
+            let (src, dst) = (address(managed), seen.device_ptr());
+            ctx.with_current(|driver| Ok(driver.cuMemcpyDtoDAsync(dst, src, 16, legacy.as_raw())?))?;
+            managed.as_ref().deleter.ok_or("no deleter")?(managed.as_ptr());
+        }
+        reuser.fill(&mut pool, 6).and(reuser.synchronize())?;
+        assert_eq!(ctx.download(&seen)?, [5; 4]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_tensor_of_another_context_is_refused() -> Outcome {
+    let scene = Scene::new()?;
+    let other = Context::create(&scene.ctx.device(), ContextFlags::empty())?;
+    let managed = Tensor::from_buffer(other.buffer::<u32>(4)?)?.into_versioned(None)?;
+    // SAFETY: the tensor is valid, and is handed over.
+    let refused = unsafe { Tensor::from_versioned(&scene.ctx, managed, None) };
+    assert_eq!(refused.err(), Some(Error::WrongContext("tensor")));
+    Ok(())
+}
