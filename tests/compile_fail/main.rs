@@ -2,39 +2,61 @@
 //! may get one. Codes outlast the wording of the compiler's messages.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::Path;
-use std::process::Command;
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::{env, fs, io};
 
 const PROGRAMS: [&str; 2] = ["borrows", "types"];
 
-#[test]
-fn misuse_does_not_compile() -> Result<(), Box<dyn std::error::Error>> {
-    let (root, scratch) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")), Path::new(env!("CARGO_TARGET_TMPDIR")).join("compile-fail"));
-    fs::create_dir_all(scratch.join("examples"))?;
-    let package = "[package]\nname = 'misuse'\nedition = '2024'\n[workspace]\n[dependencies]\n";
-    fs::write(
-        scratch.join("Cargo.toml"),
-        format!("{package}cuda-params = {{ path = {root:?}, features = ['copier'] }}\n"),
-    )?;
-    fs::copy(root.join("Cargo.lock"), scratch.join("Cargo.lock"))?;
+/// Checks one of this folder's programs against a build of the crate.
+fn compile(program: &str, library: &Path) -> io::Result<Output> {
+    Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
+        .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/compile_fail"))
+        .arg(format!("{program}.rs"))
+        .args(["--edition=2024", "--emit=metadata", "--color=never", "--error-format=short"])
+        .args(["--out-dir", env!("CARGO_TARGET_TMPDIR")])
+        .arg(format!("--extern=cuda_params={}", library.display()))
+        .arg(format!("-Ldependency={}", library.with_file_name("").display()))
+        .output()
+}
 
-    let mut expected = BTreeSet::new();
+/// The newest build beside this test that has the copier. It cannot be stale, since cargo has just
+/// brought one such build up to date.
+fn library() -> Result<PathBuf, Box<dyn Error>> {
+    let mut builds = BTreeSet::new();
+    for file in fs::read_dir(env::current_exe()?.with_file_name(""))? {
+        let file = file?;
+        let name = file.file_name().to_string_lossy().into_owned();
+        if name.starts_with("libcuda_params-") && name.ends_with(".rlib") {
+            builds.insert((file.metadata()?.modified()?, file.path()));
+        }
+    }
+    let mut messages = String::new();
+    for (_, build) in builds.into_iter().rev() {
+        let output = compile("sound", &build)?;
+        if output.status.success() {
+            return Ok(build);
+        }
+        messages += &String::from_utf8(output.stderr)?;
+    }
+    Err(format!("no build of cuda-params beside this test compiles sound.rs: {messages}").into())
+}
+
+#[test]
+fn misuse_does_not_compile() -> Result<(), Box<dyn Error>> {
+    let (library, mut expected, mut messages) = (library()?, BTreeSet::new(), String::new());
     for program in PROGRAMS {
-        let source = fs::read_to_string(root.join(format!("tests/compile_fail/{program}.rs")))?;
+        let source =
+            fs::read_to_string(format!("{}/tests/compile_fail/{program}.rs", env!("CARGO_MANIFEST_DIR")))?;
         let marks =
             (1..).zip(source.lines()).filter_map(|(line, text)| Some((line, text.split_once("//~ ")?.1)));
         expected.extend(marks.map(|(line, code)| format!("{program}.rs:{line} {code}")));
-        fs::write(scratch.join(format!("examples/{program}.rs")), source)?;
+        messages += &String::from_utf8(compile(program, &library)?.stderr)?;
     }
 
-    let check =
-        ["check", "--offline", "--examples", "--keep-going", "--color=never", "--message-format=short"];
-    let messages =
-        String::from_utf8(Command::new(env!("CARGO")).args(check).current_dir(&scratch).output()?.stderr)?;
     let errors = messages.lines().filter_map(|message| {
-        let (place, error) = message.strip_prefix("examples")?[1..].split_once(": error")?;
+        let (place, error) = message.split_once(": error")?;
         Some(format!("{} {}", place.rsplit_once(':')?.0, error.split_once(':')?.0.trim_matches(['[', ']'])))
     });
     assert_eq!(errors.collect::<BTreeSet<_>>(), expected, "{messages}");
