@@ -4,13 +4,15 @@
 //! and `src/stub_library.rs`.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 include!("src/names.rs");
 
 /// Set while cargo builds the stand-in, which runs this script again.
 const IS_INNER: &str = "CUDA_PARAMS_WATCH_INNER_BUILD";
+/// Set by `cargo clippy`, which makes no program and so needs no libraries.
+const IS_CLIPPY: &str = "CLIPPY_ARGS";
 
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|error| panic!("{name}: {error}"))
@@ -25,11 +27,26 @@ fn main() {
     for path in ["src", "../src", "Cargo.toml"] {
         println!("cargo::rerun-if-changed={path}");
     }
+    println!("cargo::rerun-if-env-changed={IS_CLIPPY}");
     if env::var_os(IS_INNER).is_some() || variable("CARGO_CFG_TARGET_OS") != "linux" {
         return;
     }
-    let (out, target, profile) =
-        (PathBuf::from(variable("OUT_DIR")), variable("TARGET"), variable("PROFILE"));
+    let out = PathBuf::from(variable("OUT_DIR"));
+    let libraries = if env::var_os(IS_CLIPPY).is_some() {
+        let empty = out.join("empty");
+        std::fs::write(&empty, "").expect("OUT_DIR is writable");
+        [empty.clone(), empty.clone(), empty]
+    } else {
+        build(&out)
+    };
+    for (name, library) in ["STAND_IN", "HOST_LIBRARY", "STUB_LIBRARY"].into_iter().zip(libraries) {
+        println!("cargo::rustc-env={name}={}", library.display());
+    }
+}
+
+/// The stand-in, the host library and the stub.
+fn build(out: &Path) -> [PathBuf; 3] {
+    let (target, profile) = (variable("TARGET"), variable("PROFILE"));
     let (host, stub, symbols) = (out.join(WATCHED), out.join("stub.so"), out.join("symbols.rs"));
     std::fs::write(&symbols, format!("symbols! {{ {} }}", include_str!("src/symbols.txt")))
         .expect("OUT_DIR is writable");
@@ -49,7 +66,7 @@ fn main() {
     // own functions to itself, and is never unloaded.
     let options = format!("-Wl,-soname,{DRIVER},-Bsymbolic,-z,nodelete,-rpath,$ORIGIN,--no-as-needed");
     run(Command::new(variable("CARGO"))
-        .args(["rustc", "--lib", "--crate-type=cdylib", "--target", &target])
+        .args(["rustc", "--lib", "--no-default-features", "--crate-type=cdylib", "--target", &target])
         .args((profile == "release").then_some("--release"))
         .args(["--target-dir".as_ref(), out.as_os_str()])
         .args([
@@ -61,8 +78,5 @@ fn main() {
         .env(IS_INNER, "1")
         .env_remove("CARGO_BUILD_BUILD_DIR")
         .env_remove("RUSTC_WORKSPACE_WRAPPER"));
-    let stand_in = out.join(target).join(profile).join("libcuda_params_watch.so");
-    println!("cargo::rustc-env=STAND_IN={}", stand_in.display());
-    println!("cargo::rustc-env=HOST_LIBRARY={}", host.display());
-    println!("cargo::rustc-env=STUB_LIBRARY={}", stub.display());
+    [out.join(target).join(profile).join("libcuda_params_watch.so"), host, stub]
 }
