@@ -25,31 +25,33 @@ pub fn unpack(requirements: &str, architecture: &str, scratch: &Path) -> Result<
         command.args(&words[1..]).env("PIP_REQUIRE_VIRTUALENV", "0").stdin(Stdio::null());
         command
     };
-    let works = |words: &&Vec<OsString>| {
-        command(words).arg("--version").output().is_ok_and(|out| out.status.success())
-    };
-    let output = command(commands.iter().find(works).ok_or("pip was not found")?)
-        .args([
-            "install",
-            "--quiet",
-            "--disable-pip-version-check",
-            "--no-input",
-            "--no-user",
-            "--no-compile",
-        ])
-        .args(["--no-deps", "--require-hashes", "--only-binary=:all:"])
-        .args(["2014", "2010", "1"].map(|year| format!("--platform=manylinux{year}_{architecture}")))
-        .arg("--target")
-        .arg(&into)
-        .arg("--requirement")
-        .arg(list)
-        .output()
-        .map_err(|cause| cause.to_string())?;
-    if output.status.success() {
-        Ok(into)
-    } else {
-        Err(String::from_utf8_lossy(&output.stderr).trim().to_owned())
+    for words in &commands {
+        let installed = command(words)
+            .args([
+                "install",
+                "--quiet",
+                "--disable-pip-version-check",
+                "--no-input",
+                "--no-user",
+                "--no-compile",
+            ])
+            .args(["--no-deps", "--require-hashes", "--only-binary=:all:"])
+            .args(["2014", "2010", "1"].map(|year| format!("--platform=manylinux{year}_{architecture}")))
+            .arg("--target")
+            .arg(&into)
+            .arg("--requirement")
+            .arg(&list)
+            .output();
+        let Ok(output) = installed else { continue };
+        if output.status.success() {
+            return Ok(into);
+        }
+        // pip is slow to start, so only a failure asks whether this was pip at all.
+        if command(words).arg("--version").output().is_ok_and(|out| out.status.success()) {
+            return Err(String::from_utf8_lossy(&output.stderr).trim().to_owned());
+        }
     }
+    Err("pip was not found".into())
 }
 
 /// Where fetched files are kept.
