@@ -57,7 +57,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     )?;
 
     theirs.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
-    let captured = stream.add_to_capture(|capture| {
+    stream.add_to_capture(|capture| {
         exchange_halo(&copier, capture, &mut volume)?;
         // SAFETY: the kernel takes two cubes and their side, with one thread for each inner cell.
         unsafe {
@@ -72,7 +72,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let mut expected = start;
     for _ in 0..REPLAYS {
-        captured.replay(&stream, || graph.launch())??;
+        graph.launch()?;
         expected = step_on_the_host(&expected);
     }
     let mut seen = vec![0; INNER.pow(3)];

@@ -173,6 +173,7 @@ functions! {
     cuEventCreate @ 2000 (event: *mut CUevent, flags: EventFlags);
     cuEventDestroy @ 4000 (event: CUevent);
     cuEventRecord @ 2000 (event: CUevent, stream: CUstream);
+    cuEventRecordWithFlags @ 11010 (event: CUevent, stream: CUstream, flags: u32);
     cuEventQuery @ 2000 (event: CUevent);
     cuEventSynchronize @ 2000 (event: CUevent);
     cuEventElapsedTime @ 2000 (milliseconds: *mut f32, start: CUevent, end: CUevent);
@@ -196,6 +197,7 @@ functions! {
     // Modules and kernels
     cuModuleLoadDataEx @ 2010 (module: *mut CUmodule, image: *const c_void, num_options: u32, options: *mut CUjit_option, option_values: *mut *mut c_void);
     cuModuleUnload @ 2000 (hmod: CUmodule);
+    cuModuleGetGlobal @ 3020 (dptr: *mut CUdeviceptr, bytes: *mut usize, hmod: CUmodule, name: *const Char);
     cuModuleGetFunction @ 2000 (hfunc: *mut CUfunction, hmod: CUmodule, name: *const Char);
     cuFuncGetAttribute @ 2020 (pi: *mut i32, attrib: CUfunction_attribute, hfunc: CUfunction);
     cuFuncGetParamInfo @ 12040 (func: CUfunction, param_index: usize, param_offset: *mut usize, param_size: *mut usize);

@@ -48,8 +48,8 @@ pub(crate) fn mul_add(a: usize, b: usize, c: usize) -> Option<usize> {
 pub(crate) fn fitting(room: usize, left: usize) -> usize {
     match room {
         _ if room >= left => left,
-        1024.. => room - room % 128,
-        64.. => room - room % 16,
+        1024.. => room & !127,
+        64.. => room & !15,
         _ => room.max(1),
     }
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use super::block::Block;
 use super::semaphore::Semaphore;
 use super::{Answer, OrInvalid, require};
-use crate::raw::{CUhostFn, HostPtr};
+use crate::raw::{CUevent, CUhostFn, HostPtr};
 
 /// Bytes in a row, rows and slices. None is zero.
 pub(super) type Size = [usize; 3];
@@ -88,6 +88,9 @@ pub(super) enum Work {
     Nothing,
     /// The end of a graph's launch.
     Release(#[expect(dead_code, reason = "only dropped")] Vec<Arc<UserObject>>),
+    /// Nodes of a graph, which its launch turns into order.
+    RecordEvent(CUevent),
+    WaitEvent(CUevent),
     Signal(Semaphore, u64),
     WaitSemaphore(Semaphore, u64),
     /// Both ends have one size.
@@ -169,7 +172,7 @@ impl Work {
             return Outcome::Freed(gone.start);
         }
         match self {
-            Self::Nothing | Self::Release(_) => {}
+            Self::Nothing | Self::Release(_) | Self::RecordEvent(_) | Self::WaitEvent(_) => {}
             Self::Signal(semaphore, count) => semaphore.signal(*count),
             Self::WaitSemaphore(semaphore, count) => {
                 if !semaphore.passes(*count) {

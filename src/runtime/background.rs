@@ -153,6 +153,13 @@ pub(super) fn run(
     Ok(())
 }
 
+/// Runs a `job` that lets go of something, and may block. If there is no thread for it, it is dropped.
+pub(crate) fn release(job: impl FnOnce() + Send + 'static) {
+    /// No stream has this number.
+    const LANE: u64 = u64::MAX;
+    let _ = run(LANE, 0, || false, job);
+}
+
 /// Runs the unserved jobs that are ready, until there is no unserved one.
 fn poll() {
     loop {

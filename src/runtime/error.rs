@@ -180,6 +180,11 @@ pub enum Error {
     /// A graph or a capture still holds the memory.
     #[error("a graph still holds the memory; drop the graph first")]
     StillHeld,
+    /// The call needs a moment at which no stream of the context waits for a value or a semaphore, and none came.
+    #[error(
+        "{0}, since some stream has been waiting for a value or a semaphore all the while; let those waits end"
+    )]
+    Stalled(&'static str),
     /// The operating system refused a file descriptor or a thread.
     #[error("cannot {action}: {cause}")]
     System {

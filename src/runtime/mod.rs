@@ -2,7 +2,7 @@
 //!
 //! Each folder uses only those before it: `track`, `context`, `submit`, `memory`, `kernel`, then `graph` and `explain`.
 
-mod background;
+pub(crate) mod background;
 pub(crate) mod context;
 pub(crate) mod error;
 pub(crate) mod explain;

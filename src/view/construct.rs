@@ -140,7 +140,7 @@ impl<'a> Region<'a> {
         Rule::NullAddress.at_least("array", array.0, 1_u32)?;
         let layout = Pitched::packed(info.element_bytes()?, info.elements())?;
         Ok(Self {
-            memory: Memory::Array { origin: Origin::default(), info },
+            memory: Memory::Array { origin: Origin::default(), info, part: 0 },
             base: array.0,
             layout,
             owner: None,

@@ -17,6 +17,8 @@ pub(crate) enum Memory<'a> {
     Array {
         origin: Origin,
         info: &'a ArrayInfo,
+        /// Which of its owner's levels or planes it is.
+        part: u8,
     },
 }
 
@@ -60,8 +62,8 @@ impl<'a> Region<'a> {
     pub fn crop(self, origin: Origin, extent: Extent) -> Result<Self, Violation> {
         let (offset, layout) = self.layout.crop(origin, extent)?;
         Ok(match self.memory {
-            Memory::Array { origin: start, info } => {
-                Self { memory: Memory::Array { origin: start.plus(origin)?, info }, layout, ..self }
+            Memory::Array { origin: start, info, part } => {
+                Self { memory: Memory::Array { origin: start.plus(origin)?, info, part }, layout, ..self }
             }
             _ => Self { base: no_overflow("address", self.base.checked_add(offset))?, layout, ..self },
         })
@@ -132,9 +134,9 @@ impl<'a> Iterator for Tiles<'a> {
         };
         let (offset, layout) = whole.layout.clip(at, tile);
         Some(match whole.memory {
-            Memory::Array { origin, info } => {
+            Memory::Array { origin, info, part } => {
                 let origin = Origin { x: origin.x + at.x, y: origin.y + at.y, z: origin.z + at.z };
-                Region { memory: Memory::Array { origin, info }, layout, ..whole }
+                Region { memory: Memory::Array { origin, info, part }, layout, ..whole }
             }
             _ => Region { base: whole.base + offset, layout, ..whole },
         })

@@ -21,13 +21,45 @@ fn recorded_work_runs_at_each_replay_and_is_ordered_with_other_streams() -> Outc
             capture.copy_within(&mut output, 0, 1, length - 1)
         })
     })?;
-    let captured = captured?;
-    drop(copier);
+    drop((captured?, copier));
     for value in 1..4 {
         ours.fill(&mut input, value)?;
         ours.fill(input.view_mut().crop(length - 1, 1)?, 9)?;
-        captured.replay(&theirs, || graph.launch(&theirs))??;
+        graph.launch(&theirs)?;
         assert_eq!(ctx.download(output.view().crop(0, 3)?)?, [9, 9, value]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_replay_is_ordered_with_queued_work_graphs_futures_and_other_captures() -> Outcome {
+    let scene = Scene::new()?;
+    let (ctx, gate, length) = (&scene.ctx, scene.gate()?, if on_gpu() { 1 << 22 } else { 8 });
+    let [first, second, ours] = [(); 3].map(|()| ctx.stream().unwrap());
+    let [mut input, mut middle, mut output, mut seen] = [(); 4].map(|()| ctx.buffer::<u32>(length).unwrap());
+    let (fills, _) =
+        TheirGraph::capture(&first, || first.add_to_capture(|capture| capture.copy(&input, &mut middle)))?;
+    let (passes_on, _) =
+        TheirGraph::capture(&second, || second.add_to_capture(|capture| capture.copy(&middle, &mut output)))?;
+    let mut builder = ctx.graph();
+    builder.copy(&output, &mut seen)?;
+    let mut reads = builder.build()?;
+    for value in 1..4 {
+        if value == 3 {
+            gate.hold_up(&first)?;
+        }
+        ours.fill(&mut input, value)?;
+        fills.launch(&first)?;
+        passes_on.launch(&second)?;
+        ours.fill(&mut input, 0)?;
+        reads.launch(&ours)?;
+        if value == 3 {
+            let done = output.completion();
+            assert!(format!("{done:?}").contains("false"));
+            gate.open();
+            pollster::block_on(done)?;
+        }
+        assert!(ctx.download(&seen)? == vec![value; length]);
     }
     Ok(())
 }
@@ -96,9 +128,9 @@ fn what_cannot_be_captured_is_refused_and_leaves_nothing_in_the_capture() -> Out
             Rule::OutOfBounds
         );
         if let Some(kernel) = &too_wide {
-            // SAFETY: the driver refuses so many threads.
+            // SAFETY: no device takes so many threads.
             let mut launch = |capture: &Recorder| unsafe { capture.launch(kernel, Grid::new(1, 5000), ()) };
-            assert!(refusal(&mut launch).code().is_some());
+            assert_eq!(refusal(&mut launch).rule(), Some(Rule::LaunchLimit));
         }
         let ordinary = [
             theirs.fill(&mut device, 1),

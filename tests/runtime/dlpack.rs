@@ -1,14 +1,17 @@
 //! To DLPack, no stream means the legacy stream.
 
 use std::ptr::NonNull;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use cuda_params::interop::dlpack::Tensor;
 use cuda_params::interop::dlpack::ffi::DLManagedTensorVersioned;
 use cuda_params::raw::{CUdeviceptr, CUstream, ContextFlags};
 use cuda_params::*;
 
-use crate::common::{Outcome, on_gpu};
-use crate::scene::{Scene, kernel};
+use crate::child::passes_in_a_child;
+use crate::common::{Outcome, context, on_gpu};
+use crate::scene::{Scene, TheirGraph, kernel};
 
 fn address(managed: NonNull<DLManagedTensorVersioned>) -> CUdeviceptr {
     // SAFETY: the tensor has not been deleted.
@@ -61,7 +64,7 @@ fn the_deleter_of_an_export_lets_the_memory_go_after_the_consumers_work() -> Out
         unsafe {
             let (src, dst) = (address(managed), seen.device_ptr());
             ctx.with_current(|driver| Ok(driver.cuMemcpyDtoDAsync(dst, src, 16, legacy.as_raw())?))?;
-            managed.as_ref().deleter.ok_or("no deleter")?(managed.as_ptr());
+            delete(managed);
         }
         reuser.fill(&mut pool, 6).and(reuser.synchronize())?;
         assert_eq!(ctx.download(&seen)?, [5; 4]);
@@ -78,4 +81,43 @@ fn a_tensor_of_another_context_is_refused() -> Outcome {
     let refused = unsafe { Tensor::from_versioned(&scene.ctx, managed, None) };
     assert_eq!(refused.err(), Some(Error::WrongContext("tensor")));
     Ok(())
+}
+
+/// # Safety
+/// The tensor has not been deleted.
+unsafe fn delete(managed: NonNull<DLManagedTensorVersioned>) {
+    // SAFETY: the deleter runs once.
+    unsafe { managed.as_ref().deleter.expect("a deleter")(managed.as_ptr()) };
+}
+
+#[test]
+fn a_deleter_that_runs_during_a_capture_keeps_the_memory_for_the_work_before_it() -> Outcome {
+    let scene = Scene::new()?;
+    let (ctx, gate, (alive, dropped)) = (&scene.ctx, scene.gate()?, mpsc::channel::<()>());
+    let (consumer, pool) = (ctx.stream()?, ctx.buffer::<u32>(4)?);
+    // SAFETY: the pool outlives the wrapper.
+    let lent = unsafe { DeviceBuffer::<u32>::from_raw(ctx, pool.device_ptr(), pool.layout(), alive)? };
+    let managed = Tensor::from_buffer(lent)?.into_versioned(Some(&consumer))?;
+    gate.hold_up(&consumer)?;
+    // SAFETY: this is its one deletion.
+    TheirGraph::capture(&consumer, || unsafe { delete(managed) })?;
+    assert_eq!(dropped.try_recv(), Err(mpsc::TryRecvError::Empty));
+    gate.open();
+    consumer.synchronize()?;
+    assert_eq!(dropped.recv_timeout(Duration::from_secs(10)), Err(mpsc::RecvTimeoutError::Disconnected));
+    Ok(())
+}
+
+#[test]
+fn a_deleter_does_not_wait_for_a_later_stall() -> Outcome {
+    passes_in_a_child(|| {
+        let ctx = context();
+        let (consumer, writer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
+        let managed = Tensor::from_buffer(ctx.buffer::<u32>(4)?)?.into_versioned(Some(&consumer))?;
+        consumer.wait_value(&flag, WaitUntil::Equal(1))?;
+        // SAFETY: this is its one deletion.
+        unsafe { delete(managed) };
+        assert!(!consumer.is_idle()?);
+        Ok(writer.write_value(&mut flag, 1).and(consumer.synchronize())?)
+    })
 }

@@ -178,3 +178,35 @@ fn a_replaced_node_holds_only_the_temporary_that_it_uses() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn owners_whose_free_was_put_off_are_dropped_apart_from_the_programs_calls() -> Outcome {
+    struct Owner(Vec<u8>, std::sync::mpsc::Sender<std::thread::ThreadId>);
+
+    impl AsMut<[u8]> for Owner {
+        fn as_mut(&mut self) -> &mut [u8] {
+            &mut self.0
+        }
+    }
+
+    impl Drop for Owner {
+        fn drop(&mut self) {
+            self.1.send(std::thread::current().id()).unwrap();
+            panic!("on purpose");
+        }
+    }
+
+    passes_in_a_child(|| {
+        let (ctx, (sender, dropped_on)) = (context(), std::sync::mpsc::channel());
+        let (stalled, writer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
+        for round in 1..3 {
+            let registered = ctx.register(Owner(vec![0; 4096], sender.clone())).map_err(Error::from)?;
+            stalled.wait_value(&flag, WaitUntil::Equal(round))?;
+            drop(registered);
+            writer.write_value(&mut flag, round).and(stalled.synchronize())?;
+            drop(ctx.pinned::<u8>(1)?);
+            assert_ne!(dropped_on.recv()?, std::thread::current().id());
+        }
+        Ok(())
+    })
+}

@@ -150,3 +150,40 @@ fn a_write_that_is_queued_before_its_wait_ends_it_with_one_hardware_queue() -> O
         Ok(())
     })
 }
+
+#[test]
+fn levels_of_one_array_do_not_wait_for_each_other() -> Outcome {
+    passes_in_a_child(|| {
+        let ctx = context();
+        let desc = ArrayDesc::builder(Format::of::<u32>(), Shape::D2(8, 8)).all_levels().build()?;
+        let mut array = ctx.create_array(&desc)?.typed::<u32>()?;
+        let (stalled, free) = (ctx.stream()?, ctx.stream()?);
+        let (mut flag, large, small) = (ctx.buffer::<u32>(1)?, ctx.upload(&[1; 64])?, ctx.upload(&[2; 16])?);
+        stalled.wait_value(&flag, WaitUntil::Equal(1))?;
+        stalled.copy(&large, array.level_mut(0)?)?;
+        free.copy(&small, array.level_mut(1)?)?;
+        free.write_value(&mut flag, 1)?;
+        assert_eq!(
+            [ctx.download(array.level(0)?)?, ctx.download(array.level(1)?)?],
+            [vec![1; 64], vec![2; 16]]
+        );
+        Ok(())
+    })
+}
+
+#[test]
+fn a_stall_that_does_not_end_is_named_by_the_calls_that_need_its_end() -> Outcome {
+    let ctx = Context::host()?;
+    let (stalled, writer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
+    let registered = ctx.register(vec![7_u8; 4])?;
+    stalled.wait_value(&flag, WaitUntil::Equal(1))?;
+    // SAFETY: no element is read.
+    let allocate = || unsafe { ctx.pinned_uninit::<u8>(64 << 20) }.map(drop);
+    assert!(matches!((0..40).try_for_each(|_| allocate()), Err(Error::Stalled(_))));
+    let rejected = registered.into_inner().unwrap_err();
+    assert!(matches!(rejected.error, Error::Stalled(_)));
+    writer.write_value(&mut flag, 1).and(stalled.synchronize())?;
+    allocate()?;
+    assert_eq!(rejected.value.into_inner()?, [7; 4]);
+    Ok(())
+}

@@ -89,6 +89,16 @@ fn bad_ptx_fills_the_error_log() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn a_modules_variable_has_an_address_and_a_size() {
+    let scene = checks("cuModuleGetGlobal");
+    let ((module, _), mut bytes) = (load_kernel(&scene, COUNT_PTX, c"count_from"), 0);
+    let address = get!(cuModuleGetGlobal(_, &mut bytes, module, c"spare".as_ptr().cast()));
+    assert_eq!(bytes, 12);
+    call!(cuMemsetD32(address, 7, 3));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn an_unknown_kernel_is_not_found() {
     let scene = checks("cuModuleGetFunction");
     let (module, _) = load_kernel(&scene, COUNT_PTX, c"count_from");

@@ -130,6 +130,16 @@ fn an_event_follows_the_work_before_it() {
 }
 
 #[test]
+fn an_event_that_is_recorded_with_no_flags_is_an_ordinary_one() {
+    let scene = checks("cuEventRecordWithFlags");
+    let (stream, event, word) = (scene.stream(), scene.event(), Word::new(&scene));
+    let barrier = Barrier::across(&scene, stream);
+    word.write_on(stream, 5);
+    call!(cuEventRecordWithFlags(event, stream, 0));
+    assert_held_by(barrier, word, || code!(cuEventQuery(event)));
+}
+
+#[test]
 fn a_stream_waits_for_an_event_even_once_that_is_destroyed() {
     let scene = checks("cuStreamWaitEvent cuEventDestroy");
     let (first, second, word) = (scene.stream(), scene.stream(), Word::new(&scene));

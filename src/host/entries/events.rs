@@ -30,6 +30,23 @@ fn time(state: &mut State, handle: CUevent) -> Answer<Instant> {
     stamp.get().copied().ok_or(CUDA_ERROR_NOT_READY)
 }
 
+fn record(state: &mut State, event: CUevent, stream: CUstream) -> Answer {
+    let context = state.stream_context(stream)?;
+    let flags = state.events.get_in(context, event.0)?.flags;
+    *state.events.get(event.0)? = if state.stream(stream)?.capture.is_some() {
+        Event { flags, captured_in: Some(state.stream_key(stream)?), ..Event::default() }
+    } else {
+        let task = state.enqueue(stream, Vec::new(), Work::Nothing)?;
+        Event { flags, task, stamp: state.queue.stamp(task), captured_in: None }
+    };
+    Ok(())
+}
+
+/// Whether a record or a wait is to become a node of the stream's capture.
+fn is_external(state: &mut State, stream: CUstream, flags: u32) -> Answer<bool> {
+    require(flags == 0 || flags == 1 && state.stream(stream)?.capture.is_some()).map(|()| flags == 1)
+}
+
 entries! {
     fn cuEventCreate(state, event: Out<CUevent>, flags: EventFlags) {
         require(EventFlags::all().contains(flags))?;
@@ -41,15 +58,14 @@ entries! {
     }
 
     fn cuEventRecord(state, event: CUevent, stream: CUstream) {
-        let context = state.stream_context(stream)?;
-        let flags = state.events.get_in(context, event.0)?.flags;
-        *state.events.get(event.0)? = if state.stream(stream)?.capture.is_some() {
-            Event { flags, captured_in: Some(state.stream_key(stream)?), ..Event::default() }
-        } else {
-            let task = state.enqueue(stream, Vec::new(), Work::Nothing)?;
-            Event { flags, task, stamp: state.queue.stamp(task), captured_in: None }
-        };
-        Ok(())
+        record(state, event, stream)
+    }
+
+    fn cuEventRecordWithFlags(state, event: CUevent, stream: CUstream, flags: u32) {
+        if is_external(state, stream, flags)? {
+            return state.submit(stream, Work::RecordEvent(event));
+        }
+        record(state, event, stream)
     }
 
     fn cuEventQuery(state, event: CUevent) {
@@ -68,7 +84,9 @@ entries! {
     }
 
     fn cuStreamWaitEvent(state, stream: CUstream, event: CUevent, flags: u32) {
-        require(flags == 0)?;
+        if is_external(state, stream, flags)? {
+            return state.submit(stream, Work::WaitEvent(event));
+        }
         let (key, is_capturing) = (state.stream_key(stream)?, state.stream(stream)?.capture.is_some());
         let Event { task, captured_in, .. } = *state.events.get(event.0)?;
         match captured_in {

@@ -101,8 +101,15 @@ entries! {
         let start = state.enqueue(stream, vec![previous], Work::Nothing)?;
         let mut tasks = Vec::new();
         for node in &state.graph_execs.get(exec.0)?.nodes {
-            let after = node.after.iter().map(|&index| tasks[index]).chain([start]).collect();
-            tasks.push(state.queue.hold(context, after, node.work.clone()));
+            let mut after = Vec::from_iter(node.after.iter().map(|&index| tasks[index]).chain([start]));
+            if let Work::WaitEvent(event) = node.work {
+                after.push(state.events.get(event.0)?.task);
+            }
+            let task = state.queue.hold(context, after, node.work.clone());
+            if let Work::RecordEvent(event) = node.work {
+                state.events.get(event.0)?.task = task;
+            }
+            tasks.push(task);
         }
         let end = Work::Release(state.graph_execs.get(exec.0)?.user_objects.clone());
         state.graph_execs.get(exec.0)?.last_launch = state.enqueue(stream, tasks, end)?;

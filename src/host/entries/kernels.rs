@@ -22,6 +22,7 @@ pub(super) fn install(driver: &mut Driver, version: u32) {
     driver.cuModuleLoadDataEx = unsupported!(A B C D E);
     driver.cuModuleUnload = Some(unload);
     driver.cuModuleGetFunction = unsupported!(A B C);
+    driver.cuModuleGetGlobal = unsupported!(A B C D);
     driver.cuFuncGetAttribute = unsupported!(A B C);
     if version >= 12040 {
         driver.cuFuncGetParamInfo = unsupported!(A B C D);

@@ -2,15 +2,18 @@
 #![expect(clippy::result_large_err, reason = "what was handed over comes back")]
 
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 use dlpack_ffi::*;
 
 use super::tensor::order_with;
 use super::{Element, Tensor};
 use crate::raw::HostPtr;
+use crate::runtime::background;
 use crate::runtime::context::{Handle, Object};
 use crate::runtime::error::{Error, Rejected};
 use crate::runtime::memory::Buffer;
@@ -33,8 +36,37 @@ impl Drop for Exported {
     /// A consumer may call the deleter while its work is still queued, so the memory learns of that work first.
     fn drop(&mut self) {
         let consumer = self.consumer.take().map_or_else(|| Stream::legacy(&self.memory.context), Ok);
-        // A capturing stream runs no work, and a dead context none that a wait could cover.
-        let _ = consumer.and_then(|consumer| order_with(&self.memory, &consumer));
+        let consumer = match consumer {
+            Ok(consumer) => consumer,
+            Err(error) => return leak_unless_fatal(&self.memory, &error),
+        };
+        match order_with(&self.memory, &consumer) {
+            Ok(()) => {}
+            // Work from before the capture may still be running, and can be waited for only after it.
+            Err(Error::Capturing) => {
+                let memory = ManuallyDrop::new(self.memory.clone());
+                background::release(move || {
+                    let (shape, strides) = Default::default();
+                    while consumer.is_idle() == Err(Error::Capturing) {
+                        std::thread::sleep(Duration::from_millis(1));
+                    }
+                    drop(Self {
+                        shape,
+                        strides,
+                        memory: ManuallyDrop::into_inner(memory),
+                        consumer: Some(consumer),
+                    });
+                });
+            }
+            Err(error) => leak_unless_fatal(&self.memory, &error),
+        }
+    }
+}
+
+/// A dead context runs no work that a wait could cover.
+fn leak_unless_fatal(memory: &Arc<Object>, error: &Error) {
+    if !error.is_fatal() {
+        std::mem::forget(memory.clone());
     }
 }
 

@@ -2,13 +2,16 @@
 //!
 //! A drop waits for the object's own work, and frees it. In two cases the free is put off:
 //!
-//! - Device memory whose event also covers later work on its stream is freed once that event is reached.
+//! - Device memory whose event also covers later work on its stream is freed once that event is reached. So is memory
+//!   that another library has given back on a stream that may be stalled.
 //! - An object whose free waits for the device is freed once no stream of its context is [stalled](super::stalls).
 //!
 //! Later drops and allocations free what has become ready. So does one thread for each context that has such objects.
+//! Only that thread drops what they held, since an owner's drop may take locks or panic.
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 use std::{mem, thread};
 
@@ -23,17 +26,25 @@ use crate::runtime::sync::{Mutex, lock};
 use crate::runtime::track::Mark as _;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
+/// With more frees than this held back, and more of the host's memory in them, the program is taken to be never
+/// without a stall.
+const MOST_HELD_BACK: (usize, u64) = (16, 1 << 30);
 
 /// An object, and the ends of the work that uses it.
 struct Free {
     marks: Vec<Mark>,
     remains: Remains,
+    /// Set once it has been put off.
+    host_bytes: u64,
 }
 
 #[derive(Default)]
 struct Deferred {
     behind_work: VecDeque<Free>,
     behind_stalls: VecDeque<Free>,
+    /// Those that have been made, and still hold something else.
+    made: Vec<Free>,
+    host_bytes: u64,
     /// The threads that have taken frees out of the lists.
     workers: usize,
     has_thread: bool,
@@ -48,9 +59,13 @@ static CONTEXTS: Mutex<BTreeMap<CUcontext, Deferred>> = Mutex::new(BTreeMap::new
 /// No other work uses the object.
 pub(super) unsafe fn free_after(marks: Vec<Mark>, remains: Remains) {
     let (context, waits_for_device) = (remains.context.as_raw(), remains.waits_for_device());
-    let mut free = Free { marks, remains };
-    let would_wait_for_others = free.remains.in_stream_order().is_some()
-        && free.marks.iter().any(Mark::has_later_work)
+    let mut free = Free { marks, remains, host_bytes: 0 };
+    let may_be_stalled =
+        free.remains.is_exported() && DeviceWait::unless_stalled(&free.remains.context).is_none();
+    free.marks.iter_mut().for_each(|mark| mark.may_stall |= may_be_stalled);
+    let has_later_work =
+        free.remains.in_stream_order().is_some() && free.marks.iter().any(Mark::has_later_work);
+    let would_wait_for_others = (has_later_work || may_be_stalled)
         && free.marks.iter().all(|mark| mark.point.progress.context == free.remains.context)
         && free.marks.iter().all(|mark| mark.point.close().is_ok())
         && free.marks.iter().any(Mark::is_running);
@@ -77,7 +92,9 @@ pub(crate) unsafe fn free_temporary(
     unsafe {
         let remains = Remains::new(context.clone(), Handle::Device(address), Holds::Nothing, false);
         match mark {
-            Some(mark) if closed.is_ok() => defer(context.as_raw(), Free { marks: vec![mark], remains }),
+            Some(mark) if closed.is_ok() => {
+                defer(context.as_raw(), Free { marks: vec![mark], remains, host_bytes: 0 })
+            }
             mark => free_after(Vec::from_iter(mark), remains),
         }
     }
@@ -92,9 +109,11 @@ impl Free {
     }
 }
 
-fn defer(context: CUcontext, free: Free) {
+fn defer(context: CUcontext, mut free: Free) {
+    free.host_bytes = free.remains.host_bytes();
     let mut contexts = lock(&CONTEXTS);
     let deferred = contexts.entry(context).or_default();
+    deferred.host_bytes += free.host_bytes;
     if free.marks.is_empty() { &mut deferred.behind_stalls } else { &mut deferred.behind_work }
         .push_back(free);
     if !deferred.has_thread {
@@ -120,14 +139,29 @@ fn serve(context: CUcontext) {
             |free| !free.marks.iter().any(&mut is_running),
         );
         free_behind_stalls(context);
+        drop_made(context);
         if let Entry::Occupied(entry) = lock(&CONTEXTS).entry(context)
-            && let Deferred { behind_work, behind_stalls, workers: 0, .. } = entry.get()
+            && let Deferred { behind_work, behind_stalls, made, workers: 0, .. } = entry.get()
+            && made.is_empty()
             && behind_work.is_empty()
             && behind_stalls.is_empty()
         {
             entry.remove();
             return;
         }
+    }
+}
+
+fn drop_made(context: CUcontext) {
+    let next = || {
+        let mut contexts = lock(&CONTEXTS);
+        let deferred = contexts.get_mut(&context)?;
+        deferred.made.pop().inspect(|_| deferred.workers += 1)
+    };
+    while let Some(free) = next() {
+        // A panic's payload may panic again when it is dropped.
+        mem::forget(catch_unwind(AssertUnwindSafe(|| drop(free))));
+        lock(&CONTEXTS).entry(context).or_default().workers -= 1;
     }
 }
 
@@ -153,9 +187,28 @@ fn work_on(
         if free.marks.is_empty() { &mut deferred.behind_stalls } else { &mut deferred.behind_work }
             .push_front(free);
     }
-    // What the objects held is dropped after the lock, since that runs their owners' code.
+    let has_run_any = !done.is_empty();
+    deferred.host_bytes -= done.iter().map(|free| free.host_bytes).sum::<u64>();
+    deferred.made.extend(done.extract_if(.., |free| free.remains.holds_more()));
+    // The others may be the last holders of the context, so they are dropped after the lock.
     drop(contexts);
-    !done.is_empty()
+    has_run_any
+}
+
+/// Refuses more of the host's memory to a program whose stalls keep it from ever giving any back.
+pub(crate) fn check_held_back(context: &Context) -> Result<(), Error> {
+    let is_too_much = || {
+        lock(&CONTEXTS).get(&context.as_raw()).is_some_and(|deferred| {
+            deferred.behind_stalls.len() > MOST_HELD_BACK.0 && deferred.host_bytes > MOST_HELD_BACK.1
+        })
+    };
+    if is_too_much() {
+        free_behind_stalls(context.as_raw());
+    }
+    if is_too_much() {
+        return Err(Error::Stalled("over 1 GiB of dropped pinned or managed memory could not be freed"));
+    }
+    Ok(())
 }
 
 /// Frees device memory whose work has finished, from the oldest up to the first that is in use.
@@ -190,7 +243,8 @@ pub(crate) fn with_room<R>(
         free_behind_stalls(handle);
         let will_end = |free: &Free| !is_stalled || !free.marks.iter().any(|mark| mark.may_stall);
         may_gain = lock(&CONTEXTS).get(&handle).is_some_and(|deferred| {
-            deferred.workers > 0 || deferred.has_thread && deferred.behind_work.iter().any(will_end)
+            let has_more = !deferred.made.is_empty() || deferred.behind_work.iter().any(will_end);
+            deferred.workers > 0 || deferred.has_thread && has_more
         });
     }
 }

@@ -3,17 +3,19 @@
 use std::any::Any;
 use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use super::frees;
 use super::handle::Context;
 use super::mark::Mark;
 use super::remains::{Holds, Remains};
+use super::replays::Replays;
 use super::resource::Handle;
 use super::stalls::DeviceWait;
 use crate::driver::{Driver, DriverError};
 use crate::raw::*;
 use crate::runtime::error::Error;
+use crate::runtime::sync::{Mutex, lock};
 use crate::runtime::track::{Access, Footprint, Tracker, Usage};
 use crate::view::Owner;
 
@@ -28,6 +30,8 @@ pub(crate) struct Object {
     pub window: OnceLock<Window>,
     /// Whether another library has been handed the memory, and may queue work on it that is not tracked.
     pub is_exported: AtomicBool,
+    /// Set once a capture has used it: the replays, and what they do to it.
+    captured: OnceLock<Mutex<(Weak<Replays>, Vec<Access>)>>,
     holds: Holds,
     pub context: Context,
 }
@@ -57,9 +61,19 @@ impl Object {
     /// # Safety
     /// `handle` is alive in `context`, and nothing else frees it.
     pub unsafe fn new(context: &Context, handle: Handle, holds: Holds) -> Arc<Self> {
-        let (tracker, device_offset, graph, window, is_exported) = Default::default();
+        let (tracker, device_offset, graph, window, is_exported, captured) = Default::default();
         let context = context.clone();
-        Arc::new(Self { context, handle, tracker, device_offset, graph, window, is_exported, holds })
+        Arc::new(Self {
+            context,
+            handle,
+            tracker,
+            device_offset,
+            graph,
+            window,
+            is_exported,
+            captured,
+            holds,
+        })
     }
 
     /// An object with nothing to free, which still tracks its uses.
@@ -118,7 +132,41 @@ impl Object {
 
     /// Blocks until the host may do `usage`. The caller's borrow keeps conflicting uses from being queued.
     pub fn wait(&self, usage: Usage) -> Result<(), Error> {
-        self.tracker.wait_before(&Access::whole(usage), Mark::wait_for_all)
+        self.sharers(usage).try_for_each(|(object, access)| {
+            object.replays_before(&access).map_or(Ok(()), |replays| replays.ended.synchronize())?;
+            object.tracker.wait_before(&access, Mark::wait_for_all)
+        })
+    }
+
+    /// What a use of all its bytes is to itself, and to the import that it is a mapping of.
+    pub fn sharers(&self, usage: Usage) -> impl Iterator<Item = (&Self, Access)> {
+        let import = self
+            .window
+            .get()
+            .map(|window| (&*window.import, Access { usage, footprint: window.behind(Footprint::ALL) }));
+        [(self, Access::whole(usage))].into_iter().chain(import)
+    }
+
+    /// The replays that `access` conflicts with.
+    #[inline]
+    pub fn replays_before(&self, access: &Access) -> Option<Arc<Replays>> {
+        let (replays, accesses) = &*lock(self.captured.get()?);
+        accesses.iter().any(|captured| access.follows(captured)).then(|| replays.upgrade())?
+    }
+
+    /// Notes a capture's `access`, and gives the replays that the object has already, or else the `new` ones.
+    pub fn join_capture(&self, access: Access, new: &Arc<Replays>) -> Arc<Replays> {
+        let (replays, accesses) = &mut *lock(self.captured.get_or_init(Mutex::default));
+        let joined = replays.upgrade().unwrap_or_else(|| {
+            accesses.clear();
+            new.clone()
+        });
+        *replays = Arc::downgrade(&joined);
+        match accesses.iter_mut().find(|known| known.usage == access.usage) {
+            Some(known) => known.footprint = known.footprint.hull(access.footprint),
+            None => accesses.push(access),
+        }
+        joined
     }
 
     /// Frees the object now, which waits for the device.
@@ -127,7 +175,7 @@ impl Object {
     /// This is the last holder, its queued work has finished, and after a success only its drop follows.
     pub unsafe fn free(&mut self) -> Result<(), Error> {
         if !matches!(self.handle, Handle::Nothing) {
-            let _right = DeviceWait::after_stalls(&self.context);
+            let _right = DeviceWait::after_stalls(&self.context)?;
             // SAFETY: the object is idle, and is not used again.
             self.context.call(|driver| unsafe { self.handle.free(driver) })?;
             self.handle = Handle::Nothing;

@@ -8,7 +8,7 @@ use super::raw_stream::RawStream;
 use super::resource::Handle;
 use super::stalls::DeviceWait;
 use super::thread::retry_once;
-use crate::raw::{CUdeviceptr, StreamFlags};
+use crate::raw::{CU_POINTER_ATTRIBUTE_RANGE_SIZE, CUdeviceptr, StreamFlags};
 use crate::runtime::error::Error;
 
 /// What an object relies on.
@@ -50,6 +50,25 @@ impl Remains {
 
     pub const fn waits_for_device(&self) -> bool {
         self.handle.waits_for_device() && self.in_stream_order().is_none()
+    }
+
+    pub const fn is_exported(&self) -> bool {
+        self.is_exported
+    }
+
+    /// Whether its drop lets go of something else.
+    pub const fn holds_more(&self) -> bool {
+        !matches!(self.holds, Holds::Nothing)
+    }
+
+    /// The memory of the host's that it takes.
+    pub fn host_bytes(&self) -> u64 {
+        let first = match self.handle {
+            Handle::Pinned(address) | Handle::Registered(address) => CUdeviceptr(address.0 as u64),
+            Handle::Managed(address) => address,
+            _ => return 0,
+        };
+        self.context.pointer_attribute(CU_POINTER_ATTRIBUTE_RANGE_SIZE, first).ok().flatten().unwrap_or(0)
     }
 
     /// Frees the object, or leaks it after a failure. False if a stalled stream is in the way, and it is to be tried again.

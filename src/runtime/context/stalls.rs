@@ -7,12 +7,16 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::handle::Context;
 use super::mark::Progress;
 use crate::raw::CUcontext;
+use crate::runtime::error::Error;
 use crate::runtime::sync::{Condvar, Mutex, lock};
+
+/// Stalls may overlap for ever, or wait for the very thread that waits for their end.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 struct Stalls {
@@ -87,13 +91,15 @@ impl DeviceWait {
     }
 
     /// Sleeps outside the driver until no stream of `context` is stalled.
-    pub fn after_stalls(context: &Context) -> Self {
-        loop {
+    pub fn after_stalls(context: &Context) -> Result<Self, Error> {
+        let start = Instant::now();
+        while start.elapsed() < PATIENCE {
             match Self::unless_stalled(context) {
-                Some(right) => return right,
+                Some(right) => return Ok(right),
                 None => std::thread::sleep(Duration::from_millis(1)),
             }
         }
+        Err(Error::Stalled("the driver could not wait for the device within 10 s"))
     }
 }
 

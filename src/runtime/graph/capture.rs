@@ -1,6 +1,7 @@
 //! Recording into a capture that someone else began.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 use std::{fmt, ptr};
 
 use super::executable::Template;
@@ -8,15 +9,13 @@ use super::recorder::Recorder;
 use super::tally::Tally;
 use crate::driver::{Driver, DriverError};
 use crate::raw::*;
-use crate::runtime::context::Context;
+use crate::runtime::context::{Context, Replays};
 use crate::runtime::error::Error;
 use crate::runtime::submit::{Launcher, Stream, wait_for_conflicts};
 use crate::runtime::{background, out};
 
 /// `CU_USER_OBJECT_NO_DESTRUCTOR_SYNC`, the only flag that a user object can have.
 const NO_DESTRUCTOR_SYNC: u32 = 1;
-/// The background lane that frees memory. No stream has this number.
-const RELEASES: u64 = u64::MAX;
 
 impl Stream {
     /// Adds the work that `record` writes down to the capture that is under way on this stream, such as cudarc's.
@@ -25,19 +24,16 @@ impl Stream {
     /// refused, nothing joins it and the capture is unharmed. The buffers, arrays, textures and kernels that it uses
     /// live as long as the captured graph, its clones and its launches, even if you drop them.
     ///
-    /// # What is ordered
-    /// - This call blocks until the conflicting work that was queued before it has finished.
-    /// - A replay runs in the order of its own stream, as any graph does.
-    /// - The crate does not see a replay. Wrap it in [`Captured::replay`] to order it with uses of the memory on
-    ///   other streams and in blocking calls. Without that, those may read or leave stale bytes.
+    /// Replays are ordered with this crate's other uses of that memory, as a launch of its own graphs is. For that, the
+    /// graph gets event nodes around the work. This call first waits for the conflicting work that is queued already.
     ///
     /// ```
     /// # fn run(stream: &cuda_params::Stream, launch_their_graph: impl Fn()) -> Result<(), cuda_params::Error> {
     /// let mut cells = stream.context().buffer::<u32>(1024)?;
     /// // The other library begins a capture on the stream here...
-    /// let captured = stream.add_to_capture(|capture| capture.fill(&mut cells, 7))?;
+    /// stream.add_to_capture(|capture| capture.fill(&mut cells, 7))?;
     /// // ...and ends it here.
-    /// captured.replay(stream, launch_their_graph)?;
+    /// launch_their_graph();
     /// assert_eq!(stream.context().download(&cells)?, [7; 1024]);
     /// # Ok(())
     /// # }
@@ -54,7 +50,8 @@ impl Stream {
     }
 
     /// [`add_to_capture`](Self::add_to_capture) that also takes pinned and managed buffers, cudarc's borrowed memory,
-    /// and views of raw addresses. Pageable memory is still refused.
+    /// and views of raw addresses. Pageable memory is still refused. It adds no event nodes, so a replay is ordered
+    /// with other uses of the memory only inside [`Captured::replay`].
     ///
     /// # Safety
     /// No slice of a pinned or managed buffer that the work uses is alive while a replay is queued or running. One that
@@ -79,14 +76,27 @@ impl Stream {
         tally.add(&chain);
         // A step that the driver refuses would ruin the capture, so a graph of our own tries them first.
         Template::new(context, std::slice::from_ref(&chain))?;
+        let replays =
+            if let Launcher::Capture = launcher { join_replays(context, &tally)? } else { Vec::new() };
         wait_for_conflicts(&tally.uses())?;
         // SAFETY: the stream is alive and capturing, and its graph holds the memory before it gets the steps.
         context.enter(|driver| unsafe {
-            keep_with(driver, captured_graph(driver, stream)?, Box::new(chain.uses))?;
-            chain.nodes.iter().try_for_each(|node| node.capture(driver, stream))
+            keep_with(driver, captured_graph(driver, stream)?, Box::new((chain.uses, replays.clone())))?;
+            replays.iter().try_for_each(|replays| replays.capture_start(stream))?;
+            chain.nodes.iter().try_for_each(|node| node.capture(driver, stream))?;
+            replays.iter().try_for_each(|replays| replays.capture_end(stream))
         })?;
         Ok(Captured { tally, context: context.clone() })
     }
+}
+
+/// The replays that a new capture's objects belong to from now on, each once.
+fn join_replays(context: &Context, tally: &Tally) -> Result<Vec<Arc<Replays>>, Error> {
+    let new = Replays::new(context)?;
+    let mut all = Vec::from_iter(tally.iter().map(|(object, access)| object.join_capture(*access, &new)));
+    all.sort_unstable_by_key(Arc::as_ptr);
+    all.dedup_by_key(|replays| Arc::as_ptr(replays));
+    Ok(all)
 }
 
 /// # Safety
@@ -124,12 +134,7 @@ unsafe fn keep_with<T: Send + 'static>(
         // The driver forbids its own calls here, so another thread drops the box. If there is none, it is leaked.
         let address = HostPtr::from(kept);
         // SAFETY: the driver calls this once, with the pointer that came from the box.
-        let _ = background::run(
-            RELEASES,
-            0,
-            || true,
-            move || drop(unsafe { Box::<T>::from_raw(address.as_ptr()) }),
-        );
+        background::release(move || drop(unsafe { Box::<T>::from_raw(address.as_ptr()) }));
     }
     let (kept, destructor) = (Box::into_raw(kept), CUhostFn((release::<T> as *const ()).expose_provenance()));
     // SAFETY: the caller's promise. The box is freed once: by the user object, or here if there is none.
@@ -142,7 +147,8 @@ unsafe fn keep_with<T: Send + 'static>(
     }
 }
 
-/// What one call of [`Stream::add_to_capture`], which has an example, reads and writes. Keep it to order replays.
+/// What one call that added to a capture reads and writes. After [`Stream::add_to_capture_unchecked`], keep it to order
+/// replays.
 ///
 /// It keeps the memory alive too. Drop it well after the captured graph, and the memory is freed in that drop; otherwise
 /// a background thread frees it.

@@ -94,6 +94,7 @@ impl Ledger {
                 // The stream has to see a use that the host may wait for, to give it an event that a future sleeps on.
                 granted = self.claimed.select(|object, access| {
                     !object.is_host_visible()
+                        && object.replays_before(access).is_none()
                         && object.tracker.grant(&self.lease, Tally::address(object), *access)
                 });
             }

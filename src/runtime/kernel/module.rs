@@ -65,7 +65,7 @@ impl Context {
     /// in the context.
     ///
     /// # Errors
-    /// [`Error::Module`] with the compiler's messages, and [`Error::NoKernels`] on the host back end.
+    /// [`Error::Module`] with the compiler's messages, [`Error::Stalled`], and [`Error::NoKernels`] on the host back end.
     ///
     /// # Safety
     /// The driver trusts the text as it trusts any program: it comes from a CUDA compiler, or is as sound.
@@ -77,7 +77,7 @@ impl Context {
         let (image, mut log) = ([ptx.as_bytes(), &[0]].concat(), vec![0_u8; 8192]);
         let mut options = [raw::CU_JIT_ERROR_LOG_BUFFER, raw::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len())];
-        let _right = DeviceWait::after_stalls(self);
+        let _right = DeviceWait::after_stalls(self)?;
         // SAFETY: the image ends in a NUL, the log has the given size, and the call returns a new object.
         let loaded = unsafe {
             Object::create(self, Holds::Nothing, Handle::Module, |driver| {

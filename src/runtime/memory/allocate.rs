@@ -9,7 +9,7 @@ use super::kind::Kind;
 use crate::driver::{Driver, DriverError};
 use crate::geometry::{Extent, Pitched};
 use crate::raw::{AttachFlags, CUdeviceptr, HostAllocFlags, HostPtr};
-use crate::runtime::context::{Context, Handle, Holds, Object};
+use crate::runtime::context::{Context, Handle, Holds, Object, check_held_back};
 use crate::runtime::error::Error;
 use crate::runtime::out;
 use crate::view::space::Device;
@@ -88,6 +88,7 @@ impl Context {
     /// [`Rule::SizeOverflow`], and [`Error::Driver`] if the memory runs out.
     #[doc(alias("cuMemAllocManaged", "cudaMallocManaged"))]
     pub fn managed<T: Pod>(&self, extent: impl Into<Extent>) -> Result<ManagedBuffer<T>, Error> {
+        check_held_back(self)?;
         // SAFETY: the call returns a new managed allocation, which is zeroed before anyone sees it.
         let buffer = unsafe {
             self.packed(
@@ -152,6 +153,7 @@ impl Context {
         extent: Extent,
         flags: HostAllocFlags,
     ) -> Result<PinnedBuffer<T>, Error> {
+        check_held_back(self)?;
         // SAFETY: the call returns a new pinned allocation.
         unsafe {
             self.packed(

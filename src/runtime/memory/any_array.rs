@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::block::{ArrayDesc, Memset, ResourceDesc, Transfer};
 use crate::format::{Encoding, Texel};
-use crate::geometry::{Extent, Pitched};
+use crate::geometry::{Extent, Origin, Pitched};
 use crate::raw::{CUarray, CUmipmappedArray};
 use crate::rules::{ArrayInfo, Check, Resource};
 use crate::runtime::context::{Context, Handle, Holds, Object};
@@ -14,7 +14,7 @@ use crate::runtime::out;
 use crate::runtime::submit::{Call, Target, Use};
 use crate::runtime::track::Usage;
 use crate::view::space::{self, Access};
-use crate::view::{IntoView, Region, View, ViewBase, ViewMut};
+use crate::view::{IntoView, Memory, Region, View, ViewBase, ViewMut};
 use crate::violation::{Rule, Violation};
 
 /// The most device memory that zeroing an array borrows, unless one row is longer.
@@ -256,7 +256,9 @@ impl AnyArray {
         &'a self,
         (array, info): &'a (CUarray, ArrayInfo),
     ) -> Result<Region<'a>, Violation> {
-        Ok(Region { owner: Some(&self.object), ..Region::of_array(*array, info)? })
+        let part = self.parts.iter().take_while(|(earlier, _)| earlier != array).count() as u8;
+        let memory = Memory::Array { origin: Origin::default(), info, part };
+        Ok(Region { memory, owner: Some(&self.object), ..Region::of_array(*array, info)? })
     }
 
     /// # Safety

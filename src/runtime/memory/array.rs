@@ -74,7 +74,7 @@ impl<T: Texel> Array<T> {
     pub fn view(&self) -> View<'_, T, space::Array> {
         // `typed` has found level 0.
         let (array, info) = &self.any.parts[0];
-        let memory = Memory::Array { origin: Origin::default(), info };
+        let memory = Memory::Array { origin: Origin::default(), info, part: 0 };
         // SAFETY: the array stores `T`, and is borrowed.
         unsafe {
             View::from_region(Region {

@@ -11,7 +11,7 @@ use bytemuck::Pod;
 use super::buffer::{Buffer, PinnedBuffer};
 use crate::geometry::Pitched;
 use crate::raw::*;
-use crate::runtime::context::{Context, Handle, Holds, Object};
+use crate::runtime::context::{Context, Handle, Holds, Object, check_held_back};
 use crate::runtime::error::{Error, Rejected};
 use crate::runtime::track::Usage;
 use crate::view::space::{Access, Pinned, Shared, Unique};
@@ -132,6 +132,7 @@ impl Context {
         if bytes == 0 {
             return Ok((Handle::Nothing, 0));
         }
+        check_held_back(self)?;
         let refusal = |rule: Rule| Error::from(rule.with("memory", first.0, 0_u32));
         let mut is_locked = false;
         let offset = self.enter(|driver| {
@@ -170,7 +171,7 @@ impl<T: Pod, O, A: Access> Registered<T, O, A> {
     /// Waits for all the work in the context, unregisters the memory, and gives its owner back.
     ///
     /// # Errors
-    /// [`Error::StillHeld`] while a captured graph holds the memory, and the error of the wait. The error hands the
+    /// [`Error::StillHeld`] while a captured graph holds the memory, [`Error::Stalled`], and the error of the wait. The error hands the
     /// registration back.
     #[doc(alias("cuMemHostUnregister", "cudaHostUnregister"))]
     #[expect(clippy::result_large_err, reason = "the registration comes back")]

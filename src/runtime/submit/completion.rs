@@ -9,10 +9,10 @@ use std::task::{self, Poll, Waker};
 use super::queue::{Dependency, Queue};
 use crate::raw::{EventFlags, StreamFlags};
 use crate::runtime::background;
-use crate::runtime::context::{Object, Position, Progress, RawEvent, RawStream};
+use crate::runtime::context::{Mark, Object, Position, Progress, RawEvent, RawStream};
 use crate::runtime::error::Error;
 use crate::runtime::sync::{Mutex, lock};
-use crate::runtime::track::{Access, Usage};
+use crate::runtime::track::Usage;
 
 /// A future that resolves when some queued work has finished, or with the error that stopped it, such as a kernel's
 /// fault. [`Stream`](crate::Stream::completion), [`Event`](crate::Event::completion) and
@@ -67,17 +67,26 @@ impl Completion {
     /// The end of every queued use of `object`.
     pub(in crate::runtime) fn of_object(object: &Object) -> Self {
         Self::new(|completion| {
-            object.tracker.wait_before(&Access::whole(Usage::Exclusive), |marks| {
-                marks.iter().try_for_each(|mark| {
-                    let progress = &mark.point.progress;
-                    progress.is_awaited.store(true, SeqCst);
-                    mark.point.awaited_at.get_or_init(|| mark.position);
-                    mark.point
-                        .close()?
-                        .map_or(Ok(()), |event| completion.watch(event, progress.clone(), mark.position))
+            object.sharers(Usage::Exclusive).try_for_each(|(object, access)| {
+                if let Some(replays) = object.replays_before(&access) {
+                    completion.watch(
+                        replays.ended.clone(),
+                        Progress::new(&object.context),
+                        Position::default(),
+                    )?;
+                }
+                object.tracker.wait_before(&access, |marks| {
+                    marks.iter().try_for_each(|mark| completion.watch_mark(mark))
                 })
             })
         })
+    }
+
+    fn watch_mark(&self, mark: &Mark) -> Result<(), Error> {
+        let progress = &mark.point.progress;
+        progress.is_awaited.store(true, SeqCst);
+        mark.point.awaited_at.get_or_init(|| mark.position);
+        mark.point.close()?.map_or(Ok(()), |event| self.watch(event, progress.clone(), mark.position))
     }
 
     /// Also waits for `event`, which follows `position` in a stream, and is not recorded again while it is shared.

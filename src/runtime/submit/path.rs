@@ -8,13 +8,14 @@
 //! with the marks that held them. So nothing can change the context or the capture mode under the work.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::call::{Call, Sink};
 use super::loan::Loans;
 use super::queue::{Dependency, Queue};
 use super::recording::Recording;
 use super::uses::{OrderedBy, Use};
-use crate::runtime::context::{Context, Mark, RawStream};
+use crate::runtime::context::{Context, Mark, Position, RawStream, Replays};
 use crate::runtime::error::Error;
 use crate::runtime::track::{Claim, Mark as _, Usage};
 use crate::view::{ForeignError, Owner, UsedOn};
@@ -99,6 +100,17 @@ fn claim<'a>(uses: &[Use<'a>], stream: Option<u64>) -> Claim<'a, Mark> {
     Claim::new(tracked, stream, uses.iter().all(|used| used.is_borrowed))
 }
 
+/// The replays of other people's graphs that conflict with some of `uses`.
+#[inline]
+fn replays(uses: &[Use]) -> Vec<Arc<Replays>> {
+    let mut all = Vec::new();
+    for used in uses {
+        all.extend(used.object().and_then(|object| object.replays_before(&used.access)));
+    }
+    all.dedup_by_key(|replays| Arc::as_ptr(replays));
+    all
+}
+
 /// The other crates that order some of `uses`, and whether their memory is written.
 fn foreign<'a>(uses: &[Use<'a>]) -> impl Iterator<Item = (&'a dyn Owner, bool)> {
     uses.iter().filter_map(|used| match used.ordered_by {
@@ -139,6 +151,15 @@ fn enqueue(
             may_stall: mark.may_stall,
         })?;
     }
+    let replays = replays(uses);
+    for Replays { ended, .. } in replays.iter().map(Arc::as_ref) {
+        queue.follow(Dependency {
+            event: ended,
+            stream: 0,
+            position: Position::default(),
+            may_stall: false,
+        })?;
+    }
     queue.prepare(uses)?;
 
     let (call, mut has_begun) = (Call::new(queue.context(), Sink::Queue(queue), loans.is_some()), false);
@@ -152,6 +173,11 @@ fn enqueue(
 
     // Work that failed may still be partly queued.
     let (mark, closed) = conclude(queue, uses, claim, note);
+    let closed = closed.and(
+        replays
+            .iter()
+            .try_for_each(|replays| mark.point.close()?.map_or(Ok(()), |event| replays.start_after(&event))),
+    );
     if let Some(loans) = loans {
         loans.note(call.loan(), mark);
     }
@@ -185,6 +211,7 @@ fn block(
     for (owner, writes) in foreign(uses) {
         context.enter(|_| Ok(owner.before_use(UsedOn::Blocking, writes)?))?;
     }
+    replays(uses).iter().try_for_each(|replays| replays.ended.synchronize())?;
     let held = claim_once_idle(uses)?;
     let (mut stand_in, mut has_finished) = (None, None);
     let result = context.enter(|_| {

@@ -65,7 +65,7 @@ impl<'a> Use<'a> {
     #[inline]
     pub fn footprint(region: &Region) -> Footprint {
         match region.memory {
-            Memory::Array { origin, info } => in_array(region, origin, info),
+            Memory::Array { origin, info, part } => in_array(region, origin, info, part),
             _ => rows(region.base, &region.layout),
         }
     }
@@ -124,10 +124,11 @@ fn rows(start: usize, layout: &Pitched) -> Footprint {
     Footprint::rows(start, layout.span_bytes(), layout.pitch_bytes(), layout.row_bytes())
 }
 
-/// An array has no addresses, so each of its levels and planes counts as packed memory at address 0.
+/// An array has no addresses, so each of its levels and planes counts as packed memory in a range of its own.
 #[inline(never)]
-fn in_array(region: &Region, origin: Origin, info: &ArrayInfo) -> Footprint {
+fn in_array(region: &Region, origin: Origin, info: &ArrayInfo, part: u8) -> Footprint {
+    const PART_BYTES: usize = 1 << 48;
     Pitched::packed(region.layout.element_bytes(), info.elements())
         .and_then(|whole| whole.crop(origin, region.layout.extent()))
-        .map_or(Footprint::ALL, |(start, layout)| rows(start, &layout))
+        .map_or(Footprint::ALL, |(start, layout)| rows(usize::from(part) * PART_BYTES + start, &layout))
 }
