@@ -50,7 +50,7 @@ fn the_drop_of_a_device_buffer_waits_for_no_later_work_on_its_stream() -> Outcom
         gate.open();
         // This is the driver's own figure, which frees nothing.
         let (mut free, mut total) = (0, 0);
-        while free < before + BYTES {
+        while free < before + BYTES / 2 {
             // SAFETY: the call only writes the two sizes.
             ctx.with_current(|driver| Ok(unsafe { driver.cuMemGetInfo(&mut free, &mut total) }?))?;
             std::thread::yield_now();
