@@ -4,7 +4,6 @@
 
 mod common;
 
-use cuda_params::copier::Copier;
 use cuda_params::{Device, DeviceBuffer, Error, Grid, Recorder, Stream, Strided, StridedMut};
 use cudarc::driver::{CudaContext, sys};
 
@@ -14,11 +13,11 @@ const SIDE: usize = INNER + 2;
 const REPLAYS: usize = 100;
 
 /// Gives each face of the halo the inner face at the other end.
-fn exchange_halo(copier: &Copier, capture: &Recorder, volume: &mut DeviceBuffer<u32>) -> Result<(), Error> {
+fn exchange_halo(capture: &Recorder, volume: &mut DeviceBuffer<u32>) -> Result<(), Error> {
     for axis in 0..3 {
         let (mut low, mut high) = StridedMut::packed(&mut *volume, [SIDE; 3])?.split_at(axis, INNER)?;
-        copier.record(capture, high.view().slice(axis, 0..1)?, low.view_mut().slice(axis, 0..1)?)?;
-        copier.record(capture, low.view().slice(axis, 1..2)?, high.view_mut().slice(axis, 1..2)?)?;
+        capture.copy(high.view().slice(axis, 0..1)?, low.view_mut().slice(axis, 0..1)?)?;
+        capture.copy(low.view().slice(axis, 1..2)?, high.view_mut().slice(axis, 1..2)?)?;
     }
     Ok(())
 }
@@ -42,14 +41,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let theirs = CudaContext::new(0)?.new_stream()?;
     let stream = Stream::from_cudarc(&theirs)?;
     let ctx = stream.context();
-    let (copier, stencil) =
-        (Copier::new(ctx)?, common::kernel(ctx, "stencil")?.ok_or("the kernel needs a GPU")?);
+    let stencil = common::kernel(ctx, "stencil")?.ok_or("the kernel needs a GPU")?;
 
     let start: Vec<u32> =
         (0..INNER.pow(3) as u32).map(|index| index.wrapping_mul(0x9E37_79B9) >> 7).collect();
     let (mut volume, mut next) = (ctx.buffer::<u32>(SIDE.pow(3))?, ctx.buffer::<u32>(SIDE.pow(3))?);
     let inner = 1..=INNER;
-    copier.copy(
+    ctx.copy(
         &start,
         (0..3).try_fold(StridedMut::packed(&mut volume, [SIDE; 3])?, |cube, axis| {
             cube.slice(axis, inner.clone())
@@ -58,7 +56,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     theirs.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
     stream.add_to_capture(|capture| {
-        exchange_halo(&copier, capture, &mut volume)?;
+        exchange_halo(capture, &mut volume)?;
         // SAFETY: the kernel takes two cubes and their side, with one thread for each inner cell.
         unsafe {
             capture.launch(&stencil, Grid::new((INNER, INNER), INNER), (&volume, &mut next, SIDE as u32))?
@@ -76,7 +74,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         expected = step_on_the_host(&expected);
     }
     let mut seen = vec![0; INNER.pow(3)];
-    copier.copy(
+    ctx.copy(
         (0..3)
             .try_fold(Strided::packed(&volume, [SIDE; 3])?, |cube, axis| cube.slice(axis, inner.clone()))?,
         &mut seen,

@@ -2,7 +2,6 @@
 
 mod common;
 
-use cuda_params::copier::Copier;
 use cuda_params::interop::dlpack::Tensor;
 use cuda_params::space::Device;
 use cuda_params::{Error, Strided};
@@ -12,7 +11,7 @@ const COLUMNS: usize = 500;
 
 fn main() -> Result<(), Error> {
     let ctx = common::open()?;
-    let (copier, stream) = (Copier::new(&ctx)?, ctx.stream()?);
+    let stream = ctx.stream()?;
     let values: Vec<f32> = (0..ROWS * COLUMNS).map(|index| index as f32).collect();
     let matrix = ctx.upload(&values)?;
     let address = matrix.device_ptr();
@@ -26,13 +25,13 @@ fn main() -> Result<(), Error> {
     let view = tensor.view::<f32, Device>()?;
     assert_eq!((view.shape(), view.device_ptr()), (&[COLUMNS, ROWS][..], address));
     let mut seen = vec![0.0; ROWS * COLUMNS];
-    copier.copy(view, &mut seen)?;
+    ctx.copy(view, &mut seen)?;
     assert!(
         seen.iter().enumerate().all(|(index, value)| *value == values[index % ROWS * COLUMNS + index / ROWS])
     );
 
-    copier.copy(Strided::packed(&values, [COLUMNS, ROWS])?, tensor.view_mut::<f32, Device>()?)?;
-    copier.copy(tensor.view::<f32, Device>()?, &mut seen)?;
+    ctx.copy(Strided::packed(&values, [COLUMNS, ROWS])?, tensor.view_mut::<f32, Device>()?)?;
+    ctx.copy(tensor.view::<f32, Device>()?, &mut seen)?;
     assert_eq!(seen, values);
     println!("{tensor:?} went out and came back");
     Ok(())

@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 export CARGO_PROFILE_DEV_DEBUG=0 CARGO_INCREMENTAL=1 RUST_BACKTRACE=0
 command -v cargo-mutants >/dev/null || cargo install --debug --locked cargo-mutants
 
-# A copy without the dev-dependencies, which would put the runtime and the copier into every build.
+# A copy without the dev-dependencies, which would put the runtime into every build.
 work=${CARGO_TARGET_DIR:-target}/mutants
 unset CARGO_TARGET_DIR
 rm -rf "$work"/{.cargo,docs,src,tests}

@@ -16,9 +16,9 @@
 //! | To | Start at |
 //! |---|---|
 //! | describe memory as a box with up to 3 axes, x first | [`ViewBase`], as [`View`] and [`ViewMut`] |
-//! | copy or fill, and wait | [`Context::copy`], [`Context::fill`] |
+//! | copy or fill, by the fastest route | [`Target`], whose methods every context, stream, scope and recorder has |
 //! | queue work, or await it | [`Stream`], [`Batch`], [`Completion`] |
-//! | copy a transposed, flipped or stepped tensor, or copy faster | [`StridedBase`], and `copier::Copier` (feature `copier`) |
+//! | describe a transposed, flipped or stepped tensor | [`StridedBase`] |
 //! | make a texture | [`Array`], [`Buffer::texture`], [`Context::texture`], [`Sampler`] |
 //! | use a video decoder's frame | [`Buffer::from_raw`], [`Frame`] |
 //! | record work once and launch it often | [`Graph`], or [`Stream::add_to_capture`] for another library's capture |
@@ -40,17 +40,28 @@
 #[cfg(not(target_pointer_width = "64"))]
 compile_error!("cuda-params mirrors the 64-bit CUDA driver ABI and needs a 64-bit target");
 
+macro_rules! knob {
+    ($name:literal, $default:expr) => {{
+        static VALUE: std::sync::LazyLock<Option<usize>> = std::sync::LazyLock::new(|| {
+            std::env::var(concat!("K_", $name)).ok().map(|text| text.parse().unwrap())
+        });
+        VALUE.unwrap_or($default)
+    }};
+}
+
 pub mod raw;
 
 mod block;
-#[cfg(feature = "copier")]
-pub mod copier;
 mod format;
 mod geometry;
 pub mod interop;
+#[cfg(feature = "driver")]
+mod kernels;
 mod rules;
 #[cfg(feature = "driver")]
 mod runtime;
+#[cfg(feature = "driver")]
+mod threads;
 mod view;
 mod violation;
 
@@ -63,7 +74,8 @@ pub use block::{
 pub use bytemuck;
 #[cfg(feature = "driver")]
 pub use runtime::{
-    context::{Context, Device, MemoryInfo},
+    context::{Context, CopyOptions, Device, MemoryInfo, Route},
+    copy::{Batch, Boxes, IntoEnd, Plan, Target},
     error::{Error, Rejected},
     explain::Explain,
     graph::{Captured, Graph, GraphBuilder, NodeId, Recorder},
@@ -72,7 +84,7 @@ pub use runtime::{
         Allocation, AnyArray, Array, Buffer, DeviceBuffer, ExternalMemory, ManagedBuffer, PinnedBuffer,
         Registered, Semaphore, Surface, TensorMap, Texture, kind,
     },
-    submit::{Batch, Completion, Event, Scope, Stream, WaitUntil},
+    submit::{Completion, Event, Scope, Stream, WaitUntil},
 };
 pub use view::{
     Frame, IntoTensor, IntoView, Strided, StridedBase, StridedMut, View, ViewBase, ViewMut, space,

@@ -6,7 +6,6 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use cuda_params::copier::Copier;
 use cuda_params::host::{self, Probe};
 use cuda_params::kind::{InGraph, Pinned};
 use cuda_params::raw::{self, CUcontext, EventFlags};
@@ -35,7 +34,6 @@ struct Scene {
     download: NodeId,
     owned: Buffer<u32, InGraph<Pinned>>,
     host: Vec<u32>,
-    copier: Copier,
     /// What an operation has made, and whose drop would wait.
     kept: Vec<Arc<dyn std::any::Any>>,
 }
@@ -46,7 +44,8 @@ fn mipmap() -> ArrayBuilder {
 
 impl Scene {
     fn new(version: u32) -> Result<Self, Error> {
-        let ctx = Context::host_of_version(version)?;
+        let ctx = Context::host_of_version(version)?
+            .with_options(CopyOptions::new().threads(1).staging_bytes(64 << 10))?;
         let (mut builder, packed, mipmap) =
             (ctx.graph(), ctx.buffer(SIZE)?, ctx.create_array(&mipmap().build()?)?);
         let mut owned = builder.own(ctx.pinned(SIZE)?);
@@ -65,7 +64,6 @@ impl Scene {
             graph: builder.build()?,
             kept: Vec::new(),
             host: vec![7; COUNT],
-            copier: Copier::builder(&ctx).threads(1).staging_bytes(64 << 10).build()?,
             ctx,
             packed,
             mipmap,
@@ -136,13 +134,6 @@ fn is_in_drop(calls: &[&str], index: usize) -> bool {
         || calls[index.saturating_sub(1)..].iter().take(3).any(|&call| call == "cuCtxDestroy")
 }
 
-/// Whether the call at `index` is part of the copier's question what can reach its temporary buffer. With no
-/// answer, it takes a slower route.
-fn only_picks_a_route(calls: &[&str], index: usize) -> bool {
-    calls[..index].iter().any(|call| call.starts_with("cuMemAlloc"))
-        && is_part_of(calls, index, |call| call == "cuPointerGetAttribute")
-}
-
 /// Whether the call at `index` is part of a drop's question whether a stream still waits for a semaphore.
 fn only_times_a_free(calls: &[&str], index: usize) -> bool {
     calls[..index].contains(&"cuWaitExternalSemaphoresAsync")
@@ -180,7 +171,7 @@ fn sweep(version: u32, operation: impl Fn(&mut Option<Scene>) -> Result<(), Erro
                 Err(Error::Driver(cause) | Error::Attribute { cause, .. }) => {
                     assert_eq!(cause.to_string(), format!("{} failed with CUDA_ERROR_UNKNOWN", calls[index]));
                 }
-                Ok(()) if only_picks_a_route(&calls, index) || only_times_a_free(&calls, index) => {}
+                Ok(()) if only_times_a_free(&calls, index) => {}
                 other => assert!(other.is_ok() && is_in_drop, "the result was {other:?}"),
             }
             assert!(leaked == 0 || is_in_drop, "{leaked} objects leaked");
@@ -223,11 +214,11 @@ fn reversed<'a, S: space::Linear, A: space::Access>(
 
 fn mixed_batch(s: &mut Scene) -> Result<(), Error> {
     let mut batch = Batch::new();
-    batch.push_strided(reversed(&s.packed)?, &mut s.pitched)?;
+    batch.push(reversed(&s.packed)?, &mut s.pitched)?;
     for (src, dst) in View::packed(&s.host, SIZE)?.tiles((4, 2))?.zip(s.array.view_mut().tiles((4, 2))?) {
         batch.push(src, dst)?;
     }
-    s.idle.scope(|scope| s.copier.queue_batch_scoped(scope, batch))
+    s.idle.scope(|scope| scope.copy_batch(batch))
 }
 
 fn download_tiles(s: &mut Scene) -> Result<(), Error> {
@@ -236,7 +227,7 @@ fn download_tiles(s: &mut Scene) -> Result<(), Error> {
     {
         batch.push(src, dst)?;
     }
-    s.copier.copy_batch(batch)
+    s.ctx.copy_batch(batch)
 }
 
 fn graph(s: &mut Scene) -> Result<Graph, Error> {
@@ -248,7 +239,7 @@ fn graph(s: &mut Scene) -> Result<Graph, Error> {
 
 fn graph_with_a_temporary(s: &mut Scene) -> Result<(), Error> {
     let mut builder = s.ctx.graph();
-    builder.node(|node| s.copier.record(node, &s.array, reversed(&mut s.packed)?))?;
+    builder.node(|node| node.copy(&s.array, reversed(&mut s.packed)?))?;
     let mut graph = builder.build()?;
     let launched = graph.launch(&s.idle);
     s.kept.push(Arc::new(graph));
@@ -417,17 +408,17 @@ operations! { s:
     record_and_await_an_event = s.busy.record(&mut s.event).and_then(|()| s.idle.wait(&s.event));
     time_an_event = s.event.is_done().and_then(|_| s.event.elapsed_since(&s.event));
 
-    upload_a_tensor = s.copier.copy(reversed(&s.host)?, &mut s.pitched);
-    download_a_tensor = s.copier.copy(&s.pitched, reversed(&mut s.host)?);
-    copy_a_tensor_on_the_host = s.copier.copy(reversed(&s.pinned)?, &mut s.host);
-    copy_a_tensor_to_a_peer = s.copier.copy(reversed(&s.packed)?, &mut s.remote);
-    copy_a_tensor_to_an_array = s.copier.copy(reversed(&s.host)?, &mut s.array);
-    queue_a_tensor = s.copier.queue(&s.idle, reversed(&s.packed)?, &mut s.pinned);
-    queue_a_tensor_from_an_array = s.copier.queue(&s.idle, &s.array, reversed(&mut s.packed)?);
-    queue_a_fill_of_a_tensor = s.copier.queue_fill(&s.idle, reversed(&mut s.packed)?.step(1, 3)?, 7);
+    upload_a_tensor = s.ctx.copy(reversed(&s.host)?, &mut s.pitched);
+    download_a_tensor = s.ctx.copy(&s.pitched, reversed(&mut s.host)?);
+    copy_a_tensor_on_the_host = s.ctx.copy(reversed(&s.pinned)?, &mut s.host);
+    copy_a_tensor_to_a_peer = s.ctx.copy(reversed(&s.packed)?, &mut s.remote);
+    copy_a_tensor_to_an_array = s.ctx.copy(reversed(&s.host)?, &mut s.array);
+    queue_a_tensor = s.idle.copy(reversed(&s.packed)?, &mut s.pinned);
+    queue_a_tensor_from_an_array = s.idle.copy(&s.array, reversed(&mut s.packed)?);
+    queue_a_fill_of_a_tensor = s.idle.fill(reversed(&mut s.packed)?.step(1, 3)?, 7);
     queue_a_tensor_and_a_bundle = mixed_batch(s);
     download_a_bundle = download_tiles(s);
-    scatter = s.copier.scatter(View::packed(&s.packed, (4, 4, 2))?, [(4, 0), (0, 0)], &mut s.pitched);
+    scatter = s.ctx.copy(View::packed(&s.packed, (4, 4, 2))?, s.pitched.view_mut().boxes((4, 4), [(4, 0), (0, 0)])?);
 }
 
 #[cfg(target_os = "linux")]

@@ -13,8 +13,7 @@ use syn::visit::{self, Visit};
 use syn::{Item, ItemUse, UseTree, Visibility};
 
 /// From the bottom up. The modules of one floor are siblings like any others.
-const FLOORS: &str =
-    "sealed raw; violation; geometry format; rules; view; block; driver host; runtime; copier; interop";
+const FLOORS: &str = "sealed raw; violation; geometry format; rules; view; block kernels threads; driver host; runtime; interop";
 
 /// The segments of a path. That of a module starts below `crate`.
 type Name = Vec<String>;

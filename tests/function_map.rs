@@ -53,8 +53,10 @@ fn every_method_on_the_page_exists() -> std::io::Result<()> {
             let mut heads = body.lines().filter_map(|line| line.trim().split(['(', '<']).next());
             heads.any(|head| spellings.iter().any(|spelling| spelling == head))
         };
+        let has_verb =
+            |body: &str| body.contains("verbs!(pub") && source.contains(&format!("$visibility fn {method}"));
         assert!(
-            blocks.iter().any(|(head, body)| mentions(head, owner) && declares(body)),
+            blocks.iter().any(|(head, body)| mentions(head, owner) && (declares(body) || has_verb(body))),
             "no {owner}::{method}"
         );
     }

@@ -238,18 +238,18 @@ mod with_cudarc {
 
     #[test]
     #[ignore = "needs a GPU"]
-    fn the_copier_takes_its_memory_blocking_and_queued() -> Outcome {
+    fn fast_routes_take_its_memory_blocking_and_queued() -> Outcome {
         let theirs = CudaContext::new(0)?.new_stream()?;
         let ours = Stream::from_cudarc(&theirs)?;
         let (ctx, numbers) = (ours.context(), Vec::from_iter(0..LENGTH as u32));
-        let (copier, mut all) = (copier::Copier::new(ctx)?, theirs.alloc_zeros::<u32>(LENGTH)?);
+        let mut all = theirs.alloc_zeros::<u32>(LENGTH)?;
         let mut evens = theirs.alloc_zeros::<u32>(LENGTH / 2)?;
-        copier.copy(&numbers, &mut ctx.borrow_cudarc_mut(&mut all)?)?;
+        ctx.copy(&numbers, &mut ctx.borrow_cudarc_mut(&mut all)?)?;
         let source = ctx.borrow_cudarc(&all)?;
         let column = View::pitched(&source, (1, LENGTH / 2), 8)?;
-        copier.queue(&ours, column, &mut ctx.borrow_cudarc_mut(&mut evens)?)?;
+        ours.copy(column, &mut ctx.borrow_cudarc_mut(&mut evens)?)?;
         let mut seen = vec![0; LENGTH / 2];
-        copier.copy(&ctx.borrow_cudarc(&evens)?, &mut seen)?;
+        ctx.copy(&ctx.borrow_cudarc(&evens)?, &mut seen)?;
         assert!(seen.iter().eq(numbers.iter().step_by(2)) && theirs.clone_dtoh(&evens)? == seen);
         Ok(())
     }
@@ -261,12 +261,12 @@ mod with_cudarc {
         let theirs = CudaContext::new(0)?.new_stream()?;
         let ours = Stream::from_cudarc(&theirs.context().new_stream()?)?;
         let (ctx, numbers) = (ours.context(), Vec::from_iter(0..(SIDE * SIDE) as u64));
-        let (copier, mut turned) = (copier::Copier::new(ctx)?, theirs.alloc_zeros::<u64>(SIDE * SIDE)?);
+        let mut turned = theirs.alloc_zeros::<u64>(SIDE * SIDE)?;
         let mut matrix = theirs.clone_htod(&numbers)?;
         {
             let (src, mut dst) = (ctx.borrow_cudarc(&matrix)?, ctx.borrow_cudarc_mut(&mut turned)?);
-            copier.queue(&ours, Strided::packed(&src, [SIDE; 2])?.permute([1, 0])?, &mut dst)?;
-            copier.queue_fill(&ours, StridedMut::new(&mut dst, 0, [SIDE], [SIDE as isize + 1])?, 1 << 40)?;
+            ours.copy(Strided::packed(&src, [SIDE; 2])?.permute([1, 0])?, &mut dst)?;
+            ours.fill(StridedMut::new(&mut dst, 0, [SIDE], [SIDE as isize + 1])?, 1 << 40)?;
         }
         theirs.memset_zeros(&mut matrix)?;
         let expected = |(y, x)| if x == y { 1 << 40 } else { numbers[x * SIDE + y] };

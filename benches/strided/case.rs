@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 const HEADER: &str = "name,element_bytes,shape,strides,offset";
-const MOST_AXES: usize = 8;
+const MOST_AXES: usize = 16;
 
 /// Calls a function that is generic over the bytes of an element, or gives `None` for a size that has no type.
 macro_rules! for_element {

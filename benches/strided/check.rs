@@ -47,7 +47,7 @@ fn nonzero(bytes: &[u8]) -> usize {
     sum_of_parts(bytes, |part, _| part.iter().filter(|&&byte| byte != 0).count())
 }
 
-/// Fails unless the copier turns a zeroed destination into the right bytes, and leaves its gaps alone.
+/// Fails unless `copy` turns a zeroed destination into the right bytes, and leaves its gaps alone.
 pub fn check(rig: &mut Rig, case: &Case, route: Route) -> Outcome {
     let (&Case { bytes, end_bytes, .. }, memory) = (case, &mut rig.memory);
     if route.writes_strided && !route.is_on_device {
@@ -55,7 +55,7 @@ pub fn check(rig: &mut Rig, case: &Case, route: Route) -> Outcome {
     } else {
         memory.context.fill(&mut memory.device_dst, 0)?;
     }
-    rig.copies(case, route)?(Action::Copier, 1)?;
+    rig.copies(case, route)?(Action::Copy, 1)?;
     let Memory { context, host_src, host_dst, device_dst, pinned_dst, .. } = &mut rig.memory;
     let (strided, packed) = if route.writes_strided {
         let landed = &mut host_dst.get_mut()[..end_bytes];

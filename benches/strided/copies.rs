@@ -2,7 +2,6 @@
 
 use std::hint::black_box;
 
-use cuda_params::copier::Copier;
 use cuda_params::{Pitched, Stream, Strided, StridedMut, View, ViewMut};
 
 use crate::case::{Case, for_element};
@@ -27,9 +26,9 @@ pub const ROUTES: [Route; 4] = [
 
 #[derive(Clone, Copy)]
 pub enum Action {
-    Copier,
+    Copy,
     Flat,
-    /// `Copier::plan` alone.
+    /// `Context::plan` alone.
     Plan,
 }
 
@@ -38,7 +37,6 @@ pub type Copies<'a> = Box<dyn FnMut(Action, usize) -> Outcome + 'a>;
 
 /// What every case is run with.
 pub struct Rig {
-    pub copier: Copier,
     pub stream: Stream,
     pub memory: Memory,
 }
@@ -50,9 +48,9 @@ impl Rig {
 }
 
 fn typed<'a, const BYTES: usize>(rig: &'a mut Rig, case: &Case, route: Route) -> Outcome<Copies<'a>> {
-    let Rig { copier, stream, memory } = rig;
+    let Rig { stream, memory } = rig;
     let flat = Flat::new(memory, route.name, case.bytes);
-    let Memory { host_src, host_dst, device_src, device_dst, .. } = memory;
+    let Memory { context, host_src, host_dst, device_src, device_dst, .. } = memory;
     // A flat view of the first `$bytes` of `$data`, as elements.
     macro_rules! row {
         ($view:ident, $data:expr, $bytes:expr) => {
@@ -64,17 +62,16 @@ fn typed<'a, const BYTES: usize>(rig: &'a mut Rig, case: &Case, route: Route) ->
             $strided::new(row!($view, $data, case.end_bytes), case.offset, &case.shape, &case.strides)?
         };
     }
-    // `$copy` is the copier's call, with the arguments that come before the two ends.
     macro_rules! copies {
-        ($src:expr, $dst:expr, $copy:ident($($stream:ident)?)) => {{
+        ($src:expr, $dst:expr, $target:ident) => {{
             let (src, mut dst) = ($src, $dst);
             Box::new(move |action, calls| {
                 for _ in 0..calls {
                     match action {
-                        Action::Copier => copier.$copy($($stream,)? src, &mut dst)?,
+                        Action::Copy => $target.copy(src, &mut dst)?,
                         Action::Flat if route.is_on_device => flat.queue(stream)?,
                         Action::Flat => flat.run()?,
-                        Action::Plan => drop(black_box(copier.plan(black_box(src), black_box(&mut dst))?)),
+                        Action::Plan => drop(black_box(context.plan(black_box(src), black_box(&mut dst))?)),
                     }
                 }
                 if route.is_on_device && !matches!(action, Action::Plan) {
@@ -87,12 +84,12 @@ fn typed<'a, const BYTES: usize>(rig: &'a mut Rig, case: &Case, route: Route) ->
     let (packed_src, bytes) = (row!(View, &*device_src, case.bytes), case.bytes);
     Ok(match (route.is_on_device, route.writes_strided) {
         (true, false) => {
-            copies!(strided!(Strided, View, &*device_src), row!(ViewMut, device_dst, bytes), queue(stream))
+            copies!(strided!(Strided, View, &*device_src), row!(ViewMut, device_dst, bytes), stream)
         }
-        (true, true) => copies!(packed_src, strided!(StridedMut, ViewMut, device_dst), queue(stream)),
+        (true, true) => copies!(packed_src, strided!(StridedMut, ViewMut, device_dst), stream),
         (false, false) => {
-            copies!(strided!(Strided, View, host_src.get()), row!(ViewMut, device_dst, bytes), copy())
+            copies!(strided!(Strided, View, host_src.get()), row!(ViewMut, device_dst, bytes), context)
         }
-        (false, true) => copies!(packed_src, strided!(StridedMut, ViewMut, host_dst.get_mut()), copy()),
+        (false, true) => copies!(packed_src, strided!(StridedMut, ViewMut, host_dst.get_mut()), context),
     })
 }

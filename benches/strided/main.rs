@@ -1,4 +1,4 @@
-//! Times the copier on strided tensors, beside a flat copy of as many bytes. docs/speed.md has the method.
+//! Times `copy` on strided tensors, beside a flat copy of as many bytes. docs/speed.md has the method.
 
 mod case;
 mod check;
@@ -15,7 +15,6 @@ use common::memory::{Memory, footprint};
 use common::timing::{Pace, median};
 use copies::{Action, ROUTES, Rig, Route};
 use cuda_params::Context;
-use cuda_params::copier::Copier;
 
 const USAGE: &str = "usage: cargo bench --bench strided -- [OPTION...]
   --csv FILE     also write the table to FILE
@@ -76,7 +75,7 @@ fn cases(options: &Options) -> Outcome<Vec<Case>> {
 /// The medians of one case over one route, for one call.
 struct Times {
     route: Route,
-    copier_us: f64,
+    copy_us: f64,
     flat_us: f64,
     plan_ns: f64,
 }
@@ -85,17 +84,17 @@ fn time(rig: &mut Rig, case: &Case, route: Route) -> Outcome<Times> {
     check::check(rig, case, route)?;
     let mut copies = rig.copies(case, route)?;
     let (contenders, calls) =
-        ([Action::Copier, Action::Flat], if route.is_on_device { QUEUED_CALLS } else { 1 });
+        ([Action::Copy, Action::Flat], if route.is_on_device { QUEUED_CALLS } else { 1 });
     let times = COPY_PACE.medians(contenders.len(), |index| copies(contenders[index], calls))?;
     let plans = PLAN_PACE.medians(1, |_| copies(Action::Plan, PLAN_CALLS))?;
-    let [copier_us, flat_us] = [times[0], times[1]].map(|time| time / calls as f64);
-    Ok(Times { route, copier_us, flat_us, plan_ns: plans[0] * 1e3 / PLAN_CALLS as f64 })
+    let [copy_us, flat_us] = [times[0], times[1]].map(|time| time / calls as f64);
+    Ok(Times { route, copy_us, flat_us, plan_ns: plans[0] * 1e3 / PLAN_CALLS as f64 })
 }
 
 fn summarize(all: &[Times]) {
     for (is_on_device, routes) in [(true, "device"), (false, "host")] {
         let some = all.iter().filter(|times| times.route.is_on_device == is_on_device);
-        let logs = Vec::from_iter(some.map(|times| (times.copier_us / times.flat_us).ln()));
+        let logs = Vec::from_iter(some.map(|times| (times.copy_us / times.flat_us).ln()));
         if !logs.is_empty() {
             let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
             eprintln!("{routes} routes: {mean:.3} times flat, the geometric mean of {}", logs.len());
@@ -103,14 +102,14 @@ fn summarize(all: &[Times]) {
     }
     let plans = Vec::from_iter(all.iter().map(|times| times.plan_ns));
     if let Some(most) = plans.iter().copied().reduce(f64::max) {
-        eprintln!("Copier::plan: {:.0} ns in the median case, {most:.0} ns in the slowest", median(plans));
+        eprintln!("Context::plan: {:.0} ns in the median case, {most:.0} ns in the slowest", median(plans));
     }
 }
 
 fn measure(context: &Context, cases: &[Case], options: &Options) -> Outcome<String> {
     let most = |size: fn(&Case) -> usize| cases.iter().map(size).fold(0, usize::max);
     let memory = Memory::new(context, most(|case| case.end_bytes), most(|case| case.bytes))?;
-    let mut rig = Rig { copier: Copier::new(context)?, stream: context.stream()?, memory };
+    let mut rig = Rig { stream: context.stream()?, memory };
     let (mut table, mut all) = (String::from("case,route,bytes,copier_us,flat_us\n"), Vec::new());
     print!("{table}");
     for case in cases {
@@ -119,7 +118,7 @@ fn measure(context: &Context, cases: &[Case], options: &Options) -> Outcome<Stri
                 .map_err(|error| format!("{} {}: {error}", case.name, route.name))?;
             let line = format!(
                 "{},{},{},{:.2},{:.2}\n",
-                case.name, route.name, case.bytes, times.copier_us, times.flat_us
+                case.name, route.name, case.bytes, times.copy_us, times.flat_us
             );
             print!("{line}");
             table += &line;

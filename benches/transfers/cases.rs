@@ -1,6 +1,5 @@
 //! One copy in the four ways that are compared, and the check of its bytes.
 
-use cuda_params::copier::Copier;
 use cuda_params::raw::{CUDA_MEMCPY2D, CUDA_MEMCPY3D};
 use cuda_params::space::Space;
 use cuda_params::{Array, Batch, Context, Memcpy2D, Memcpy3D, Memcpy3DBatchOp, Stream, View, ViewMut};
@@ -18,9 +17,10 @@ pub const ROUTES: [&str; 5] = ["d2d", "d2pin", "pin2d", "h2d", "d2h"];
 pub enum Contender<'a> {
     /// The raw driver call, on a block made beforehand.
     Driver,
-    /// The checked call.
-    Plain,
-    Copier(&'a Copier),
+    /// The same call by `submit` or `submit_batch`, with the block made each time.
+    Submit,
+    /// `copy` or `copy_batch`, with this handle's options.
+    Copy(&'a Context),
     /// A [`Flat`] copy of as many bytes.
     Flat,
 }
@@ -47,8 +47,9 @@ fn single<'a, T: bytemuck::Pod, S: Space, D: Space>(
             }
             flat.finish()
         }
-        Contender::Plain => Ok(context.copy(src, &mut dst)?),
-        Contender::Copier(copier) => Ok(copier.copy(src, &mut dst)?),
+        Contender::Submit if block_2d.is_some() => Ok(context.submit(Memcpy2D::new(src, &mut dst)?)?),
+        Contender::Submit => Ok(context.submit(Memcpy3D::new(src, &mut dst)?)?),
+        Contender::Copy(context) => Ok(context.copy(src, &mut dst)?),
         Contender::Flat => flat.run(),
     }))
 }
@@ -85,9 +86,10 @@ pub fn check_strided(memory: &mut Memory, shape: &Shape, route: &str, contender:
     let landed = memory.pinned_dst.view_mut().crop(0, bytes)?;
     match route {
         "d2d" | "h2d" => context.copy(memory.device_dst.view().crop(0, bytes)?, landed)?,
-        "pin2d" => {
-            context.copy(View::with_layout(&memory.device_dst, shape.offset, shape.layout)?, landed)?
-        }
+        "pin2d" => context.submit(Memcpy3D::new(
+            View::with_layout(&memory.device_dst, shape.offset, shape.layout)?,
+            landed,
+        )?)?,
         _ => {}
     }
     let (source, landed) = (memory.host_src.get(), &memory.pinned_dst.as_slice()?[..bytes]);
@@ -110,7 +112,7 @@ pub const TILING: Tiling = Tiling { picture: PICTURE, tile: TILE, count: TILES }
 pub const PICTURE_BYTES: usize = PICTURE.0 * PICTURE.1;
 
 /// Tiles of a picture into a stack. The checked contenders make and check their list in each call: a `Batch`
-/// of views, or for the copier on the route `gather`, origins.
+/// of views, or for `copy` on the route `gather`, origins.
 pub fn tiles<'a>(memory: &'a mut Memory, stream: &'a Stream, route: &'a str) -> Outcome<Case<'a>> {
     let flat = Flat::new(memory, "d2d", TILING.bytes());
     let picture = View::packed(&memory.device_src, PICTURE)?;
@@ -121,11 +123,11 @@ pub fn tiles<'a>(memory: &'a mut Memory, stream: &'a Stream, route: &'a str) -> 
     }
     let handle = stream.as_raw();
     Ok(Box::new(move |contender| {
-        if let (Contender::Copier(copier), "gather") = (contender, route) {
-            return Ok(copier.gather(picture, TILING.origins(), &mut stack)?);
+        if let (Contender::Copy(context), "gather") = (contender, route) {
+            return Ok(context.copy(picture.boxes(TILE, TILING.origins())?, &mut stack)?);
         }
         let mut batch = Batch::new();
-        if let Contender::Plain | Contender::Copier(_) = contender {
+        if let Contender::Submit | Contender::Copy(_) = contender {
             for (tile, slot) in picture.tiles(TILE)?.zip(stack.view_mut().tiles(TILE)?) {
                 batch.push(tile, slot)?;
             }
@@ -140,8 +142,8 @@ pub fn tiles<'a>(memory: &'a mut Memory, stream: &'a Stream, route: &'a str) -> 
                     flat.driver.cuMemcpy3DBatchAsync(TILES, list, &mut 0, flags, handle)?;
                 }
             },
-            Contender::Plain => stream.submit_batch(batch)?,
-            Contender::Copier(copier) => return Ok(copier.copy_batch(batch)?),
+            Contender::Submit => stream.submit_batch(batch)?,
+            Contender::Copy(context) => return Ok(context.copy_batch(batch)?),
             Contender::Flat => return flat.run(),
         }
         Ok(stream.synchronize()?)

@@ -1,4 +1,4 @@
-//! Times the driver, the checked call and the copier on the same copies. docs/speed.md has the method.
+//! Times the driver, `submit` and `copy` on the same copies. docs/speed.md has the method.
 
 mod cases;
 #[path = "../common/mod.rs"]
@@ -14,16 +14,15 @@ use cases::{Case, Contender};
 use common::Outcome;
 use common::memory::{Memory, footprint};
 use common::timing::Pace;
-use cuda_params::Pitched;
-use cuda_params::copier::Copier;
+use cuda_params::{Context, CopyOptions, Pitched};
 use shape::Shape;
 
 const USAGE: &str = "usage: cargo bench --bench transfers -- [OPTION...]
   --csv FILE     also write the table to FILE
   --shapes FILE  time these shapes, in the form of shapes.csv, and no tiles or arrays
   --scale        time rgba-8k and ten times its rows, and show what memory the copies took
-  --gaps         time the copier where it gains least: mid sizes, small tiles, busy cores
-  --threads N    the copier's threads
+  --gaps         time `copy` where it gains least: mid sizes, small tiles, busy cores; and opening a context
+  --threads N    the most threads for one copy
   --host         use the host back end, to try the benchmark without a GPU";
 
 const PACE: Pace = Pace { rounds: 5..=11, turn_ms: 5, enough_ms: 120 };
@@ -74,14 +73,15 @@ fn shapes(options: &Options) -> Outcome<Vec<Shape>> {
     Ok(shapes)
 }
 
-fn measure(copier: &Copier, options: &Options) -> Outcome<String> {
-    let (context, ours, shapes) = (copier.context(), Contender::Copier(copier), shapes(options)?);
+fn measure(context: &Context, options: &Options) -> Outcome<String> {
+    let (ours, shapes) = (Contender::Copy(context), shapes(options)?);
     let most = |size: fn(&Shape) -> usize| shapes.iter().map(size).fold(cases::PICTURE_BYTES, usize::max);
     let mut memory = Memory::new(context, most(Shape::end), most(Shape::bytes))?;
+    // `plain_us` is the time of `submit`, and `copier_us` that of `copy`.
     let mut table = String::from("shape,route,bytes,driver_us,plain_us,copier_us,flat_us\n");
     print!("{table}");
     let mut time = |name: &str, route: &str, bytes: usize, mut case: Case| -> Outcome {
-        let contenders = [Contender::Driver, Contender::Plain, ours, Contender::Flat];
+        let contenders = [Contender::Driver, Contender::Submit, ours, Contender::Flat];
         let mut line = format!("{name},{route},{bytes}");
         for median in PACE.medians(contenders.len(), |index| case(contenders[index]))? {
             write!(line, ",{median:.1}")?;
@@ -114,14 +114,16 @@ fn measure(copier: &Copier, options: &Options) -> Outcome<String> {
 
 fn run() -> Outcome {
     let options = options()?;
+    if options.gaps && !options.host {
+        gaps::opening()?;
+    }
     common::with_context(options.host, |context| {
-        let builder = Copier::builder(context);
-        let mut copier =
-            options.threads.into_iter().fold(builder, |builder, count| builder.threads(count)).build()?;
+        let limits = options.threads.into_iter().fold(CopyOptions::new(), CopyOptions::threads);
+        let context = context.with_options(limits)?;
         if options.gaps {
-            return gaps::measure(&mut copier);
+            return gaps::measure(&context, limits);
         }
-        common::write(options.csv.as_deref(), &measure(&copier, &options)?)
+        common::write(options.csv.as_deref(), &measure(&context, &options)?)
     })
 }
 

@@ -1,21 +1,20 @@
-//! A copier with the least staging memory, and its ways to take one copy.
+//! A context with the least staging memory, and its ways to take one copy.
 
 use std::sync::LazyLock;
 
 use arbitrary::{Result, Unstructured};
-use cuda_params::copier::{Copier, Route};
 use cuda_params::space::{Shared, Unique};
-use cuda_params::{Axis, Batch, Context, Error, Extent, Stream, View};
+use cuda_params::{Axis, Batch, Context, CopyOptions, Error, Extent, Route, Stream, View};
 
 use crate::draw::Draw;
 use crate::store::{End, noise};
 
-/// The copier has 8 pinned buffers of this many `u32`.
+/// The context has 8 pinned buffers of this many `u32`.
 pub const STAGED_WORDS: usize = 1024;
 
-pub fn small_copier(u: &mut Unstructured, context: &Context) -> Result<Copier> {
-    let builder = Copier::builder(context).staging_bytes(64 << 10);
-    Ok(builder.threads(1 + usize::from(u.one_in(8)?)).build().unwrap())
+pub fn cramped(u: &mut Unstructured, context: &Context, forced: Option<Route>) -> Result<Context> {
+    let options = CopyOptions::new().staging_bytes(64 << 10).threads(1 + usize::from(u.one_in(8)?));
+    Ok(context.with_options(forced.into_iter().fold(options, CopyOptions::force)).unwrap())
 }
 
 /// Mostly the pipeline, which few copies this small would take by themselves.
@@ -36,7 +35,7 @@ pub fn lasting(extent: Extent) -> (View<'static, u32>, &'static [u8]) {
     (View::packed(words, extent).unwrap(), bytemuck::cast_slice(words))
 }
 
-/// A method of the copier.
+/// A target and a verb.
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
     /// Without one, the call blocks.
@@ -54,7 +53,7 @@ impl<'a> Entry<'a> {
     /// Copies between ends of one extent. If that takes a scope, `in_scope` runs last in it.
     pub fn copy(
         self,
-        copier: &Copier,
+        context: &Context,
         src: End<u32, Shared>,
         dst: End<u32, Unique>,
         in_scope: &mut dyn FnMut(),
@@ -62,12 +61,11 @@ impl<'a> Entry<'a> {
         let borrows = matches!(src, End::Host(_)) || matches!(dst, End::Host(_));
         let Some(axis) = self.halved else {
             return match self.stream {
-                None => each!(src, s => each!(dst, d => copier.copy(s, d))),
-                Some(stream) if borrows => stream.scope(|scope| {
-                    each!(src, s => each!(dst, d => copier.queue_scoped(scope, s, d))).map(|()| in_scope())
-                }),
+                None => each!(src, s => each!(dst, d => context.copy(s, d))),
+                Some(stream) if borrows => stream
+                    .scope(|scope| each!(src, s => each!(dst, d => scope.copy(s, d))).map(|()| in_scope())),
                 Some(stream) => each!(src, s =>
-                    each!(dst, d => copier.queue(stream, s, d), else unreachable!()), else unreachable!()),
+                    each!(dst, d => stream.copy(s, d), else unreachable!()), else unreachable!()),
             };
         };
         let middle = src.extent().along(axis) / 2;
@@ -77,17 +75,15 @@ impl<'a> Entry<'a> {
             for (src, dst) in members {
                 each!(src, s => each!(dst, d => batch.push(s, d)?, else unreachable!()), else unreachable!());
             }
-            return copier.queue_batch(stream, batch);
+            return stream.copy_batch(batch);
         }
         let mut batch = Batch::new();
         for (src, dst) in members {
             each!(src, s => each!(dst, d => batch.push(s, d)))?;
         }
         match self.stream {
-            Some(stream) => {
-                stream.scope(|scope| copier.queue_batch_scoped(scope, batch).map(|()| in_scope()))
-            }
-            None => copier.copy_batch(batch),
+            Some(stream) => stream.scope(|scope| scope.copy_batch(batch).map(|()| in_scope())),
+            None => context.copy_batch(batch),
         }
     }
 }

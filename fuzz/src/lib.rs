@@ -4,7 +4,6 @@
 #[macro_use]
 mod store;
 
-pub mod copier;
 pub mod copies;
 mod draw;
 mod entries;
@@ -13,6 +12,7 @@ pub mod mirrors;
 pub mod objects;
 mod requests;
 pub mod sequences;
+pub mod staging;
 pub mod strided;
 mod tally;
 mod target;

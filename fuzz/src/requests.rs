@@ -177,15 +177,8 @@ pub fn fill<T: Texel, V: Pod>(
     let (part, pattern) = (u.place(extent, whole.extent)?, u.arbitrary::<[u8; 8]>()?);
     let value: Vec<u8> =
         pattern[..1 << u.int_in_range(0..=3)?].iter().cycle().take(size_of::<V>()).copied().collect();
-    // The driver writes aligned words of 1, 2 or 4 bytes.
-    let has_word = |to: &Window| {
-        [1, 2, 4].into_iter().any(|word| {
-            value.chunks(word).all(|next| next.len() == word && next == &value[..word])
-                && to.rows().all(|row| row.start % word as u128 == 0)
-        })
-    };
     let is_reachable = route.admits(store) && *route.context() == store.context;
-    let is_writable = store.in_memory(part).is_some_and(|to| has_word(&to) || to.is_empty());
+    let is_writable = store.in_memory(part).is_some();
     let End::Device(view) = store.sink() else { return Ok(None) };
     let expected = whole.crop(part).filter(|_| is_reachable && is_writable);
     let element: V = bytemuck::pod_read_unaligned(&value);

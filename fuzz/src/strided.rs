@@ -3,9 +3,8 @@
 
 use arbitrary::{Result, Unstructured};
 use bytemuck::Pod;
-use cuda_params::copier::{Copier, Route};
 use cuda_params::space::{Access, Lasts, Linear};
-use cuda_params::{Batch, Context, IntoView, Strided, StridedBase, StridedMut, View, ViewMut};
+use cuda_params::{Batch, Context, IntoView, Route, Strided, StridedBase, StridedMut, View, ViewMut};
 
 use crate::draw::Draw;
 use crate::store::noise;
@@ -26,23 +25,23 @@ pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
 
 fn with_element<T: Pod>(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
     let context = Context::host().unwrap();
-    let mut copier = entries::small_copier(u, &context)?;
-    copier.force(if u.one_in(4)? { Some(*u.choose(Route::ALL)?) } else { None });
+    let forced = if u.one_in(4)? { Some(*u.choose(Route::ALL)?) } else { None };
+    let context = entries::cramped(u, &context, forced)?;
     let shape = draw_shape(u)?;
     let (tensor, room) = draw_tensor(u, &shape)?;
     let input: Vec<T> = elements(1, room);
     if u.arbitrary()? {
-        from_room(u, tally, &copier, (View::packed(&input, room).unwrap(), &input), tensor)
+        from_room(u, tally, &context, (View::packed(&input, room).unwrap(), &input), tensor)
     } else {
         let device = context.upload(&input).unwrap();
-        from_room(u, tally, &copier, (device.view(), &input), tensor)
+        from_room(u, tally, &context, (device.view(), &input), tensor)
     }
 }
 
 fn from_room<T: Pod, S: Linear + for<'a> Lasts<'a, 'a>>(
     u: &mut Unstructured,
     tally: &mut Tally,
-    copier: &Copier,
+    context: &Context,
     (room, input): (View<T, S>, &[T]),
     tensor: Tensor,
 ) -> Result<()> {
@@ -70,12 +69,12 @@ fn from_room<T: Pod, S: Linear + for<'a> Lasts<'a, 'a>>(
     }
     if u.arbitrary()? {
         let dst = view_of(tally, ViewMut::packed(&mut output, room).unwrap(), to, is_allowed);
-        dst.map_or(Ok(()), |(dst, _)| copy(u, copier, src, dst))?;
+        dst.map_or(Ok(()), |(dst, _)| copy(u, context, src, dst))?;
     } else {
-        let mut device = copier.context().upload(&output).unwrap();
+        let mut device = context.upload(&output).unwrap();
         let dst = view_of(tally, device.view_mut(), to, is_allowed);
-        dst.map_or(Ok(()), |(dst, _)| copy(u, copier, src, dst))?;
-        output = copier.context().download(&device).unwrap();
+        dst.map_or(Ok(()), |(dst, _)| copy(u, context, src, dst))?;
+        output = context.download(&device).unwrap();
     }
     assert!(
         bytemuck::cast_slice::<T, u8>(&output) == bytemuck::cast_slice::<T, u8>(&expected),
@@ -89,7 +88,8 @@ fn elements<T: Pod>(seed: u8, count: usize) -> Vec<T> {
 }
 
 fn draw_shape(u: &mut Unstructured) -> Result<Vec<usize>> {
-    let (rank, mut left) = (u.int_in_range(0..=MOST_AXES)? + usize::from(u.one_in(16)?), MOST_ELEMENTS);
+    let most_axes = if u.one_in(4)? { MOST_AXES + 1 } else { 6 };
+    let (rank, mut left) = (u.int_in_range(0..=most_axes)?, MOST_ELEMENTS);
     let length = |_| {
         let most = if u.one_in(4)? { 200 } else { 4 };
         let length = u.int_in_range(1..=left.min(most))?;
@@ -196,11 +196,11 @@ fn operate<'a, T: Pod, S: Linear>(
 
 fn copy<'a, T: Pod, S: Linear + for<'s> Lasts<'s, 's>, D: Linear + for<'s> Lasts<'s, 's>>(
     u: &mut Unstructured,
-    copier: &Copier,
+    context: &Context,
     src: Strided<'a, T, S>,
     mut dst: StridedMut<'a, T, D>,
 ) -> Result<()> {
-    let plan = copier.plan(src, &mut dst).unwrap();
+    let plan = context.plan(src, &mut dst).unwrap();
     assert!(!matches!(plan.route(), Route::Kernel | Route::Packed), "there are no kernels, but {plan}");
     assert!(!plan.to_string().contains('\n'));
     match (u.int_in_range(0..=2)?, src.shape().first()) {
@@ -208,11 +208,11 @@ fn copy<'a, T: Pod, S: Linear + for<'s> Lasts<'s, 's>, D: Linear + for<'s> Lasts
             let middle = u.int_in_range(0..=length)?;
             let (mut batch, from, to) =
                 (Batch::new(), src.split_at(0, middle).unwrap(), dst.split_at(0, middle).unwrap());
-            batch.push_strided(from.0, to.0).and_then(|()| batch.push_strided(from.1, to.1)).unwrap();
-            copier.copy_batch(batch)
+            batch.push(from.0, to.0).and_then(|()| batch.push(from.1, to.1)).unwrap();
+            context.copy_batch(batch)
         }
-        (1, _) => copier.context().stream().unwrap().scope(|scope| copier.queue_scoped(scope, src, dst)),
-        _ => copier.copy(src, dst),
+        (1, _) => context.stream().unwrap().scope(|scope| scope.copy(src, dst)),
+        _ => context.copy(src, dst),
     }
     .unwrap();
     Ok(())

@@ -1,6 +1,6 @@
 //! The reference for a strided view, in elements and in arithmetic that cannot overflow.
 
-pub const MOST_AXES: usize = 8;
+pub const MOST_AXES: usize = 16;
 
 #[derive(Clone, Debug)]
 pub struct Tensor {

@@ -1,4 +1,4 @@
-//! Threads that share buffers, streams and one copier. The input does not fix their schedule, so each check
+//! Threads that share buffers, streams and staging memory. The input does not fix their schedule, so each check
 //! holds under any:
 //!
 //! - A thread's own part of a buffer holds what that thread put there.
@@ -8,7 +8,6 @@
 use std::sync::{Barrier, Mutex};
 
 use arbitrary::{Result, Unstructured};
-use cuda_params::copier::Copier;
 use cuda_params::host::Probe;
 use cuda_params::space::{Shared, Unique};
 use cuda_params::{Axis, Context, DeviceBuffer, Error, Extent, Graph, IntoView, Stream, ViewMut};
@@ -30,7 +29,7 @@ struct Lane<'a> {
 }
 
 struct Common<'a> {
-    copier: &'a Copier,
+    context: &'a Context,
     streams: &'a [Stream],
     /// The layout of every lane's model.
     whole: Window,
@@ -51,8 +50,8 @@ struct Worker<'a, 'c> {
 pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
     watched(|| {
         let context = Context::host_of_version(*u.choose(&[13000, 12080, 11080])?).unwrap();
-        let mut copier = entries::small_copier(u, &context)?;
-        copier.force(entries::forced_route(u)?);
+        let forced = entries::forced_route(u)?;
+        let context = entries::cramped(u, &context, forced)?;
         let width = if u.arbitrary()? { STAGED_WORDS / 2 + 1 } else { u.int_in_range(1..=8)? };
         let (extent, axis) = (Extent::from((width, u.int_in_range(1..=5)?)), *u.choose(&[Axis::X, Axis::Y])?);
         let streams = Vec::from_iter((0..u.int_in_range(1..=3)?).map(|_| context.stream().unwrap()));
@@ -83,7 +82,7 @@ pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
         let (src, bytes) = entries::lasting((u.gap(9)? * STAGED_WORDS + 1).into());
         let mut hoard = context.buffer(src.extent()).unwrap();
         let common = Common {
-            copier: &copier,
+            context: &context,
             streams: &streams,
             whole: Window::packed(0, size_of::<u32>(), extent),
             mailbox: Lane::new(&context, mailbox.view_mut().into(), u.arbitrary()?).into(),
@@ -93,7 +92,7 @@ pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
         // A stalled upload keeps up to all of the staging buffers from the threads.
         let (hog, mut gate) = (context.stream().unwrap(), Gate::new(&context));
         gate.stall(&hog);
-        copier.queue(&hog, src, &mut hoard).unwrap();
+        hog.copy(src, &mut hoard).unwrap();
 
         let share = u.len() / THREADS;
         let inputs: [_; THREADS] = std::array::from_fn(|_| u.bytes(share).unwrap());
@@ -136,7 +135,7 @@ impl<'a> Lane<'a> {
     }
 
     fn verify(&self, common: &Common) {
-        let words = each!(self.end.view(), view => common.copier.context().download(view)).unwrap();
+        let words = each!(self.end.view(), view => common.context.download(view)).unwrap();
         assert_same(bytemuck::cast_slice(&words), &self.model, common.whole);
     }
 }
@@ -161,9 +160,9 @@ impl Common<'_> {
         src: End<u32, Shared>,
         dst: End<u32, Unique>,
     ) -> Result<Result<(), Error>> {
-        let (stream, context) = (u.choose(self.streams)?, self.copier.context());
+        let (stream, context) = (u.choose(self.streams)?, self.context);
         Ok(match (u.int_in_range(0..=3)?, &src, &dst) {
-            (0 | 1, ..) => Entry::draw(u, stream)?.copy(self.copier, src, dst, &mut std::thread::yield_now),
+            (0 | 1, ..) => Entry::draw(u, stream)?.copy(context, src, dst, &mut std::thread::yield_now),
             (2, End::Device(_) | End::Array(_), End::Device(_) | End::Array(_)) => {
                 let mut builder = context.graph();
                 builder

@@ -45,7 +45,7 @@ targets! {
     objects: 3_000 inputs of 96 bytes,
     mirrors: 20_000 inputs of 256 bytes,
     sequences: 500 inputs of 1024 bytes,
-    copier: 300 inputs of 512 bytes,
+    staging: 300 inputs of 512 bytes,
     strided: 2_000 inputs of 160 bytes,
     threads: 150 inputs of 512 bytes,
 }

@@ -25,10 +25,21 @@ pub type Memcpy3DBatchOp<S, D> = Memcpy<CUDA_MEMCPY3D_BATCH_OP, S, D>;
 pub trait CopyBlock: Copy + crate::sealed::Sealed {
     #[doc(hidden)]
     fn from_transfer(transfer: Transfer) -> Result<Self, Violation>;
+
+    #[doc(hidden)]
+    fn erased(self) -> Option<AnyBlock>;
+}
+
+/// A [`CopyBlock`] that has a call of its own, without its type.
+#[derive(Clone, Copy)]
+pub enum AnyBlock {
+    TwoD(CUDA_MEMCPY2D),
+    ThreeD(CUDA_MEMCPY3D),
+    Peer(CUDA_MEMCPY3D_PEER),
 }
 
 macro_rules! copy_blocks {
-    ($($type:ty = $convert:expr;)*) => {$(
+    ($($type:ty = $convert:expr, $erase:expr;)*) => {$(
         impl crate::sealed::Sealed for $type {}
 
         impl CopyBlock for $type {
@@ -36,15 +47,20 @@ macro_rules! copy_blocks {
             fn from_transfer(transfer: Transfer) -> Result<Self, Violation> {
                 $convert(transfer)
             }
+
+            #[inline]
+            fn erased(self) -> Option<AnyBlock> {
+                $erase(self)
+            }
         }
     )*};
 }
 
 copy_blocks! {
-    CUDA_MEMCPY2D = Transfer::to_2d;
-    CUDA_MEMCPY3D = |transfer: Transfer| Ok(transfer.to_3d());
-    CUDA_MEMCPY3D_PEER = |transfer: Transfer| Ok(transfer.to_peer(CUcontext::default()));
-    CUDA_MEMCPY3D_BATCH_OP = |transfer: Transfer| transfer.to_batch_op(&Limits::ANY_DEVICE);
+    CUDA_MEMCPY2D = Transfer::to_2d, |block| Some(AnyBlock::TwoD(block));
+    CUDA_MEMCPY3D = |transfer: Transfer| Ok(transfer.to_3d()), |block| Some(AnyBlock::ThreeD(block));
+    CUDA_MEMCPY3D_PEER = |transfer: Transfer| Ok(transfer.to_peer(CUcontext::default())), |block| Some(AnyBlock::Peer(block));
+    CUDA_MEMCPY3D_BATCH_OP = |transfer: Transfer| transfer.to_batch_op(&Limits::ANY_DEVICE), |_| None;
 }
 
 /// A copy that obeys every rule, held as the driver's struct `R`. It borrows its source `S` and its
@@ -127,7 +143,7 @@ impl<R, S, D> Memcpy<R, S, D> {
 
 impl<S, D> Memcpy3DPeer<S, D> {
     /// Names the contexts, for a call of your own on memory that has no owner here.
-    /// Submitting the block goes by the owners alone.
+    /// Submitting the block sets them anew, from the owners.
     pub fn between(mut self, src: CUcontext, dst: CUcontext) -> Self {
         (self.raw.srcContext, self.raw.dstContext) = (src, dst);
         self

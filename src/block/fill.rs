@@ -1,5 +1,7 @@
 //! The checked fill.
 
+use core::marker::PhantomData;
+
 use bytemuck::Pod;
 
 use crate::geometry::{Extent, merge_axes};
@@ -12,8 +14,7 @@ use crate::violation::{Rule, Violation};
 /// A fill of a 1D, 2D or 3D device view with one value.
 ///
 /// The driver writes 8, 16 or 32 bits at a time, so a larger value must repeat one such pattern, as zero does.
-/// The copier fills with any value.
-/// `Context::fill` builds one and runs it; build your own for a driver call of your own.
+/// `Context::fill` takes any value; build one of these for a driver call of your own.
 ///
 /// ```
 /// # #[cfg(feature = "driver")] {
@@ -26,8 +27,7 @@ use crate::violation::{Rule, Violation};
 #[derive(Debug)]
 #[must_use]
 pub struct Memset<'a> {
-    #[cfg_attr(not(feature = "driver"), expect(dead_code, reason = "the runtime reads it"))]
-    pub(crate) dst: Region<'a>,
+    dst: PhantomData<Region<'a>>,
     first: CUDA_MEMSET_NODE_PARAMS,
     /// One block for each slice, unless the slices' rows are evenly spaced.
     blocks: usize,
@@ -49,11 +49,12 @@ impl<'a> Memset<'a> {
 
     /// `dst` is device memory, and each of its rows is a whole number of the value's `bytes`.
     pub(crate) fn of_region(dst: Region<'a>, bytes: &[u8]) -> Result<Self, Violation> {
-        let mut fill = Self { dst, first: CUDA_MEMSET_NODE_PARAMS::default(), blocks: 0, block_stride: 0 };
+        let mut fill =
+            Self { dst: PhantomData, first: CUDA_MEMSET_NODE_PARAMS::default(), blocks: 0, block_stride: 0 };
         if dst.layout.is_empty() {
             return Ok(fill);
         }
-        let [merged] = merge_axes([dst.layout], usize::MAX)?;
+        let merged = merge_axes(dst.layout)?;
         let Extent { width: row_bytes, height: rows, depth } = merged.extent();
         let pitch = merged.pitch_bytes();
         (fill.blocks, fill.block_stride) = (depth, if depth > 1 { merged.slice_bytes() } else { 0 });

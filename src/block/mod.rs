@@ -7,19 +7,17 @@ mod external;
 mod fill;
 mod resource;
 mod sampler;
-#[cfg(feature = "copier")]
-mod strided;
 mod tensor_map;
 mod transfer;
 
 pub use array::{ArrayBuilder, ArrayDesc};
+#[cfg(feature = "driver")]
+pub(crate) use copy::AnyBlock;
 pub use copy::{CopyBlock, CopyBuilder, Memcpy, Memcpy2D, Memcpy3D, Memcpy3DBatchOp, Memcpy3DPeer};
 pub use external::{ImageDesc, MemoryImport};
 pub use fill::Memset;
 pub use resource::ResourceDesc;
 pub use sampler::{AddressMode, Filter, Sampler, TextureDesc};
-#[cfg(feature = "copier")]
-pub(crate) use strided::{AnyCopy, ArrayCopy, StridedCopy};
 pub use tensor_map::{
     Direction, Im2col, Im2colDesc, Load, Store, Swizzle, TensorElement, TensorMapDesc, Tiling,
 };

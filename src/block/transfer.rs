@@ -204,12 +204,6 @@ impl<'a> Transfer<'a> {
         [&self.src, &self.dst]
     }
 
-    #[cfg(feature = "copier")]
-    #[inline]
-    pub(crate) const fn end(&self, side: Side) -> &Region<'a> {
-        self.ends()[side as usize]
-    }
-
     /// The same copy at the addresses of another checked one, which differs in nothing else.
     #[inline]
     pub(crate) const fn at(&self, [src, dst]: [usize; 2]) -> Self {
@@ -239,26 +233,6 @@ impl<'a> Transfer<'a> {
     pub(crate) fn flat_bytes(&self) -> Option<usize> {
         let is_flat = |end: &Region| !end.is_array() && end.layout.is_contiguous();
         (is_flat(&self.src) && is_flat(&self.dst)).then(|| self.src.layout.packed_bytes())
-    }
-
-    /// The same copy as one row, if neither end has gaps. The driver pays for each row.
-    pub(crate) fn flattened(&self) -> Option<Self> {
-        self.flat_bytes().and_then(|_| self.merged().ok())
-    }
-
-    /// The same copy in bytes, with as few axes as both ends allow. An array's box stays as it is.
-    pub(crate) fn merged(&self) -> Result<Self, Violation> {
-        if self.src.is_array() || self.dst.is_array() || self.is_empty() {
-            return Ok(*self);
-        }
-        let [from, to] =
-            crate::geometry::merge_axes([self.src.layout, self.dst.layout], crate::geometry::MOST_PITCH)?;
-        Ok(Self { src: Region { layout: from, ..self.src }, dst: Region { layout: to, ..self.dst } })
-    }
-
-    /// One part of the copy.
-    pub(crate) fn crop(&self, origin: crate::geometry::Origin, extent: Extent) -> Result<Self, Violation> {
-        Self::new(self.src.crop(origin, extent)?, self.dst.crop(origin, extent)?)
     }
 }
 

@@ -5,7 +5,7 @@ use core::ops::Range;
 use super::{Extent, Pitched, no_overflow};
 use crate::violation::{Rule, Violation};
 
-pub(crate) const MOST_AXES: usize = 8;
+pub(crate) const MOST_AXES: usize = 16;
 
 /// The length and the signed stride of each axis, outermost first.
 ///
@@ -132,9 +132,10 @@ impl Axes {
     /// what every way of taking a part keeps true.
     pub fn check_distinct(&self) -> Result<(), Violation> {
         let mut order: [usize; MOST_AXES] = core::array::from_fn(|axis| axis);
+        let order = &mut order[..self.rank];
         order.sort_unstable_by_key(|&axis| self.strides_bytes[axis].unsigned_abs());
         let mut span = self.element_bytes;
-        for axis in order.into_iter().filter(|&axis| self.shape[axis] > 1 && !self.is_empty()) {
+        for axis in order.iter().copied().filter(|&axis| self.shape[axis] > 1 && !self.is_empty()) {
             let stride = self.strides_bytes[axis].unsigned_abs();
             Rule::RepeatedElement.at_least(STRIDE_NAMES[axis], stride, span)?;
             span = span.saturating_add(stride.saturating_mul(self.shape[axis].saturating_sub(1)));
@@ -142,7 +143,6 @@ impl Axes {
         Ok(())
     }
 
-    /// The length of `axis`, if there is one.
     /// Refuses a first element at `base` if some element would lie at null or outside the address space.
     pub fn check_placed_at(&self, base: usize) -> Result<(), Violation> {
         if self.is_empty() {
@@ -157,6 +157,7 @@ impl Axes {
         no_overflow("address", base.checked_add_signed(reach.end)).map(drop)
     }
 
+    /// The length of `axis`, if there is one.
     pub fn length(&self, axis: usize) -> Result<usize, Violation> {
         self.shape().get(axis).copied().ok_or(Rule::NoSuchIndex.with("axis", axis, self.rank))
     }
@@ -236,8 +237,8 @@ impl Axes {
 
     fn without_idle_strides(mut self) -> Self {
         let is_empty = self.is_empty();
-        for (length, stride) in self.shape.into_iter().zip(&mut self.strides_bytes) {
-            if is_empty || length == 1 {
+        for (length, stride) in self.shape[..self.rank].iter().zip(&mut self.strides_bytes) {
+            if is_empty || *length == 1 {
                 *stride = 0;
             }
         }
@@ -245,16 +246,11 @@ impl Axes {
     }
 }
 
-const STRIDE_NAMES: [&str; MOST_AXES] = [
-    "the stride of axis 0",
-    "the stride of axis 1",
-    "the stride of axis 2",
-    "the stride of axis 3",
-    "the stride of axis 4",
-    "the stride of axis 5",
-    "the stride of axis 6",
-    "the stride of axis 7",
-];
+macro_rules! stride_names {
+    ($($axis:literal)*) => { [$(concat!("the stride of axis ", $axis)),*] };
+}
+
+const STRIDE_NAMES: [&str; MOST_AXES] = stride_names!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 
 /// The bytes that `steps` strides cover. Within an axis it does not saturate.
 fn distance(steps: usize, stride: isize) -> isize {

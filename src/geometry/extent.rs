@@ -154,6 +154,19 @@ impl Extent {
     }
 }
 
+macro_rules! origins_by_reference {
+    ($($type:ty),*) => {$(
+        impl From<&$type> for Origin {
+            #[inline]
+            fn from(origin: &$type) -> Self {
+                (*origin).into()
+            }
+        }
+    )*};
+}
+
+origins_by_reference!(Origin, usize, (usize, usize), (usize, usize, usize));
+
 impl Origin {
     /// This position moved by `step`.
     #[inline]

@@ -3,11 +3,13 @@
 //! The numbers describe memory that exists, so none of the sums here can overflow.
 #![expect(clippy::arithmetic_side_effects, reason = "`Axes` has checked each span and size")]
 
-use super::MOST_PITCH;
+use core::ops::Range;
+
 use super::axes::{Axes, MOST_AXES};
 use super::fitting;
 use super::merge::{SharedAxis, merge};
 use super::pitched::Pitched;
+use super::{Extent, MOST_PITCH};
 use crate::violation::Side;
 
 /// An axis of a copy. Like all pairs here, its strides are the source's and then the destination's.
@@ -30,112 +32,176 @@ const NO_AXIS: CopyAxis = CopyAxis { length: 1, strides: [0; 2] };
 
 impl Mapping {
     /// In the destination's order. The tensors are not empty, and differ in shape only by axes of length 1.
+    #[inline]
     pub fn new(starts: [usize; 2], src: &Axes, dst: &Axes) -> Self {
-        let mut mapping =
-            Self { starts, run_bytes: dst.element_bytes(), rank: 0, axes: [NO_AXIS; MOST_AXES] };
-        for ((length, from), (_, to)) in src.long_axes().rev().zip(dst.long_axes().rev()) {
-            mapping.axes[mapping.rank] = CopyAxis { length, strides: [from, to] };
-            mapping.rank += 1;
+        let axes = src.long_axes().rev().zip(dst.long_axes().rev());
+        let axes = axes.map(|((length, from), (_, to))| CopyAxis { length, strides: [from, to] });
+        Self::of_axes(starts, dst.element_bytes(), axes)
+    }
+
+    /// The boxes are not empty, and have one extent and one element size.
+    #[inline]
+    pub fn of_boxes(starts: [usize; 2], boxes: [&Pitched; 2]) -> Self {
+        let axis = |length, step: fn(&Pitched) -> usize| CopyAxis {
+            length,
+            strides: boxes.map(|each| step(each).cast_signed()),
+        };
+        let Extent { height, depth, .. } = boxes[0].extent();
+        let axes = [axis(height, Pitched::pitch_bytes), axis(depth, Pitched::slice_bytes)];
+        Self::of_axes(starts, boxes[0].row_bytes(), axes.into_iter().filter(|axis| axis.length > 1))
+    }
+
+    #[inline]
+    fn of_axes(starts: [usize; 2], run_bytes: usize, axes: impl Iterator<Item = CopyAxis>) -> Self {
+        let mut mapping = Self { starts, run_bytes, rank: 0, axes: [NO_AXIS; MOST_AXES] };
+        for axis in axes {
+            (mapping.axes[mapping.rank], mapping.rank) = (axis, mapping.rank + 1);
         }
-        mapping.in_order_of(Side::Destination)
+        mapping.sort(Side::Destination);
+        mapping
+    }
+
+    /// The copy repeated along more axes, unless that makes too many. It is in the destination's order.
+    pub fn repeated(&self, more: &[CopyAxis]) -> Option<Self> {
+        let axes = self.axes().iter().chain(more).copied();
+        (self.rank + more.len() <= MOST_AXES).then(|| Self::of_axes(self.starts, self.run_bytes, axes))
+    }
+
+    /// The part whose index is 0 along all axes but the `kept` ones.
+    pub fn only(&self, kept: [Option<usize>; 2]) -> Self {
+        Self::of_axes(self.starts, self.run_bytes, kept.into_iter().flatten().map(|axis| self.axes[axis]))
     }
 
     /// The axes, innermost first.
+    #[inline]
     pub fn axes(&self) -> &[CopyAxis] {
         &self.axes[..self.rank]
     }
 
     /// The same copy in the order of `side`.
     pub fn in_order_of(mut self, side: Side) -> Self {
-        let side = side as usize;
-        for index in 0..self.rank {
-            let axis = self.axes[index];
-            if axis.strides[side] < 0 {
-                self.starts = advanced(self.starts, &axis, axis.length - 1);
-                self.axes[index].strides = axis.strides.map(|stride| -stride);
-            }
-        }
-        self.axes[..self.rank]
-            .sort_unstable_by_key(|axis| axis.strides[side].cast_unsigned().wrapping_sub(1));
-        self.merged()
-    }
-
-    fn merged(mut self) -> Self {
-        self.rank = merge(&mut self.run_bytes, &mut self.axes[..self.rank]);
-        self.axes[self.rank..].fill(NO_AXIS);
+        self.sort(side);
         self
     }
 
+    fn sort(&mut self, side: Side) {
+        let side = side as usize;
+        for axis in self.axes[..self.rank].iter_mut().filter(|axis| axis.strides[side] < 0) {
+            self.starts = advanced(self.starts, axis, axis.length - 1);
+            axis.strides = axis.strides.map(|stride| -stride);
+        }
+        self.axes[..self.rank]
+            .sort_unstable_by_key(|axis| axis.strides[side].cast_unsigned().wrapping_sub(1));
+        self.merge();
+    }
+
+    fn merge(&mut self) {
+        let rank = merge(&mut self.run_bytes, &mut self.axes[..self.rank]);
+        self.axes[rank..self.rank].fill(NO_AXIS);
+        self.rank = rank;
+    }
+
+    fn merged(mut self) -> Self {
+        self.merge();
+        self
+    }
+
+    /// Whether they differ only in where they start.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.run_bytes == other.run_bytes && self.axes() == other.axes()
+    }
+
+    pub fn run_count(&self) -> usize {
+        self.axes().iter().map(|axis| axis.length).product()
+    }
+
     /// The bytes that are written, or those that are read if a broadcast axis counts once.
+    #[inline]
     pub fn bytes(&self, side: Side) -> usize {
         let axes = self.axes().iter().filter(|axis| axis.strides[side as usize] != 0);
         axes.fold(self.run_bytes, |bytes, axis| bytes * axis.length)
     }
 
+    /// The addresses from the lowest byte on one side to the highest.
+    pub fn span(&self, side: Side) -> Range<usize> {
+        let start = self.starts[side as usize];
+        let mut span = start..start + self.run_bytes;
+        for axis in self.axes() {
+            let reach = axis.strides[side as usize] * (axis.length - 1).cast_signed();
+            let end = if reach < 0 { &mut span.start } else { &mut span.end };
+            *end = end.wrapping_add_signed(reach);
+        }
+        span
+    }
+
     /// The lowest address on one side, and a box from there that holds all its bytes. Only the gaps of the
     /// widest stride are left out.
     pub fn cover(&self, side: Side) -> (usize, Pitched) {
-        let (side, mut span) = (side as usize, self.run_bytes);
-        let (mut lowest, mut pitch, mut rows) = (self.starts[side], 0, 1);
-        for axis in self.axes() {
-            let stride = axis.strides[side].unsigned_abs();
-            span += stride * (axis.length - 1);
-            lowest -= if axis.strides[side] < 0 { stride * (axis.length - 1) } else { 0 };
-            (pitch, rows) = (pitch, rows).max((stride, axis.length));
-        }
-        let rows = Pitched::new(1, (span - pitch * (rows - 1), rows), pitch, rows);
-        (lowest, rows.unwrap_or(Pitched::of_bytes(span)))
+        let span = self.span(side);
+        let widest =
+            self.axes().iter().map(|axis| (axis.strides[side as usize].unsigned_abs(), axis.length)).max();
+        let (pitch, rows) = widest.unwrap_or((0, 1));
+        let rows = Pitched::new(1, (span.len() - pitch * (rows - 1), rows), pitch, rows);
+        (span.start, rows.unwrap_or(Pitched::of_bytes(span.len())))
     }
 
-    /// The largest power of two, up to `most`, that divides the address and the size of every run.
+    /// The largest power of two, up to `most`, that divides the address of every run on one side.
+    pub fn alignment(&self, side: Side, most: usize) -> usize {
+        let strides = self.axes().iter().map(|axis| axis.strides[side as usize].cast_unsigned());
+        1 << strides.fold(self.starts[side as usize] | most, |bits, more| bits | more).trailing_zeros()
+    }
+
+    /// The largest power of two, up to `most`, that divides the addresses and the size of every run.
     pub fn unit_bytes(&self, most: usize) -> usize {
-        let strides = self.axes().iter().flat_map(|axis| axis.strides.map(isize::cast_unsigned));
-        1 << strides.chain(self.starts).fold(self.run_bytes | most, |bits, more| bits | more).trailing_zeros()
+        let bits =
+            self.alignment(Side::Source, most) | self.alignment(Side::Destination, most) | self.run_bytes;
+        1 << bits.trailing_zeros()
     }
 
-    /// The same copy as two boxes at the `starts`, if one block can say it.
-    pub fn as_boxes(&self) -> Option<[Pitched; 2]> {
-        let [rows, slices] = [self.axes[0], self.axes[1]];
+    /// The box on each side that has the axes with these numbers as its rows and its slices, if a block can say that.
+    #[inline]
+    pub fn boxes(&self, along: [Option<usize>; 2]) -> Option<[Pitched; 2]> {
+        let [rows, slices] = along.map(|axis| axis.map(|axis| &self.axes[axis]));
+        let [height, depth] = [rows, slices].map(|axis| axis.map_or(1, |axis| axis.length));
         let layout = |side: usize| {
-            let pitch = if self.rank == 0 { self.run_bytes } else { as_pitch(rows.strides[side])? };
-            let slice_height = if self.rank < 2 {
-                rows.length
-            } else {
-                let step = usize::try_from(slices.strides[side]).ok()?;
-                step.is_multiple_of(pitch).then_some(step / pitch)?
-            };
-            Pitched::new(1, (self.run_bytes, rows.length, slices.length), pitch, slice_height).ok()
+            let pitch = rows.or(slices).map_or(Some(self.run_bytes), |axis| as_pitch(axis.strides[side]))?;
+            let slice_height = slices.map_or(Some(height), |axis| {
+                let step = usize::try_from(axis.strides[side]).ok()?;
+                step.is_multiple_of(pitch).then_some(step / pitch)
+            })?;
+            let is_countable = slice_height.saturating_mul(depth) <= MOST_PITCH;
+            Pitched::new(1, (self.run_bytes, height, depth), pitch, slice_height)
+                .ok()
+                .filter(|_| is_countable)
         };
-        if self.rank > 2 || rows.length > MOST_PITCH { None } else { Some([layout(0)?, layout(1)?]) }
+        Some([layout(0)?, layout(1)?])
     }
 
-    /// Any copy as 2D boxes: their layout on each side, and the addresses of each. The longest axis that a block
-    /// can step along makes the rows.
-    pub fn boxes(&self) -> ([Pitched; 2], impl Iterator<Item = [usize; 2]> + use<>) {
-        let as_rows = |(index, axis): (usize, &CopyAxis)| {
-            let mut only = Self { rank: 1, ..*self };
-            (only.axes[0], only.axes[1]) = (*axis, NO_AXIS);
-            Some((axis.length, index, only.as_boxes()?))
-        };
-        let rows = self.axes().iter().enumerate().filter_map(as_rows).max_by_key(|rows| rows.0);
-        let layouts = rows.map_or([Pitched::of_bytes(self.run_bytes); 2], |rows| rows.2);
-        (layouts, self.starts_without(rows.map(|rows| rows.1)))
-    }
-
-    /// The addresses of each run, or of each whose index along `axis` is 0.
-    pub fn starts_without(&self, axis: Option<usize>) -> impl Iterator<Item = [usize; 2]> + use<> {
-        let (mut mapping, mut indices) = (*self, [0; MOST_AXES]);
-        axis.into_iter().for_each(|axis| mapping.axes[axis].length = 1);
+    /// The addresses of each run whose index is 0 along the axes that are `left_out`.
+    pub fn starts_without<const N: usize>(
+        &self,
+        left_out: [Option<usize>; N],
+    ) -> impl Iterator<Item = [usize; 2]> {
+        let mut indices = [0; MOST_AXES];
         core::iter::successors(Some(self.starts), move |&last| {
             let mut next = last;
-            for (axis, index) in mapping.axes().iter().zip(&mut indices) {
-                if *index + 1 < axis.length {
+            for (number, (axis, index)) in self.axes().iter().zip(&mut indices).enumerate() {
+                if *index + 1 < axis.length && !left_out.contains(&Some(number)) {
                     *index += 1;
                     return Some(advanced(next, axis, 1));
                 }
                 next = advanced(next, axis, core::mem::take(index).wrapping_neg());
             }
             None
+        })
+    }
+
+    /// The addresses of the run with this number.
+    pub fn starts_of(&self, mut run: usize) -> [usize; 2] {
+        self.axes().iter().fold(self.starts, |starts, axis| {
+            let index = run % axis.length;
+            run /= axis.length;
+            advanced(starts, axis, index)
         })
     }
 

@@ -41,33 +41,17 @@ pub(crate) fn merge<const N: usize>(run_bytes: &mut usize, axes: &mut [SharedAxi
     kept
 }
 
-/// The same bytes of each box, in the same order, with as few axes as all of them allow. Elements become bytes.
-///
-/// The boxes have one extent and one element size, and are not empty. No pitch or row count is made that
-/// is above `most`.
-pub(crate) fn merge_axes<const N: usize>(
-    mut boxes: [Pitched; N],
-    most: usize,
-) -> Result<[Pitched; N], Violation> {
-    let Some(first) = boxes.first() else { return Ok(boxes) };
-    let (Extent { height, depth, .. }, mut width) = (first.extent(), first.row_bytes());
-    let axis = |length, step: fn(&Pitched) -> usize| SharedAxis {
-        length,
-        strides: boxes.each_ref().map(|each| step(each).cast_signed()),
-    };
-    let mut axes = [axis(height, Pitched::pitch_bytes), axis(depth, Pitched::slice_bytes)];
+/// The same bytes of a box that is not empty, in the same order, with as few axes as it allows. Elements become bytes.
+pub(crate) fn merge_axes(layout: Pitched) -> Result<Pitched, Violation> {
+    let (Extent { height, depth, .. }, mut width) = (layout.extent(), layout.row_bytes());
+    let axis = |length, step: usize| SharedAxis { length, strides: [step.cast_signed()] };
+    let mut axes = [axis(height, layout.pitch_bytes()), axis(depth, layout.slice_bytes())];
     let kept = merge(&mut width, &mut axes);
-    let rows = match axes[..kept] {
-        [] => Some((1, [width; N])),
-        [SharedAxis { length, strides }] => Some((length, strides.map(isize::cast_unsigned)))
-            .filter(|(rows, pitches)| pitches.iter().chain([rows]).all(|&size| size <= most)),
-        _ => None,
-    };
-    for (index, layout) in boxes.iter_mut().enumerate() {
-        *layout = match rows {
-            Some((rows, pitches)) => Pitched::new(1, (width, rows), pitches[index], rows)?,
-            None => layout.cast(1)?,
-        };
+    match axes[..kept] {
+        [] => Pitched::packed(1, width),
+        [SharedAxis { length, strides: [pitch] }] => {
+            Pitched::new(1, (width, length), pitch.cast_unsigned(), length)
+        }
+        _ => layout.cast(1),
     }
-    Ok(boxes)
 }

@@ -3,7 +3,7 @@
 
 mod axes;
 mod extent;
-#[cfg(feature = "copier")]
+#[cfg(feature = "driver")]
 mod mapping;
 mod merge;
 mod overlap;
@@ -11,13 +11,13 @@ mod pitched;
 mod shape;
 mod strides;
 
-#[cfg(any(feature = "copier", feature = "dlpack"))]
+#[cfg(feature = "driver")]
 pub(crate) use axes::MOST_AXES;
 pub(crate) use axes::{Axes, Part};
 pub use extent::{Axis, Extent, Origin};
-#[cfg(all(feature = "copier", test))]
+#[cfg(all(feature = "driver", test))]
 pub(crate) use mapping::tests::random_copy;
-#[cfg(feature = "copier")]
+#[cfg(feature = "driver")]
 pub(crate) use mapping::{CopyAxis, Mapping};
 pub(crate) use merge::merge_axes;
 pub(crate) use overlap::{boxes_overlap, pitched_overlap};

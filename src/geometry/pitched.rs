@@ -66,7 +66,7 @@ impl Pitched {
     }
 
     /// One row of bytes.
-    #[cfg(feature = "copier")]
+    #[cfg(feature = "driver")]
     pub(crate) fn of_bytes(bytes: usize) -> Self {
         Self { element_bytes: 1, extent: bytes.into(), pitch_bytes: bytes, slice_height: 1 }
     }

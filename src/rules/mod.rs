@@ -14,7 +14,7 @@ mod texture;
 mod video;
 
 pub use array::ArrayInfo;
-#[cfg(feature = "copier")]
+#[cfg(feature = "driver")]
 pub(crate) use array_copy::WIDEST_UNALIGNED_BYTES;
 #[cfg(feature = "driver")]
 pub(crate) use array_copy::{apply_to_copy, apply_to_member};

@@ -1,9 +1,10 @@
 //! The owners: contexts, streams, buffers, arrays, textures, graphs and modules.
 //!
-//! Each folder uses only those before it: `track`, `context`, `submit`, `memory`, `kernel`, then `graph` and `explain`.
+//! Each folder uses only those before it: `track`, `context`, `submit`, `copy`, `memory`, `kernel`, then `graph` and `explain`.
 
 pub(crate) mod background;
 pub(crate) mod context;
+pub(crate) mod copy;
 pub(crate) mod error;
 pub(crate) mod explain;
 pub(crate) mod graph;

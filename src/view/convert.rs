@@ -12,7 +12,7 @@ use crate::raw::HostPtr;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used as a view with `{A}` access",
     note = "pass a view, `&` a slice, buffer or array to read it, or `&mut` to write it; elements must be `bytemuck::Pod`",
-    note = "a `Strided` tensor is copied by `Copier::copy`, with the feature `copier`"
+    note = "a `Strided` tensor becomes a view with `View::try_from`"
 )]
 pub trait IntoView<'a, A: Access = Shared> {
     /// The type of the elements.

@@ -18,11 +18,11 @@ pub type Strided<'a, T, S = Host> = StridedBase<'a, T, S, Shared>;
 /// A tensor that may be written, and so names no element twice. Its methods are those of [`StridedBase`].
 pub type StridedMut<'a, T, S = Host> = StridedBase<'a, T, S, Unique>;
 
-/// A tensor of `T` in the memory [`space`](super::space) `S`, with up to 8 axes and signed strides: a
+/// A tensor of `T` in the memory [`space`](super::space) `S`, with up to 16 axes and signed strides: a
 /// [`Strided`] or a [`StridedMut`].
 ///
-/// Axes are listed outermost first, as in NumPy, PyTorch and ndarray. No method moves a byte; the copier
-/// (feature `copier`) copies between any two tensors of one shape.
+/// Axes are listed outermost first, as in NumPy, PyTorch and ndarray. No method moves a byte;
+/// `Context::copy` copies between any two tensors of one shape.
 ///
 /// ```
 /// use cuda_params::Strided;

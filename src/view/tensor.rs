@@ -24,7 +24,7 @@ impl<'a> Form<'a> {
     }
 }
 
-/// Anything that is [`IntoView`], or a [`Strided`] view. The copier and tensor maps take it. `A` is [`Shared`] for
+/// Anything that is [`IntoView`], or a [`Strided`] view. Copies and tensor maps take it. `A` is [`Shared`] for
 /// memory that is read, and [`Unique`] for memory that is written.
 ///
 /// It cannot be implemented outside this crate; implement `IntoView` instead.
@@ -58,6 +58,7 @@ macro_rules! strided_tensors {
             type Element = T;
             type Space = S;
 
+            #[inline]
             fn into_tensor(self) -> AnyTensor<'a> {
                 AnyTensor(Form::Tensor(self.region()))
             }

@@ -23,7 +23,7 @@ impl Side {
     }
 
     /// The source and the destination, from this side's end and the other's.
-    #[cfg(feature = "copier")]
+    #[cfg(feature = "driver")]
     #[inline]
     pub(crate) const fn pair<T>(self, own: T, other: T) -> [T; 2] {
         match self {

@@ -21,16 +21,16 @@ super::declare::rules! {
     SliceHeightBelowRows: "{field} {value} is below the {limit} rows that a slice takes", "use at least {limit}", Refused;
     /// The driver counts the step between slices in whole rows, and this stride is not a whole number of them.
     SliceStrideNotRows: "{field} {value} B is not a multiple of the row stride, {limit} B",
-        "use {rounded} B, or a `Strided` view and the copier", Request;
+        "use {rounded} B, or a `Strided` view with `copy`", Request;
     /// An axis runs backwards, as in a flipped picture. The driver's copies only run forwards.
-    NegativeStride: "{field} is negative (-{value} B)", "a pitched copy cannot reverse, so use a `Strided` view and the copier", Request;
+    NegativeStride: "{field} is negative (-{value} B)", "a pitched copy cannot reverse, so use a `Strided` view with `copy`", Request;
     /// An axis repeats one element or row. The driver's copies cannot do that.
-    BroadcastStride: "{field} is 0, which broadcasts", "a pitched copy cannot repeat elements, so use a `Strided` view and the copier", Request;
+    BroadcastStride: "{field} is 0, which broadcasts", "a pitched copy cannot repeat elements, so use a `Strided` view with `copy`", Request;
     /// The axes are not in the order in which they lie in memory. The driver's copies cannot reorder them.
     TransposedStrides: "{field} {value} B is below an inner stride of {limit} B",
-        "a pitched copy cannot transpose, so use a `Strided` view and the copier", Request;
+        "a pitched copy cannot transpose, so use a `Strided` view with `copy`", Request;
     /// The elements of a row are not next to each other, as in every second pixel. The driver copies whole rows.
-    InnerStride: "{field} {value} B is not the element size, {limit} B", "a pitched copy cannot skip elements, so use a `Strided` view and the copier", Request;
+    InnerStride: "{field} {value} B is not the element size, {limit} B", "a pitched copy cannot skip elements, so use a `Strided` view with `copy`", Request;
     /// The call needs memory with no gaps, and got a pitched buffer or a crop.
     NotContiguous: "the {field} has gaps between its rows or slices", "use a packed view", Request;
     /// A width, an offset or a stride in bytes ends inside an element.
@@ -66,7 +66,7 @@ super::declare::rules! {
     OverAligned: "{field} is {value} B, but the driver aligned this memory to {limit} B", "use a type with less alignment", Request;
     /// The view has more axes than the block can describe, such as several slices in a 2D copy or a 2D texture.
     TooManyAxes: "{field} is {value}, but this block takes at most {limit}",
-        "use one slice or row, a block or a box with more axes, or for a copy, a `Strided` view and the copier", Request;
+        "use one slice or row, a block or a box with more axes, or for a copy, a `Strided` view", Request;
 
     // Strided views
     /// The tensor has more than 8 axes.
@@ -84,7 +84,7 @@ super::declare::rules! {
     /// The new shape would merge axes that do not continue each other in memory, as after a transpose.
     UnevenAxes: "the elements of the new {field} {value} would not be evenly spaced", "copy to a packed buffer, and reshape that", Request;
     /// A batch has a strided member, and was submitted straight to a stream.
-    NeedsCopier: "the {field} is strided, and no driver call can say it", "submit the batch through a `Copier`", Request;
+    NotABlock: "the {field} is a tensor that no driver call can say", "use `copy_batch`", Request;
 
     // Any block
     /// A field that holds a C enum has a number that the crate has no name for. Often it was left at zero.
@@ -172,13 +172,13 @@ super::declare::rules! {
     /// The driver's batch call does not take the legacy default stream.
     BatchNullStream: "a batch cannot run on the {field}", "use a stream of your own", Refused;
     /// The driver fills only with values of 1, 2 or 4 bytes, and this value repeats no such pattern.
-    FillElementSize: "{field} is {value} B", "fill with 1, 2 or 4 B values, or with any by `Copier::fill`", Refused;
+    FillElementSize: "{field} is {value} B", "fill with 1, 2 or 4 B values, or with any by `Context::fill`", Refused;
     /// The value of a fill has more bits than its element.
     FillValue: "{field} {value:hex} does not fit in {limit} B", "use a wider element or a smaller value",
         WrongResult("a fill of bytes with 0x1234 writes 34 36 36 36");
     /// The address or the pitch of a fill, or the word of a stream's write or wait, is not aligned to the size of its
     /// value.
-    FillAlignment: "{field} {value} is not a multiple of the {limit} B element", "align it, or use `Copier::fill`", Refused;
+    FillAlignment: "{field} {value} is not a multiple of the {limit} B element", "align it, or use `Context::fill`", Refused;
     /// A stream was asked to write or wait for a word of managed memory.
     ManagedWord: "the {field} lies in managed memory, which a stream cannot write or wait for", "use a word of device memory", Request;
     /// The element size that `cuMemAllocPitch` takes is only a hint of the widest access, and must be 4, 8 or 16 whatever

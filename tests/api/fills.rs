@@ -49,10 +49,12 @@ fn larger_values_fill_if_they_repeat() -> Outcome {
 }
 
 #[test]
-fn a_misaligned_view_fills_only_with_a_narrower_pattern() -> Outcome {
+fn a_misaligned_view_is_filled_though_the_drivers_block_needs_a_narrower_pattern() -> Outcome {
     let ctx = context();
     let (mut bytes, layout) = (ctx.buffer::<u8>(10)?, Pitched::packed(4, 2)?);
-    assert_eq!(rule(ctx.fill(ViewMut::with_layout(&mut bytes, 1, layout)?, 1_u32)), Rule::FillAlignment);
+    assert_eq!(rule(Memset::new(ViewMut::with_layout(&mut bytes, 1, layout)?, 1_u32)), Rule::FillAlignment);
+    ctx.fill(ViewMut::with_layout(&mut bytes, 1, layout)?, 0x0403_0201_u32)?;
+    assert_eq!(ctx.download(&bytes)?, [0, 1, 2, 3, 4, 1, 2, 3, 4, 0]);
     ctx.fill(ViewMut::with_layout(&mut bytes, 1, layout)?, 0x0707_0707_u32)?;
     assert_eq!(ctx.download(&bytes)?, [0, 7, 7, 7, 7, 7, 7, 7, 7, 0]);
     Ok(())

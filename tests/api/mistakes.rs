@@ -289,11 +289,12 @@ fn a_pinned_buffer_dropped_under_its_upload_still_delivers() -> Outcome {
 }
 
 #[test]
-fn packed_rows_run_as_one_flat_copy() -> Outcome {
+fn packed_rows_run_as_flat_copies() -> Outcome {
     let (ctx, bytes) = (Context::host()?, random::<u8>(1 << 20, 27));
     let (mut device, probe) = (ctx.buffer((1, 1 << 20))?, Probe::start());
     ctx.copy(View::pitched(&bytes, (1, 1 << 20), 1)?, &mut device)?;
-    assert!(probe.calls().into_iter().filter(|call| call.contains("Memcpy")).eq(["cuMemcpyHtoD"]));
+    let copies = Vec::from_iter(probe.calls().into_iter().filter(|call| call.contains("Memcpy")));
+    assert_eq!(copies, ["cuMemcpyHtoDAsync"; 2], "a chunk each");
     assert!(ctx.download(&device)? == bytes);
     Ok(())
 }

@@ -2,7 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses a part")]
 
 use bytemuck::Pod;
-use cuda_params::{Context, Error, Rule, Violation};
+use cuda_params::{Context, CopyOptions, Error, Route, Rule, Stream, Violation};
 
 /// What a test returns, so that it can use `?`.
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
@@ -24,6 +24,30 @@ pub fn context() -> Context {
 /// The first GPU, for tests that are ignored without one.
 pub fn gpu() -> Context {
     Context::new(0).expect("this test needs a GPU")
+}
+
+/// A handle with the least staging memory, so that most copies take many chunks. It has eight pinned buffers of 4 KiB.
+pub fn cramped(context: &Context, forced: Option<Route>) -> Result<Context, Error> {
+    context.with_options(
+        forced.into_iter().fold(CopyOptions::new().staging_bytes(64 << 10).threads(2), CopyOptions::force),
+    )
+}
+
+/// A stream of a [`cramped`] handle, and one of a handle with the default staging memory.
+pub fn cramped_and_roomy(context: &Context, forced: Option<Route>) -> Result<[Stream; 2], Error> {
+    let roomy =
+        context.with_options(forced.into_iter().fold(CopyOptions::new().threads(3), CopyOptions::force))?;
+    Ok([cramped(context, forced)?.stream()?, roomy.stream()?])
+}
+
+/// No forced route, and then each.
+pub fn forced_routes() -> impl Iterator<Item = Option<Route>> {
+    [None].into_iter().chain(Route::ALL.iter().copied().map(Some))
+}
+
+/// Whether copies launch kernels, as they do on a GPU.
+pub fn has_kernels() -> bool {
+    on_gpu() || std::env::var_os("K_CPU").is_some()
 }
 
 /// Seeded random elements.

@@ -102,8 +102,8 @@ fn a_mutable_tensor_cannot_be_sliced_twice(tensor: StridedMut<u8>) {
     let second = tensor.flip(0); //~ E0382
 }
 
-fn a_tensor_cannot_be_transposed_onto_itself(copier: &copier::Copier, mut tensor: StridedMut<u8>) {
-    copier.copy(tensor.view().permute([1, 0]).unwrap(), &mut tensor); //~ E0502
+fn a_tensor_cannot_be_transposed_onto_itself(ctx: &Context, mut tensor: StridedMut<u8>) {
+    ctx.copy(tensor.view().permute([1, 0]).unwrap(), &mut tensor); //~ E0502
 }
 
 fn a_buffer_cannot_lend_two_mutable_tensors(buffer: &mut DeviceBuffer<u8>) {
@@ -113,35 +113,37 @@ fn a_buffer_cannot_lend_two_mutable_tensors(buffer: &mut DeviceBuffer<u8>) {
 }
 
 fn a_stream_cannot_take_a_borrowed_tensor(
-    copier: &copier::Copier,
     stream: &Stream,
     buffer: &DeviceBuffer<u8>,
 ) {
     let mut host = [0; 4];
     let tensor = StridedMut::packed(&mut host, [2, 2]).unwrap(); //~ E0597
-    copier.queue(stream, buffer, tensor);
+    stream.copy(buffer, tensor);
 }
 
 fn a_scope_cannot_take_a_tensor_that_ends_inside_it(
-    copier: &copier::Copier,
     stream: &Stream,
     buffer: &mut DeviceBuffer<u8>,
 ) {
     stream.scope(|scope| {
         let host = vec![0; 4];
         let tensor = Strided::packed(&host, [2, 2])?; //~ E0597
-        copier.queue_scoped(scope, tensor, buffer)
+        scope.copy(tensor, buffer)
     });
 }
 
 fn a_queued_batch_cannot_hold_a_borrowed_tensor(
-    copier: &copier::Copier,
     stream: &Stream,
     buffer: &DeviceBuffer<u8>,
 ) {
     let (mut host, mut batch) = ([0; 4], Batch::new());
-    batch.push_strided(buffer, StridedMut::packed(&mut host, [2, 2]).unwrap()); //~ E0597
-    copier.queue_batch(stream, batch);
+    batch.push(buffer, StridedMut::packed(&mut host, [2, 2]).unwrap()); //~ E0597
+    stream.copy_batch(batch);
+}
+
+fn a_function_for_any_target_cannot_lend_it_a_local<'s>(on: &impl Target<'s>, buffer: &mut DeviceBuffer<u8>) {
+    let host = vec![0; 4];
+    on.copy(&host, buffer); //~ E0597
 }
 
 fn main() {}

@@ -21,7 +21,7 @@ fn compile(program: &str, library: &Path) -> io::Result<Output> {
         .output()
 }
 
-/// The newest build beside this test that has the copier. It cannot be stale, since cargo has just
+/// The newest build beside this test that has the runtime. It cannot be stale, since cargo has just
 /// brought one such build up to date.
 fn library() -> Result<PathBuf, Box<dyn Error>> {
     let mut builds = BTreeSet::new();

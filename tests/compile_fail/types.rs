@@ -50,12 +50,12 @@ fn a_mutable_tensor_cannot_be_broadcast(tensor: StridedMut<u8>) {
     tensor.broadcast([2, 2]); //~ E0599
 }
 
-fn a_tensor_for_reading_cannot_be_written(copier: &copier::Copier, source: &[u8], destination: Strided<u8>) {
-    copier.copy(source, destination); //~ E0277
+fn a_tensor_for_reading_cannot_be_written(ctx: &Context, source: &[u8], destination: Strided<u8>) {
+    ctx.copy(source, destination); //~ E0277
 }
 
-fn only_a_copier_takes_a_tensor(ctx: &Context, source: Strided<u8>, destination: &mut [u8]) {
-    ctx.copy(source, destination); //~ E0277
+fn boxes_that_may_overlap_cannot_be_written(ctx: &Context, source: &[u8], destination: View<u8>) {
+    ctx.copy(source, destination.boxes(1, [0, 0]).unwrap()); //~ E0277
 }
 
 fn main() {}

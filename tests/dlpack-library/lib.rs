@@ -6,20 +6,19 @@ use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::LazyLock;
 
-use cuda_params::copier::Copier;
 use cuda_params::interop::dlpack::ffi::DLDeviceType;
 use cuda_params::interop::dlpack::{Element, Tensor};
 use cuda_params::space::{Device, Host};
 use cuda_params::{Bf16, Context, Error, F16, Stream, StridedMut};
 
 struct Library {
-    copier: Copier,
+    ctx: Context,
     stream: Stream,
 }
 
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     let ctx = Context::new(0).or_else(|_| Context::host()).unwrap();
-    Library { copier: Copier::new(&ctx).unwrap(), stream: ctx.stream().unwrap() }
+    Library { stream: ctx.stream().unwrap(), ctx }
 });
 
 /// The stream to pass to `__dlpack__`.
@@ -37,7 +36,7 @@ unsafe fn call(
     is_versioned: bool,
     work: impl FnOnce(Tensor) -> Result<Tensor, Error>,
 ) -> Option<NonNull<c_void>> {
-    let (ctx, stream) = (LIBRARY.copier.context(), Some(&LIBRARY.stream));
+    let (ctx, stream) = (&LIBRARY.ctx, Some(&LIBRARY.stream));
     // SAFETY: the caller's promise.
     let result = unsafe {
         if is_versioned {
@@ -91,16 +90,16 @@ pub unsafe extern "C" fn copy(managed: NonNull<c_void>, is_versioned: bool) -> O
 }
 
 fn copy_of<T: Element>(tensor: &Tensor) -> Result<Tensor, Error> {
-    let (Library { copier, stream }, count) = (&*LIBRARY, tensor.shape().iter().product::<usize>());
+    let (Library { ctx, stream }, count) = (&*LIBRARY, tensor.shape().iter().product::<usize>());
     let reversed = Vec::from_iter(tensor.shape().iter().rev().copied());
     let order = Vec::from_iter((0..reversed.len()).rev());
     if tensor.device().device_type == DLDeviceType::kDLCPU {
         let (src, mut buffer) = (tensor.view::<T, Host>()?, tensor.context().pinned::<T>(count)?);
-        copier.copy(src, StridedMut::packed(&mut buffer, &reversed)?.permute(&order)?)?;
+        ctx.copy(src, StridedMut::packed(&mut buffer, &reversed)?.permute(&order)?)?;
         return Ok(Tensor::from_buffer_with(buffer, |all| all.reshape(&reversed)?.permute(&order))?);
     }
     let (src, mut buffer) = (tensor.view::<T, Device>()?, tensor.context().buffer::<T>(count)?);
-    copier.queue(stream, src, StridedMut::packed(&mut buffer, &reversed)?.permute(&order)?)?;
+    stream.copy(src, StridedMut::packed(&mut buffer, &reversed)?.permute(&order)?)?;
     Ok(Tensor::from_buffer_with(buffer, |all| all.reshape(&reversed)?.permute(&order))?)
 }
 
@@ -113,8 +112,8 @@ pub unsafe extern "C" fn number(managed: NonNull<c_void>, is_versioned: bool) ->
     let work = |mut tensor: Tensor| {
         let numbers = Vec::from_iter((0..tensor.shape().iter().product()).map(|index: usize| index as f32));
         match tensor.device().device_type {
-            DLDeviceType::kDLCPU => LIBRARY.copier.copy(&numbers, tensor.view_mut::<f32, Host>()?)?,
-            _ => LIBRARY.copier.copy(&numbers, tensor.view_mut::<f32, Device>()?)?,
+            DLDeviceType::kDLCPU => LIBRARY.ctx.copy(&numbers, tensor.view_mut::<f32, Host>()?)?,
+            _ => LIBRARY.ctx.copy(&numbers, tensor.view_mut::<f32, Device>()?)?,
         }
         Ok(tensor)
     };

@@ -4,7 +4,6 @@ use std::ptr::{NonNull, null_mut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use cuda_params::copier::Copier;
 use cuda_params::host::Probe;
 use cuda_params::interop::dlpack::Tensor;
 use cuda_params::interop::dlpack::ffi::*;
@@ -60,13 +59,7 @@ fn produce(
 }
 
 fn elements(tensor: &Tensor) -> Result<Vec<i32>, Error> {
-    let mut seen = vec![0; tensor.shape().iter().product()];
-    Copier::builder(tensor.context())
-        .threads(1)
-        .staging_bytes(64 << 10)
-        .build()?
-        .copy(tensor.view::<i32, Device>()?, &mut seen)?;
-    Ok(seen)
+    tensor.context().download(tensor.view::<i32, Device>()?)
 }
 
 #[test]
@@ -110,7 +103,7 @@ fn a_refused_tensor_is_named_and_deleted_once() {
         (&[4], &[], |managed| managed.dl_tensor.byte_offset = u64::MAX, Rule::SizeOverflow),
         (&[4], &[], |managed| managed.dl_tensor.data = managed.manager_ctx, Rule::NotDeviceMemory),
         (&[-1], &[], |_| (), Rule::DlpackUnsupported),
-        (&[1; 9], &[], |_| (), Rule::StridedRank),
+        (&[1; 17], &[], |_| (), Rule::StridedRank),
         (&[3], &[1 << 60], |_| (), Rule::SizeOverflow),
         (&[25], &[], |_| (), Rule::PastAllocation),
     ];

@@ -3,7 +3,6 @@
 use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
 use std::time::Duration;
 
-use cuda_params::copier::Copier;
 use cuda_params::*;
 
 use crate::common::{Outcome, on_gpu, rule};
@@ -13,15 +12,15 @@ use crate::scene::{Scene, TheirGraph, kernel};
 fn recorded_work_runs_at_each_replay_and_is_ordered_with_other_streams() -> Outcome {
     let scene = Scene::new()?;
     let (ctx, length) = (&scene.ctx, if on_gpu() { 1 << 24 } else { 8 });
-    let (copier, theirs, ours) = (Copier::new(ctx)?, ctx.stream()?, ctx.stream()?);
+    let (theirs, ours) = (ctx.stream()?, ctx.stream()?);
     let (mut input, mut output) = (ctx.buffer::<u32>(length)?, ctx.buffer::<u32>(length)?);
     let (graph, captured) = TheirGraph::capture(&theirs, || {
         theirs.add_to_capture(|capture| {
-            copier.record(capture, Strided::packed(&input, [length])?.flip(0)?, &mut output)?;
+            capture.copy(Strided::packed(&input, [length])?.flip(0)?, &mut output)?;
             capture.copy_within(&mut output, 0, 1, length - 1)
         })
     })?;
-    drop((captured?, copier));
+    captured?;
     for value in 1..4 {
         ours.fill(&mut input, value)?;
         ours.fill(input.view_mut().crop(length - 1, 1)?, 9)?;
@@ -103,7 +102,7 @@ fn memory_lives_as_long_as_their_graph_and_its_launches() -> Outcome {
 fn what_cannot_be_captured_is_refused_and_leaves_nothing_in_the_capture() -> Outcome {
     static PAGEABLE: [u32; 4] = [1; 4];
     let scene = Scene::new()?;
-    let (ctx, theirs, copier) = (&scene.ctx, scene.ctx.stream()?, Copier::new(&scene.ctx)?);
+    let (ctx, theirs) = (&scene.ctx, scene.ctx.stream()?);
     let (mut device, mut untouched, mut pinned) =
         (ctx.buffer::<u32>(4)?, ctx.buffer::<u32>(4)?, ctx.pinned::<u32>(4)?);
     let too_wide = on_gpu().then(|| kernel(ctx, "trap")).transpose()?;
@@ -118,7 +117,7 @@ fn what_cannot_be_captured_is_refused_and_leaves_nothing_in_the_capture() -> Out
         let mut from_a_slice = |capture: &Recorder| {
             let mut batch = Batch::new();
             batch.push(&PAGEABLE, &mut device)?;
-            copier.record_batch(capture, batch)
+            capture.copy_batch(batch)
         };
         assert_eq!(refusal(&mut from_a_slice), Error::NotOwned);
         // SAFETY: nothing is recorded.
@@ -155,12 +154,11 @@ fn what_cannot_be_captured_is_refused_and_leaves_nothing_in_the_capture() -> Out
 fn a_slice_of_pinned_memory_waits_for_a_replay_that_the_crate_is_told_of() -> Outcome {
     let scene = Scene::new()?;
     let (ctx, theirs) = (&scene.ctx, scene.ctx.stream()?);
-    let (copier, device, mut pinned) =
-        (Copier::new(ctx)?, ctx.upload(&[1_u16, 2, 3, 4])?, ctx.pinned::<u16>(4)?);
+    let (device, mut pinned) = (ctx.upload(&[1_u16, 2, 3, 4])?, ctx.pinned::<u16>(4)?);
     // SAFETY: the one slice is taken after the replay, through `Captured`.
     let (graph, captured) = TheirGraph::capture(&theirs, || unsafe {
         theirs.add_to_capture_unchecked(|capture| {
-            copier.record(capture, Strided::packed(&device, [2, 2])?.permute([1, 0])?, &mut pinned)
+            capture.copy(Strided::packed(&device, [2, 2])?.permute([1, 0])?, &mut pinned)
         })
     })?;
     captured?.replay(&theirs, || graph.launch(&theirs))??;

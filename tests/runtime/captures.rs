@@ -1,6 +1,5 @@
 //! Other threads' captures end well, whatever we do meanwhile.
 
-use cuda_params::copier::{Copier, Route};
 use cuda_params::raw::{self, StreamFlags};
 use cuda_params::*;
 
@@ -26,9 +25,7 @@ fn everyday_work(ctx: &Context) -> Outcome {
     builder.fill(&mut device, 8)?;
     builder.build()?.launch(&stream)?;
     ctx.copy(&device, &mut managed)?;
-    let mut copier = Copier::builder(ctx).threads(1).staging_bytes(64 << 10).build()?;
-    copier.force(Some(Route::Pipeline));
-    copier.copy(&managed, &mut seen)?;
+    crate::common::cramped(ctx, Some(Route::Pipeline))?.copy(&managed, &mut seen)?;
     assert_eq!(seen, [8; 4]);
     Context::create(&ctx.device(), raw::ContextFlags::empty())?;
     Ok(())

@@ -2,13 +2,12 @@
 
 use std::sync::Barrier;
 
-use cuda_params::copier::{Copier, Route};
 use cuda_params::host::{self, Probe};
 use cuda_params::raw::{self, CUresult};
 use cuda_params::*;
 
 use crate::child::{aborts_in_a_child, passes_in_a_child};
-use crate::common::{Outcome, context, gpu, on_gpu};
+use crate::common::{Outcome, context, cramped, gpu, on_gpu};
 use crate::scene::kernel;
 
 /// Makes the way to kill `ctx` as a kernel's trap does.
@@ -34,8 +33,7 @@ fn every_thread_that_copies_slices_gets_the_fault_and_the_context_is_released() 
     passes_in_a_child(|| {
         let (probe, ctx) = (Probe::start(), context());
         let (kill, device) = (killer(&ctx)?, ctx.device());
-        let mut copier = Copier::builder(&ctx).threads(2).staging_bytes(64 << 10).build()?;
-        copier.force(Some(Route::Pipeline));
+        let piping = cramped(&ctx, Some(Route::Pipeline))?;
         let mut lanes = (0..5)
             .map(|_| Ok((ctx.stream()?, ctx.buffer::<u32>(1 << 14)?)))
             .collect::<Result<Vec<_>, Error>>()?;
@@ -46,7 +44,7 @@ fn every_thread_that_copies_slices_gets_the_fault_and_the_context_is_released() 
                 0 => ctx.copy(&slice, &mut *buffer),
                 1 => ctx.copy(&*buffer, &mut slice),
                 2 => stream.scope(|scope| scope.copy(&*buffer, &mut slice)),
-                3 => copier.copy(&slice, &mut *buffer).and_then(|()| copier.copy(&*buffer, &mut slice)),
+                3 => piping.copy(&slice, &mut *buffer).and_then(|()| piping.copy(&*buffer, &mut slice)),
                 _ => ctx.array::<u32>((8, 8)).map(drop),
             };
             let first = copy();
@@ -62,7 +60,7 @@ fn every_thread_that_copies_slices_gets_the_fault_and_the_context_is_released() 
                 assert_eq!(thread.join().unwrap(), (Ok(()), Some(raw::CUDA_ERROR_LAUNCH_FAILED)));
             }
         });
-        drop((lanes, copier, ctx));
+        drop((lanes, piping, ctx));
         assert_eq!((probe.live_objects(), device.primary_state()?.1), (0, false));
         Ok(())
     })
@@ -105,13 +103,30 @@ fn a_scope_whose_only_copy_was_refused_gives_the_fault() -> Outcome {
 }
 
 #[test]
-fn a_fault_aborts_a_scope_in_which_the_device_writes_a_slice_in_place() -> Outcome {
+fn a_fault_during_a_download_into_a_slice_of_pinned_memory_is_an_error() -> Outcome {
+    passes_in_a_child(|| {
+        let ctx = context();
+        let (kill, stream, mut device) = (killer(&ctx)?, ctx.stream()?, ctx.buffer::<u8>(64 << 20)?);
+        let mut pinned = ctx.pinned::<u8>(128 << 20)?;
+        let (first, second) = pinned.as_mut_slice()?.split_at_mut(64 << 20);
+        let result = stream.scope(|scope| {
+            scope.copy(&device, first)?;
+            scope.fill(&mut device, 1)?;
+            scope.copy(&device, second).map(|()| kill())
+        });
+        assert_eq!(code(result), Some(raw::CUDA_ERROR_LAUNCH_FAILED));
+        Ok(())
+    })
+}
+
+#[test]
+fn a_fault_aborts_a_scope_in_which_a_submitted_block_writes_a_slice_in_place() -> Outcome {
     aborts_in_a_child(|| {
         let ctx = context();
         let (kill, stream, device, mut pinned) =
             (killer(&ctx)?, ctx.stream()?, ctx.buffer::<u8>(4)?, ctx.pinned::<u8>(4)?);
         let slice = pinned.as_mut_slice()?;
-        let _ = stream.scope(|scope| scope.copy(&device, slice).map(|()| kill()));
+        let _ = stream.scope(|scope| scope.submit(Memcpy2D::new(&device, slice)?).map(|()| kill()));
         Ok(())
     })
 }
@@ -170,7 +185,7 @@ fn a_thread_that_is_in_a_scope_does_not_change_the_exit_status() -> Outcome {
         std::thread::spawn(move || {
             let slice = pinned.as_mut_slice().unwrap();
             let result = stream.scope(|scope| {
-                scope.copy(&device, slice)?;
+                scope.submit(Memcpy2D::new(&device, slice)?)?;
                 sender.send(()).unwrap();
                 while scope.is_idle().is_ok() {}
                 Ok(())
@@ -191,22 +206,21 @@ fn a_thread_that_is_in_a_scope_does_not_change_the_exit_status() -> Outcome {
 
 #[test]
 #[cfg(unix)]
-fn a_copier_can_be_dropped_in_a_forked_child() -> Outcome {
+fn a_context_with_threads_can_be_dropped_in_a_forked_child() -> Outcome {
     unsafe extern "C" {
         fn fork() -> i32;
         fn waitpid(process: i32, status: *mut i32, options: i32) -> i32;
         fn _exit(status: i32) -> !;
     }
     passes_in_a_child(|| {
-        let ctx = context();
-        let (copier, mut device, mut status) =
-            (Copier::builder(&ctx).threads(4).build()?, ctx.buffer::<u8>(1 << 20)?, -1);
-        copier.copy(&vec![1; 1 << 20], &mut device)?;
+        let ctx = context().with_options(CopyOptions::new().threads(4))?;
+        let (mut device, mut status) = (ctx.buffer::<u8>(1 << 20)?, -1);
+        ctx.copy(&vec![1; 1 << 20], &mut device)?;
         // SAFETY: no other thread holds a lock that the child takes, and the child never returns.
         unsafe {
             match fork() {
                 0 => _exit(
-                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| drop((copier, device, ctx))))
+                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| drop((device, ctx))))
                         .is_err()
                         .into(),
                 ),
@@ -242,7 +256,7 @@ fn a_write_in_place_that_has_finished_is_no_reason_to_abort() -> Outcome {
             (killer(&ctx)?, ctx.stream()?, ctx.buffer::<u8>(4)?, ctx.pinned::<u8>(4)?);
         let slice = pinned.as_mut_slice()?;
         let result = stream.scope(|scope| {
-            scope.copy(&device, slice)?;
+            scope.submit(Memcpy2D::new(&device, slice)?)?;
             scope.synchronize()?;
             scope.copy(&[1; 4], &mut device).map(|()| kill())
         });

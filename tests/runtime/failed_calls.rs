@@ -2,13 +2,12 @@
 
 use std::cell::RefCell;
 
-use cuda_params::copier::{Copier, Route};
 use cuda_params::host::{self, Probe};
 use cuda_params::raw::{CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_UNKNOWN, CUcontext, CUresult};
-use cuda_params::{Batch, Context, DeviceBuffer, Error};
+use cuda_params::{Batch, Context, DeviceBuffer, Error, Route};
 
 use crate::child::{aborts_in_a_child, passes_in_a_child};
-use crate::common::Outcome;
+use crate::common::{Outcome, cramped};
 
 /// Pops whatever failed pops have left on this thread.
 fn clear_contexts() {
@@ -18,11 +17,11 @@ fn clear_contexts() {
 
 /// Fails each pop of `download` twice in turn, while a stream of a second context writes the source.
 fn download_with_a_stuck_context(
-    download: impl Fn(&mut Copier, &DeviceBuffer<u32>, &mut [u32; 4]) -> Result<(), Error>,
+    forced: Option<Route>,
+    download: impl Fn(&Context, &DeviceBuffer<u32>, &mut [u32; 4]) -> Result<(), Error>,
 ) -> Outcome {
     let run = |failing: Option<usize>| -> Result<_, Error> {
-        let (ctx, second) = (Context::host()?, Context::host()?);
-        let mut copier = Copier::builder(&ctx).threads(1).staging_bytes(64 << 10).build()?;
+        let (ctx, second) = (cramped(&Context::host()?, forced)?, Context::host()?);
         let (writer, mut source, mut seen) = (second.stream()?, ctx.buffer::<u32>(4)?, [0; 4]);
         let sevens = second.upload(&[7; 4])?;
         writer.copy(&sevens, &mut source)?;
@@ -30,7 +29,7 @@ fn download_with_a_stuck_context(
         failing.iter().flat_map(|&index| [index, index + 1]).for_each(|index| {
             probe.fail_call(index, CUDA_ERROR_UNKNOWN);
         });
-        let (result, calls) = (download(&mut copier, &source, &mut seen), probe.calls());
+        let (result, calls) = (download(&ctx, &source, &mut seen), probe.calls());
         drop(probe);
         clear_contexts();
         let on_return = std::mem::take(&mut seen);
@@ -46,19 +45,16 @@ fn download_with_a_stuck_context(
 
 #[test]
 fn a_batch_download_is_over_when_it_returns_whichever_context_is_left_current() -> Outcome {
-    download_with_a_stuck_context(|copier, source, seen| {
+    download_with_a_stuck_context(None, |ctx, source, seen| {
         let mut batch = Batch::new();
         batch.push(source, seen)?;
-        copier.copy_batch(batch)
+        ctx.copy_batch(batch)
     })
 }
 
 #[test]
 fn a_staged_download_is_over_when_it_returns_whichever_context_is_left_current() -> Outcome {
-    download_with_a_stuck_context(|copier, source, seen| {
-        copier.force(Some(Route::Pipeline));
-        copier.copy(source, seen)
-    })
+    download_with_a_stuck_context(Some(Route::Pipeline), |ctx, source, seen| ctx.copy(source, seen))
 }
 
 /// Makes every call of `work` fail from its first wait on.

@@ -1,6 +1,5 @@
-//! Graphs with kernels and the copier's routes, and changes between their launches.
+//! Graphs with kernels and the routes of copies, and changes between their launches.
 
-use cuda_params::copier::{Copier, Route};
 use cuda_params::host::Probe;
 use cuda_params::*;
 
@@ -94,7 +93,7 @@ fn a_buffer_that_was_given_back_waits_for_its_launch_and_bars_the_next() -> Outc
     Ok(())
 }
 
-/// The ends of each kind of work that the copier records.
+/// The ends of each kind of work that is recorded.
 struct Ends<K> {
     array: Array<u32>,
     device: DeviceBuffer<u32>,
@@ -102,27 +101,29 @@ struct Ends<K> {
     pinned: [Buffer<u32, K>; 2],
 }
 
-macro_rules! every_kind {
-    ($copier:ident, $source:ident, $ends:ident, [$copy:ident $fill:ident $gather:ident $scatter:ident] $($node:ident)?) => {{
-        let (shape, [first, second]) = ([SIDE, SIDE], &mut $ends.pinned);
-        $copier.$copy($($node,)? Strided::packed(&$source, shape)?.permute([1, 0])?, &mut $ends.array)?;
-        $copier.$copy($($node,)? &$ends.array, StridedMut::packed(&mut *first, shape)?.flip(1)?)?;
-        $copier.$copy($($node,)? Strided::packed(&*first, shape)?.permute([1, 0])?, &mut $ends.device)?;
-        $copier.$fill($($node,)? StridedMut::packed(&mut $ends.device, shape)?.step(1, 7)?, 0xABCD_0123)?;
-        let boxes = || (0..BOXES).map(|index| (index % 30 * 4, index / 30 * 4));
-        $copier.$gather($($node,)? &$source, boxes(), &mut $ends.stack)?;
-        $copier.$scatter($($node,)? &$ends.stack, boxes().rev(), &mut $ends.device)?;
-        $copier.$copy($($node,)? $ends.device.view().crop(1, (3, SIDE))?, first.view_mut().crop(0, (3, SIDE))?)?;
-        $copier.$copy($($node,)? Strided::packed(&*first, shape)?.flip(0)?, second)
-    }};
+fn every_kind<'s, K: kind::Kind<Space = space::Pinned>>(
+    on: &impl Target<'s>,
+    source: &DeviceBuffer<u32>,
+    ends: &mut Ends<K>,
+) -> Result<(), Error> {
+    let (shape, [first, second]) = ([SIDE, SIDE], &mut ends.pinned);
+    on.copy(Strided::packed(source, shape)?.permute([1, 0])?, &mut ends.array)?;
+    on.copy(&ends.array, StridedMut::packed(&mut *first, shape)?.flip(1)?)?;
+    on.copy(Strided::packed(&*first, shape)?.permute([1, 0])?, &mut ends.device)?;
+    on.fill(StridedMut::packed(&mut ends.device, shape)?.step(1, 7)?, 0xABCD_0123)?;
+    let origins = || (0..BOXES).map(|index| (index % 30 * 4, index / 30 * 4));
+    on.copy(source.view().boxes((4, 4), origins())?, &mut ends.stack)?;
+    on.copy(&ends.stack, ends.device.view_mut().boxes((4, 4), origins().rev())?)?;
+    on.copy(ends.device.view().crop(1, (3, SIDE))?, first.view_mut().crop(0, (3, SIDE))?)?;
+    on.copy(Strided::packed(&*first, shape)?.flip(0)?, second)
 }
 
 const SIDE: usize = 160;
-/// More than the arguments of one launch can list.
+/// More than one table holds.
 const BOXES: usize = 300;
 
 #[test]
-fn the_copiers_recorded_work_equals_its_blocking_work_on_every_route() -> Outcome {
+fn recorded_work_equals_blocking_work_on_every_route() -> Outcome {
     let scene = Scene::new()?;
     let (ctx, extent) = (&scene.ctx, (SIDE, SIDE));
     let source = ctx.upload(View::packed(&random::<u32>(SIDE * SIDE, 1), extent)?)?;
@@ -134,18 +135,15 @@ fn the_copiers_recorded_work_equals_its_blocking_work_on_every_route() -> Outcom
             pinned: [ctx.pinned(extent)?, ctx.pinned(extent)?],
         })
     };
-    let (mut copier, mut expected) =
-        (Copier::builder(ctx).threads(1).staging_bytes(64 << 10).build()?, ends()?);
-    every_kind!(copier, source, expected, [copy fill gather scatter])?;
+    let mut expected = ends()?;
+    every_kind(ctx, &source, &mut expected)?;
     // The host back end has no kernels, so there every route is the driver's.
     let forced = [Route::Kernel, Route::Packed, Route::Pipeline, Route::Threads].map(Some);
-    for route in [None].into_iter().chain(forced.into_iter().filter(|_| !ctx.device().is_host())) {
-        copier.force(route);
-        let (mut builder, Ends { array, device, stack, pinned }) = (ctx.graph(), ends()?);
+    for route in [None].into_iter().chain(forced.into_iter().filter(|_| crate::common::has_kernels())) {
+        let (mut builder, Ends { array, device, stack, pinned }) =
+            (crate::common::cramped(ctx, route)?.graph(), ends()?);
         let mut seen = Ends { array, device, stack, pinned: pinned.map(|buffer| builder.own(buffer)) };
-        builder.node(
-            |node| every_kind!(copier, source, seen, [record record_fill record_gather record_scatter] node),
-        )?;
+        builder.node(|node| every_kind(node, &source, &mut seen))?;
         builder.build()?.launch(&ctx.stream()?)?;
         assert!(ctx.download(&seen.device)? == ctx.download(&expected.device)?, "{route:?}");
         assert!(ctx.download(&seen.pinned[1])? == expected.pinned[1].as_slice()?, "{route:?}");

@@ -1,35 +1,29 @@
-//! One busy stream never holds up another through the copier.
+//! One busy stream never holds up another by way of staging memory.
 
-use cuda_params::copier::{Copier, Route};
 use cuda_params::host::Probe;
 use cuda_params::*;
 
 use crate::child::passes_in_a_child;
-use crate::common::{Outcome, context, random};
+use crate::common::{Outcome, context, cramped, random};
 use crate::scene::Scene;
 
 /// Eight pinned buffers of this size, which is the least.
 const BUFFER_BYTES: usize = 4096;
 
-fn small(ctx: &Context, route: Option<Route>) -> Result<Copier, Error> {
-    let mut copier = Copier::builder(ctx).threads(2).staging_bytes(16 * BUFFER_BYTES).build()?;
-    copier.force(route);
-    Ok(copier)
-}
-
 #[test]
 fn uploads_go_ahead_before_the_value_that_a_stream_waits_for_is_written() -> Outcome {
     passes_in_a_child(|| {
-        let (ctx, bytes) = (context(), &*random::<u8>(11 * BUFFER_BYTES, 1).leak());
-        let (copier, mut flag) = (small(&ctx, Some(Route::Pipeline))?, ctx.buffer::<u32>(1)?);
+        let (ctx, bytes) =
+            (cramped(&context(), Some(Route::Pipeline))?, &*random::<u8>(11 * BUFFER_BYTES, 1).leak());
+        let mut flag = ctx.buffer::<u32>(1)?;
         let [waiter, follower, writer] = [ctx.stream()?, ctx.stream()?, ctx.stream()?];
         let mut copies = [ctx.buffer(bytes.len())?, ctx.buffer(bytes.len())?, ctx.buffer(bytes.len())?];
         waiter.wait_value(&flag, WaitUntil::Equal(1))?;
-        copier.queue(&waiter, &bytes[..BUFFER_BYTES], copies[0].view_mut().crop(0, BUFFER_BYTES)?)?;
+        waiter.copy(&bytes[..BUFFER_BYTES], copies[0].view_mut().crop(0, BUFFER_BYTES)?)?;
         // This stream is stuck only by way of the buffer.
-        copier.queue(&follower, bytes, &mut copies[0])?;
-        copier.queue(&waiter, bytes, &mut copies[1])?;
-        copier.copy(bytes, &mut copies[2])?;
+        follower.copy(bytes, &mut copies[0])?;
+        waiter.copy(bytes, &mut copies[1])?;
+        ctx.copy(bytes, &mut copies[2])?;
         writer.write_value(&mut flag, 1)?;
         assert!(copies.iter().all(|copy| ctx.download(copy).unwrap() == bytes));
         Ok(())
@@ -40,20 +34,21 @@ fn uploads_go_ahead_before_the_value_that_a_stream_waits_for_is_written() -> Out
 fn copies_go_ahead_while_a_busy_stream_has_all_the_staging_memory() -> Outcome {
     let scene = Scene::new()?;
     let (ctx, gate, bytes) = (&scene.ctx, scene.gate()?, &*random::<u8>(8 * BUFFER_BYTES, 2).leak());
-    let (copier, busy, free) = (small(ctx, Some(Route::Pipeline))?, ctx.stream()?, ctx.stream()?);
+    let ctx = cramped(ctx, Some(Route::Pipeline))?;
+    let (busy, free) = (ctx.stream()?, ctx.stream()?);
     let (mut stuck, mut device) = (ctx.buffer(bytes.len())?, ctx.pitched::<u8>((3, bytes.len() / 4))?);
     let (rgb, mut back) = (
         View::pitched(bytes, device.extent(), 4)?,
         [vec![0; 3 * bytes.len() / 4], vec![0; 3 * bytes.len() / 4]],
     );
     gate.hold_up(&busy)?;
-    copier.queue(&busy, bytes, &mut stuck)?;
+    busy.copy(bytes, &mut stuck)?;
     let probe = Probe::start();
-    copier.copy(rgb, &mut device)?;
-    copier.copy(&device, &mut back[0])?;
+    ctx.copy(rgb, &mut device)?;
+    ctx.copy(&device, &mut back[0])?;
     free.scope(|scope| {
-        copier.queue_scoped(scope, rgb, &mut device)?;
-        copier.queue_scoped(scope, &device, &mut back[1])
+        scope.copy(rgb, &mut device)?;
+        scope.copy(&device, &mut back[1])
     })?;
     assert!(!probe.calls().iter().any(|call| call.contains("Alloc")));
     gate.open();
@@ -66,15 +61,14 @@ fn copies_go_ahead_while_a_busy_stream_has_all_the_staging_memory() -> Outcome {
 fn a_small_pageable_copy_behind_a_busy_stream_does_not_hold_up_the_drivers_own() -> Outcome {
     let scene = Scene::new()?;
     let (ctx, gate, bytes) = (&scene.ctx, scene.gate()?, &*random::<u8>(8 << 20, 3).leak());
-    let (copier, busy, mut stuck, mut device) =
-        (Copier::new(ctx)?, ctx.stream()?, ctx.buffer(96 << 10)?, ctx.buffer(bytes.len())?);
+    let (busy, mut stuck, mut device) = (ctx.stream()?, ctx.buffer(96 << 10)?, ctx.buffer(bytes.len())?);
     let few = &bytes[..96 << 10];
     gate.hold_up(&busy)?;
-    copier.queue(&busy, few, &mut stuck)?;
+    busy.copy(few, &mut stuck)?;
     let mut batch = Batch::new();
     batch.push(few, &mut stuck)?;
-    copier.queue_batch(&busy, batch)?;
-    ctx.copy(bytes, &mut device)?;
+    busy.copy_batch(batch)?;
+    ctx.submit(Memcpy2D::new(bytes, &mut device)?)?;
     gate.open();
     assert!(ctx.download(&stuck)? == few && ctx.download(&device)? == bytes);
     Ok(())
@@ -85,18 +79,18 @@ fn gathers_never_wait_for_a_busy_stream_not_even_their_own() -> Outcome {
     const TILES: usize = 500;
     let scene = Scene::new()?;
     let (ctx, gate, pixels) = (&scene.ctx, scene.gate()?, random::<u8>(600 * 4, 4));
-    let (copier, busy, free) = (small(ctx, None)?, ctx.stream()?, ctx.stream()?);
+    let ctx = cramped(ctx, None)?;
+    let (busy, free) = (ctx.stream()?, ctx.stream()?);
     let picture = ctx.upload(View::packed(&pixels, (600, 4))?)?;
     let mut stacks = (0..14).map(|_| ctx.buffer::<u8>((37, 3, TILES))).collect::<Result<Vec<_>, _>>()?;
     let origins = |first: usize| (first..first + TILES).map(|x| (x, x % 2));
     gate.hold_up(&busy)?;
     for (first, stack) in stacks.iter_mut().enumerate() {
+        let boxes = picture.view().boxes((37, 3), origins(first))?;
         match first {
-            12 => {
-                copier.queue_gather(&free, &picture, origins(first), stack).and_then(|()| free.synchronize())
-            }
-            13 => copier.gather(&picture, origins(first), stack),
-            _ => copier.queue_gather(&busy, &picture, origins(first), stack),
+            12 => free.copy(boxes, stack).and_then(|()| free.synchronize()),
+            13 => ctx.copy(boxes, stack),
+            _ => busy.copy(boxes, stack),
         }?;
     }
     gate.open();
@@ -114,14 +108,15 @@ fn gathers_never_wait_for_a_busy_stream_not_even_their_own() -> Outcome {
 fn the_packed_route_goes_ahead_while_a_busy_stream_has_the_devices_staging_memory() -> Outcome {
     let scene = Scene::new()?;
     let (ctx, gate, bytes) = (&scene.ctx, scene.gate()?, random::<u8>(4 * 5000, 5));
-    let (copier, busy, device) = (small(ctx, Some(Route::Packed))?, ctx.stream()?, ctx.upload(&bytes)?);
+    let ctx = cramped(ctx, Some(Route::Packed))?;
+    let (busy, device) = (ctx.stream()?, ctx.upload(&bytes)?);
     let (rgb, mut stuck, mut free) =
         (View::pitched(&device, (3, 5000), 4)?, ctx.pinned(3 * 5000)?, ctx.pinned(3 * 5000)?);
     gate.hold_up(&busy)?;
     // There are two buffers.
-    copier.queue(&busy, rgb, &mut stuck)?;
-    copier.queue(&busy, rgb, &mut stuck)?;
-    copier.copy(rgb, &mut free)?;
+    busy.copy(rgb, &mut stuck)?;
+    ctx.stream()?.copy(rgb, &mut stuck)?;
+    ctx.copy(rgb, &mut free)?;
     gate.open();
     assert!(free.as_slice()?.iter().eq(bytes.chunks(4).flat_map(|pixel| &pixel[..3])));
     assert!(stuck.as_slice()? == free.as_slice()?);
@@ -133,11 +128,10 @@ fn the_packed_route_goes_ahead_while_a_busy_stream_has_the_devices_staging_memor
 fn a_batch_whose_last_member_is_refused_writes_nothing() -> Outcome {
     let scene = Scene::new()?;
     let (ctx, ones, mut of_the_host_back_end) = (&scene.ctx, [1_u8; 64], Context::host()?.buffer::<u8>(64)?);
-    let (copier, mut first, mut batch) =
-        (small(ctx, Some(Route::Pipeline))?, ctx.buffer::<u8>(64)?, Batch::new());
+    let (mut first, mut batch) = (ctx.buffer::<u8>(64)?, Batch::new());
     batch.push(&ones, &mut first)?;
     batch.push(&ones, &mut of_the_host_back_end)?;
-    assert_eq!(copier.copy_batch(batch), Err(Error::WrongBackend));
+    assert_eq!(ctx.copy_batch(batch), Err(Error::WrongBackend));
     assert_eq!(ctx.download(&first)?, [0; 64]);
     Ok(())
 }
@@ -145,16 +139,15 @@ fn a_batch_whose_last_member_is_refused_writes_nothing() -> Outcome {
 #[test]
 fn a_download_that_waits_does_not_keep_another_thread_from_the_rest_of_its_buffer() -> Outcome {
     passes_in_a_child(|| {
-        let ctx = context();
-        let (copier, waiter, writer) = (small(&ctx, Some(Route::Pipeline))?, ctx.stream()?, ctx.stream()?);
+        let ctx = cramped(&context(), Some(Route::Pipeline))?;
+        let (waiter, writer) = (ctx.stream()?, ctx.stream()?);
         let (mut flag, mut volume, mut seen) =
             (ctx.buffer::<u32>(1)?, ctx.buffer::<u32>((4, 4, 4))?, [9; 32]);
-        // These interleave, so their footprints overlap.
+        // These interleave.
         let (top, mut bottom) = volume.view_mut().split_at(Axis::Y, 2)?;
         waiter.wait_value(&flag, WaitUntil::Equal(1))?;
         std::thread::scope(|threads| {
-            let download =
-                threads.spawn(|| waiter.scope(|scope| copier.queue_scoped(scope, &top, &mut seen)));
+            let download = threads.spawn(|| waiter.scope(|scope| scope.copy(&top, &mut seen)));
             // Most likely the download is waiting by then. The test holds either way.
             std::thread::sleep(std::time::Duration::from_millis(100));
             writer.fill(&mut bottom, 1)?;

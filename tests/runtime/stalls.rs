@@ -1,6 +1,5 @@
 //! Work goes on beside streams that wait for a value.
 
-use cuda_params::copier::Copier;
 use cuda_params::raw::{ContextFlags, StreamFlags};
 use cuda_params::*;
 use pollster::block_on;
@@ -31,7 +30,7 @@ fn requests_and_replies_in_one_buffer_end_at_any_count() -> Outcome {
 fn a_copy_within_pinned_memory_is_queued_behind_a_wait() -> Outcome {
     passes_in_a_child(|| {
         let (ctx, values) = (context(), random::<u16>(64 * 48, 3));
-        let (stream, writer, copier) = (ctx.stream()?, ctx.stream()?, Copier::new(&ctx)?);
+        let (stream, writer) = (ctx.stream()?, ctx.stream()?);
         let (mut flag, mut builder, mut source) =
             (ctx.buffer::<u32>(1)?, ctx.graph(), ctx.pinned::<u16>((64, 48))?);
         source.as_mut_slice()?.copy_from_slice(&values);
@@ -47,9 +46,8 @@ fn a_copy_within_pinned_memory_is_queued_behind_a_wait() -> Outcome {
         stream.copy(source.view().crop((1, 2), (9, 7))?, cropped.view_mut().crop((1, 2), (9, 7))?)?;
         let mut batch = Batch::new();
         batch.push(source.view().crop((1, 2), (9, 7))?, batched.view_mut().crop((1, 2), (9, 7))?)?;
-        stream.submit_batch(batch)?;
-        copier.queue(
-            &stream,
+        stream.copy_batch(batch)?;
+        stream.copy(
             Strided::packed(&source, [48, 64])?.permute([1, 0])?,
             turned.view_mut().reshape(64 * 48)?,
         )?;

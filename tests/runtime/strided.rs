@@ -1,19 +1,14 @@
 //! The steps of a strided copy keep their place among other streams' work, and never wait for a stalled stream.
 
-use cuda_params::copier::{Copier, Route};
 use cuda_params::*;
 
 use crate::child::passes_in_a_child;
-use crate::common::{Outcome, context, random};
+use crate::common::{Outcome, context, cramped, random};
 use crate::scene::Scene;
 
 /// More bytes than the least staging memory's pinned half, and than one of its buffers on the device.
 const SHAPE: [usize; 2] = [110, 100];
 const COUNT: usize = SHAPE[0] * SHAPE[1];
-
-fn small(ctx: &Context) -> Result<Copier, Error> {
-    Copier::builder(ctx).threads(2).staging_bytes(64 << 10).build()
-}
 
 fn transposed(values: &[u32]) -> Vec<u32> {
     (0..COUNT).map(|n| values[n % SHAPE[0] * SHAPE[1] + n / SHAPE[0]]).collect()
@@ -23,22 +18,21 @@ fn transposed(values: &[u32]) -> Vec<u32> {
 fn each_step_follows_the_one_before_it_on_another_stream() -> Outcome {
     const TURNED: (usize, usize) = (SHAPE[0], SHAPE[1]);
     let scene = Scene::new()?;
-    let (ctx, values) = (&scene.ctx, random::<u32>(COUNT, 1));
-    let (mut copier, streams) = (small(ctx)?, [ctx.stream()?, ctx.stream()?, ctx.stream()?]);
+    let (ctx, values) = (cramped(&scene.ctx, None)?, random::<u32>(COUNT, 1));
+    let streams = [ctx.stream()?, ctx.stream()?, cramped(&ctx, Some(Route::Packed))?.stream()?];
     let (source, mut first, mut second) = (ctx.upload(&values)?, ctx.buffer(COUNT)?, ctx.buffer(COUNT)?);
     let (mut array, mut pinned) = (ctx.array::<u32>(TURNED)?, ctx.pinned::<u32>(COUNT)?);
     let mut gate = scene.gate()?;
     gate.hold_up_unexposed(&streams[0])?;
     streams[0].copy(&source, &mut first)?;
-    copier.queue(&streams[1], Strided::packed(&first, SHAPE)?.flip(0)?, &mut second)?;
+    streams[1].copy(Strided::packed(&first, SHAPE)?.flip(0)?, &mut second)?;
     // This write must wait for that read, which started at the buffer's far end.
-    copier.queue_fill(&streams[2], StridedMut::packed(&mut first, SHAPE)?.slice(0, ..1)?.step(1, 2)?, 7)?;
-    copier.queue(&streams[0], Strided::packed(&second, SHAPE)?.flip(0)?.permute([1, 0])?, &mut array)?;
+    streams[2].fill(StridedMut::packed(&mut first, SHAPE)?.slice(0, ..1)?.step(1, 2)?, 7)?;
+    streams[0].copy(Strided::packed(&second, SHAPE)?.flip(0)?.permute([1, 0])?, &mut array)?;
     let mut batch = Batch::new();
-    batch.push_strided(&array, StridedMut::packed(&mut second, [SHAPE[1], SHAPE[0]])?.flip(0)?)?;
-    copier.queue_batch(&streams[1], batch)?;
-    copier.force(Some(Route::Packed));
-    copier.queue(&streams[2], Strided::packed(&second, [SHAPE[1], SHAPE[0]])?.flip(0)?, &mut pinned)?;
+    batch.push(&array, StridedMut::packed(&mut second, [SHAPE[1], SHAPE[0]])?.flip(0)?)?;
+    streams[1].copy_batch(batch)?;
+    streams[2].copy(Strided::packed(&second, [SHAPE[1], SHAPE[0]])?.flip(0)?, &mut pinned)?;
     gate.open();
     assert!(pinned.as_slice()? == transposed(&values));
     let filled =
@@ -50,15 +44,15 @@ fn each_step_follows_the_one_before_it_on_another_stream() -> Outcome {
 #[test]
 fn threads_on_the_host_wait_for_queued_work_at_both_ends() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, values) = (&scene.ctx, random::<u32>(COUNT, 2));
-    let (copier, [early, late]) = (small(ctx)?, [ctx.stream()?, ctx.stream()?]);
+    let (ctx, values) = (cramped(&scene.ctx, None)?, random::<u32>(COUNT, 2));
+    let [early, late] = [ctx.stream()?, ctx.stream()?];
     let (source, mut before) = (ctx.upload(&values)?, ctx.buffer::<u32>(COUNT)?);
     let (mut src, mut dst) = (ctx.pinned::<u32>(COUNT)?, ctx.pinned::<u32>(COUNT)?);
     early.copy(&source, &mut src)?;
     early.copy(&dst, &mut before)?;
     let turned = Strided::packed(&src, SHAPE)?.permute([1, 0])?;
-    assert_eq!(copier.plan(turned, &mut dst)?.route(), Route::Threads);
-    copier.queue(&late, turned, &mut dst)?;
+    assert_eq!(ctx.plan(turned, &mut dst)?.route(), Route::Threads);
+    late.copy(turned, &mut dst)?;
     assert!(dst.as_slice()? == transposed(&values) && ctx.download(&before)? == [0; COUNT]);
     Ok(())
 }
@@ -66,25 +60,25 @@ fn threads_on_the_host_wait_for_queued_work_at_both_ends() -> Outcome {
 #[test]
 fn uploads_go_ahead_before_the_value_that_a_stream_waits_for_is_written() -> Outcome {
     passes_in_a_child(|| {
-        let (ctx, values) = (context(), &*random::<u32>(COUNT, 3).leak());
-        let (copier, mut flag) = (small(&ctx)?, ctx.buffer::<u32>(1)?);
+        let (ctx, values) = (cramped(&context(), None)?, &*random::<u32>(COUNT, 3).leak());
+        let mut flag = ctx.buffer::<u32>(1)?;
         let [waiter, follower, writer] = [ctx.stream()?, ctx.stream()?, ctx.stream()?];
         let mut copies = [ctx.buffer(COUNT)?, ctx.buffer(COUNT)?, ctx.buffer(COUNT)?];
         let (mut array, turned) =
             (ctx.array((SHAPE[0], SHAPE[1]))?, Strided::packed(values, SHAPE)?.permute([1, 0])?);
         waiter.wait_value(&flag, WaitUntil::Equal(1))?;
         // A child that is stuck shows how far it came.
-        dbg!(copier.queue(&waiter, turned, &mut copies[0]))?;
+        dbg!(waiter.copy(turned, &mut copies[0]))?;
         // This stream is stuck only by way of the buffer.
-        dbg!(copier.queue(&follower, turned, &mut copies[0]))?;
+        dbg!(follower.copy(turned, &mut copies[0]))?;
         // Without staging memory, the driver takes at once only parts that have no gaps on the host.
         let upside_down = Strided::packed(values, [SHAPE[1], SHAPE[0]])?.flip(0)?;
-        dbg!(copier.queue(&waiter, upside_down, &mut array))?;
+        dbg!(waiter.copy(upside_down, &mut array))?;
         let (mut batch, from) = (Batch::new(), turned.split_at(1, 40)?);
         let to = StridedMut::packed(&mut copies[1], turned.shape())?.split_at(1, 40)?;
-        batch.push_strided(from.0, to.0).and_then(|()| batch.push_strided(from.1, to.1))?;
-        dbg!(copier.queue_batch(&waiter, batch))?;
-        dbg!(copier.copy(turned, &mut copies[2]))?;
+        batch.push(from.0, to.0).and_then(|()| batch.push(from.1, to.1))?;
+        dbg!(waiter.copy_batch(batch))?;
+        dbg!(ctx.copy(turned, &mut copies[2]))?;
         writer.write_value(&mut flag, 1)?;
         assert!(copies.iter().all(|copy| ctx.download(copy).unwrap() == transposed(values)));
         assert!(ctx.download(&array)?.chunks(SHAPE[0]).eq(values.rchunks(SHAPE[0])));
@@ -96,16 +90,20 @@ fn uploads_go_ahead_before_the_value_that_a_stream_waits_for_is_written() -> Out
 fn a_download_is_queued_before_the_value_that_a_stream_waits_for_is_written() -> Outcome {
     passes_in_a_child(|| {
         let (ctx, values) = (context(), random::<u32>(COUNT, 4));
-        let (copier, mut flag, device) = (Copier::new(&ctx)?, ctx.buffer::<u32>(1)?, ctx.upload(&values)?);
+        let (mut flag, mut device) = (ctx.buffer::<u32>(1)?, ctx.upload(&values)?);
         let (waiter, writer, mut pinned) = (ctx.stream()?, ctx.stream()?, ctx.pinned::<u32>(COUNT)?);
-        // The driver itself waits for a download into pageable memory, but not for one into a page-locked slice.
-        let slice = pinned.as_mut_slice()?;
+        let (slice, mut pageable, mut halves) = (pinned.as_mut_slice()?, vec![0; COUNT], vec![0; COUNT]);
         waiter.scope(|scope| {
             waiter.wait_value(&flag, WaitUntil::Equal(1))?;
-            copier.queue_scoped(scope, Strided::packed(&device, SHAPE)?.permute([1, 0])?, &mut *slice)?;
+            scope.copy(Strided::packed(&device, SHAPE)?.permute([1, 0])?, &mut *slice)?;
+            scope.copy(Strided::packed(&device, SHAPE)?.permute([1, 0])?, &mut pageable)?;
+            scope.copy(&device, ViewMut::packed(&mut halves, COUNT)?.boxes(COUNT / 2, [COUNT / 2, 0])?)?;
+            // The downloads come before this, whenever they end.
+            scope.fill(&mut device, 0)?;
             writer.write_value(&mut flag, 1)
         })?;
-        assert!(*slice == transposed(&values));
+        assert!(*slice == transposed(&values) && pageable == *slice);
+        assert!(halves == [&values[COUNT / 2..], &values[..COUNT / 2]].concat());
         Ok(())
     })
 }

@@ -1,6 +1,5 @@
 //! cudarc's captures and its thread's context stay as they are.
 
-use cuda_params::copier::{Copier, Route};
 use cuda_params::*;
 use cudarc::driver::{CudaContext, sys};
 
@@ -18,13 +17,13 @@ fn a_download_of_memory_whose_stream_is_capturing_is_refused() -> Outcome {
             unsafe { gpu.disable_event_tracking() };
         }
         let (ctx, theirs) = (Context::from_cudarc(&gpu)?, gpu.new_stream()?);
-        let (slice, copier) = (theirs.clone_htod(&[3_u32; 4])?, Copier::new(&ctx)?);
+        let slice = theirs.clone_htod(&[3_u32; 4])?;
         let (borrowed, mut seen) = (ctx.borrow_cudarc(&slice)?, [0; 4]);
         theirs.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
         let borrowed_now = ctx.borrow_cudarc(&slice).and_then(|borrowed| ctx.copy(&borrowed, &mut seen));
-        let results = [ctx.copy(&borrowed, &mut seen), copier.copy(&borrowed, &mut seen), borrowed_now];
+        let results = [ctx.copy(&borrowed, &mut seen), borrowed_now];
         assert!(theirs.end_capture(sys::CUgraphInstantiate_flags(0))?.is_some());
-        assert_eq!(results, [const { Err(Error::Capturing) }; 3]);
+        assert_eq!(results, [const { Err(Error::Capturing) }; 2]);
         assert_eq!(ctx.download(&borrowed)?, [3; 4]);
     }
     Ok(())
@@ -52,9 +51,8 @@ fn its_memory_can_be_copied_beside_a_capture_of_another_stream() -> Outcome {
 fn a_download_arrives_when_the_last_writer_was_a_dropped_stream_of_another_context() -> Outcome {
     let _turn = crate::scene::take_turn();
     let ctx = Context::create(&Device::get(0)?, raw::ContextFlags::empty())?;
-    let mut copier = Copier::new(&ctx)?;
     let (mut source, mut pinned) = (ctx.buffer::<u32>(1 << 24)?, ctx.pinned::<u32>(1 << 24)?);
-    for (value, route) in [(1, Route::Driver), (2, Route::Pipeline)] {
+    for value in [1, 2] {
         let writer = Stream::from_cudarc(&CudaContext::new(0)?.new_stream()?)?;
         let values = writer.context().upload(&vec![value; 1 << 24])?;
         writer.copy(&values, &mut source)?;
@@ -62,8 +60,11 @@ fn a_download_arrives_when_the_last_writer_was_a_dropped_stream_of_another_conte
         drop(writer);
         let (slice, mut batch) = (pinned.as_mut_slice()?, Batch::new());
         batch.push(&source, &mut *slice)?;
-        copier.force(Some(route));
-        copier.copy_batch(batch)?;
+        if value == 1 {
+            ctx.submit_batch(batch)?
+        } else {
+            ctx.copy_batch(batch)?
+        };
         assert!(slice.iter().rev().all(|&seen| seen == value));
     }
     Ok(())

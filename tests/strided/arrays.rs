@@ -1,26 +1,25 @@
 //! Tensors go into and come out of arrays.
 
-use cuda_params::copier::Copier;
 use cuda_params::{Array, Context, Extent, Origin, Shape, Strided, StridedMut, View};
 use fastrand::Rng;
 use ndarray::{ArrayViewMut, s};
 
-use crate::common::{Outcome, context, on_gpu, random};
+use crate::common::{Outcome, context, cramped_and_roomy, on_gpu, random};
 use crate::recipe::{Recipe, Wish};
-use crate::store::{Memory, Store, assert_same, copiers, in_any_space};
+use crate::store::{Memory, Store, assert_same, in_any_space};
 
 type Texel = [u16; 2];
 const TEXEL_BYTES: usize = size_of::<Texel>();
 
 /// Copies random tensors in each kind of memory to a box of the array, and the box to others.
 fn both_ways(context: &Context, shape: Shape, origin: Origin, part: Extent, rounds: u64) -> Outcome {
-    let (copiers, stream, whole) = (copiers(context)?, context.stream()?, shape.extent());
+    let (streams, whole) = (cramped_and_roomy(context, None)?, shape.extent());
     let mut array: Array<Texel> = context.array(shape)?;
     let mut texels = vec![0; whole.count()? * TEXEL_BYTES];
     let noise = random::<u8>((2 * texels.len()).max(1 << 20), 1);
     for (round, memory) in (0..rounds).flat_map(|round| Memory::ALL.map(|memory| (round, memory))) {
         let rng = &mut Rng::with_seed(4 * round + memory as u64);
-        let (copier, is_queued) = (&copiers[usize::from(round % 2 == 0)], rng.bool());
+        let (stream, is_queued) = (&streams[usize::from(round % 2 == 0)], rng.bool());
         let shape = &[part.depth, part.height, part.width];
         let wish =
             Wish { shape, element_bytes: TEXEL_BYTES, may_repeat: true, is_flat: false, is_tight: false };
@@ -31,11 +30,11 @@ fn both_ways(context: &Context, shape: Shape, origin: Origin, part: Extent, roun
         in_any_space!(Store::new(context, memory, &noise[..src.room_bytes])?.bytes(), |room| {
             let from = src.tensor(room, |tensor, shape| tensor.broadcast(shape))?;
             let mut to = array.view_mut().crop(origin, part)?;
-            plan = plan.or(Some(copier.plan(from, &mut to)?.to_string()));
+            plan = plan.or(Some(stream.context().plan(from, &mut to)?.to_string()));
             if is_queued {
-                stream.scope(|scope| copier.queue_scoped(scope, from, to))
+                stream.scope(|scope| scope.copy(from, to))
             } else {
-                copier.copy(from, to)
+                stream.context().copy(from, to)
             }
         })?;
         let all =
@@ -50,11 +49,11 @@ fn both_ways(context: &Context, shape: Shape, origin: Origin, part: Extent, roun
 
         let plan = in_any_space!(store.bytes_mut(), |room| {
             let (from, mut to) = (array.view().crop(origin, part)?, dst.tensor(room, |_, _| unreachable!())?);
-            let plan = copier.plan(from, &mut to)?.to_string();
+            let plan = stream.context().plan(from, &mut to)?.to_string();
             if is_queued {
-                stream.scope(|scope| copier.queue_scoped(scope, from, to))?
+                stream.scope(|scope| scope.copy(from, to))?
             } else {
-                copier.copy(from, to)?
+                stream.context().copy(from, to)?
             };
             plan
         });
@@ -93,7 +92,7 @@ fn planes_become_the_layers_of_an_array() -> Outcome {
     let (context, pixels) = (context(), Vec::from_iter(0..12_u8));
     let mut layers = context.array::<u8>(Shape::Layered2D(2, 2, 3))?;
     let planes = Strided::from(View::packed(&pixels, (3, 2, 2))?).permute([2, 0, 1])?;
-    cuda_params::copier::Copier::new(&context)?.copy(planes, &mut layers)?;
+    context.copy(planes, &mut layers)?;
     assert_eq!(context.download(&layers)?, [0, 3, 6, 9, 1, 4, 7, 10, 2, 5, 8, 11]);
     Ok(())
 }
@@ -104,7 +103,7 @@ fn wide_rows_of_odd_length_leave_an_array() -> Outcome {
     let (context, bytes, mut flipped) = (context(), random::<u8>(2 * WIDTH, 2), vec![0; 2 * WIDTH]);
     let mut array = context.array::<u8>((WIDTH, 2))?;
     context.copy(&bytes, &mut array)?;
-    Copier::new(&context)?.copy(&array, StridedMut::packed(&mut flipped, [2, WIDTH])?.flip(0)?)?;
+    context.copy(&array, StridedMut::packed(&mut flipped, [2, WIDTH])?.flip(0)?)?;
     assert!(flipped == [&bytes[WIDTH..], &bytes[..WIDTH]].concat());
     Ok(())
 }

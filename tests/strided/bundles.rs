@@ -1,17 +1,16 @@
 //! Small members of a batch that have a pageable end or an array are packed and sent together.
 
-use cuda_params::copier::Copier;
 use cuda_params::host::Probe;
 use cuda_params::space::{Lasts, Space};
 use cuda_params::{Axis, Batch, Context, Error, Extent, IntoView, Stream, View, ViewMut};
 use fastrand::Rng;
 
-use crate::common::{Outcome, context, on_gpu, random};
-use crate::store::{assert_same, copiers};
+use crate::common::{Outcome, context, cramped_and_roomy, has_kernels, on_gpu, random};
+use crate::store::assert_same;
 
 /// Copies the tiles of `src` to those of `dst` in one batch, and gives the host back end's count of copy calls.
 fn tile_by_tile<S: for<'a> Lasts<'a, 'a>, D: for<'a> Lasts<'a, 'a>>(
-    copier: &Copier,
+    context: &Context,
     src: View<u8, S>,
     dst: ViewMut<u8, D>,
 ) -> Result<usize, Error> {
@@ -19,7 +18,7 @@ fn tile_by_tile<S: for<'a> Lasts<'a, 'a>, D: for<'a> Lasts<'a, 'a>>(
     src.tiles((16, 16))?.zip(dst.tiles((16, 16))?).try_for_each(|(src, dst)| batch.push(src, dst))?;
     assert_eq!(batch.len(), 16_384);
     let probe = Probe::start();
-    copier.copy_batch(batch)?;
+    context.copy_batch(batch)?;
     Ok(probe.calls().iter().filter(|call| call.contains("Memcpy")).count())
 }
 
@@ -27,16 +26,18 @@ fn tile_by_tile<S: for<'a> Lasts<'a, 'a>, D: for<'a> Lasts<'a, 'a>>(
 fn thousands_of_small_tiles_take_a_few_calls() -> Outcome {
     const SIZE: (usize, usize) = (2048, 2048);
     let (context, pixels) = (context(), random::<u8>(SIZE.0 * SIZE.1, 1));
-    let (copier, picture) = (Copier::new(&context)?, View::packed(&pixels, SIZE)?);
+    let picture = View::packed(&pixels, SIZE)?;
     let (mut stack, mut atlas) = (context.buffer::<u8>((16, 16, 16_384))?, context.array::<u8>(SIZE)?);
     let mut back = [vec![0; pixels.len()], vec![0; pixels.len()]];
     let calls = [
-        tile_by_tile(&copier, picture, stack.view_mut())?,
-        tile_by_tile(&copier, stack.view(), ViewMut::packed(&mut back[0], SIZE)?)?,
-        tile_by_tile(&copier, picture, atlas.view_mut())?,
-        tile_by_tile(&copier, atlas.view(), ViewMut::packed(&mut back[1], SIZE)?)?,
+        tile_by_tile(&context, picture, stack.view_mut())?,
+        tile_by_tile(&context, stack.view(), ViewMut::packed(&mut back[0], SIZE)?)?,
+        tile_by_tile(&context, picture, atlas.view_mut())?,
+        tile_by_tile(&context, atlas.view(), ViewMut::packed(&mut back[1], SIZE)?)?,
     ];
-    assert!(on_gpu() || calls.iter().all(|calls| (1..10).contains(calls)), "{calls:?}");
+    // With an array, joining the tiles takes a kernel.
+    let joined = &calls[..if has_kernels() { 4 } else { 2 }];
+    assert!(on_gpu() || joined.iter().all(|calls| (0..10).contains(calls)), "{calls:?}");
     let rows = (0..16_384 * 16).map(|row| (row / 16 / 128 * 16 + row % 16) * SIZE.0 + row / 16 % 128 * 16);
     let tiles = Vec::from_iter(rows.map(|start| &pixels[start..start + 16])).concat();
     assert_same(&context.download(&stack)?, &tiles, "the stack");
@@ -111,8 +112,7 @@ fn stacked<S: cuda_params::space::Linear>(whole: ViewMut<u16, S>, seed: u64) -> 
 
 struct Bench {
     context: Context,
-    copiers: [Copier; 2],
-    stream: Stream,
+    streams: [Stream; 2],
 }
 
 impl Bench {
@@ -138,13 +138,13 @@ impl Bench {
                 "seed {seed}, stacks {:?}, {src:?} to {dst:?}",
                 (stacks.0.is_some(), stacks.1.is_some())
             );
-            let (mut batch, copier) = (Batch::new(), &self.copiers[rng.usize(..2)]);
+            let (mut batch, stream) = (Batch::new(), &self.streams[rng.usize(..2)]);
             let tiles =
                 ends(src.view_mut(), seed, stacks.0).into_iter().zip(ends(dst.view_mut(), seed, stacks.1));
             tiles.into_iter().try_for_each(|(from, to)| batch.push(from, to))?;
             match rng.bool() {
-                true => copier.copy_batch(batch)?,
-                false => self.stream.scope(|scope| copier.queue_batch_scoped(scope, batch))?,
+                true => stream.context().copy_batch(batch)?,
+                false => stream.scope(|scope| scope.copy_batch(batch))?,
             }
             let found = self.context.download(&dst)?;
             assert_same(bytemuck::cast_slice(&found), bytemuck::cast_slice(&expected), what);
@@ -158,7 +158,7 @@ macro_rules! pairs {
         #[test]
         fn $name() -> Outcome {
             let context = context();
-            let bench = Bench { copiers: copiers(&context)?, stream: context.stream()?, context };
+            let bench = Bench { streams: cramped_and_roomy(&context, None)?, context };
             let (mut one, mut other) = (pairs!(@new bench $one), pairs!(@new bench $other));
             bench.check((pairs!(@view one $one), $one_stack), (pairs!(@view other $other), $other_stack))?;
             bench.check((pairs!(@view other $other), $other_stack), (pairs!(@view one $one), $one_stack))

@@ -1,39 +1,44 @@
-//! The copier fills any view of device memory with any value, and leaves its gaps alone.
+//! Any end is filled with any value, and its gaps are left alone.
 
 use bytemuck::Pod;
-use cuda_params::copier::Copier;
+use cuda_params::Context;
 use fastrand::Rng;
 use ndarray::ArrayView;
 
-use crate::common::{Outcome, context, on_gpu, random};
+use crate::common::{Outcome, context, cramped, on_gpu, random};
 use crate::recipe::{Recipe, Wish, random_shape};
-use crate::store::{Bytes, Memory, Store, assert_same};
+use crate::store::{Memory, Store, assert_same, in_any_space};
 
 #[test]
 fn values_that_the_driver_cannot_write_fill_buffers() -> Outcome {
     let context = context();
-    let (copier, mut numbers) = (Copier::new(&context)?, context.buffer::<f64>(1000)?);
-    copier.fill(&mut numbers, 1.5)?;
+    let mut numbers = context.buffer::<f64>(1000)?;
+    context.fill(&mut numbers, 1.5)?;
     assert_eq!(context.download(&numbers)?, [1.5; 1000]);
 
     let mut pixels = context.pitched::<[u8; 3]>((5, 3))?;
-    copier.fill(&mut pixels, [1, 2, 3])?;
-    copier.queue_fill(&context.stream()?, pixels.view_mut().crop((1, 1), (3, 1))?, [4, 5, 6])?;
+    context.fill(&mut pixels, [1, 2, 3])?;
+    context.stream()?.fill(pixels.view_mut().crop((1, 1), (3, 1))?, [4, 5, 6])?;
     let expected = [&[[1, 2, 3]; 6][..], &[[4, 5, 6]; 3], &[[1, 2, 3]; 6]].concat();
     assert_eq!(context.download(&pixels)?, expected);
     Ok(())
 }
 
-fn fills<T: Pod>(copier: &Copier) -> Outcome {
+fn fills<T: Pod>(context: &Context) -> Outcome {
     const GUARD_BYTES: usize = 256;
-    let (context, element_bytes) = (copier.context(), size_of::<T>());
+    let element_bytes = size_of::<T>();
     let (stream, junk) = (context.stream()?, random::<u8>(1 << 20, 1));
-    for (memory, seeds) in [(Memory::Device, 0..40), (Memory::Managed, 40..45)] {
+    for (memory, seeds) in [
+        (Memory::Device, 0..40),
+        (Memory::Managed, 40..45),
+        (Memory::Pinned, 45..55),
+        (Memory::Pageable, 55..62),
+    ] {
         let (mut store, mut expected) = (Store::new(context, memory, &junk)?, junk.clone());
         for seed in seeds {
             let rng = &mut Rng::with_seed(seed + 100 * element_bytes as u64);
             // With no kernels, a fill may take a call for each byte.
-            let most_bytes = if on_gpu() && seed % 2 == 0 { 300_000 } else { 2000 };
+            let most_bytes = if on_gpu() && seed % 2 == 0 { 300_000 } else { 5000 };
             let most = rng.usize(..=most_bytes / element_bytes);
             let (shape, is_flat) = (&random_shape(rng, most), seed % 5 == 0);
             let wish = Wish { shape, element_bytes, may_repeat: false, is_flat, is_tight: false };
@@ -42,14 +47,15 @@ fn fills<T: Pod>(copier: &Copier) -> Outcome {
             let period = rng.choice([1, 2, 4, element_bytes, element_bytes, element_bytes]).unwrap();
             let bytes = Vec::from_iter(random::<u8>(period, seed).into_iter().cycle().take(element_bytes));
 
-            let Bytes::Device(all) = store.bytes_mut() else { unreachable!("both kinds are the device's") };
-            let dst = recipe.tensor(all.crop(GUARD_BYTES, recipe.room_bytes)?, |_, _| unreachable!())?;
             let value: T = bytemuck::pod_read_unaligned(&bytes);
-            if rng.bool() {
-                copier.fill(dst, value)?
-            } else {
-                copier.queue_fill(&stream, dst, value)?
-            };
+            in_any_space!(store.bytes_mut(), |all| {
+                let dst = recipe.tensor(all.crop(GUARD_BYTES, recipe.room_bytes)?, |_, _| unreachable!())?;
+                if rng.bool() {
+                    context.fill(dst, value)
+                } else {
+                    stream.scope(|scope| scope.fill(dst, value))
+                }
+            })?;
             let value = ArrayView::from(&bytes);
             let repeated = value.broadcast([shape, &[element_bytes][..]].concat()).unwrap();
             recipe.assign(&mut expected[GUARD_BYTES..], repeated);
@@ -61,8 +67,25 @@ fn fills<T: Pod>(copier: &Copier) -> Outcome {
 
 #[test]
 fn random_tensors_are_filled() -> Outcome {
-    let copier = Copier::builder(&context()).staging_bytes(64 << 10).threads(1).build()?;
+    let context = cramped(&context(), None)?;
     // The last is longer than one launch's arguments carry.
     let sizes = [fills::<u8>, fills::<u16>, fills::<[u8; 3]>, fills::<u32>, fills::<u64>, fills::<[u32; 3]>];
-    sizes.into_iter().chain([fills::<u128>, fills::<[u8; 1501]>]).try_for_each(|fills| fills(&copier))
+    sizes.into_iter().chain([fills::<u128>, fills::<[[u8; 1501]; 3]>]).try_for_each(|fills| fills(&context))
+}
+
+#[test]
+fn arrays_and_boxes_are_filled() -> Outcome {
+    let (context, origins) = (cramped(&context(), None)?, [(90, 3), (0, 0), (7, 60)]);
+    let (mut array, mut pitched) =
+        (context.array::<[u16; 2]>((100, 70))?, context.pitched::<[u16; 2]>((100, 70))?);
+    let mut expected = vec![[1, 2]; 7000];
+    for (x, y) in origins {
+        (y..y + 10).for_each(|y| expected[y * 100 + x..][..9].fill([3, 4]));
+    }
+    context.fill(&mut array, [1, 2])?;
+    context.fill(&mut pitched, [1, 2])?;
+    context.stream()?.fill(array.view_mut().boxes((9, 10), origins)?, [3, 4])?;
+    context.fill(pitched.view_mut().boxes((9, 10), origins)?, [3, 4])?;
+    assert!(context.download(&array)? == expected && context.download(&pitched)? == expected);
+    Ok(())
 }

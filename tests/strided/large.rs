@@ -1,7 +1,6 @@
 //! Counts, offsets and strides that pass 2^32.
 
-use cuda_params::copier::{Copier, Route};
-use cuda_params::{Axis, Context, DeviceBuffer, Error, Strided, StridedMut};
+use cuda_params::{Axis, Context, DeviceBuffer, Error, Route, Strided, StridedMut};
 
 use crate::common::{Outcome, gpu, random};
 use crate::store::assert_same;
@@ -29,7 +28,7 @@ fn patterned(context: &Context, pattern: &[u8]) -> Result<DeviceBuffer<u8>, Erro
 #[ignore = "needs a GPU, with 9 GiB of memory"]
 fn a_matrix_above_4_gib_is_reversed_and_transposed() -> Outcome {
     let (context, pattern) = (gpu(), random::<u8>(PERIOD, 1));
-    let (copier, src) = (Copier::new(&context)?, patterned(&context, &pattern)?);
+    let src = patterned(&context, &pattern)?;
     let (mut dst, mut landing) =
         (context.buffer::<u8>(BYTES + GUARD_BYTES)?, context.pinned::<u8>(128 << 20)?);
     // The shorter goes first, so that its guard is still zero.
@@ -38,8 +37,8 @@ fn a_matrix_above_4_gib_is_reversed_and_transposed() -> Outcome {
         let (&[rows, width], &[pitch, step]) = (from.shape(), from.strides_bytes()) else { unreachable!() };
         assert!(rows * width > FOUR_GIB);
         let mut to = dst.view_mut().crop(0, rows * width)?;
-        assert_eq!(copier.plan(from, &mut to)?.route(), Route::Kernel);
-        copier.copy(from, to)?;
+        assert_eq!(context.plan(from, &mut to)?.route(), Route::Kernel);
+        context.copy(from, to)?;
 
         let check = |row: usize, found: &[u8]| {
             let (mut at, step) =
@@ -74,7 +73,7 @@ fn a_matrix_above_4_gib_is_reversed_and_transposed() -> Outcome {
 fn a_stride_above_4_gib_is_read_and_written() -> Outcome {
     const WINDOW_BYTES: usize = 1 << 17;
     let (context, pattern) = (gpu(), random::<u8>(PERIOD, 2));
-    let (copier, mut buffer) = (Copier::new(&context)?, patterned(&context, &pattern)?);
+    let mut buffer = patterned(&context, &pattern)?;
     let mut windows = [0, FOUR_GIB]
         .map(|start| Vec::from_iter((start..start + WINDOW_BYTES).map(|at| pattern[at % PERIOD])));
     // Short runs and long ones, which take different kernels, with the long stride on the outside and the inside.
@@ -91,14 +90,14 @@ fn a_stride_above_4_gib_is_read_and_written() -> Outcome {
         let offsets = Vec::from_iter((0..shape.iter().product()).map(|n| offset(n).cast_unsigned()));
         let mut tensor = StridedMut::new(&mut buffer, first.cast_unsigned(), shape, strides)?;
         let (mut on_device, mut on_host) = (context.buffer::<u8>(offsets.len())?, vec![0; offsets.len()]);
-        copier.copy(&tensor, &mut on_device)?;
-        copier.copy(&tensor, &mut on_host)?;
+        context.copy(&tensor, &mut on_device)?;
+        context.copy(&tensor, &mut on_host)?;
         let expected = Vec::from_iter(offsets.iter().map(|at| windows[at / FOUR_GIB][at % FOUR_GIB]));
         assert_same(&context.download(&on_device)?, &expected, ("to the device", &tensor));
         assert_same(&on_host, &expected, ("to the host", &tensor));
 
         let values = random::<u8>(offsets.len(), seed);
-        copier.copy(&context.upload(&values)?, &mut tensor)?;
+        context.copy(&context.upload(&values)?, &mut tensor)?;
         offsets.iter().zip(values).for_each(|(at, value)| windows[at / FOUR_GIB][at % FOUR_GIB] = value);
         for (start, expected) in [0, FOUR_GIB].into_iter().zip(&windows) {
             assert_same(

@@ -1,16 +1,16 @@
-//! Strided views through the copier, with its fills, scatters and bundles, on the back end that
+//! Copies and fills of tensors, boxes and batches, on the back end that
 //! `CUDA_PARAMS_TEST_BACKEND` names.
 
 #[path = "../common/mod.rs"]
 mod common;
 
 mod arrays;
+mod boxes;
 mod bundles;
 mod fills;
 mod large;
 mod random;
 mod recipe;
 mod refusals;
-mod scatter;
 mod store;
 mod tensors;

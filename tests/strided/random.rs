@@ -7,14 +7,13 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use bytemuck::Pod;
-use cuda_params::copier::{Copier, Plan, Route};
 use cuda_params::space::{Lasts, Linear, Owned, Shared, Unique};
-use cuda_params::{Axis, Batch, Context, Error, PinnedBuffer, Stream, Strided, StridedMut, View, ViewMut};
+use cuda_params::*;
 use fastrand::Rng;
 
-use crate::common::{Outcome, context, on_gpu, random};
+use crate::common::{Outcome, context, cramped_and_roomy, forced_routes, has_kernels, on_gpu, random};
 use crate::recipe::{Recipe, Wish, random_shape};
-use crate::store::{Bytes, Memory, Store, assert_same, copiers, difference, second_context};
+use crate::store::{Bytes, Memory, Store, assert_same, difference, second_context};
 
 const GUARD_BYTES: usize = 256;
 /// The driver's route, and any with another context, may take a call for each element.
@@ -130,30 +129,27 @@ impl Case {
     }
 }
 
-type Queue<T, S, D> = fn(&Copier, &Stream, Strided<T, S>, StridedMut<T, D>) -> Result<(), Error>;
+type Queue<T, S, D> = fn(&Stream, Strided<T, S>, StridedMut<T, D>) -> Result<(), Error>;
 
 fn queued<T: Pod, S: Linear + Owned, D: Linear + Owned>(
-    copier: &Copier,
     stream: &Stream,
     src: Strided<T, S>,
     dst: StridedMut<T, D>,
 ) -> Result<(), Error> {
-    copier.queue(stream, src, dst)
+    stream.copy(src, dst)
 }
 
 fn scoped<T: Pod, S: Linear + for<'a> Lasts<'a, 'a>, D: Linear + for<'a> Lasts<'a, 'a>>(
-    copier: &Copier,
     stream: &Stream,
     src: Strided<T, S>,
     dst: StridedMut<T, D>,
 ) -> Result<(), Error> {
-    stream.scope(|scope| copier.queue_scoped(scope, src, dst))
+    stream.scope(|scope| scope.copy(src, dst))
 }
 
-/// A case on its way through a copier.
+/// A case on its way through a stream and its context.
 struct Run<'a> {
     case: &'a Case,
-    copier: &'a Copier,
     stream: &'a Stream,
     plans: &'a mut Vec<Plan>,
 }
@@ -194,7 +190,7 @@ impl Run<'_> {
         dst: ViewMut<u8, D>,
         queue: Queue<T, S, D>,
     ) -> Result<(), Error> {
-        let Self { case, copier, stream, plans } = self;
+        let (context, Self { case, stream, plans }) = (self.stream.context(), self);
         let (mut batch, mut rest) = (Batch::new(), dst.crop(case.region.start, case.region.len())?);
         for member in case.members.iter().rev() {
             let room = src.crop(if case.is_tight { 0 } else { member.offsets[0] }, member.src.room_bytes)?;
@@ -202,19 +198,19 @@ impl Run<'_> {
             let room;
             (rest, room) = rest.split_at(Axis::X, member.offsets[1])?;
             let mut to = member.dst.tensor(room, |_, _| unreachable!("a destination repeats nothing"))?;
-            plans.insert(0, copier.plan(from, &mut to)?);
+            plans.insert(0, context.plan(from, &mut to)?);
             match case.form {
-                Form::Blocking if member.src.is_flat => copier.copy(View::try_from(from)?, to),
-                Form::Blocking if member.dst.is_flat => copier.copy(from, ViewMut::try_from(to)?),
-                Form::Blocking => copier.copy(from, to),
-                Form::Queued => queue(copier, stream, from, to),
-                Form::Scoped => scoped(copier, stream, from, to),
-                Form::Batch | Form::QueuedBatch => batch.push_strided(from, to),
+                Form::Blocking if member.src.is_flat => context.copy(View::try_from(from)?, to),
+                Form::Blocking if member.dst.is_flat => context.copy(from, ViewMut::try_from(to)?),
+                Form::Blocking => context.copy(from, to),
+                Form::Queued => queue(stream, from, to),
+                Form::Scoped => scoped(stream, from, to),
+                Form::Batch | Form::QueuedBatch => batch.push(from, to).map_err(Error::from),
             }?;
         }
         match case.form {
-            Form::Batch => copier.copy_batch(batch),
-            Form::QueuedBatch => stream.scope(|scope| copier.queue_batch_scoped(scope, batch)),
+            Form::Batch => context.copy_batch(batch),
+            Form::QueuedBatch => stream.scope(|scope| scope.copy_batch(batch)),
             _ => Ok(()),
         }
     }
@@ -234,12 +230,12 @@ fn stores(contexts: &[Context; 2], bytes: &[u8]) -> Result<Vec<Store>, Error> {
         .collect()
 }
 
-/// One thread's copiers and destinations. These are never cleared, so a stray write stays to be found.
+/// One thread's streams and destinations. These are never cleared, so a stray write stays to be found.
 struct Worker<'a> {
     sources: &'a Sources,
-    copiers: [Copier; 2],
-    /// One for the copies, and one that reads their results.
-    streams: [Stream; 2],
+    /// For each forced route, a cramped one and a roomy one.
+    streams: HashMap<Option<Route>, [Stream; 2]>,
+    reader: Stream,
     stores: Vec<Store>,
     expected: Vec<Vec<u8>>,
     landing: PinnedBuffer<u8>,
@@ -250,8 +246,10 @@ impl<'a> Worker<'a> {
         let context = &sources.contexts[0];
         Ok(Self {
             sources,
-            copiers: copiers(context)?,
-            streams: [context.stream()?, context.stream()?],
+            streams: forced_routes()
+                .map(|forced| Ok((forced, cramped_and_roomy(context, forced)?)))
+                .collect::<Result<_, Error>>()?,
+            reader: context.stream()?,
             stores: stores(&sources.contexts, junk)?,
             expected: vec![junk.to_vec(); PLACES.len()],
             landing: context.pinned(junk.len())?,
@@ -264,10 +262,10 @@ impl<'a> Worker<'a> {
         let room = |member: &Member| &sources.bytes[member.offsets[0]..][..member.src.room_bytes];
         let tight =
             case.is_tight.then(|| Store::new(&sources.contexts[0], Memory::Device, room(&case.members[0])));
-        let (tight, copier) = (tight.transpose()?, &mut self.copiers[usize::from(!case.has_least_staging)]);
-        copier.force(case.forced);
+        let (tight, stream) =
+            (tight.transpose()?, &self.streams[&case.forced][usize::from(!case.has_least_staging)]);
         let src = tight.as_ref().unwrap_or(&sources.stores[from]).bytes();
-        Run { case, copier, stream: &self.streams[0], plans }.any(src, self.stores[to].bytes_mut())?;
+        Run { case, stream, plans }.any(src, self.stores[to].bytes_mut())?;
 
         let expected = &mut self.expected[to][region.clone()];
         for member in &case.members {
@@ -279,7 +277,7 @@ impl<'a> Worker<'a> {
             store => {
                 let Bytes::Device(all) = store.bytes() else { unreachable!("the rest is on the device") };
                 let landing = self.landing.view_mut().crop(0, region.len())?;
-                self.streams[1].copy(all.crop(region.start, region.len())?, landing)?;
+                self.reader.copy(all.crop(region.start, region.len())?, landing)?;
                 &self.landing.as_slice()?[..region.len()]
             }
         };
@@ -293,7 +291,7 @@ impl<'a> Worker<'a> {
         Ok(Some(format!("{difference}; the first has these indices in the members: {indices:?}")))
     }
 
-    /// Takes seeds until none is left, and gives the routes of the copies that no block can say.
+    /// Takes seeds until none is left, and gives the routes of the copies that have gaps.
     fn work(mut self, next: &AtomicUsize, end: usize, failures: &AtomicUsize) -> Result<Vec<Route>, Error> {
         let mut routes = Vec::new();
         let seeds = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
@@ -315,7 +313,7 @@ impl<'a> Worker<'a> {
     }
 }
 
-/// A block's size ends in a unit, and a strided copy's in the length of an axis.
+/// A flat copy's size ends in a unit, and any other's in the length of an axis.
 fn is_strided(plan: &Plan) -> bool {
     plan.to_string()
         .split(" from ")
@@ -349,7 +347,8 @@ fn copies_give_ndarrays_result() -> Outcome {
         assert_same(&store.read(&context)?, &sources.bytes, ("the source", place));
     }
     println!("{cases} cases; the strided copies by route: {counts:?}");
-    for route in Route::ALL.iter().filter(|route| on_gpu() || !matches!(route, Route::Kernel | Route::Packed))
+    for route in
+        Route::ALL.iter().filter(|route| has_kernels() || !matches!(route, Route::Kernel | Route::Packed))
     {
         assert!(counts.get(route).unwrap_or(&0) >= &(cases / 150), "too few took the {route} route");
     }

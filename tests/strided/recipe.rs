@@ -49,7 +49,7 @@ impl Step {
                 Self::Broadcast(after)
             }
             _ => {
-                if axis + 1 < rank && (rank == 8 || rng.bool()) {
+                if axis + 1 < rank && (rank >= 8 || rng.bool()) {
                     shape[axis] *= shape.remove(axis + 1);
                 } else if rank == 0 {
                     shape.push(1);
@@ -252,7 +252,13 @@ impl Recipe {
 
 /// A shape of at most `most` elements, with short axes and long ones, and now and then an empty one.
 pub fn random_shape(rng: &mut Rng, most: usize) -> Vec<usize> {
-    let rank = if most > 1000 && rng.u8(..4) > 0 { rng.usize(2..=4) } else { rng.usize(..=8) };
+    let rank = if most > 1000 && rng.u8(..4) > 0 {
+        rng.usize(2..=4)
+    } else if rng.u8(..8) == 0 {
+        rng.usize(9..=16)
+    } else {
+        rng.usize(..=8)
+    };
     let (mut shape, mut left) = (Vec::new(), most.max(1));
     for to_come in (1..=rank).rev() {
         let share = (left as f64).powf((0.5 + rng.f64()) / to_come as f64) as usize;

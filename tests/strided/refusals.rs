@@ -2,8 +2,7 @@
 
 use std::fmt::{Debug, Display};
 
-use cuda_params::copier::Copier;
-use cuda_params::{Batch, Error, Rule, Strided, StridedMut, View};
+use cuda_params::{Batch, Error, Memset, Rule, Strided, StridedMut, View};
 use ndarray::{Array2, Array4, ArrayD, s};
 
 use crate::common::{Outcome, context};
@@ -20,22 +19,22 @@ fn says(verdict: Result<impl Debug, impl Display>, words: &str) {
 #[test]
 fn unequal_shapes_are_both_named() -> Outcome {
     let (context, ones) = (context(), [1_u8; 24]);
-    let (copier, src) = (Copier::new(&context)?, Strided::packed(&ones, [4, 6])?);
+    let src = Strided::packed(&ones, [4, 6])?;
     let (mut device, mut array) = (context.buffer::<u8>((4, 6))?, context.array::<u8>((4, 6))?);
     let both = "the source has the shape [4, 6], but the destination [6, 4]; permute";
-    says(copier.copy(src, StridedMut::packed(&mut device, [6, 4])?), both);
-    says(copier.copy(src, &mut device), both);
-    says(copier.queue(&context.stream()?, Strided::packed(&device, [4, 6])?, &mut array), both);
-    says(Batch::new().push_strided(src, &mut device), both);
-    says(copier.plan(src, &mut [0; 25]), "[4, 6], but the destination [25]");
+    says(context.copy(src, StridedMut::packed(&mut device, [6, 4])?), both);
+    says(context.copy(src, &mut device), both);
+    says(context.stream()?.copy(Strided::packed(&device, [4, 6])?, &mut array), both);
+    says(Batch::new().push(src, &mut device), "source length of an axis is 6, but the other end's is 4");
+    says(context.plan(src, &mut [0; 25]), "[4, 6], but the destination [25]");
     says(
-        copier.copy(src, StridedMut::packed(&mut device, [4, 1, 6])?),
+        context.copy(src, StridedMut::packed(&mut device, [4, 1, 6])?),
         "[4, 6], but the destination [4, 1, 6]",
     );
-    says(copier.copy(src.slice(0, ..0)?, StridedMut::packed(&mut device, [0, 5])?), "[0, 6], but");
+    says(context.copy(src.slice(0, ..0)?, StridedMut::packed(&mut device, [0, 5])?), "[0, 6], but");
     // Only a row with no gaps takes another shape.
-    says(copier.copy(src, StridedMut::packed(&mut device, [24])?.flip(0)?), "but the destination [24]");
-    assert_eq!(copier.copy(src, &mut device).unwrap_err().rule(), Some(Rule::ExtentMismatch));
+    says(context.copy(src, StridedMut::packed(&mut device, [24])?.flip(0)?), "but the destination [24]");
+    assert_eq!(context.copy(src, &mut device).unwrap_err().rule(), Some(Rule::ExtentMismatch));
     assert_eq!([context.download(&device)?, context.download(&array)?], [[0; 24]; 2]);
     Ok(())
 }
@@ -69,13 +68,13 @@ fn a_tensor_lies_within_its_data() -> Outcome {
 }
 
 #[test]
-fn nine_axes_are_too_many() -> Outcome {
-    let (eight, words) =
-        (Strided::packed(&[0_u8], [1; 8])?, "rank is 9, but a strided view has at most 8 axes");
-    says(Strided::packed(&[0_u8], [1; 9]), words);
-    says(eight.reshape([1; 9]), words);
-    says(eight.broadcast([2; 9]), words);
-    says(Strided::try_from(ArrayD::<u8>::zeros(&[1; 9][..]).view()), words);
+fn seventeen_axes_are_too_many() -> Outcome {
+    let (sixteen, words) =
+        (Strided::packed(&[0_u8], [1; 16])?, "rank is 17, but a strided view has at most 16 axes");
+    says(Strided::packed(&[0_u8], [1; 17]), words);
+    says(sixteen.reshape([1; 17]), words);
+    says(sixteen.broadcast([2; 17]), words);
+    says(Strided::try_from(ArrayD::<u8>::zeros(&[1; 17][..]).view()), words);
     Ok(())
 }
 
@@ -118,7 +117,7 @@ fn methods_refuse_what_the_tensor_lacks() -> Outcome {
 
 #[test]
 fn what_a_view_cannot_say_points_to_strided_views() -> Outcome {
-    let (matrix, words) = (Array2::<f32>::zeros((4, 6)), "a `Strided` view and the copier");
+    let (matrix, words) = (Array2::<f32>::zeros((4, 6)), "a `Strided` view");
     says(View::try_from(matrix.t()), words);
     says(View::try_from(matrix.slice(s![..;-1, ..])), words);
     says(View::try_from(matrix.row(0).broadcast((4, 6)).unwrap()), words);
@@ -132,47 +131,39 @@ fn what_a_view_cannot_say_points_to_strided_views() -> Outcome {
 }
 
 #[test]
-fn a_fill_that_the_driver_cannot_do_points_to_the_copier() -> Outcome {
+fn a_value_that_the_driver_cannot_write_points_to_fill() -> Outcome {
     let context = context();
-    says(context.fill(&mut context.buffer::<f64>(4)?, 1.5), "Copier::fill");
-    says(context.fill(&mut context.buffer::<[u8; 3]>(4)?, [1, 2, 3]), "Copier::fill");
+    says(Memset::new(&mut context.buffer::<f64>(4)?, 1.5), "Context::fill");
+    says(Memset::new(&mut context.buffer::<[u8; 3]>(4)?, [1, 2, 3]), "Context::fill");
     Ok(())
 }
 
 #[test]
-fn a_batch_with_a_strided_member_needs_a_copier() -> Outcome {
+fn a_submitted_batch_takes_only_blocks() -> Outcome {
     let context = context();
     let (stream, src) = (context.stream()?, context.upload(&[1_u8, 2, 3, 4])?);
     let (mut plain, mut turned) = (context.buffer::<u8>(4)?, context.buffer::<u8>(4)?);
     let mut batch = Batch::new();
     batch.push(&src, &mut plain)?;
-    batch.push_strided(Strided::packed(&src, [4])?.flip(0)?, &mut turned)?;
+    batch.push(Strided::packed(&src, [4])?.flip(0)?, &mut turned)?;
     assert_eq!(batch.len(), 2);
-    says(
-        stream.submit_batch(batch),
-        "the member is strided, and no driver call can say it; submit the batch through",
-    );
+    says(stream.submit_batch(batch), "the member is a tensor that no driver call can say; use `copy_batch`");
     assert_eq!([context.download(&plain)?, context.download(&turned)?], [[0; 4]; 2]);
 
     // Two reversals cancel, so a block can say this one.
     let mut batch = Batch::new();
-    batch
-        .push_strided(Strided::packed(&src, [4])?.flip(0)?, StridedMut::packed(&mut turned, [4])?.flip(0)?)?;
+    batch.push(Strided::packed(&src, [4])?.flip(0)?, StridedMut::packed(&mut turned, [4])?.flip(0)?)?;
     stream.submit_batch(batch)?;
     assert_eq!(context.download(&turned)?, [1, 2, 3, 4]);
     Ok(())
 }
 
 #[test]
-fn streams_and_fills_stay_in_the_copiers_context() -> Outcome {
+fn fills_stay_in_their_context() -> Outcome {
     let context = context();
-    let (copier, other) = (Copier::new(&context)?, second_context(&context)?);
-    let (stream, mut ours, mut theirs) =
-        (other.stream()?, context.buffer::<f64>(2)?, other.buffer::<f64>(2)?);
-    let reversed = Strided::packed(&theirs, [2])?.flip(0)?;
-    assert_eq!(copier.queue(&stream, reversed, &mut ours), Err(Error::WrongContext("stream")));
-    assert_eq!(copier.queue_fill(&stream, &mut ours, 1.5), Err(Error::WrongContext("stream")));
-    assert!(matches!(copier.fill(&mut theirs, 1.5), Err(Error::WrongContext(_))));
-    assert_eq!([context.download(&ours)?, other.download(&theirs)?], [[0.0; 2]; 2]);
+    let mut theirs = second_context(&context)?.buffer::<f64>(2)?;
+    assert!(matches!(context.stream()?.fill(&mut theirs, 1.5), Err(Error::WrongContext(_))));
+    assert!(matches!(context.fill(&mut theirs, 1.5), Err(Error::WrongContext(_))));
+    assert_eq!(context.download(&theirs)?, [0.0; 2]);
     Ok(())
 }

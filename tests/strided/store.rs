@@ -1,6 +1,5 @@
 //! Bytes in each kind of linear memory.
 
-use cuda_params::copier::Copier;
 use cuda_params::raw::ContextFlags;
 use cuda_params::space::{Device, Host, Pinned, Shared, Unique};
 use cuda_params::{Context, DeviceBuffer, Error, IntoView, ManagedBuffer, PinnedBuffer, ViewBase};
@@ -77,12 +76,6 @@ impl Store {
     pub fn read(&self, context: &Context) -> Result<Vec<u8>, Error> {
         in_any_space!(self.bytes(), |all| context.download(all))
     }
-}
-
-/// One copier with the least staging memory, so that most copies take many chunks, and one with the default.
-pub fn copiers(context: &Context) -> Result<[Copier; 2], Error> {
-    let builder = Copier::builder(context);
-    Ok([builder.clone().staging_bytes(64 << 10).threads(2).build()?, builder.threads(3).build()?])
 }
 
 /// Another context on the same device.

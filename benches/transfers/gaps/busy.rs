@@ -1,10 +1,10 @@
-//! How the copier's threads share the cores with the rest of a program.
+//! How the threads of `copy` share the cores with the rest of a program.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use cuda_params::copier::Copier;
+use cuda_params::Context;
 
 use super::{LARGEST_BYTES, MIB, PAGEABLE_ROUTES, contiguous};
 use crate::cases::{self, Contender};
@@ -15,7 +15,7 @@ use crate::common::{Outcome, cores};
 /// A turn spans several of the scheduler's time slices, so that the mean includes being preempted.
 const PACE: Pace = Pace { rounds: 5..=9, turn_ms: 20, enough_ms: 200 };
 /// How long the use of the cores is watched under each load.
-const WINDOW: Duration = Duration::from_millis(250);
+const WINDOW: Duration = Duration::from_millis(500);
 /// Long enough for the last contender's threads to fall asleep.
 const SETTLE: Duration = Duration::from_millis(20);
 
@@ -41,13 +41,13 @@ fn while_spinning(measure: impl FnOnce() -> Outcome) -> Outcome {
     })
 }
 
-pub fn with_every_core_taken(memory: &mut Memory, copier: &Copier) -> Outcome {
-    println!("\n# Pageable copies beside {} spinning threads; the ratios are copier/plain", cores());
+pub fn with_every_core_taken(memory: &mut Memory, context: &Context) -> Outcome {
+    println!("\n# Pageable copies beside {} spinning threads; the ratios are copy/submit", cores());
     println!(
-        "route,bytes,plain_median_us,copier_median_us,median_ratio,plain_mean_us,copier_mean_us,mean_ratio"
+        "route,bytes,submit_median_us,copy_median_us,median_ratio,submit_mean_us,copy_mean_us,mean_ratio"
     );
-    let contenders = [Contender::Plain, Contender::Copier(copier)];
-    let cells = |[plain, ours]: [f64; 2]| format!("{plain:.1},{ours:.1},{:.2}", ours / plain);
+    let contenders = [Contender::Submit, Contender::Copy(context)];
+    let cells = |[submit, ours]: [f64; 2]| format!("{submit:.1},{ours:.1},{:.2}", ours / submit);
     while_spinning(|| {
         for bytes in [MIB, 8 * MIB, LARGEST_BYTES] {
             for route in PAGEABLE_ROUTES {
@@ -85,17 +85,18 @@ fn watch(period: Duration, mut copy: impl FnMut() -> Outcome) -> Outcome<(f64, f
     Ok(((cpu_seconds() - cpu) / start.elapsed().as_secs_f64(), median(times)))
 }
 
-pub fn cores_kept(memory: &mut Memory, copier: &Copier) -> Outcome {
-    println!("\n# Cores kept busy by pageable uploads: processor time over wall time");
-    println!("load,bytes,plain_cores,plain_us,copier_cores,copier_us");
+pub fn cores_kept(memory: &mut Memory, context: &Context) -> Outcome {
+    println!("# Cores kept busy by pageable uploads: processor time over wall time");
+    println!("load,bytes,submit_cores,submit_us,copy_cores,copy_us");
     for (load, bytes, period) in [
         ("back-to-back", LARGEST_BYTES, Duration::ZERO),
         ("every-millisecond", 2 * MIB, Duration::from_millis(1)),
+        ("4k-rgba-at-60-hz", 3840 * 2160 * 4, Duration::from_secs(1) / 60),
         ("idle-after-one", 2 * MIB, WINDOW),
     ] {
         let mut case = cases::strided(memory, &contiguous(bytes)?, "h2d")?;
         let mut line = format!("{load},{bytes}");
-        for contender in [Contender::Plain, Contender::Copier(copier)] {
+        for contender in [Contender::Submit, Contender::Copy(context)] {
             let (cores, time) = watch(period, || case(contender))?;
             line += &format!(",{cores:.2},{time:.1}");
         }

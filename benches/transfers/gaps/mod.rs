@@ -1,11 +1,12 @@
-//! The copies and the conditions in which the copier gains least. Each part prints a table.
+//! The copies and the conditions in which `copy` gains least. Each part prints a table.
 
 mod busy;
 mod routes;
 mod tiles;
 
-use cuda_params::Pitched;
-use cuda_params::copier::Copier;
+use std::time::Instant;
+
+use cuda_params::{Context, CopyOptions, Device, Pitched, raw};
 
 use crate::common::Outcome;
 use crate::common::memory::Memory;
@@ -19,11 +20,31 @@ fn contiguous(bytes: usize) -> Outcome<Shape> {
     Ok(Shape { name: "contiguous".into(), layout: Pitched::packed(1, bytes)?, offset: 0 })
 }
 
-pub fn measure(copier: &mut Copier) -> Outcome {
-    let mut memory = Memory::new(copier.context(), LARGEST_BYTES, LARGEST_BYTES)?;
-    routes::automatic_and_forced(&mut memory, copier)?;
-    tiles::small(&mut memory, copier)?;
-    tiles::gather_and_scatter(&mut memory, copier)?;
-    busy::with_every_core_taken(&mut memory, copier)?;
-    busy::cores_kept(&mut memory, copier)
+/// What the crate adds to the driver's own time for opening a context. It comes before any other use of the device.
+pub fn opening() -> Outcome {
+    let (device, driver) = (Device::get(0)?, cuda_params::driver::Driver::load()?);
+    // SAFETY: the call only writes the handle. The context stays open until the process ends.
+    unsafe { driver.cuDevicePrimaryCtxRetain(&mut raw::CUcontext::default(), device.as_raw())? };
+    println!("# Our handle to a context that is open; set CUDA_CACHE_DISABLE=1 for an empty JIT cache");
+    println!("handle,ms");
+    for handle in ["first", "after the first was dropped"] {
+        let start = Instant::now();
+        drop(Context::new(0)?);
+        println!("{handle},{:.2}", start.elapsed().as_secs_f64() * 1e3);
+    }
+    println!();
+    Ok(())
+}
+
+/// `context` has these `options`.
+pub fn measure(context: &Context, options: CopyOptions) -> Outcome {
+    let mut memory = Memory::new(context, LARGEST_BYTES, LARGEST_BYTES)?;
+    busy::cores_kept(&mut memory, context)?;
+    if std::env::var_os("K_SHORT").is_some() {
+        return Ok(());
+    }
+    routes::automatic_and_forced(&mut memory, context, options)?;
+    tiles::small(&mut memory)?;
+    tiles::gather_and_scatter(&mut memory)?;
+    busy::with_every_core_taken(&mut memory, context)
 }

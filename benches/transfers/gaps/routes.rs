@@ -1,7 +1,6 @@
-//! Whether the copier picks the best route for pageable copies of middling size.
+//! Whether `copy` picks the best route for pageable copies of middling size.
 
-use cuda_params::copier::{Copier, Route};
-use cuda_params::{Pitched, View, ViewMut};
+use cuda_params::{Context, CopyOptions, Pitched, Route, View, ViewMut};
 
 use super::{PAGEABLE_ROUTES, contiguous};
 use crate::cases::{self, Contender};
@@ -24,45 +23,42 @@ fn shapes() -> Outcome<Vec<Shape>> {
     CONTIGUOUS_KIB.into_iter().map(|kib| contiguous(kib << 10)).chain(PITCHED.map(pitched)).collect()
 }
 
-/// The route that the copier takes as it is now set.
-fn taken(memory: &mut Memory, copier: &Copier, shape: &Shape, route: &str) -> Outcome<Route> {
+/// The route that a copy takes with the options of `context`.
+fn taken(memory: &mut Memory, context: &Context, shape: &Shape, route: &str) -> Outcome<Route> {
     let host = ViewMut::<u8>::with_layout(memory.host_dst.get_mut(), shape.offset, shape.layout)?;
     let extent = shape.layout.extent();
     let plan = match route {
-        "h2d" => copier.plan(&host, ViewMut::packed(&mut memory.device_dst, extent)?),
-        _ => copier.plan(View::packed(&memory.device_src, extent)?, host),
+        "h2d" => context.plan(&host, ViewMut::packed(&mut memory.device_dst, extent)?),
+        _ => context.plan(View::packed(&memory.device_src, extent)?, host),
     };
     Ok(plan?.route())
 }
 
-pub fn automatic_and_forced(memory: &mut Memory, copier: &mut Copier) -> Outcome {
+pub fn automatic_and_forced(memory: &mut Memory, context: &Context, options: CopyOptions) -> Outcome {
     let columns = String::from_iter(Route::ALL.iter().map(|route| format!("{route}_us,")));
-    println!("# Pageable copies: the automatic route, and each forced route that carries them");
+    println!("\n# Pageable copies: the automatic route, and each forced route that carries them");
     println!("shape,route,bytes,picked,automatic_us,{columns}flat_us,automatic/best");
+    let forcing = Route::ALL.iter().map(|&route| Ok((route, context.with_options(options.force(route))?)));
+    let forcing: Vec<_> = forcing.collect::<Outcome<_>>()?;
     for shape in &shapes()? {
         for route in PAGEABLE_ROUTES {
-            let picked = taken(memory, copier, shape, route)?;
-            cases::check_strided(memory, shape, route, Contender::Copier(copier))?;
-            let mut settings = vec![None];
-            for &forced in Route::ALL {
-                copier.force(Some(forced));
-                if taken(memory, copier, shape, route)? == forced {
-                    settings.push(Some(forced));
+            let picked = taken(memory, context, shape, route)?;
+            cases::check_strided(memory, shape, route, Contender::Copy(context))?;
+            let mut settings = vec![(None, context)];
+            for (forced, context) in &forcing {
+                if taken(memory, context, shape, route)? == *forced {
+                    settings.push((Some(*forced), context));
                 }
             }
             let mut case = cases::strided(memory, shape, route)?;
             let times = PACE.medians(settings.len() + 1, |index| match settings.get(index) {
-                Some(&setting) => {
-                    copier.force(setting);
-                    case(Contender::Copier(copier))
-                }
+                Some((_, context)) => case(Contender::Copy(context)),
                 None => case(Contender::Flat),
             })?;
-            copier.force(None);
             let (automatic, flat) = (times[0], times[settings.len()]);
             let best = times[1..settings.len()].iter().copied().fold(f64::INFINITY, f64::min);
             let cells = String::from_iter(Route::ALL.iter().map(|&forced| {
-                let index = settings.iter().position(|&setting| setting == Some(forced));
+                let index = settings.iter().position(|setting| setting.0 == Some(forced));
                 index.map_or(",".into(), |index| format!("{:.1},", times[index]))
             }));
             let (name, bytes, ratio) = (&shape.name, shape.bytes(), automatic / best);

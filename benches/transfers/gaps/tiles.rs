@@ -1,6 +1,5 @@
 //! Batches of very many small tiles, and tiles back into a picture.
 
-use cuda_params::copier::Copier;
 use cuda_params::space::Lasts;
 use cuda_params::{Batch, Stream, View, ViewMut};
 
@@ -28,14 +27,14 @@ fn batch<'a, S: Lasts<'a, 'a>, D: Lasts<'a, 'a>>(
 
 /// Checks and times the small tiles of one route. One end is the picture, and the other the stack.
 fn compare<S: for<'a> Lasts<'a, 'a>, D: for<'a> Lasts<'a, 'a>>(
-    (copier, stream): (&Copier, &Stream),
+    stream: &Stream,
     (route, flat): (&str, Flat),
     src: View<u8, S>,
     mut dst: ViewMut<u8, D>,
 ) -> Outcome {
-    let context = copier.context();
+    let context = stream.context();
     context.copy(&context.buffer::<u8>(dst.extent())?, &mut dst)?;
-    copier.copy_batch(batch(src, dst.view_mut())?)?;
+    context.copy_batch(batch(src, dst.view_mut())?)?;
     let (sent, landed) = (context.download(src)?, context.download(&dst)?);
     if src.extent() == SMALL.stack().into() {
         SMALL.check(route, &landed, &sent)?;
@@ -49,7 +48,7 @@ fn compare<S: for<'a> Lasts<'a, 'a>, D: for<'a> Lasts<'a, 'a>>(
         let batch = batch(src, dst.view_mut())?;
         match contender {
             0 => stream.scope(|scope| scope.submit_batch(batch))?,
-            1 => copier.copy_batch(batch)?,
+            1 => context.copy_batch(batch)?,
             _ => drop(std::hint::black_box(batch)),
         }
         Ok(())
@@ -59,7 +58,7 @@ fn compare<S: for<'a> Lasts<'a, 'a>, D: for<'a> Lasts<'a, 'a>>(
     Ok(())
 }
 
-pub fn small(memory: &mut Memory, copier: &Copier) -> Outcome {
+pub fn small(memory: &mut Memory) -> Outcome {
     let Tiling { picture, tile: (width, rows), count } = SMALL;
     println!("\n# {count} tiles of {width} B x {rows} rows; both calls include making the list");
     println!("route,bytes,submit_batch_us,copy_batch_us,list_us,flat_us,gain");
@@ -67,14 +66,14 @@ pub fn small(memory: &mut Memory, copier: &Copier) -> Outcome {
         ["h2d", "d2h", "h2a", "d2a"].map(|route| (route, Flat::new(memory, route, SMALL.bytes())));
     let Memory { context, host_src, host_dst, device_src, device_dst, .. } = memory;
     let (stream, mut atlas) = (context.stream()?, context.array::<u8>(picture)?);
-    let (callers, stack) = ((copier, &stream), SMALL.stack());
-    compare(callers, h2d, View::packed(host_src.get(), picture)?, ViewMut::packed(device_dst, stack)?)?;
-    compare(callers, d2h, View::packed(&*device_src, stack)?, ViewMut::packed(host_dst.get_mut(), picture)?)?;
-    compare(callers, h2a, View::packed(host_src.get(), stack)?, atlas.view_mut())?;
-    compare(callers, d2a, View::packed(&*device_src, stack)?, atlas.view_mut())
+    let stack = SMALL.stack();
+    compare(&stream, h2d, View::packed(host_src.get(), picture)?, ViewMut::packed(device_dst, stack)?)?;
+    compare(&stream, d2h, View::packed(&*device_src, stack)?, ViewMut::packed(host_dst.get_mut(), picture)?)?;
+    compare(&stream, h2a, View::packed(host_src.get(), stack)?, atlas.view_mut())?;
+    compare(&stream, d2a, View::packed(&*device_src, stack)?, atlas.view_mut())
 }
 
-pub fn gather_and_scatter(memory: &mut Memory, copier: &Copier) -> Outcome {
+pub fn gather_and_scatter(memory: &mut Memory) -> Outcome {
     let Tiling { picture, tile: (width, rows), count } = TILING;
     let flat = Flat::new(memory, "d2d", TILING.bytes());
     let Memory { context, host_src, device_src, device_dst, .. } = memory;
@@ -82,18 +81,22 @@ pub fn gather_and_scatter(memory: &mut Memory, copier: &Copier) -> Outcome {
 
     context.fill(&mut *device_dst, 0)?;
     let mut landed = ViewMut::packed(&mut *device_dst, TILING.stack())?;
-    copier.gather(whole, TILING.origins(), &mut landed)?;
+    context.copy(whole.boxes(TILING.tile, TILING.origins())?, &mut landed)?;
     TILING.check("gather", host_src.get(), &context.download(&landed)?)?;
     context.fill(&mut *device_dst, 0)?;
     let mut landed = ViewMut::packed(&mut *device_dst, picture)?;
-    copier.scatter(stack, TILING.origins(), &mut landed)?;
+    context.copy(stack, landed.view_mut().boxes(TILING.tile, TILING.origins())?)?;
     TILING.check("scatter", &context.download(&landed)?, host_src.get())?;
 
     let times = PACE.medians(3, |contender| match contender {
-        0 => {
-            Ok(copier.gather(whole, TILING.origins(), ViewMut::packed(&mut *device_dst, TILING.stack())?)?)
-        }
-        1 => Ok(copier.scatter(stack, TILING.origins(), ViewMut::packed(&mut *device_dst, picture)?)?),
+        0 => Ok(context.copy(
+            whole.boxes(TILING.tile, TILING.origins())?,
+            ViewMut::packed(&mut *device_dst, TILING.stack())?,
+        )?),
+        1 => Ok(context.copy(
+            stack,
+            ViewMut::packed(&mut *device_dst, picture)?.boxes(TILING.tile, TILING.origins())?,
+        )?),
         _ => flat.run(),
     })?;
     println!("\n# {count} tiles of {width} B x {rows} rows, within the device");

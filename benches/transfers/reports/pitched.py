@@ -1,4 +1,4 @@
-"""The figures of the transfer benchmark: the copier's gain over the driver."""
+"""The figures of the transfer benchmark: the gain of `copy` over the driver."""
 
 import statistics
 from collections.abc import Iterator
@@ -8,16 +8,16 @@ from .runs import Case, Run, medians, table_head, table_row, time_cells
 
 COLUMNS = {
     "driver": "Driver",
-    "plain": "Plain",
+    "plain": "`submit`",
     "torch": "PyTorch",
     "cupy": "CuPy",
-    "copier": "Copier",
+    "copier": "`copy`",
     "flat": "Flat",
 }
 
 
 def gains(run: Run, rival: str = "driver") -> dict[Case, float]:
-    """The rival's time over the copier's, for the shapes: not the tiles or the array."""
+    """The rival's time over that of `copy`, for the shapes: not the tiles or the array."""
     return {
         (name, route): times[rival] / times["copier"]
         for (name, route), times in run.items()
@@ -36,7 +36,7 @@ def markdown(runs: list[Run]) -> Iterator[str]:
     for case, times in run.items():
         gain = times["driver"] / times["copier"]
         yield table_row([*case, *time_cells(times, COLUMNS), f"{gain:.1f}"])
-    yield "\nThe geometric mean of each column's time over the copier's, and in each run:\n"
+    yield "\nThe geometric mean of each column's time over that of `copy`, and in each run:\n"
     for rival, title in COLUMNS.items():
         if rival != "copier" and gains(run, rival):
             ratios = (gains(each, rival).values() for each in [run, *runs])

@@ -41,7 +41,8 @@ fn addresses((base, axes): &(usize, Axes)) -> Vec<usize> {
 pub(crate) fn random_copy(rng: &mut Rng, most: usize) -> (Mapping, BTreeMap<usize, usize>) {
     let (element, mut shape, mut room) =
         (*rng.choice(&[1, 1, 2, 3, 4, 8, 12, 16, 32]).unwrap(), Vec::new(), most);
-    for _ in 0..rng.usize(0..=MOST_AXES) {
+    let most_axes = [8, MOST_AXES][usize::from(rng.u8(..8) == 0)];
+    for _ in 0..rng.usize(0..=most_axes) {
         let length = [rng.usize(1..5), rng.usize(1..600), 1 << rng.u8(..9)][rng.usize(..3)].min(room);
         room /= length;
         shape.push(length);
@@ -55,7 +56,7 @@ pub(crate) fn random_copy(rng: &mut Rng, most: usize) -> (Mapping, BTreeMap<usiz
 /// The destination and the source of each byte, sorted.
 fn moves<'a>(parts: impl IntoIterator<Item = &'a Mapping>) -> Vec<(usize, usize)> {
     let runs =
-        parts.into_iter().flat_map(|part| part.starts_without(None).map(|starts| (starts, part.run_bytes)));
+        parts.into_iter().flat_map(|part| part.starts_without([]).map(|starts| (starts, part.run_bytes)));
     let mut moves: Vec<_> =
         runs.flat_map(|([src, dst], bytes)| (0..bytes).map(move |byte| (dst + byte, src + byte))).collect();
     moves.sort_unstable();
@@ -73,11 +74,12 @@ fn every_form_of_a_copy_moves_the_same_bytes() {
         let (mapping, expected) = random_copy(&mut rng, 100);
         let listed = Vec::from_iter(expected.clone());
         assert_eq!(moves([&mapping]), listed);
-        let (layouts, starts) = mapping.boxes();
-        assert_eq!(BTreeMap::from_iter(starts.flat_map(|starts| box_moves(starts, layouts))), expected);
-        if let Some(layouts) = mapping.as_boxes() {
-            assert_eq!(BTreeMap::from_iter(box_moves(mapping.starts, layouts)), expected);
-            blocks += 1;
+        assert!(mapping.starts_without([]).eq((0..mapping.run_count()).map(|run| mapping.starts_of(run))));
+        let along = [0, 1].map(|first| Some(first + rng.usize(..2) * 2).filter(|&axis| axis < mapping.rank));
+        if let Some(layouts) = mapping.boxes(along) {
+            let starts = mapping.starts_without(along);
+            assert_eq!(BTreeMap::from_iter(starts.flat_map(|starts| box_moves(starts, layouts))), expected);
+            blocks += usize::from(along != [None; 2]);
         }
         for side in [Side::Source, Side::Destination] {
             let (lowest, cover) = mapping.cover(side);

@@ -8,7 +8,7 @@ use crate::raw::CUdeviceptr;
 use crate::runtime::context::{Context, Handle, Holds, Object};
 use crate::runtime::error::{Error, Rejected};
 use crate::runtime::memory::{Buffer, DeviceBuffer};
-use crate::runtime::submit::{Target, Use};
+use crate::runtime::submit::{Dispatch, Use};
 use crate::runtime::track::Usage;
 use crate::view::space::Device;
 use crate::view::{Memory, ViewMut};
@@ -64,7 +64,7 @@ impl Context {
             let mut borrowed = self.borrow_cudarc_mut(&mut slice)?;
             let region = ViewMut::<T, Device>::with_layout(&mut borrowed, 0, layout)?.region();
             // An empty piece of blocking work waits for all that cudarc has queued on the memory.
-            Target::Blocking(self).submit(&[Use::of(&region, Usage::Write)], |_| Ok(()))?;
+            Dispatch::Blocking(self).submit(&[Use::of(&region, Usage::Write)], |_| Ok(()))?;
             Ok(layout)
         });
         let layout = match settled {

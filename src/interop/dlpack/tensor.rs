@@ -108,7 +108,7 @@ impl Tensor {
 
 /// Orders `stream` after the work that is queued on `memory` here, and later work here after what `stream` has.
 pub(super) fn order_with(memory: &Arc<Object>, stream: &Stream) -> Result<(), Error> {
-    stream.target().submit(&[ForeignWrite::of(memory).0], |_| Ok(()))
+    stream.dispatch().submit(&[ForeignWrite::of(memory).0], |_| Ok(()))
 }
 
 impl Allocation for Tensor {

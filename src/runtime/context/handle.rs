@@ -1,5 +1,6 @@
-//! Opening a context, and making it current for the length of a call.
+//! A handle to a context, and making it current for the length of a call.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -7,11 +8,9 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use super::device::Device;
 use super::thread::{current, pop, relaxed, retry_once, with_pushed};
 use crate::driver::{Driver, DriverError};
-use crate::host;
-use crate::raw::{CUcontext, ContextFlags};
+use crate::raw::CUcontext;
 use crate::rules::Limits;
 use crate::runtime::error::Error;
-use crate::runtime::out;
 
 /// Something that is dropped once the driver is done with a foreign handle.
 pub(crate) type KeepAlive = Box<dyn Send + Sync>;
@@ -34,7 +33,12 @@ pub(crate) type KeepAlive = Box<dyn Send + Sync>;
 /// # Ok::<(), cuda_params::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Context(Arc<Inner>);
+pub struct Context {
+    /// What equipment.rs builds on a context. Only the handles that it holds itself lack it. It is dropped first, while the
+    /// context is sure to be alive.
+    equipment: Option<Arc<dyn Any + Send + Sync>>,
+    inner: Arc<Inner>,
+}
 
 struct Inner {
     device: Device,
@@ -46,95 +50,56 @@ struct Inner {
     waits_ended: AtomicU64,
 }
 
-enum Origin {
+pub(super) enum Origin {
     Primary,
     Created,
     Foreign(KeepAlive),
 }
 
 impl Context {
-    /// Retains the primary context of a GPU, which the CUDA runtime and most other crates use too.
-    ///
-    /// # Errors
-    /// [`Error::NoDevice`], and [`Error::Driver`] if there is no driver.
-    #[doc(alias("cuDevicePrimaryCtxRetain", "cuDevicePrimaryCtxRelease", "cudaSetDevice"))]
-    pub fn new(ordinal: usize) -> Result<Self, Error> {
-        let device = Device::get(ordinal)?;
-        let limits = device.limits()?;
-        // SAFETY: the call only writes the handle; `Inner` releases it once.
-        let handle = out(|handle| unsafe { device.driver.cuDevicePrimaryCtxRetain(handle, device.handle) })?;
-        Ok(Self::of(device, handle, limits, Origin::Primary))
-    }
-
-    /// A new context on the [host back end](crate::host), which needs no GPU and runs no kernels.
-    pub fn host() -> Result<Self, Error> {
-        Self::create(&Device::of(host::driver(), 0)?, ContextFlags::empty())
-    }
-
-    /// Like [`host`](Self::host), but lacking what a driver for this CUDA version lacks (`11080` for 11.8).
-    pub fn host_of_version(version: u32) -> Result<Self, Error> {
-        Self::create(&Device::of(host::driver_of_version(version), 0)?, ContextFlags::empty())
-    }
-
-    /// A new context that shares nothing with the primary one.
-    #[doc(alias("cuCtxCreate", "cuCtxDestroy"))]
-    pub fn create(device: &Device, flags: ContextFlags) -> Result<Self, Error> {
-        let (driver, limits) = (device.driver, device.limits()?);
-        relaxed(driver, || {
-            // SAFETY: the call writes the handle and pushes it; `Inner` destroys it once.
-            let handle = out(|handle| unsafe { driver.cuCtxCreate(handle, flags, device.handle) })?;
-            let context = Self::of(*device, handle, limits, Origin::Created);
-            // SAFETY: this undoes the push above.
-            retry_once(|| unsafe { pop(driver) })?;
-            Ok(context)
-        })
-    }
-
-    /// Wraps a GPU context that another crate made. `keep_alive` is dropped after the last use of the
-    /// handle, so pass the context's owner or a clone of it.
-    ///
-    /// # Safety
-    /// `handle` is a context that is not destroyed or reset until `keep_alive` is dropped.
-    pub unsafe fn from_raw(handle: CUcontext, keep_alive: impl Send + Sync + 'static) -> Result<Self, Error> {
-        let driver = Driver::load()?;
-        // SAFETY: the caller vouches for the handle, and the inner call only writes the device.
-        let device =
-            unsafe { with_pushed(driver, handle, || Ok(out(|device| driver.cuCtxGetDevice(device))?))? };
-        let device = Device { driver, handle: device };
-        Ok(Self::of(device, handle, device.limits()?, Origin::Foreign(Box::new(keep_alive))))
-    }
-
-    fn of(device: Device, handle: CUcontext, limits: Limits, origin: Origin) -> Self {
+    pub(super) fn of(device: Device, handle: CUcontext, limits: Limits, origin: Origin) -> Self {
         let (waits_begun, waits_ended) = Default::default();
-        Self(Arc::new(Inner { device, handle, limits, origin, waits_begun, waits_ended }))
+        Self {
+            equipment: None,
+            inner: Arc::new(Inner { device, handle, limits, origin, waits_begun, waits_ended }),
+        }
     }
 
-    /// A new context, as if its device had other limits.
+    /// Another handle to this context, with other equipment or none.
+    pub(super) fn holding(&self, equipment: Option<Arc<dyn Any + Send + Sync>>) -> Self {
+        Self { equipment, inner: self.inner.clone() }
+    }
+
+    #[inline]
+    pub(super) fn held<E: Any>(&self) -> Option<&E> {
+        self.equipment.as_ref()?.downcast_ref()
+    }
+
+    /// The context is new, and has no equipment.
     #[cfg(test)]
-    pub(crate) fn with_limits(mut self, change: impl FnOnce(&mut Limits)) -> Self {
-        change(&mut Arc::get_mut(&mut self.0).expect("the context is new").limits);
-        self
+    pub(super) fn limits_mut(&mut self) -> &mut Limits {
+        &mut Arc::get_mut(&mut self.inner).expect("the context is new").limits
     }
 
     /// The driver's handle.
     pub fn as_raw(&self) -> CUcontext {
-        self.0.handle
+        self.inner.handle
     }
 
     /// The function table, for calls of your own.
     pub fn driver(&self) -> &'static Driver {
-        self.0.device.driver
+        self.inner.device.driver
     }
 
     /// The context's device.
     #[doc(alias("cuCtxGetDevice"))]
     pub fn device(&self) -> Device {
-        self.0.device
+        self.inner.device
     }
 
     /// The limits of the context's device.
     pub fn limits(&self) -> &Limits {
-        &self.0.limits
+        &self.inner.limits
     }
 
     /// Runs `calls` with this context current on the calling thread, for driver calls of your own.
@@ -160,19 +125,19 @@ impl Context {
     /// capture with an error. Where another thread may be capturing, wait for a stream instead.
     #[doc(alias("cuCtxSynchronize", "cudaDeviceSynchronize"))]
     pub fn synchronize(&self) -> Result<(), Error> {
-        let number = self.0.waits_begun.fetch_add(1, SeqCst) + 1;
+        let number = self.inner.waits_begun.fetch_add(1, SeqCst) + 1;
         // SAFETY: waiting has no preconditions.
         self.call(|driver| unsafe { driver.cuCtxSynchronize() })?;
-        self.0.waits_ended.fetch_max(number, SeqCst);
+        self.inner.waits_ended.fetch_max(number, SeqCst);
         Ok(())
     }
 
     pub(crate) fn waits_begun(&self) -> u64 {
-        self.0.waits_begun.load(SeqCst)
+        self.inner.waits_begun.load(SeqCst)
     }
 
     pub(super) fn waits_ended(&self) -> u64 {
-        self.0.waits_ended.load(SeqCst)
+        self.inner.waits_ended.load(SeqCst)
     }
 
     /// Runs the crate's own `calls` with this context current, where they cannot ruin a capture.
@@ -208,7 +173,7 @@ impl Context {
     }
 
     pub(crate) fn check_same_backend(&self, other: &Self) -> Result<(), Error> {
-        self.0.device.check_same_backend(&other.0.device)
+        self.inner.device.check_same_backend(&other.inner.device)
     }
 }
 

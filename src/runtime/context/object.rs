@@ -15,6 +15,7 @@ use super::stalls::DeviceWait;
 use crate::driver::{Driver, DriverError};
 use crate::raw::*;
 use crate::runtime::error::Error;
+use crate::runtime::out;
 use crate::runtime::sync::{Mutex, lock};
 use crate::runtime::track::{Access, Footprint, Tracker, Usage};
 use crate::view::Owner;
@@ -99,6 +100,16 @@ impl Object {
                 Ok((unsafe { Self::new(context, handle(created), mem::take(&mut holds)) }, created))
             })
         })
+    }
+
+    /// Uninitialised device memory, and its address.
+    pub fn on_device(context: &Context, bytes: usize) -> Result<(Arc<Self>, CUdeviceptr), Error> {
+        // SAFETY: the call returns a new allocation.
+        unsafe {
+            Self::create(context, Holds::Nothing, Handle::Device, |driver| {
+                out(|base| driver.cuMemAlloc(base, bytes))
+            })
+        }
     }
 
     /// The object behind a view's owner, unless another crate owns the memory.

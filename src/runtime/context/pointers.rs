@@ -1,6 +1,7 @@
 //! What the driver knows of an address.
 
 use std::ffi::c_void;
+use std::ops::Range;
 
 use super::handle::Context;
 use crate::driver::{Driver, DriverError};
@@ -43,6 +44,23 @@ impl Context {
     /// Whether a host address is neither page-locked nor managed. The context is current.
     pub(crate) fn is_pageable(&self, address: CUdeviceptr) -> Result<bool, Error> {
         Ok(attributes(self.driver(), address, [CU_POINTER_ATTRIBUTE_MEMORY_TYPE])? == [0])
+    }
+
+    /// The allocation or registration that a host address lies in, if the driver knows it. The context is current.
+    pub(crate) fn range_around(&self, address: CUdeviceptr) -> Result<Option<Range<u64>>, Error> {
+        let which = [
+            CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+            CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+            CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+        ];
+        let [memory_type, start, size] = attributes(self.driver(), address, which)?;
+        Ok((memory_type != 0).then(|| start..start.saturating_add(size)))
+    }
+
+    /// The number of the allocation at `address`, which no other in this process has had.
+    pub(super) fn buffer_id(&self, address: CUdeviceptr) -> Option<u64> {
+        let [id] = self.call(|driver| attributes(driver, address, [CU_POINTER_ATTRIBUTE_BUFFER_ID])).ok()?;
+        (id != 0).then_some(id)
     }
 
     /// The memory from `first` on, if the driver knows it. It looks no further than `span` bytes.

@@ -6,10 +6,11 @@ use super::launched::{Graph, NodeId};
 use super::recorder::Recorder;
 use crate::block::{CopyBlock, Memcpy};
 use crate::runtime::context::Context;
+use crate::runtime::copy::IntoEnd;
 use crate::runtime::error::Error;
 use crate::runtime::kernel::{Grid, Kernel, KernelArgs};
-use crate::view::space::{Device, Owned, Unique};
-use crate::view::{IntoView, View, ViewMut};
+use crate::view::space::{Owned, Unique};
+use crate::view::{View, ViewMut};
 
 /// Collects the nodes of a [`Graph`], which has an example. You give no dependencies: nodes that conflict over some
 /// bytes run in the order they were added, and others may run at once.
@@ -30,8 +31,7 @@ impl Context {
 }
 
 impl GraphBuilder {
-    /// Adds all that `record` writes down as one node, which [`Graph::replace`] can change later. This is also how
-    /// the copier's work gets into a graph.
+    /// Adds all that `record` writes down as one node, which [`Graph::replace`] can change later.
     pub fn node(&mut self, record: impl FnOnce(&Recorder) -> Result<(), Error>) -> Result<NodeId, Error> {
         self.graph.push(record)
     }
@@ -41,8 +41,8 @@ impl GraphBuilder {
     #[doc(alias("cuGraphAddMemcpyNode", "cudaGraphAddMemcpyNode"))]
     pub fn copy<'s, 'd, T: Pod, S: Owned, D: Owned>(
         &mut self,
-        src: impl IntoView<'s, Element = T, Space = S>,
-        dst: impl IntoView<'d, Unique, Element = T, Space = D>,
+        src: impl IntoEnd<'s, Element = T, Space = S>,
+        dst: impl IntoEnd<'d, Unique, Element = T, Space = D>,
     ) -> Result<(), Error> {
         self.node(|node| node.copy(src, dst)).map(drop)
     }
@@ -52,15 +52,14 @@ impl GraphBuilder {
         &mut self,
         block: Memcpy<R, View<'_, T, S>, ViewMut<'_, T, D>>,
     ) -> Result<(), Error> {
-        let (src, dst) = block.into_views();
-        self.copy(src, dst)
+        self.node(|node| node.submit(block)).map(drop)
     }
 
     /// Adds the node for [`Context::fill`]. For a fill that is to change later, use [`node`](Self::node).
     #[doc(alias("cuGraphAddMemsetNode", "cudaGraphAddMemsetNode"))]
-    pub fn fill<'a, T: Pod>(
+    pub fn fill<'a, T: Pod, S: Owned>(
         &mut self,
-        dst: impl IntoView<'a, Unique, Element = T, Space = Device>,
+        dst: impl IntoEnd<'a, Unique, Element = T, Space = S>,
         value: T,
     ) -> Result<(), Error> {
         self.node(|node| node.fill(dst, value)).map(drop)

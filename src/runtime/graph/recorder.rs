@@ -3,21 +3,17 @@
 use std::cell::RefCell;
 use std::fmt;
 
-use bytemuck::Pod;
-
-use crate::block::Transfer;
-use crate::geometry::{Extent, Origin};
 use crate::runtime::context::Context;
+use crate::runtime::copy::{AnyDispatch, Dispatches, Target, verbs};
 use crate::runtime::error::Error;
 use crate::runtime::kernel::{Grid, Kernel, KernelArg, KernelArgs, Parameters};
-use crate::runtime::submit::{Batch, Chain, Launcher, Recording, Target};
-use crate::view::IntoView;
-use crate::view::space::{Device, Owned, Unique};
+use crate::runtime::submit::{Chain, Dispatch, Launcher, Recording};
+use crate::view::space::Owned;
 
 /// Writes work down for one [node](crate::GraphBuilder::node) of a graph, or for a
 /// [capture](crate::Stream::add_to_capture). At each launch its steps run in the order of the calls.
 ///
-/// Every call checks its work as the blocking call does. The copier's calls that take a recorder start with `record`.
+/// Every call checks its work as the blocking call does. A copy that needs device memory in between gets its own.
 /// Nothing here waits or takes a slice, since a graph can do neither.
 ///
 /// ```
@@ -59,46 +55,6 @@ impl Recorder {
         Ok(chain)
     }
 
-    /// Records [`Context::copy`].
-    pub fn copy<'s, 'd, T: Pod, S: Owned, D: Owned>(
-        &self,
-        src: impl IntoView<'s, Element = T, Space = S>,
-        dst: impl IntoView<'d, Unique, Element = T, Space = D>,
-    ) -> Result<(), Error> {
-        let transfer = Transfer::new(src.into_view().region(), dst.into_view().region())?;
-        // SAFETY: the caller holds the views, and neither is borrowed host memory.
-        unsafe { self.target().copy(&transfer) }
-    }
-
-    /// Records the copies of a batch, as one step each.
-    pub fn submit_batch(&self, batch: Batch<'_, '_>) -> Result<(), Error> {
-        // SAFETY: a recording refuses borrowed host memory.
-        unsafe { batch.submit(self.target()) }
-    }
-
-    /// Records [`Context::copy_within`].
-    pub fn copy_within<'a, S: Owned>(
-        &self,
-        memory: impl IntoView<'a, Unique, Space = S>,
-        from: impl Into<Origin>,
-        to: impl Into<Origin>,
-        extent: impl Into<Extent>,
-    ) -> Result<(), Error> {
-        // SAFETY: no end is borrowed host memory.
-        unsafe {
-            self.target().copy_within(memory.into_view().region(), from.into(), to.into(), extent.into())
-        }
-    }
-
-    /// Records [`Context::fill`].
-    pub fn fill<'a, T: Pod>(
-        &self,
-        dst: impl IntoView<'a, Unique, Element = T, Space = Device>,
-        value: T,
-    ) -> Result<(), Error> {
-        self.target().fill(dst, value)
-    }
-
     /// Records [`Stream::launch`](crate::Stream::launch). Values are copied now; the kernel's module, buffers, textures
     /// and tensor maps are kept alive.
     ///
@@ -111,7 +67,7 @@ impl Recorder {
         args: impl KernelArgs<'a>,
     ) -> Result<(), Error> {
         // SAFETY: the caller's promise.
-        unsafe { self.target().launch(kernel, grid, args) }
+        unsafe { self.dispatch().launch(kernel, grid, args) }
     }
 
     /// Keeps `argument` alive and ordered as if a recorded kernel took it. Use it for what you pass by raw handle to
@@ -120,13 +76,26 @@ impl Recorder {
         let mut parameters = Parameters::default();
         argument.push(&mut parameters);
         parameters.check_reach(&self.0.context)?;
-        self.target().submit(&parameters.uses, |_| Ok(()))
+        self.dispatch().submit(&parameters.uses, |_| Ok(()))
     }
 
-    pub(crate) const fn target(&self) -> Target<'_> {
-        Target::Graph(&self.0)
+    pub(crate) const fn dispatch(&self) -> Dispatch<'_> {
+        Dispatch::Graph(&self.0)
     }
 }
+
+impl Recorder {
+    verbs!(pub, Owned, '_);
+}
+
+impl Dispatches for Recorder {
+    fn any_dispatch(&self) -> AnyDispatch<'_> {
+        AnyDispatch(self.dispatch())
+    }
+}
+
+/// It refuses every slice.
+impl Target<'_> for Recorder {}
 
 impl fmt::Debug for Recorder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -5,7 +5,7 @@ use super::module::Kernel;
 use crate::geometry::{Axis, Extent};
 use crate::raw::{CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CUDA_KERNEL_NODE_PARAMS_v1};
 use crate::runtime::error::Error;
-use crate::runtime::submit::{Stream, Target, Use};
+use crate::runtime::submit::{Dispatch, Stream, Use};
 use crate::runtime::track::Usage;
 use crate::violation::Rule;
 
@@ -66,11 +66,11 @@ impl Stream {
         args: impl KernelArgs<'a>,
     ) -> Result<(), Error> {
         // SAFETY: the caller's promise.
-        unsafe { self.target().launch(kernel, grid, args) }
+        unsafe { self.dispatch().launch(kernel, grid, args) }
     }
 }
 
-impl Target<'_> {
+impl Dispatch<'_> {
     /// # Safety
     /// As for [`Stream::launch`].
     pub(in crate::runtime) unsafe fn launch<'a>(
@@ -129,19 +129,5 @@ impl Kernel {
             self.set_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most_shared_bytes as i32)?;
         }
         Ok(block)
-    }
-
-    /// # Safety
-    /// The call is in the kernel's context, the arguments are those that it declares, and its module and the memory
-    /// that it touches are among the work's uses.
-    #[cfg(feature = "copier")]
-    pub(crate) unsafe fn issue(
-        &self,
-        call: &crate::runtime::submit::Call,
-        grid: Grid,
-        arguments: &[&[u8]],
-    ) -> Result<(), Error> {
-        // SAFETY: those are this function's own conditions.
-        unsafe { call.launch(self.block(grid)?, arguments) }
     }
 }

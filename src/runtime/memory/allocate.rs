@@ -10,10 +10,12 @@ use crate::driver::{Driver, DriverError};
 use crate::geometry::{Extent, Pitched};
 use crate::raw::{AttachFlags, CUdeviceptr, HostAllocFlags, HostPtr};
 use crate::runtime::context::{Context, Handle, Holds, Object, check_held_back};
+use crate::runtime::copy::{End, IntoEnd};
 use crate::runtime::error::Error;
 use crate::runtime::out;
+use crate::runtime::submit::Dispatch;
 use crate::view::space::Device;
-use crate::view::{IntoView, Memory, Region, ViewMut};
+use crate::view::{Memory, Region, ViewMut};
 use crate::violation::Rule;
 
 /// `cuMemAllocPitch` takes only 4, 8 or 16, as a hint of the widest access.
@@ -103,7 +105,9 @@ impl Context {
         self.zeroed(buffer)
     }
 
-    /// A packed device buffer that holds a copy of `src`.
+    /// A packed device buffer that holds a copy of `src`, which is any end that [`copy`](Self::copy) takes.
+    ///
+    /// A tensor's last two axes become the width and the height, and all the others the depth.
     ///
     /// ```
     /// use cuda_params::{Context, View};
@@ -115,12 +119,14 @@ impl Context {
     ///
     /// # Errors
     /// Those of [`buffer`](Self::buffer).
-    pub fn upload<'a, T: Pod>(&self, src: impl IntoView<'a, Element = T>) -> Result<DeviceBuffer<T>, Error> {
-        let src = src.into_view();
-        // SAFETY: the copy fills it, or it is dropped.
-        let mut buffer = unsafe { self.buffer_uninit(src.extent())? };
-        self.copy(src, &mut buffer)?;
-        Ok(buffer)
+    pub fn upload<'a, T: Pod>(&self, src: impl IntoEnd<'a, Element = T>) -> Result<DeviceBuffer<T>, Error> {
+        let src = src.into_end().0;
+        // SAFETY: the copy fills the buffer, or it is dropped. Both ends are borrowed until it has finished.
+        unsafe {
+            let mut buffer = self.buffer_uninit(src.extent())?;
+            Dispatch::Blocking(self).copy(&src, &End::packed(buffer.view_mut().region(), &src)?)?;
+            Ok(buffer)
+        }
     }
 
     /// [`buffer`](Self::buffer) without the zeroing.

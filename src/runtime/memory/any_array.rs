@@ -11,7 +11,7 @@ use crate::rules::{ArrayInfo, Check, Resource};
 use crate::runtime::context::{Context, Handle, Holds, Object};
 use crate::runtime::error::Error;
 use crate::runtime::out;
-use crate::runtime::submit::{Call, Target, Use};
+use crate::runtime::submit::{Call, Dispatch, Use};
 use crate::runtime::track::Usage;
 use crate::view::space::{self, Access};
 use crate::view::{IntoView, Memory, Region, View, ViewBase, ViewMut};
@@ -291,12 +291,12 @@ impl AnyArray {
                     let transfer = Transfer::new(zeros.arrange(0, layout)?, dst)?;
                     transfer.check(self.context().limits())?;
                     // SAFETY: nobody else has the new array, and the zeros outlast the work.
-                    unsafe { call.copy_alone(&transfer)? };
+                    unsafe { call.copy_alone(&transfer, None)? };
                 }
             }
             Ok(())
         };
-        let (target, uses) = (Target::Blocking(self.context()), [Use::whole(&self.object, Usage::Write)]);
+        let (target, uses) = (Dispatch::Blocking(self.context()), [Use::whole(&self.object, Usage::Write)]);
         // The driver copies some other formats correctly only from the host.
         if self.info.format.encoding() != Encoding::Plain {
             let zeros = vec![0_u8; bytes];

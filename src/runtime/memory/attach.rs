@@ -22,7 +22,7 @@ impl Stream {
         if buffer.layout().is_empty() {
             return Ok(());
         }
-        self.target().submit(&[Use::whole(&buffer.object, Usage::Write)], |call| {
+        self.dispatch().submit(&[Use::whole(&buffer.object, Usage::Write)], |call| {
             // SAFETY: this is a whole managed allocation, and the rest is the caller's promise.
             Ok(unsafe {
                 call.context().driver().cuStreamAttachMemAsync(call.stream(), buffer.device_ptr(), 0, flags)

@@ -1,10 +1,10 @@
 //! An array's levels and layers as packed bytes, the way image files store them.
 
 use super::any_array::AnyArray;
-use crate::block::Transfer;
 use crate::geometry::Extent;
+use crate::runtime::copy::End;
 use crate::runtime::error::Error;
-use crate::runtime::submit::Target;
+use crate::runtime::submit::Dispatch;
 use crate::view::space::Unique;
 use crate::view::{IntoView, Region};
 use crate::violation::{Rule, Violation};
@@ -75,15 +75,15 @@ impl AnyArray {
     /// # Safety
     /// `dst` is a part of the array, which the caller has borrowed exclusively.
     unsafe fn write(&self, dst: Region, bytes: &[u8]) -> Result<(), Error> {
-        let transfer = Transfer::new(shaped_like(bytes.into_view().region(), &dst)?, dst)?;
+        let src = shaped_like(bytes.into_view().region(), &dst)?;
         // SAFETY: the caller's promise, and both ends are borrowed until the copy has finished.
-        unsafe { Target::Blocking(self.context()).copy(&transfer) }
+        unsafe { Dispatch::Blocking(self.context()).copy(&End::Box(src), &End::Box(dst)) }
     }
 
     fn read(&self, src: Region, bytes: &mut [u8]) -> Result<(), Error> {
-        let transfer = Transfer::new(src, shaped_like(IntoView::<Unique>::into_view(bytes).region(), &src)?)?;
+        let dst = shaped_like(IntoView::<Unique>::into_view(bytes).region(), &src)?;
         // SAFETY: both ends are borrowed until the copy has finished, the bytes exclusively.
-        unsafe { Target::Blocking(self.context()).copy(&transfer) }
+        unsafe { Dispatch::Blocking(self.context()).copy(&End::Box(src), &End::Box(dst)) }
     }
 }
 

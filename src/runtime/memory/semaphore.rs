@@ -150,7 +150,7 @@ impl Stream {
         guarded: &[&dyn Allocation],
     ) -> Result<(), Error> {
         let block = value.into().signal_params(semaphore.kind)?;
-        self.target().submit(&semaphore.uses(self, guarded)?, |call| {
+        self.dispatch().submit(&semaphore.uses(self, guarded)?, |call| {
             // SAFETY: the semaphore lives until the signal is over, and the block suits its type.
             Ok(unsafe {
                 call.context().driver().cuSignalExternalSemaphoresAsync(

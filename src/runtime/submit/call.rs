@@ -1,23 +1,22 @@
 //! What a piece of work talks to the driver through, once it has its turn.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::copies;
-use super::loan::Loan;
+use super::loan::{Loan, Loans};
 use super::node::{self, Node};
 use super::queue::Queue;
 use super::recording::Recording;
-use crate::block::{Memset, Transfer};
+use crate::block::{AnyBlock, Memset, Transfer};
 use crate::geometry::Pitched;
 use crate::raw::*;
-use crate::runtime::context::{Context, RawStream, free_temporary, with_room};
+use crate::runtime::context::{Context, Object, RawStream, free_temporary, with_room};
 use crate::runtime::error::Error;
 use crate::runtime::out;
+use crate::runtime::sync::{Mutex, lock};
 use crate::view::{Memory, Region};
-
-/// The most device memory that a copy within pinned memory borrows.
-const DETOUR_BYTES: usize = 64 << 20;
 
 /// Where the steps of a piece of work go.
 #[derive(Clone, Copy)]
@@ -29,19 +28,49 @@ pub(super) enum Sink<'a> {
     Graph(&'a Recording),
 }
 
+type Finish = Box<dyn FnOnce(&Call) -> Result<(), Error> + Send>;
+
+/// What a scope has to see to at its end.
+#[derive(Default)]
+pub(crate) struct ScopeEnd {
+    pub(super) loans: Loans,
+    /// The last steps of copies that could not wait, each with the memory that it reads.
+    pub(super) unfinished: Mutex<Vec<(Arc<Object>, Finish)>>,
+}
+
+/// When the borrows of the slices that a piece of work uses can end.
+#[derive(Clone, Copy)]
+pub(super) enum Borrows<'a> {
+    Never,
+    /// The caller waits for the work.
+    OnReturn,
+    WithScope(&'a ScopeEnd),
+}
+
+/// What stands in the way of a step that is queued now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Backlog {
+    /// Nothing, or the caller waits anyway.
+    None,
+    Work,
+    /// A wait for the stream may last until this thread has queued something else, or cannot be made at all.
+    Stall,
+}
+
 /// One piece of work's turn. Its steps run in order, after all that conflicts with its uses. Unless it goes to
 /// a graph, its context is current.
 pub(crate) struct Call<'a> {
     context: &'a Context,
     sink: Sink<'a>,
-    /// The gravest loan among the copies that the driver has accepted; `None` if no borrow can end.
-    loan: Option<Cell<Loan>>,
+    borrows: Borrows<'a>,
+    /// The gravest loan among the copies that the driver has accepted.
+    loan: Cell<Loan>,
     has_finished: Cell<bool>,
 }
 
 impl<'a> Call<'a> {
-    pub(super) fn new(context: &'a Context, sink: Sink<'a>, lends: bool) -> Self {
-        Self { context, sink, loan: lends.then(Cell::default), has_finished: Cell::new(false) }
+    pub(super) fn new(context: &'a Context, sink: Sink<'a>, borrows: Borrows<'a>) -> Self {
+        Self { context, sink, borrows, loan: Cell::default(), has_finished: Cell::new(false) }
     }
 
     pub const fn context(&self) -> &'a Context {
@@ -65,11 +94,39 @@ impl<'a> Call<'a> {
 
     /// Whether the caller waits for the steps anyway.
     pub const fn is_blocking(&self) -> bool {
-        matches!(self.sink, Sink::Legacy)
+        matches!(self.borrows, Borrows::OnReturn)
+    }
+
+    /// Whether the borrow of a slice may end while the process goes on.
+    pub const fn has_borrows(&self) -> bool {
+        !matches!(self.borrows, Borrows::Never)
+    }
+
+    pub const fn is_in_scope(&self) -> bool {
+        matches!(self.borrows, Borrows::WithScope(_))
+    }
+
+    /// A number that no other stream of the context has.
+    pub fn stream_number(&self) -> u64 {
+        self.queue().map_or(0, |queue| queue.progress.stream)
+    }
+
+    pub fn backlog(&self) -> Result<Backlog, Error> {
+        Ok(match self.sink {
+            Sink::Graph(_) => Backlog::Stall,
+            Sink::Queue(queue) if !self.is_blocking() && !queue.is_idle()? => {
+                if queue.end().1 {
+                    Backlog::Stall
+                } else {
+                    Backlog::Work
+                }
+            }
+            _ => Backlog::None,
+        })
     }
 
     pub(super) fn loan(&self) -> Loan {
-        self.loan.as_ref().map_or(Loan::Nothing, Cell::get)
+        self.loan.get()
     }
 
     /// Whether every step so far is known to have finished.
@@ -112,69 +169,81 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Queues a copy.
+    /// Queues a copy, as the `block` that its user made, or else by the driver's best call for it.
     ///
     /// # Safety
-    /// The copy is checked and not empty. Each end lies in the work's uses, or is a temporary that lasts.
-    pub unsafe fn copy(&self, transfer: &Transfer) -> Result<(), Error> {
-        if !self.is_blocking() && transfer.ends().iter().all(|end| end.memory == Memory::Pinned) {
-            // SAFETY: the caller's promise.
-            return unsafe { self.copy_by_way_of_device(transfer) };
-        }
+    /// The copy is checked and not empty, and `block` says the same. Each end lies in the work's uses, or is a temporary
+    /// that lasts.
+    pub unsafe fn copy(&self, transfer: &Transfer, block: Option<AnyBlock>) -> Result<(), Error> {
         if let Sink::Graph(Recording { chain, .. }) = self.sink {
-            chain.borrow_mut().nodes.push(Node::Copy(transfer.flattened().unwrap_or(*transfer).to_3d()));
+            // A graph has one kind of node for all the structs.
+            chain.borrow_mut().nodes.push(Node::Copy(transfer.to_3d()));
             return Ok(());
         }
-        // SAFETY: the caller's promise.
-        self.lend([transfer], || unsafe { copies::issue(self.context, transfer, Some(self.stream())) })
-    }
-
-    /// The driver would wait for the stream and then copy on the calling thread, even in a graph's launch.
-    ///
-    /// # Safety
-    /// As for [`copy`](Self::copy).
-    #[cold]
-    unsafe fn copy_by_way_of_device(&self, transfer: &Transfer) -> Result<(), Error> {
-        let transfer = transfer.merged()?;
-        let bytes = transfer.src().layout.packed_bytes().min(DETOUR_BYTES);
-        self.with_temporary(bytes, |temporary| {
-            for chunk in transfer.chunks(|_| bytes) {
-                // SAFETY: the ends are the caller's, and the first step fills the temporary for the second.
-                chunk?.by_way_of(temporary)?.iter().try_for_each(|step| unsafe { self.copy(step) })?;
-            }
-            Ok(())
-        })
+        // SAFETY: the context is current, and the ends last.
+        self.lend([transfer], || unsafe { copies::issue(self.context, transfer, block, Some(self.stream())) })
     }
 
     /// [`copy`](Self::copy) with no step to overlap, so that a blocking call can use the driver's own.
     ///
     /// # Safety
     /// As for `copy`.
-    pub unsafe fn copy_alone(&self, transfer: &Transfer) -> Result<(), Error> {
+    pub unsafe fn copy_alone(&self, transfer: &Transfer, block: Option<AnyBlock>) -> Result<(), Error> {
         // The synchronous calls are done with pageable memory when they return. One that fails while it works on
         // a slice in place would leave open whether the copy is running.
-        if !self.is_blocking()
+        if !matches!(self.sink, Sink::Legacy)
             || transfer.leaves(self.context.as_raw()) && transfer.has_host_end()
             || Loan::of(transfer, self.context)? > Loan::Pageable
         {
-            // SAFETY: the caller's promise.
-            return unsafe { self.copy(transfer) };
+            // SAFETY: the conditions are the same.
+            return unsafe { self.copy(transfer, block) };
         }
         self.has_finished.set(false);
-        // SAFETY: the caller's promise.
-        unsafe { copies::issue(self.context, transfer, None)? };
+        // SAFETY: the context is current, and the ends last.
+        unsafe { copies::issue(self.context, transfer, block, None)? };
         // Only a copy to the host has finished when such a call returns.
         self.has_finished.set(transfer.dst().is_on_host());
         Ok(())
     }
 
+    /// Queues copies with the driver's batch call, or one by one where that cannot say them.
+    ///
+    /// # Safety
+    /// As for [`copy`](Self::copy), for each, and none touches what another writes.
+    pub unsafe fn copy_in_any_order<'t>(
+        &self,
+        transfers: impl IntoIterator<Item = Transfer<'t>>,
+    ) -> Result<(), Error> {
+        let (context, mut members, mut with_host_end) = (self.context, Vec::new(), Vec::new());
+        let can_batch = copies::has_batch_call(context) && !self.is_recorded();
+        for transfer in transfers {
+            let member = (can_batch && !transfer.leaves(context.as_raw()))
+                .then(|| transfer.to_batch_op(context.limits()));
+            if let Some(Ok(member)) = member {
+                members.push(member);
+                with_host_end.extend(transfer.has_host_end().then_some(transfer));
+            } else {
+                // SAFETY: the conditions are the same.
+                unsafe { self.copy(&transfer, None)? };
+            }
+        }
+        if members.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: the context is current, the stream is one of its own, and the ends last.
+        self.lend(&with_host_end, || unsafe { copies::batch(context, &mut members, self.stream()) })
+    }
+
     /// Runs `issue`, which queues the `transfers`, and notes what they borrow if the driver accepts them.
-    pub(super) fn lend<'t>(
+    fn lend<'t>(
         &self,
         transfers: impl IntoIterator<Item = &'t Transfer<'t>>,
         issue: impl FnOnce() -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let Some(accepted) = &self.loan else { return issue() };
+        if !self.has_borrows() {
+            return issue();
+        }
+        let accepted = &self.loan;
         let loan = transfers.into_iter().try_fold(accepted.get(), |loan, transfer| {
             Ok::<_, Error>(loan.max(Loan::of(transfer, self.context)?))
         })?;
@@ -245,31 +314,36 @@ impl<'a> Call<'a> {
             }
         }
     }
-}
 
-/// What the copier needs to keep its staging memory from one stream while another is behind.
-#[cfg(feature = "copier")]
-impl Call<'_> {
-    /// A number that no other stream of the context has.
-    pub fn stream_number(&self) -> u64 {
-        self.queue().map_or(0, |queue| queue.progress.stream)
+    /// Lends `steps` device memory that holds the `pieces`, one after the other, for as long as the graph that is being
+    /// recorded.
+    pub fn with_recorded_table(
+        &self,
+        pieces: &[&[u8]],
+        steps: impl FnOnce(usize) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let Sink::Graph(recording) = self.sink else { return Err(Error::NotCapturing) };
+        steps(recording.keep_table(&pieces.concat())?.0 as usize)
     }
 
-    /// Whether earlier work is still in the way of a step that is queued now.
-    pub fn is_behind(&self) -> Result<bool, Error> {
-        self.queue().map_or(Ok(false), |queue| Ok(!queue.is_idle()?))
-    }
-
-    /// Whether a wait for the stream may last until this thread has queued something else, or cannot be made at all.
-    pub fn may_stall(&self) -> Result<bool, Error> {
-        Ok(self.is_recorded() || self.queue().is_some_and(|queue| queue.end().1) && self.is_behind()?)
+    /// Has the scope run `finish` once it has waited for its stream, and keeps `memory` until then.
+    ///
+    /// # Panics
+    /// Unless the call [is in a scope](Self::is_in_scope).
+    pub fn finish_with_scope(
+        &self,
+        memory: Arc<Object>,
+        finish: impl FnOnce(&Call) -> Result<(), Error> + Send + 'static,
+    ) {
+        let Borrows::WithScope(end) = self.borrows else { panic!("only a scope has an end") };
+        lock(&end.unfinished).push((memory, Box::new(finish)));
     }
 
     /// Carries out `steps` on pageable memory that is borrowed only for them, and returns only once that borrow may
     /// end. It first waits for the stream: a pageable copy that is stuck in the driver holds up those of other streams.
     pub fn run_and_wait(&self, steps: impl FnOnce(&Call) -> Result<(), Error>) -> Result<(), Error> {
         self.wait()?;
-        let step = Call::new(self.context, self.sink, true);
+        let step = Call::new(self.context, self.sink, Borrows::OnReturn);
         let result = step.finish(steps(&step));
         self.has_finished.set(step.has_finished());
         result

@@ -1,9 +1,9 @@
 //! The one driver call that carries out a checked copy or fill.
 
-use crate::block::Transfer;
+use crate::block::{AnyBlock, Transfer};
 use crate::driver::{Driver, DriverError};
-use crate::raw::{CUDA_MEMSET_NODE_PARAMS, CUstream, HostPtr};
-use crate::runtime::context::Context;
+use crate::raw::*;
+use crate::runtime::context::{Context, RawEvent, RawStream};
 use crate::runtime::error::Error;
 use crate::view::Region;
 
@@ -15,38 +15,87 @@ fn suits_the_2d_call(transfer: &Transfer, context: &Context) -> bool {
     transfer.has_host_end() || (is_regular(transfer.src()) && is_regular(transfer.dst()))
 }
 
-/// Makes the driver call: the asynchronous one if there is a `stream`.
+/// Whether the driver is of CUDA 12.8 or later.
+pub(super) fn has_batch_call(context: &Context) -> bool {
+    context.limits().driver_version >= 12080
+}
+
+/// Makes the driver's call for `block`, or the best one for the copy. It is the asynchronous one if there is a `stream`.
 ///
 /// # Safety
-/// `context` is current and `stream` is one of its streams. The copy is checked and not empty, and both ends
-/// stay alive, and free of conflicting uses, until it has finished.
+/// `context` is current and `stream` is one of its streams. The copy is checked and not empty, `block` says the same, and
+/// both ends stay alive, and free of conflicting uses, until it has finished.
 pub(super) unsafe fn issue(
     context: &Context,
     transfer: &Transfer,
+    block: Option<AnyBlock>,
     stream: Option<CUstream>,
 ) -> Result<(), Error> {
     let driver = context.driver();
-    // SAFETY: each block is made from the checked regions, and the rest is the caller's promise.
+    // SAFETY: each block says what the checked regions do, and those last.
     let issued = unsafe {
-        if transfer.leaves(context.as_raw()) {
-            let block = transfer.flattened().unwrap_or(*transfer).to_peer(context.as_raw());
-            match stream {
-                Some(stream) => driver.cuMemcpy3DPeerAsync(&block, stream),
-                None => driver.cuMemcpy3DPeer(&block),
+        let block = match (block, transfer.flat_bytes()) {
+            // Safe code can put any handle into the user's.
+            (Some(AnyBlock::Peer(_)), _) => AnyBlock::Peer(transfer.to_peer(context.as_raw())),
+            (Some(block), _) => block,
+            _ if transfer.leaves(context.as_raw()) => AnyBlock::Peer(transfer.to_peer(context.as_raw())),
+            (None, Some(bytes)) => return Ok(issue_flat(driver, transfer, bytes, stream)?),
+            (None, None) => match transfer.to_2d() {
+                Ok(block) if stream.is_none() || suits_the_2d_call(transfer, context) => {
+                    AnyBlock::TwoD(block)
+                }
+                _ => AnyBlock::ThreeD(transfer.to_3d()),
+            },
+        };
+        match (block, stream) {
+            (AnyBlock::TwoD(block), Some(stream)) => driver.cuMemcpy2DAsync(&block, stream),
+            (AnyBlock::TwoD(block), None) if suits_the_2d_call(transfer, context) => {
+                driver.cuMemcpy2D(&block)
             }
-        } else if let Some(bytes) = transfer.flat_bytes() {
-            issue_flat(driver, transfer, bytes, stream)
-        } else {
-            match (transfer.to_2d(), suits_the_2d_call(transfer, context), stream) {
-                (Ok(block), true, Some(stream)) => driver.cuMemcpy2DAsync(&block, stream),
-                (Ok(block), true, None) => driver.cuMemcpy2D(&block),
-                (Ok(block), false, None) => driver.cuMemcpy2DUnaligned(&block),
-                (_, _, Some(stream)) => driver.cuMemcpy3DAsync(&transfer.to_3d(), stream),
-                (_, _, None) => driver.cuMemcpy3D(&transfer.to_3d()),
-            }
+            (AnyBlock::TwoD(block), None) => driver.cuMemcpy2DUnaligned(&block),
+            (AnyBlock::ThreeD(block), Some(stream)) => driver.cuMemcpy3DAsync(&block, stream),
+            (AnyBlock::ThreeD(block), None) => driver.cuMemcpy3D(&block),
+            (AnyBlock::Peer(block), Some(stream)) => driver.cuMemcpy3DPeerAsync(&block, stream),
+            (AnyBlock::Peer(block), None) => driver.cuMemcpy3DPeer(&block),
         }
     };
     Ok(issued?)
+}
+
+/// Makes the driver's batch call.
+///
+/// # Safety
+/// As for `issue`, for each of the `members`. There are some, and none touches what another writes.
+pub(super) unsafe fn batch(
+    context: &Context,
+    members: &mut [CUDA_MEMCPY3D_BATCH_OP],
+    stream: CUstream,
+) -> Result<(), Error> {
+    let (driver, count, list) = (context.driver(), members.len(), members.as_mut_ptr());
+    // SAFETY: the members are checked, and their ends last.
+    let issue = |stream| unsafe {
+        match driver.cuMemcpy3DBatchAsync_v2(count, list, ULongLong(0), stream) {
+            Err(DriverError::MissingFunction { .. }) => {
+                driver.cuMemcpy3DBatchAsync(count, list, &mut 0, ULongLong(0), stream)
+            }
+            result => result,
+        }
+    };
+    if stream > CU_STREAM_LEGACY {
+        return Ok(issue(stream)?);
+    }
+    // The call refuses the legacy stream. One without `NON_BLOCKING` comes after that one's work.
+    let stand_in = RawStream::create(context, StreamFlags::empty(), 0)?;
+    let ended = RawEvent::new(context, EventFlags::DISABLE_TIMING)?;
+    let issued = issue(stand_in.handle);
+    // SAFETY: the context is current, and the handles are alive. Even a call that failed may be partly queued.
+    let joined = unsafe {
+        let joined = ended
+            .record(stand_in.handle)
+            .and_then(|()| Ok(driver.cuStreamWaitEvent(stream, ended.handle, 0)?));
+        joined.inspect_err(|_| _ = driver.cuStreamSynchronize(stand_in.handle))
+    };
+    issued.map_err(Error::from).and(joined)
 }
 
 /// # Safety

@@ -13,14 +13,14 @@ pub(crate) struct ForeignWork<'a> {
 impl Stream {
     /// Orders this stream after the work that conflicts with `uses`.
     pub(crate) fn begin_foreign_work<'a>(&'a self, uses: Vec<Use<'a>>) -> Result<ForeignWork<'a>, Error> {
-        self.target().submit(&uses, |_| Ok(())).map(|()| ForeignWork { stream: self, uses })
+        self.dispatch().submit(&uses, |_| Ok(())).map(|()| ForeignWork { stream: self, uses })
     }
 }
 
 impl Drop for ForeignWork<'_> {
     fn drop(&mut self) {
         // If the use cannot be recorded, the next best is that it is over.
-        if self.stream.target().submit(&self.uses, |_| Ok(())).is_err() {
+        if self.stream.dispatch().submit(&self.uses, |_| Ok(())).is_err() {
             let _ = self.stream.synchronize();
         }
     }

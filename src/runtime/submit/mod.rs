@@ -1,14 +1,10 @@
 //! Getting work to the driver, in order. `path.rs` is the one way there; the public methods are shells over it.
 
-mod batch;
-mod blocking;
 mod call;
-pub(crate) mod chunks;
 mod completion;
 mod copies;
 mod event;
 mod foreign;
-mod list;
 mod loan;
 mod node;
 mod path;
@@ -18,18 +14,14 @@ mod scope;
 mod stream;
 mod uses;
 mod values;
-mod work;
 
-pub use batch::Batch;
-pub(crate) use call::Call;
+pub(crate) use call::{Backlog, Call};
 pub use completion::Completion;
 pub use event::Event;
 #[cfg(feature = "cudarc")]
 pub(crate) use foreign::ForeignWork;
-#[cfg(feature = "copier")]
-pub(crate) use list::{Group, TransferList};
 pub(super) use node::Node;
-pub(crate) use path::Target;
+pub(crate) use path::Dispatch;
 pub(super) use path::wait_for_conflicts;
 pub(super) use recording::{Chain, Launcher, Recording};
 pub use scope::Scope;

@@ -10,8 +10,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::call::{Call, Sink};
-use super::loan::Loans;
+use super::call::{Borrows, Call, ScopeEnd, Sink};
 use super::queue::{Dependency, Queue};
 use super::recording::Recording;
 use super::uses::{OrderedBy, Use};
@@ -21,18 +20,19 @@ use crate::runtime::track::{Claim, Mark as _, Usage};
 use crate::view::{ForeignError, Owner, UsedOn};
 
 /// Where work goes.
-pub(crate) enum Target<'a> {
+#[derive(Clone, Copy)]
+pub(crate) enum Dispatch<'a> {
     /// It has finished when `submit` returns.
     Blocking(&'a Context),
     Stream(&'a Queue),
     /// A stream that is waited for before the borrows of host memory end.
-    Scope(&'a Queue, &'a Loans),
+    Scope(&'a Queue, &'a ScopeEnd),
     /// It runs whenever a graph is launched.
     Graph(&'a Recording),
 }
 
-impl Target<'_> {
-    pub fn context(&self) -> &Context {
+impl<'a> Dispatch<'a> {
+    pub fn context(self) -> &'a Context {
         match self {
             Self::Blocking(context) => context,
             Self::Stream(queue) | Self::Scope(queue, _) => queue.context(),
@@ -61,22 +61,23 @@ impl Target<'_> {
         match self {
             Self::Blocking(context) => block(context, uses, issue),
             Self::Stream(queue) => enqueue(queue, None, uses, issue, |_| ()),
-            Self::Scope(queue, loans) => enqueue(queue, Some(loans), uses, issue, |_| ()),
-            Self::Graph(recording) => recording
-                .append(uses, || issue(&Call::new(&recording.context, Sink::Graph(recording), false))),
+            Self::Scope(queue, end) => enqueue(queue, Some(end), uses, issue, |_| ()),
+            Self::Graph(recording) => recording.append(uses, || {
+                issue(&Call::new(&recording.context, Sink::Graph(recording), Borrows::Never))
+            }),
         }
     }
 }
 
 impl Queue {
-    /// [`Target::submit`], which also shows `note` the work's mark if `issue` has run. The claim is still held then.
+    /// [`Dispatch::submit`], which also shows `note` the work's mark if `issue` has run. The claim is still held then.
     pub(in crate::runtime) fn submit_and_note(
         &self,
         uses: &[Use],
         issue: impl FnOnce(&Call) -> Result<(), Error>,
         note: impl FnOnce(&Mark),
     ) -> Result<(), Error> {
-        Target::Stream(self).check(uses)?;
+        Dispatch::Stream(self).check(uses)?;
         enqueue(self, None, uses, issue, note)
     }
 }
@@ -132,7 +133,7 @@ fn run_hooks<'a>(
 #[inline]
 fn enqueue(
     queue: &Queue,
-    loans: Option<&Loans>,
+    scope: Option<&ScopeEnd>,
     uses: &[Use],
     issue: impl FnOnce(&Call) -> Result<(), Error>,
     note: impl FnOnce(&Mark),
@@ -162,7 +163,10 @@ fn enqueue(
     }
     queue.prepare(uses)?;
 
-    let (call, mut has_begun) = (Call::new(queue.context(), Sink::Queue(queue), loans.is_some()), false);
+    let (call, mut has_begun) = (
+        Call::new(queue.context(), Sink::Queue(queue), scope.map_or(Borrows::Never, Borrows::WithScope)),
+        false,
+    );
     let result = queue.stream.enter(|_, _| {
         has_begun = true;
         issue(&call)
@@ -178,8 +182,8 @@ fn enqueue(
             .iter()
             .try_for_each(|replays| mark.point.close()?.map_or(Ok(()), |event| replays.start_after(&event))),
     );
-    if let Some(loans) = loans {
-        loans.note(call.loan(), mark);
+    if let Some(scope) = scope {
+        scope.loans.note(call.loan(), mark);
     }
     let reported = if has_hooks { run_hooks(&queue.stream, uses, Owner::after_use) } else { Ok(()) };
     result.and(closed).and(reported)
@@ -216,7 +220,7 @@ fn block(
     let (mut stand_in, mut has_finished) = (None, None);
     let result = context.enter(|_| {
         stand_in = RawStream::stand_in_for_legacy(context)?.map(Queue::new);
-        let call = Call::new(context, stand_in.as_ref().map_or(Sink::Legacy, Sink::Queue), true);
+        let call = Call::new(context, stand_in.as_ref().map_or(Sink::Legacy, Sink::Queue), Borrows::OnReturn);
         let result = call.finish(issue(&call));
         has_finished = Some(call.has_finished());
         result

@@ -6,10 +6,9 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use super::node::Node;
 use super::uses::{OrderedBy, Use};
-use crate::raw::CUdeviceptr;
-use crate::runtime::context::{Context, Handle, Holds, Object};
+use crate::raw::{CUdeviceptr, StreamFlags};
+use crate::runtime::context::{Context, Object, RawStream};
 use crate::runtime::error::Error;
-use crate::runtime::out;
 use crate::runtime::track::{Access, Usage};
 
 /// Steps that run one after the other, with all that they use. It keeps those objects alive.
@@ -95,6 +94,20 @@ impl Recording {
         Ok(())
     }
 
+    /// New device memory that holds `bytes`, and lives as long as the chain.
+    pub(super) fn keep_table(&self, bytes: &[u8]) -> Result<CUdeviceptr, Error> {
+        let (object, base) = Object::on_device(&self.context, bytes.len())?;
+        // A stream of its own waits for no other work.
+        let stream = RawStream::create(&self.context, StreamFlags::NON_BLOCKING, 0)?;
+        // SAFETY: the memory is new and large enough, and the driver has read pageable bytes when its call returns.
+        stream.enter(|driver, stream| unsafe {
+            driver.cuMemcpyHtoDAsync(base, bytes.as_ptr().cast(), bytes.len(), stream)?;
+            Ok(driver.cuStreamSynchronize(stream)?)
+        })?;
+        self.chain.borrow_mut().uses.push((object, Access::whole(Usage::Read)));
+        Ok(base)
+    }
+
     /// Lends `steps` one of the chain's temporaries, or a new one if none is free, large enough, and at most twice
     /// as large.
     pub(super) fn with_temporary(
@@ -107,12 +120,7 @@ impl Recording {
         let temporary = match fitting {
             Some(index) => self.chain.borrow_mut().temporaries.remove(index),
             None => {
-                // SAFETY: the call returns a new allocation.
-                let (object, base) = unsafe {
-                    Object::create(&self.context, Holds::Nothing, Handle::Device, |driver| {
-                        out(|base| driver.cuMemAlloc(base, bytes))
-                    })?
-                };
+                let (object, base) = Object::on_device(&self.context, bytes)?;
                 Temporary { object, base, bytes }
             }
         };

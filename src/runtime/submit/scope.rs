@@ -4,21 +4,16 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use bytemuck::Pod;
-
-use super::batch::Batch;
-use super::loan::Loans;
-use super::path::Target;
+use super::call::ScopeEnd;
+use super::path::Dispatch;
 use super::stream::Stream;
-use crate::block::{CopyBlock, Memcpy, Transfer};
 use crate::runtime::error::Error;
-use crate::view::space::{Lasts, Unique};
-use crate::view::{IntoView, View, ViewMut};
+use crate::runtime::sync::lock;
 
 /// A stream that can also queue copies of host memory that outlives `'scope`. See [`Stream::scope`].
 pub struct Scope<'scope, 'env: 'scope> {
     stream: &'env Stream,
-    loans: Loans,
+    end: ScopeEnd,
     /// Invariant in both, so that neither can be shortened to let a borrow end early.
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
@@ -28,9 +23,8 @@ impl Stream {
     /// out, a panic included. For an error type of your own, use [`try_scope`](Self::try_scope).
     ///
     /// A fault in a kernel, or the driver's shutdown at exit, gives an error. The process aborts only where the
-    /// device might still write to memory that the program is about to reuse: if the wait fails twice for an
-    /// unknown cause, or if a fault comes while a copy writes a slice that the device reaches in place: one of page-locked
-    /// or managed memory, or any on a device with `PAGEABLE_MEMORY_ACCESS`. Pass a pinned buffer itself, and not its slice, and it never aborts.
+    /// device might still use a slice whose borrow is about to end: if the wait fails twice for an unknown cause, or if a
+    /// fault comes while a [submitted](crate::Target::submit) block writes a slice that the device reaches in place.
     ///
     /// ```
     /// let ctx = cuda_params::Context::host()?;
@@ -70,43 +64,36 @@ impl Stream {
     ) -> Result<R, E> {
         // A capturing stream could not be waited for, so it is refused before anything is borrowed.
         self.queue.stream.enter(|_, _| Ok(()))?;
-        let scope = Scope { stream: self, loans: Loans::default(), lifetimes: PhantomData };
+        let scope = Scope { stream: self, end: ScopeEnd::default(), lifetimes: PhantomData };
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&scope)));
-        let waited = self.synchronize().inspect_err(|_| scope.loans.settle_or_abort(self.context()));
+        let waited = scope.finish();
         let value = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         Ok(waited.map(|()| value)?)
     }
 }
 
-impl<'scope> Scope<'scope, '_> {
-    /// [`Stream::copy`], for borrowed host memory too.
-    pub fn copy<'s, 'd, T: Pod, S: Lasts<'s, 'scope>, D: Lasts<'d, 'scope>>(
-        &self,
-        src: impl IntoView<'s, Element = T, Space = S>,
-        dst: impl IntoView<'d, Unique, Element = T, Space = D>,
-    ) -> Result<(), Error> {
-        let transfer = Transfer::new(src.into_view().region(), dst.into_view().region())?;
-        // SAFETY: borrowed host memory outlives the scope, which waits for the stream.
-        unsafe { self.target().copy(&transfer) }
+impl Scope<'_, '_> {
+    pub(crate) const fn dispatch(&self) -> Dispatch<'_> {
+        Dispatch::Scope(&self.stream.queue, &self.end)
     }
 
-    /// [`Stream::submit`], for borrowed host memory too.
-    pub fn submit<'s, 'd, R: CopyBlock, T: Pod, S: Lasts<'s, 'scope>, D: Lasts<'d, 'scope>>(
-        &self,
-        block: Memcpy<R, View<'s, T, S>, ViewMut<'d, T, D>>,
-    ) -> Result<(), Error> {
-        let (src, dst) = block.into_views();
-        self.copy(src, dst)
-    }
-
-    /// [`Stream::submit_batch`], for borrowed host memory too.
-    pub fn submit_batch(&self, batch: Batch<'_, 'scope>) -> Result<(), Error> {
-        // SAFETY: borrowed host memory outlives the scope, which waits for the stream.
-        unsafe { batch.submit(self.target()) }
-    }
-
-    pub(crate) const fn target(&self) -> Target<'_> {
-        Target::Scope(&self.stream.queue, &self.loans)
+    /// Waits for the stream, and then finishes the copies that were left for that.
+    fn finish(&self) -> Result<(), Error> {
+        let wait =
+            || self.stream.synchronize().inspect_err(|_| self.end.loans.settle_or_abort(self.context()));
+        let (memory, steps): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut *lock(&self.end.unfinished)).into_iter().unzip();
+        let mut result = wait();
+        if result.is_ok() && !steps.is_empty() {
+            let issued =
+                self.dispatch().submit(&[], |call| steps.into_iter().try_for_each(|step| step(call)));
+            result = issued.and(wait());
+        }
+        if result.as_ref().is_err_and(|error| !error.is_fatal()) {
+            // The device may still be using it.
+            std::mem::forget(memory);
+        }
+        result
     }
 }
 

@@ -2,21 +2,14 @@
 
 use std::fmt;
 
-use bytemuck::Pod;
-
-use super::batch::Batch;
 use super::completion::Completion;
 use super::event::Event;
-use super::path::Target;
+use super::path::Dispatch;
 use super::queue::Queue;
-use crate::block::{CopyBlock, Memcpy, Transfer};
-use crate::geometry::{Extent, Origin};
 use crate::raw::{CU_STREAM_PER_THREAD, CUstream, StreamFlags};
 use crate::runtime::context::{Context, RawStream, StreamOwner};
 use crate::runtime::error::Error;
 use crate::runtime::out;
-use crate::view::space::{Device, Lasts, Owned, Unique};
-use crate::view::{IntoView, View, ViewMut};
 
 /// A queue of work that runs in order, while the host goes on.
 ///
@@ -172,77 +165,8 @@ impl Stream {
         self.queue.follow(event.dependency())
     }
 
-    /// Queues [`Context::copy`]. For borrowed host memory, use a [`scope`](Self::scope).
-    ///
-    /// # Errors
-    /// Those of [`Context::copy`]. [`Error::Capturing`] if the stream is capturing.
-    #[doc(alias("cuMemcpyAsync", "cuMemcpyHtoDAsync", "cuMemcpyDtoHAsync", "cuMemcpyDtoDAsync"))]
-    #[doc(alias("cuMemcpy2DAsync", "cuMemcpy3DAsync", "cuMemcpyHtoAAsync", "cuMemcpyAtoHAsync"))]
-    #[doc(alias("cuMemcpyPeerAsync", "cuMemcpy3DPeerAsync", "cudaMemcpyAsync", "cudaMemcpy2DAsync"))]
-    #[doc(alias("cudaMemcpy3DAsync"))]
-    pub fn copy<'s, 'd, T: Pod, S: Lasts<'s, 'static>, D: Lasts<'d, 'static>>(
-        &self,
-        src: impl IntoView<'s, Element = T, Space = S>,
-        dst: impl IntoView<'d, Unique, Element = T, Space = D>,
-    ) -> Result<(), Error> {
-        let transfer = Transfer::new(src.into_view().region(), dst.into_view().region())?;
-        // SAFETY: borrowed host memory is borrowed for ever.
-        unsafe { self.target().copy(&transfer) }
-    }
-
-    /// Queues a checked copy.
-    pub fn submit<'s, 'd, R: CopyBlock, T: Pod, S: Lasts<'s, 'static>, D: Lasts<'d, 'static>>(
-        &self,
-        block: Memcpy<R, View<'s, T, S>, ViewMut<'d, T, D>>,
-    ) -> Result<(), Error> {
-        let (src, dst) = block.into_views();
-        self.copy(src, dst)
-    }
-
-    /// Queues the copies of a batch.
-    ///
-    /// # Errors
-    /// [`Rule::NeedsCopier`](crate::Rule::NeedsCopier) for a strided member, and those of [`copy`](Self::copy). Nothing
-    /// is queued then.
-    #[doc(alias("cuMemcpy3DBatchAsync", "cudaMemcpy3DBatchAsync"))]
-    pub fn submit_batch(&self, batch: Batch<'_, 'static>) -> Result<(), Error> {
-        // SAFETY: borrowed host memory is borrowed for ever.
-        unsafe { batch.submit(self.target()) }
-    }
-
-    /// Queues [`Context::copy_within`].
-    ///
-    /// # Errors
-    /// Those of [`Context::copy_within`]. [`Error::Capturing`] if the stream is capturing.
-    pub fn copy_within<'a, S: Owned>(
-        &self,
-        memory: impl IntoView<'a, Unique, Space = S>,
-        from: impl Into<Origin>,
-        to: impl Into<Origin>,
-        extent: impl Into<Extent>,
-    ) -> Result<(), Error> {
-        // SAFETY: no end is borrowed host memory.
-        unsafe {
-            self.target().copy_within(memory.into_view().region(), from.into(), to.into(), extent.into())
-        }
-    }
-
-    /// Queues [`Context::fill`].
-    ///
-    /// # Errors
-    /// Those of [`Context::fill`]. [`Error::Capturing`] if the stream is capturing.
-    #[doc(alias("cuMemsetD8Async", "cuMemsetD16Async", "cuMemsetD32Async", "cuMemsetD2D8Async"))]
-    #[doc(alias("cuMemsetD2D16Async", "cuMemsetD2D32Async", "cudaMemsetAsync", "cudaMemset2DAsync"))]
-    pub fn fill<'a, T: Pod>(
-        &self,
-        dst: impl IntoView<'a, Unique, Element = T, Space = Device>,
-        value: T,
-    ) -> Result<(), Error> {
-        self.target().fill(dst, value)
-    }
-
-    pub(crate) const fn target(&self) -> Target<'_> {
-        Target::Stream(&self.queue)
+    pub(crate) const fn dispatch(&self) -> Dispatch<'_> {
+        Dispatch::Stream(&self.queue)
     }
 }
 

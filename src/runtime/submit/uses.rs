@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::block::Transfer;
 use crate::geometry::{Origin, Pitched};
 use crate::raw::CUdeviceptr;
 use crate::rules::ArrayInfo;
@@ -54,12 +53,6 @@ impl<'a> Use<'a> {
             }
             _ => Self::owned_by(region.owner, access),
         }
-    }
-
-    /// What a copy reads, and what it writes.
-    #[inline]
-    pub fn both(transfer: &Transfer<'a>) -> [Self; 2] {
-        [Self::of(transfer.src(), Usage::Read), Self::of(transfer.dst(), Usage::Write)]
     }
 
     #[inline]
@@ -121,7 +114,12 @@ impl<'a> Use<'a> {
 
 #[inline]
 fn rows(start: usize, layout: &Pitched) -> Footprint {
-    Footprint::rows(start, layout.span_bytes(), layout.pitch_bytes(), layout.row_bytes())
+    let (height, row_bytes) = (layout.extent().height, layout.row_bytes());
+    // Rows with no gaps between them count as one, which leaves the gaps between slices.
+    if layout.extent().depth > 1 && (height == 1 || layout.pitch_bytes() == row_bytes) {
+        return Footprint::rows(start, layout.span_bytes(), layout.slice_bytes(), height * row_bytes);
+    }
+    Footprint::rows(start, layout.span_bytes(), layout.pitch_bytes(), row_bytes)
 }
 
 /// An array has no addresses, so each of its levels and planes counts as packed memory in a range of its own.

@@ -35,7 +35,7 @@ impl Stream {
         value: u32,
     ) -> Result<(), Error> {
         let (address, used) = self.word(word.into_view().region(), Usage::Write)?;
-        self.target().submit(&[used], |call| {
+        self.dispatch().submit(&[used], |call| {
             // SAFETY: the word is aligned and ours to write, and its owner waits for the write.
             Ok(unsafe { call.context().driver().cuStreamWriteValue32(call.stream(), address, value, 0) }?)
         })
@@ -92,7 +92,7 @@ impl Stream {
     ) -> Result<(), Error> {
         // A program that waits for something in each frame may leave no other moment for these.
         free_behind_stalls(self.context().as_raw());
-        self.target().submit(uses, |_| {
+        self.dispatch().submit(uses, |_| {
             // Whoever is to end the wait may first have to wait for the work before it.
             self.queue.close_run()?;
             self.queue.stall(wait)

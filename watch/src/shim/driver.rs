@@ -8,8 +8,8 @@ use std::sync::RwLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
-use cuda_params::Context;
 use cuda_params::raw::{CUDA_SUCCESS, CUcontext, CUdevice, CUresult};
+use cuda_params::{Context, CopyOptions};
 
 use super::unnoticed;
 use crate::names::WATCHED;
@@ -88,7 +88,7 @@ pub fn current_context() -> Option<Context> {
         return None;
     }
     // SAFETY: it is used only while that handle is some thread's current context.
-    let context = unsafe { Context::from_raw(handle, ()) };
+    let context = unsafe { Context::from_raw_with_options(handle, (), CopyOptions::new().kernels(false)) };
     IS_LOADED.store(true, Release);
     let context = context.ok()?;
     if let Some(mut known) = KNOWN.try_write().ok().filter(|known| known.len() < MOST_CONTEXTS) {

@@ -1,3 +1,0 @@
-#![cfg_attr(fuzzing, no_main)]
-
-cuda_params_fuzz::target!(cuda_params_fuzz::copier::property);

@@ -1,0 +1,127 @@
+//! The kernels of copy.cu, and the launches that carry out a copy. Nothing here calls the driver.
+//!
+//! `copy_runs` moves each piece straight to its place, which suits long runs, small copies and batches. `copy_tiles` goes
+//! through shared memory, so that both ends are read and written in their own order.
+
+mod digits;
+mod runs;
+mod table;
+mod tile;
+
+use std::ffi::CStr;
+
+use bytemuck::{Pod, Zeroable, bytes_of};
+
+use runs::Runs;
+pub(crate) use runs::fills_bus;
+pub(crate) use table::Table;
+use tile::Tile;
+
+use crate::geometry::Mapping;
+use crate::violation::Side;
+
+pub(crate) const PTX: &str = concat!(include_str!("copy.ptx"), "\0");
+pub(crate) const WITNESS: &CStr = c"witness";
+
+pub(crate) const THREADS: usize = 256;
+/// The widest load and store.
+pub(crate) const WORD_BYTES: usize = 16;
+const VALUE_BYTES: usize = 4000;
+
+/// One launch writes no more, so that it can count in 32 bits. Its addresses have 64.
+pub(crate) const LAUNCH_BYTES: usize = 1 << 30;
+/// Runs of this size use the memory well as they are.
+const LONG_RUN_BYTES: usize = 128;
+/// With fewer pieces than this, a copy is over before tiles would repay their set-up.
+const TILED_UNITS: usize = 128 << 10;
+/// These fill the bus, and leave the rest of the device to others.
+const BUS_BLOCKS: usize = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kernel {
+    Runs,
+    Tiles,
+    Put,
+}
+
+impl Kernel {
+    /// In the order of the variants.
+    pub const NAMES: [&CStr; 3] = [c"copy_runs", c"copy_tiles", c"put_value"];
+}
+
+/// A launch of `blocks` of [`THREADS`] each.
+pub(crate) struct Launch<'a> {
+    pub kernel: Kernel,
+    pub blocks: usize,
+    pub shared_bytes: usize,
+    pub arguments: &'a [&'a [u8]],
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Value {
+    bytes: [u8; VALUE_BYTES],
+}
+
+/// Whether `copy_runs` would touch memory in pieces that are too small.
+pub(crate) fn wants_tiles(mapping: &Mapping) -> bool {
+    let unit_bytes = mapping.unit_bytes(WORD_BYTES);
+    let keeps_order = || mapping.axes().is_sorted_by_key(|axis| axis.strides[0].unsigned_abs());
+    let long_run_bytes =
+        if unit_bytes == WORD_BYTES { LONG_RUN_BYTES } else { knob!("LONG", 2 * LONG_RUN_BYTES) };
+    mapping.run_bytes < long_run_bytes
+        && mapping.bytes(Side::Destination) / unit_bytes >= knob!("TILED", TILED_UNITS)
+        && !(unit_bytes >= knob!("ORDERED", WORD_BYTES) && keeps_order())
+}
+
+/// Has `issue` make the launches of a copy, one for each GiB. They write only the destination's elements, and read
+/// only within the source's span.
+pub(crate) fn copy<E>(
+    mapping: &Mapping,
+    is_on_host: [bool; 2],
+    multiprocessors: usize,
+    mut issue: impl FnMut(Launch) -> Result<(), E>,
+) -> Result<(), E> {
+    let crosses_bus = is_on_host.contains(&true);
+    let most_blocks = if crosses_bus { knob!("BUS", BUS_BLOCKS) } else { usize::MAX };
+    // Within the device, or with both ends across the bus.
+    let may_tile = is_on_host[0] == is_on_host[1];
+    let mut launch =
+        |part: &Mapping| match (may_tile && wants_tiles(part)).then(|| Tile::new(part, multiprocessors)) {
+            Some(Some((tile, shared_bytes))) => {
+                let blocks = tile.blocks(multiprocessors).min(most_blocks);
+                issue(Launch { kernel: Kernel::Tiles, blocks, shared_bytes, arguments: &[bytes_of(&tile)] })
+            }
+            _ => {
+                let runs = Runs::new(part, crosses_bus);
+                let blocks = runs.blocks().min(most_blocks);
+                runs.launch(runs.task(part.starts, blocks), 0, blocks, &mut issue)
+            }
+        };
+    if mapping.bytes(Side::Destination) <= LAUNCH_BYTES {
+        return launch(mapping);
+    }
+    mapping.chunks(Side::Destination, |_| LAUNCH_BYTES).try_for_each(|part| launch(&part))
+}
+
+/// Has `issue` make launches that write `bytes` at `dst`. They travel in the arguments, so they need not last.
+pub(crate) fn put<E>(
+    dst: usize,
+    bytes: &[u8],
+    mut issue: impl FnMut(Launch) -> Result<(), E>,
+) -> Result<(), E> {
+    (dst..).step_by(VALUE_BYTES).zip(bytes.chunks(VALUE_BYTES)).try_for_each(|(dst, part)| {
+        let (mut value, count) = (Value::zeroed(), part.len() as u32);
+        value.bytes[..part.len()].copy_from_slice(part);
+        let arguments = &[bytes_of(&dst), bytes_of(&count), bytes_of(&value)];
+        issue(Launch {
+            kernel: Kernel::Put,
+            blocks: part.len().div_ceil(THREADS),
+            shared_bytes: 0,
+            arguments,
+        })
+    })
+}
+
+#[cfg(all(test, target_os = "linux", not(miri)))]
+mod tests;

@@ -1,0 +1,113 @@
+// The kernels' own source as a library for the CPU.
+//
+// A block's threads are coroutines. Between barriers they run one at a time in a seeded order, so a missing barrier gives
+// a wrong result. Shared memory starts as junk.
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <numeric>
+#include <random>
+#include <ucontext.h>
+
+#define DEVICE static inline __attribute__((always_inline))
+#define KERNEL(blocks_at_once) static void
+#define SHARED static __attribute__((section("shared")))
+
+extern "C" char __start_shared[], __stop_shared[];
+
+// Bytes that a launch may touch.
+struct Range {
+    size_t start, end;
+};
+
+static struct {
+    unsigned thread, block, blocks, shared_bytes;
+    const Range *ranges;
+    size_t range_count;
+    ucontext_t scheduler, threads[256];
+    bool has_ended[256];
+    void (*body)(void **);
+    void **arguments;
+} now;
+
+// All the shared memory that a block gets without asking.
+alignas(128) static char tile[48 << 10];
+
+static void require(bool holds, const char *fault, size_t address) {
+    if (holds) return;
+    fprintf(stderr, "thread %u of block %u: %s at %#zx\n", now.thread, now.block, fault, address);
+    abort();
+}
+
+template <class T> static T &at(size_t address) {
+    auto holds = [&](const Range &range) { return range.start <= address && address + sizeof(T) <= range.end; };
+    require(address % sizeof(T) == 0, "a misaligned access", address);
+    require(std::any_of(now.ranges, now.ranges + now.range_count, holds), "an access outside the ends", address);
+    return *(T *)address;
+}
+
+template <class T> static T &in_tile(unsigned offset) {
+    require(offset % sizeof(T) == 0 && offset + sizeof(T) <= now.shared_bytes, "a bad access to the tile", offset);
+    return *(T *)(tile + offset);
+}
+
+static unsigned thread_index() { return now.thread; }
+static unsigned block_index() { return now.block; }
+static unsigned block_count() { return now.blocks; }
+static unsigned high_product(size_t one, size_t other) { return one * other >> 32; }
+static unsigned bytes_from(size_t low, size_t high, unsigned skip) { return (high << 32 | low) >> 8 * skip; }
+static void __syncthreads() { swapcontext(&now.threads[now.thread], &now.scheduler); }
+
+#include "../copy.cu"
+
+template <class T> static T argument(void *bytes) {
+    T value;
+    memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
+// In the order of `Kernel` in mod.rs.
+static void (*const BODIES[])(void **) = {
+    [](void **list) { copy_runs(argument<Task>(list[0]), argument<u64>(list[1]), argument<RunsWords>(list[2])); },
+    [](void **list) { copy_tiles(argument<Tile>(list[0])); },
+    [](void **list) { put_value(argument<u64>(list[0]), argument<u32>(list[1]), argument<Value>(list[2])); },
+};
+
+static void run_thread() {
+    now.body(now.arguments);
+    now.has_ended[now.thread] = true;
+}
+
+static void run_block(std::minstd_rand &random) {
+    static char stacks[THREADS][64 << 10];
+    static const bool are_made = std::all_of(now.threads, now.threads + THREADS, [](auto &each) { return !getcontext(&each); });
+    require(are_made, "no context", 0);
+    memset(__start_shared, random(), __stop_shared - __start_shared);
+    memset(tile, random(), now.shared_bytes);
+    for (u32 thread = 0; thread < THREADS; thread++) {
+        ucontext_t &context = now.threads[thread];
+        context.uc_stack.ss_sp = stacks[thread], context.uc_stack.ss_size = sizeof stacks[thread];
+        context.uc_link = &now.scheduler, now.has_ended[thread] = false;
+        makecontext(&context, run_thread, 0);
+    }
+    u32 order[THREADS];
+    std::iota(order, order + THREADS, 0);
+    for (size_t ended = 0; ended < THREADS;) {
+        std::shuffle(order, order + THREADS, random);
+        for (u32 thread : order) swapcontext(&now.scheduler, &now.threads[now.thread = thread]);
+        ended = std::count(now.has_ended, now.has_ended + THREADS, true);
+        require(ended % THREADS == 0, "a barrier that only some threads reach", 0);
+    }
+}
+
+// One launch at a time.
+extern "C" void launch(u32 kernel, u32 blocks, u32 shared_bytes, void **arguments, const Range *ranges, size_t range_count,
+                       u32 seed) {
+    std::minstd_rand random(seed);
+    now.body = BODIES[kernel], now.arguments = arguments, now.blocks = blocks, now.shared_bytes = shared_bytes;
+    now.ranges = ranges, now.range_count = range_count;
+    require(blocks > 0 && shared_bytes + (__stop_shared - __start_shared) <= sizeof tile, "a launch past the limits", 0);
+    for (now.block = 0; now.block < blocks; now.block++) run_block(random);
+}

@@ -1,0 +1,103 @@
+//! What the fast routes of a copy need. Only the kernels cost anything before they are of use.
+//!
+//! All handles to one of the driver's contexts share one set, unless they have options of their own. Loading a module and
+//! freeing pinned memory both wait for the whole device. So in a context that someone else keeps open, the module and
+//! the pinned buffers stay when our last handle goes, and the next one finds them there.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use super::handle::Context;
+use super::module::Kernels;
+use super::options::{CopyOptions, DEVICE_BUFFERS, PINNED_BUFFERS};
+use super::staging::{Spares, Staging};
+use crate::raw::CUcontext;
+use crate::runtime::error::Error;
+use crate::runtime::sync::{Mutex, lock};
+use crate::threads::Pool;
+
+pub(crate) struct Equipment {
+    pub options: CopyOptions,
+    /// `None` if the options turn them off.
+    loaded: Option<Result<Kernels, Error>>,
+    pub pinned: Staging,
+    pub on_device: Staging,
+    pub pool: Pool,
+}
+
+impl Context {
+    #[inline]
+    pub(in crate::runtime) fn equipment(&self) -> &Equipment {
+        self.held().expect("staging memory makes no copies")
+    }
+}
+
+/// What is known of one of the driver's contexts.
+#[derive(Default)]
+struct Known {
+    equipment: Weak<Equipment>,
+    kernels: Option<Kernels>,
+    spares: Spares,
+}
+
+static CONTEXTS: Mutex<BTreeMap<CUcontext, Arc<Mutex<Known>>>> = Mutex::new(BTreeMap::new());
+
+impl Equipment {
+    /// The default set of a context that has none yet. `is_opener` says that the context was not open before it.
+    pub(super) fn shared(bare: &Context, is_opener: bool) -> Arc<Self> {
+        if bare.device().is_host() {
+            return Self::new(bare, CopyOptions::new(), Some(Kernels::load(bare)), None);
+        }
+        let known = lock(&CONTEXTS).entry(bare.as_raw()).or_default().clone();
+        let mut known = lock(&known);
+        if let Some(equipment) = known.equipment.upgrade() {
+            return equipment;
+        }
+        let kernels = known.kernels.filter(|kernels| kernels.are_loaded_in(bare)).map_or_else(
+            || {
+                *known = Known::default();
+                Kernels::load(bare)
+            },
+            Ok,
+        );
+        known.kernels = kernels.clone().ok();
+        let keeps_spares = !is_opener && known.kernels.is_some_and(|kernels| kernels.are_loaded_in(bare));
+        let equipment =
+            Self::new(bare, CopyOptions::new(), Some(kernels), keeps_spares.then(|| known.spares.clone()));
+        known.equipment = Arc::downgrade(&equipment);
+        equipment
+    }
+
+    /// Another set for the same context, with the same kernels.
+    pub(super) fn with_options(bare: &Context, options: CopyOptions) -> Arc<Self> {
+        let loaded = options.has_kernels.then(|| Self::shared(bare, false).loaded.clone());
+        Self::new(bare, options, loaded.flatten(), None)
+    }
+
+    /// The staging memory holds `bare`, a handle with no equipment, so that nothing keeps itself alive.
+    fn new(
+        bare: &Context,
+        options: CopyOptions,
+        loaded: Option<Result<Kernels, Error>>,
+        spares: Option<Spares>,
+    ) -> Arc<Self> {
+        let pinned_bytes = options.pinned_buffer_bytes();
+        let device_bytes = PINNED_BUFFERS / DEVICE_BUFFERS * pinned_bytes;
+        Arc::new(Self {
+            options,
+            loaded,
+            pinned: Staging::new(bare, true, knob!("SLOTS", PINNED_BUFFERS), pinned_bytes, spares),
+            on_device: Staging::new(bare, false, DEVICE_BUFFERS, device_bytes, None),
+            pool: Pool::new(options.thread_count()),
+        })
+    }
+
+    pub fn kernels(&self) -> Option<&Kernels> {
+        self.loaded.as_ref()?.as_ref().ok()
+    }
+
+    /// Why the kernels did not load, if they were wanted.
+    pub fn load_error(&self) -> Option<&Error> {
+        self.loaded.as_ref()?.as_ref().err()
+    }
+}

@@ -1,0 +1,52 @@
+//! The copy kernels in one context.
+
+use super::handle::Context;
+use crate::kernels::{Kernel, PTX, WITNESS};
+use crate::raw::*;
+use crate::runtime::error::Error;
+use crate::runtime::out;
+
+/// Unloading a module waits for the whole device, so this one stays until its context is destroyed.
+#[derive(Clone, Copy)]
+pub(crate) struct Kernels {
+    functions: [CUfunction; Kernel::NAMES.len()],
+    pub multiprocessors: usize,
+    /// A variable of the module, and the number that the driver has given to its memory and will give to no other.
+    witness: (CUdeviceptr, Option<u64>),
+}
+
+impl Kernels {
+    /// Waits for all the work in the context.
+    pub(super) fn load(context: &Context) -> Result<Self, Error> {
+        if context.device().is_host() {
+            return Err(Error::NoKernels);
+        }
+        let multiprocessors =
+            context.device().attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?.max(1) as usize;
+        // SAFETY: clang made the text from copy.cu, each name is a C string, and the calls only write their handles.
+        let (functions, witness) = context.call(|driver| unsafe {
+            let (options, values) = (std::ptr::null_mut(), std::ptr::null_mut());
+            let text = std::env::var("K_PTX")
+                .map_or(PTX.into(), |path| std::fs::read_to_string(path).unwrap() + "\0");
+            let module =
+                out(|module| driver.cuModuleLoadDataEx(module, text.as_ptr().cast(), 0, options, values))?;
+            let mut functions = [CUfunction::default(); Kernel::NAMES.len()];
+            for (function, name) in functions.iter_mut().zip(Kernel::NAMES) {
+                driver.cuModuleGetFunction(function, module, name.as_ptr().cast())?;
+            }
+            let witness =
+                out(|address| driver.cuModuleGetGlobal(address, &mut 0, module, WITNESS.as_ptr().cast()))?;
+            Ok((functions, witness))
+        })?;
+        Ok(Self { functions, multiprocessors, witness: (witness, context.buffer_id(witness)) })
+    }
+
+    /// False once the context has been destroyed or reset, though it may have the same handle again.
+    pub(super) fn are_loaded_in(&self, context: &Context) -> bool {
+        self.witness.1.is_some() && context.buffer_id(self.witness.0) == self.witness.1
+    }
+
+    pub const fn function(&self, kernel: Kernel) -> CUfunction {
+        self.functions[kernel as usize]
+    }
+}

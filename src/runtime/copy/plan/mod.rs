@@ -1,0 +1,299 @@
+//! Picking a route from the facts about a copy. Every such choice is made here, and nothing here queues work.
+
+mod explain;
+
+pub use explain::Plan;
+use explain::Reason;
+
+use super::moves::{Members, Move, Reach, SIDES};
+use crate::geometry::Mapping;
+use crate::kernels::{self, LAUNCH_BYTES, WORD_BYTES};
+use crate::runtime::context::{Context, Route};
+use crate::runtime::error::Error;
+use crate::runtime::submit::{Backlog, Call};
+use crate::view::Memory;
+use crate::violation::Side;
+
+/// Up to this size a tensor crosses the bus in the kernel that turns it, which saves a call.
+const DIRECT_BYTES: usize = 64 << 10;
+/// Below this size the driver stages pageable memory as fast as the pipeline does, and does not wait for the stream.
+const STAGED_BYTES: usize = 64 << 10;
+/// The rows that cost the driver as much as the extra calls of the pipeline, a launch and the packed route.
+const PIPELINE_ROWS: usize = 512;
+const KERNEL_ROWS: usize = 2048;
+const PACKED_ROWS: usize = 6144;
+/// The bus carries packets of up to about this size.
+const PACKET_BYTES: usize = 128;
+/// Below this size, a call of its own costs a member of a batch more than a better route can save.
+const OWN_CALL_BYTES: usize = 1 << 20;
+
+/// What a copy is to the call that makes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// The user asked for it, and for nothing else.
+    Whole,
+    /// The user asked for it among others.
+    Member,
+    /// A route makes it, with staging memory at one end.
+    Step,
+    /// The step of the packed route in which the far end crosses as it lies.
+    Crossing,
+}
+
+/// What bears on a route, beside the copy itself.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Situation {
+    role: Role,
+    has_kernels: bool,
+    forced: Option<Route>,
+    is_blocking: bool,
+    is_in_scope: bool,
+    backlog: Backlog,
+    /// Whether other programs keep taking the cores of our threads.
+    is_crowded: bool,
+    pinned_buffer_bytes: usize,
+}
+
+impl Situation {
+    /// That of a blocking call.
+    #[inline]
+    pub fn blocking(context: &Context, copy: &Move, role: Role) -> Self {
+        let equipment = context.equipment();
+        Self {
+            role,
+            has_kernels: equipment.kernels().is_some(),
+            forced: equipment.options.forced.filter(|_| matches!(role, Role::Whole | Role::Member)),
+            is_blocking: true,
+            is_in_scope: false,
+            backlog: Backlog::None,
+            is_crowded: copy.reach.contains(&Reach::Pageable)
+                && !is_small(copy)
+                && equipment.pool.pace().is_crowded(),
+            pinned_buffer_bytes: equipment.pinned.buffer_bytes,
+        }
+    }
+
+    #[inline]
+    pub fn of(call: &Call, copy: &Move, role: Role) -> Result<Self, Error> {
+        // Asking the stream takes a microsecond, and matters only where the host's threads might have to wait for it.
+        let may_wait = copy.reach[1].is_slice() || copy.reach[0].is_slice() && copy.ends[1].is_on_host();
+        let backlog = if may_wait { call.backlog()? } else { Backlog::None };
+        let blocking = Self::blocking(call.context(), copy, role);
+        Ok(Self { is_blocking: call.is_blocking(), is_in_scope: call.is_in_scope(), backlog, ..blocking })
+    }
+}
+
+/// The route of one copy. `None` leaves a download to the end of its scope.
+#[inline]
+pub(super) fn route(copy: &Move, situation: &Situation) -> Option<Route> {
+    choose(copy, situation).map(|(route, _)| route)
+}
+
+fn choose(copy: &Move, situation: &Situation) -> Option<(Route, Reason)> {
+    let is_block = copy.is_block();
+    let is_on_host = copy.is_on_host() == [true; 2];
+    let has_slice = copy.reach.iter().any(|reach| reach.is_slice());
+    let Situation { has_kernels, backlog, .. } = *situation;
+
+    // First what keeps the caller from a wait that might never end, and the device from a slice.
+    if is_on_host && !situation.is_blocking && (!has_slice || backlog == Backlog::Stall) {
+        let launches = has_kernels && copy.reach == [Reach::Pinned; 2] && copy.mapping.run_count() > 1;
+        return Some((if launches { Route::Kernel } else { Route::Packed }, Reason::HostWouldWait));
+    }
+    let cannot_wait = match copy.reach[1] {
+        Reach::Guarded => backlog != Backlog::None,
+        Reach::Pageable => backlog == Backlog::Stall,
+        _ => false,
+    };
+    if cannot_wait && !is_on_host {
+        let suits_driver = copy.reach[1] == Reach::Pageable && is_block && is_small(copy);
+        let defers = situation.is_in_scope && !suits_driver && !copy.has_packed_video();
+        return (!defers).then_some((Route::Driver, Reason::HostWouldWait));
+    }
+    if copy.has_packed_video() && !is_block {
+        return Some((Route::Driver, Reason::OnlyRoute));
+    }
+    if copy.reach.contains(&Reach::Guarded) {
+        return Some((if is_on_host { Route::Threads } else { Route::Pipeline }, Reason::Guarded));
+    }
+
+    let (route, reason) = match situation.forced {
+        Some(route) if carries(route, copy) => (route, Reason::Forced),
+        Some(route) => (Route::Driver, Reason::CannotForce(route)),
+        None if is_on_host => (Route::Threads, Reason::OnHost),
+        None if copy.reach.contains(&Reach::Pageable) => with_pageable(copy, is_block, situation),
+        None if is_block => of_block(copy),
+        None if carries(Route::Kernel, copy)
+            && (copy.reach == [Reach::Device; 2] || copy.bytes() <= DIRECT_BYTES) =>
+        {
+            (Route::Kernel, Reason::NoBlock)
+        }
+        None => (Route::Packed, Reason::TurnedOnDevice),
+    };
+    Some(match route {
+        Route::Kernel | Route::Packed if !has_kernels => (Route::Driver, Reason::NoKernels),
+        Route::Packed if situation.role == Role::Crossing => {
+            (if carries(Route::Kernel, copy) { Route::Kernel } else { Route::Driver }, reason)
+        }
+        _ => (route, reason),
+    })
+}
+
+fn carries(route: Route, copy: &Move) -> bool {
+    let is_on_host = copy.is_on_host() == [true; 2];
+    let has_pageable = copy.reach.contains(&Reach::Pageable);
+    match route {
+        Route::Driver => true,
+        Route::Kernel => copy.reach.iter().all(|reach| reach.suits_kernels()),
+        Route::Packed => {
+            !is_on_host && !has_pageable && copy.reach != [Reach::Device; 2] && !copy.has_packed_video()
+        }
+        Route::Pipeline => has_pageable && !is_on_host,
+        Route::Threads => is_on_host,
+    }
+}
+
+fn is_small(copy: &Move) -> bool {
+    copy.bytes() < STAGED_BYTES && copy.mapping.run_count() <= PIPELINE_ROWS
+}
+
+fn with_pageable(copy: &Move, is_block: bool, situation: &Situation) -> (Route, Reason) {
+    match is_block {
+        true if copy.reach.contains(&Reach::Remote) => (Route::Driver, Reason::OnlyRoute),
+        true if is_small(copy) => (Route::Driver, Reason::Small),
+        // With rows this wide, only its threads make the pipeline faster.
+        true if situation.is_crowded && copy.mapping.run_bytes >= STAGED_BYTES => {
+            (Route::Driver, Reason::Crowded)
+        }
+        _ => (Route::Pipeline, Reason::Pageable),
+    }
+}
+
+fn of_block(copy: &Move) -> (Route, Reason) {
+    let mapping = &copy.mapping;
+    match copy.reach {
+        // The copy engine writes lines that a core has cached at half the speed of a kernel.
+        [Reach::Device, Reach::Pinned]
+            if copy.is_cached
+                && mapping.run_count() == 1
+                && kernels::fills_bus(mapping, Side::Destination) =>
+        {
+            (Route::Kernel, Reason::Contiguous)
+        }
+        _ if mapping.run_count() == 1 => (Route::Driver, Reason::Contiguous),
+        [Reach::Device, Reach::Device] => (Route::Kernel, Reason::PerRow),
+        [Reach::Device, Reach::Pinned] => across_the_bus(mapping, Side::Destination, true),
+        [Reach::Pinned, Reach::Device] => across_the_bus(mapping, Side::Source, true),
+        [Reach::PinnedSlice, Reach::Device] => across_the_bus(mapping, Side::Source, false),
+        _ => (Route::Driver, Reason::OnlyRoute),
+    }
+}
+
+/// Whether the copy engine's cost for each row and slice hides behind their time on the bus.
+fn is_wide(mapping: &Mapping) -> bool {
+    let is_whole_packets =
+        mapping.run_bytes.is_multiple_of(PACKET_BYTES) && mapping.unit_bytes(WORD_BYTES) == WORD_BYTES;
+    let has_large_slices = match mapping.axes() {
+        [rows, _] => mapping.run_bytes * rows.length >= 32 * PACKET_BYTES,
+        _ => true,
+    };
+    mapping.run_bytes >= PACKET_BYTES * if is_whole_packets { 2 } else { 4 } && has_large_slices
+}
+
+fn across_the_bus(mapping: &Mapping, host: Side, kernels_reach_it: bool) -> (Route, Reason) {
+    if is_wide(mapping) {
+        (Route::Driver, Reason::WideRows)
+    } else if mapping.run_count() <= KERNEL_ROWS {
+        (Route::Driver, Reason::Small)
+    } else if mapping.span(host).len() > mapping.bytes(host) {
+        // Each row is a packet of its own either way. A kernel only keeps more short reads in flight.
+        if kernels_reach_it && host == Side::Source && mapping.run_bytes < PACKET_BYTES / 2 {
+            (Route::Kernel, Reason::PerRow)
+        } else {
+            (Route::Driver, Reason::PinnedGaps)
+        }
+    } else if kernels_reach_it
+        && kernels::fills_bus(mapping, host)
+        && mapping.bytes(host) < knob!("BUSMAX", usize::MAX)
+    {
+        (Route::Kernel, Reason::PerRow)
+    } else if mapping.run_count() <= PACKED_ROWS {
+        (Route::Driver, Reason::Small)
+    } else {
+        (Route::Packed, Reason::SmallUnits)
+    }
+}
+
+/// How some members of a batch that has several are carried out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Together {
+    /// In one launch with all others of this kind.
+    Launch,
+    /// Packed into the pipeline's chunks, with all others whose slice is on this side.
+    Bundle(Side),
+    /// Left to the end of their scope.
+    Deferred,
+    /// As one tensor, as far as they are evenly spaced.
+    Joined,
+    /// Each by its own route.
+    Apart,
+}
+
+pub(super) fn together(members: &Members, situation: &Situation) -> Together {
+    let like = &members.like;
+    let (is_on_host, is_small) = (like.is_on_host() == [true; 2], like.bytes() < OWN_CALL_BYTES);
+    let allows = |route| situation.forced.is_none_or(|forced| forced == route);
+    // What was found out about the first slice says nothing of the others.
+    if let Some(host) = SIDES.into_iter().find(|&side| like.reach[side as usize].is_slice()) {
+        let may_pack = is_small
+            && like.bytes() <= situation.pinned_buffer_bytes / 2
+            && !is_on_host
+            && allows(Route::Pipeline);
+        return match (host, situation.backlog) {
+            _ if !may_pack => Together::Apart,
+            (Side::Source, _) | (_, Backlog::None) => Together::Bundle(host),
+            _ if situation.is_in_scope && !like.has_packed_video() => Together::Deferred,
+            _ => Together::Apart,
+        };
+    }
+    if situation.has_kernels && carries(Route::Kernel, like) && !(is_on_host && situation.is_blocking) {
+        let suits_runs = like.reach == [Reach::Device; 2] && !kernels::wants_tiles(&like.mapping);
+        let launches = allows(Route::Kernel) && like.bytes() <= LAUNCH_BYTES && (is_small || suits_runs);
+        return if launches { Together::Launch } else { Together::Apart };
+    }
+    let has_heap = like.ends.iter().any(|end| end.memory == Memory::Host);
+    let joins =
+        is_small && !is_on_host && !has_heap && situation.forced.is_none() && !like.has_packed_video();
+    if joins { Together::Joined } else { Together::Apart }
+}
+
+/// How a fill is carried out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Filling {
+    /// By the driver's own fill.
+    Driver,
+    /// A kernel copies the first element to all the others.
+    Kernel,
+    Threads,
+    /// Device memory is filled, and copied from.
+    Packed,
+}
+
+/// `spread` copies one element to those of a fill, which the driver may be able to make in `driver_calls`.
+pub(super) fn filling(spread: &Move, driver_calls: Option<usize>, situation: &Situation) -> Filling {
+    let has_gaps = spread.mapping.span(Side::Destination).len() > spread.bytes();
+    let kernels_reach_it = situation.has_kernels && spread.reach[1].suits_kernels();
+    let may_wait = situation.is_blocking || spread.reach[1].is_slice() && situation.backlog == Backlog::None;
+    match driver_calls {
+        // The driver pays for each row, and a kernel's fill is two launches.
+        Some(calls) if !kernels_reach_it || calls == 1 && (!has_gaps || spread.bytes() < STAGED_BYTES) => {
+            Filling::Driver
+        }
+        _ if spread.ends[1].is_on_host() && may_wait => Filling::Threads,
+        _ if kernels_reach_it => Filling::Kernel,
+        _ => Filling::Packed,
+    }
+}
+
+#[cfg(test)]
+mod tests;
