@@ -1,7 +1,7 @@
 //! The function table, served from ordinary memory.
 //!
 //! It executes blocks by the header's address formulas, holds queued work back until something waits
-//! for it, and runs no kernels. A [`Probe`] shows what a piece of code asked of it.
+//! for it, and runs no PTX. A [`Probe`] shows what a piece of code asked of it.
 //!
 //! ```
 //! use cuda_params::{host, raw};
@@ -25,6 +25,7 @@ mod block;
 mod capture;
 mod context;
 mod entries;
+mod kernel;
 mod memory;
 mod objects;
 mod probe;
@@ -39,6 +40,8 @@ mod work;
 
 use std::sync::OnceLock;
 
+pub(crate) use kernel::has_kernels;
+pub use kernel::{KernelCall, define_kernel};
 pub use probe::Probe;
 pub use transfer::stage_pageable_copies;
 

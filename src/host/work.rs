@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Weak};
 
 use super::block::Block;
+use super::kernel::Launch;
 use super::semaphore::Semaphore;
 use super::{Answer, OrInvalid, require};
 use crate::raw::{CUevent, CUhostFn, HostPtr};
@@ -105,6 +106,7 @@ pub(super) enum Work {
         value: u32,
         element_bytes: usize,
     },
+    Launch(Arc<Launch>),
     /// The word is four aligned bytes.
     WriteValue {
         word: Region,
@@ -147,6 +149,7 @@ impl Work {
                 dst.start < address + size_of::<u32>() && address < dst.end
             }
             Self::Signal(..) => address == ANY_SEMAPHORE,
+            Self::Launch(_) => true,
             _ => false,
         }
     }
@@ -173,6 +176,7 @@ impl Work {
         }
         match self {
             Self::Nothing | Self::Release(_) | Self::RecordEvent(_) | Self::WaitEvent(_) => {}
+            Self::Launch(launch) => launch.run(),
             Self::Signal(semaphore, count) => semaphore.signal(*count),
             Self::WaitSemaphore(semaphore, count) => {
                 if !semaphore.passes(*count) {

@@ -1,23 +1,33 @@
 //! What the integration tests share.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub mod cpu_kernels;
+
 use bytemuck::Pod;
 use cuda_params::{Context, CopyOptions, Error, Route, Rule, Stream, Violation};
 
 /// What a test returns, so that it can use `?`.
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 
-/// Whether `CUDA_PARAMS_TEST_BACKEND` asks for a GPU.
-pub fn on_gpu() -> bool {
-    match std::env::var("CUDA_PARAMS_TEST_BACKEND").as_deref() {
-        Ok("gpu") => true,
-        Ok("host") | Err(_) => false,
-        Ok(other) => panic!("CUDA_PARAMS_TEST_BACKEND is {other:?}; use \"gpu\" or \"host\""),
-    }
+fn backend() -> String {
+    let name = std::env::var("CUDA_PARAMS_TEST_BACKEND").unwrap_or("host".into());
+    assert!(
+        ["gpu", "host", "cpu"].contains(&&*name),
+        "CUDA_PARAMS_TEST_BACKEND is {name:?}; use gpu, host or cpu"
+    );
+    name
 }
 
-/// A context on the back end under test.
+/// Whether `CUDA_PARAMS_TEST_BACKEND` asks for a GPU.
+pub fn on_gpu() -> bool {
+    backend() == "gpu"
+}
+
+/// A context on the back end under test. `cpu` is the host back end with the copy kernels.
 pub fn context() -> Context {
+    if backend() == "cpu" {
+        cpu_kernels::define();
+    }
     if on_gpu() { gpu() } else { Context::host().expect("the host back end opens") }
 }
 
@@ -47,7 +57,7 @@ pub fn forced_routes() -> impl Iterator<Item = Option<Route>> {
 
 /// Whether copies launch kernels, as they do on a GPU.
 pub fn has_kernels() -> bool {
-    on_gpu() || std::env::var_os("K_CPU").is_some()
+    backend() != "host"
 }
 
 /// Seeded random elements.

@@ -11,7 +11,7 @@ use crate::host::work::{UserObject, Work};
 use crate::host::{Answer, OrInvalid, require};
 use crate::raw::*;
 
-fn add_node(
+pub(super) fn add_node(
     state: &mut State,
     graph: CUgraph,
     after: &In<CUgraphNode>,
@@ -28,7 +28,7 @@ fn add_node(
 }
 
 /// Changes a node for later launches. Like the driver, it keeps the node's kind.
-fn set_work(state: &mut State, exec: CUgraphExec, node: CUgraphNode, work: Work) -> Answer {
+pub(super) fn set_work(state: &mut State, exec: CUgraphExec, node: CUgraphNode, work: Work) -> Answer {
     let nodes = &mut state.graph_execs.get(exec.0)?.nodes;
     let index = nodes.binary_search_by_key(&node, |node| node.handle).ok().or_invalid()?;
     require(std::mem::discriminant(&nodes[index].work) == std::mem::discriminant(&work))?;

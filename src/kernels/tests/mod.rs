@@ -26,8 +26,9 @@ static LIBRARY: LazyLock<Mutex<Library>> = LazyLock::new(|| {
 /// The process aborts if the launch touches anything but these `ranges`.
 fn run(launch: &Launch, ranges: &[&[u8]], rng: &mut Rng) -> Result<(), ()> {
     let arguments = Vec::from_iter(launch.arguments.iter().map(|bytes| bytes.as_ptr().cast()));
-    let ranges =
+    let mut ranges =
         Vec::from_iter(ranges.iter().map(|bytes| [bytes.as_ptr().addr(), bytes.as_ptr_range().end.addr()]));
+    ranges.sort_unstable();
     let [kernel, blocks, shared_bytes] =
         [launch.kernel as usize, launch.blocks, launch.shared_bytes].map(|n| n as u32);
     let library = LIBRARY.lock().unwrap();

@@ -3,7 +3,11 @@
 // A block's threads are coroutines. Between barriers they run one at a time in a seeded order, so a missing barrier gives
 // a wrong result. Shared memory starts as junk.
 
+// Jumps between stacks are meant here.
+#undef _FORTIFY_SOURCE
+
 #include <algorithm>
+#include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -17,7 +21,7 @@
 
 extern "C" char __start_shared[], __stop_shared[];
 
-// Bytes that a launch may touch.
+// Bytes that a launch may touch. A list of them is in order.
 struct Range {
     size_t start, end;
 };
@@ -26,7 +30,7 @@ static struct {
     unsigned thread, block, blocks, shared_bytes;
     const Range *ranges;
     size_t range_count;
-    ucontext_t scheduler, threads[256];
+    jmp_buf scheduler, threads[256];
     bool has_ended[256];
     void (*body)(void **);
     void **arguments;
@@ -42,9 +46,10 @@ static void require(bool holds, const char *fault, size_t address) {
 }
 
 template <class T> static T &at(size_t address) {
-    auto holds = [&](const Range &range) { return range.start <= address && address + sizeof(T) <= range.end; };
+    auto range = std::partition_point(now.ranges, now.ranges + now.range_count, [&](auto &each) { return each.end <= address; });
+    bool is_inside = range != now.ranges + now.range_count && range->start <= address && address + sizeof(T) <= range->end;
     require(address % sizeof(T) == 0, "a misaligned access", address);
-    require(std::any_of(now.ranges, now.ranges + now.range_count, holds), "an access outside the ends", address);
+    require(is_inside, "an access outside the ends", address);
     return *(T *)address;
 }
 
@@ -58,7 +63,13 @@ static unsigned block_index() { return now.block; }
 static unsigned block_count() { return now.blocks; }
 static unsigned high_product(size_t one, size_t other) { return one * other >> 32; }
 static unsigned bytes_from(size_t low, size_t high, unsigned skip) { return (high << 32 | low) >> 8 * skip; }
-static void __syncthreads() { swapcontext(&now.threads[now.thread], &now.scheduler); }
+
+// Unlike `swapcontext`, this makes no system call.
+static __attribute__((noinline)) void pass(jmp_buf from, jmp_buf to) {
+    if (!_setjmp(from)) _longjmp(to, 1);
+}
+
+static void __syncthreads() { pass(now.threads[now.thread], now.scheduler); }
 
 #include "../copy.cu"
 
@@ -76,30 +87,42 @@ static void (*const BODIES[])(void **) = {
 };
 
 static void run_thread() {
-    now.body(now.arguments);
-    now.has_ended[now.thread] = true;
+    for (;;) {
+        __syncthreads();
+        now.body(now.arguments);
+        now.has_ended[now.thread] = true;
+    }
+}
+
+static __attribute__((noinline)) void start_thread() {
+    static char stacks[THREADS][64 << 10];
+    ucontext_t context;
+    getcontext(&context);
+    context.uc_stack.ss_sp = stacks[now.thread], context.uc_stack.ss_size = sizeof stacks[0];
+    makecontext(&context, run_thread, 0);
+    if (!_setjmp(now.scheduler)) setcontext(&context);
 }
 
 static void run_block(std::minstd_rand &random) {
-    static char stacks[THREADS][64 << 10];
-    static const bool are_made = std::all_of(now.threads, now.threads + THREADS, [](auto &each) { return !getcontext(&each); });
-    require(are_made, "no context", 0);
+    static u32 started = 0;
+    while (started < THREADS) now.thread = started++, start_thread();
     memset(__start_shared, random(), __stop_shared - __start_shared);
     memset(tile, random(), now.shared_bytes);
-    for (u32 thread = 0; thread < THREADS; thread++) {
-        ucontext_t &context = now.threads[thread];
-        context.uc_stack.ss_sp = stacks[thread], context.uc_stack.ss_size = sizeof stacks[thread];
-        context.uc_link = &now.scheduler, now.has_ended[thread] = false;
-        makecontext(&context, run_thread, 0);
-    }
+    std::fill(now.has_ended, now.has_ended + THREADS, false);
     u32 order[THREADS];
     std::iota(order, order + THREADS, 0);
     for (size_t ended = 0; ended < THREADS;) {
         std::shuffle(order, order + THREADS, random);
-        for (u32 thread : order) swapcontext(&now.scheduler, &now.threads[now.thread = thread]);
+        for (u32 thread : order) pass(now.scheduler, now.threads[now.thread = thread]);
         ended = std::count(now.has_ended, now.has_ended + THREADS, true);
         require(ended % THREADS == 0, "a barrier that only some threads reach", 0);
     }
+}
+
+// The size of an argument of a kernel, or 0 after its last.
+extern "C" size_t argument_bytes(u32 kernel, u32 argument) {
+    static const size_t SIZES[][4] = {{sizeof(Task), 8, sizeof(RunsWords)}, {sizeof(Tile)}, {8, 4, sizeof(Value)}};
+    return SIZES[kernel][argument];
 }
 
 // One launch at a time.

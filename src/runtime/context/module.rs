@@ -18,11 +18,15 @@ pub(crate) struct Kernels {
 impl Kernels {
     /// Waits for all the work in the context.
     pub(super) fn load(context: &Context) -> Result<Self, Error> {
-        if context.device().is_host() {
+        let (device, is_host) = (context.device(), context.device().is_host());
+        if is_host && !crate::host::has_kernels() {
             return Err(Error::NoKernels);
         }
-        let multiprocessors =
-            context.device().attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?.max(1) as usize;
+        let multiprocessors = if is_host {
+            1
+        } else {
+            device.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?.max(1) as usize
+        };
         // SAFETY: clang made the text from copy.cu, each name is a C string, and the calls only write their handles.
         let (functions, witness) = context.call(|driver| unsafe {
             let (options, values) = (std::ptr::null_mut(), std::ptr::null_mut());
@@ -35,8 +39,8 @@ impl Kernels {
                 driver.cuModuleGetFunction(function, module, name.as_ptr().cast())?;
             }
             let witness =
-                out(|address| driver.cuModuleGetGlobal(address, &mut 0, module, WITNESS.as_ptr().cast()))?;
-            Ok((functions, witness))
+                out(|address| driver.cuModuleGetGlobal(address, &mut 0, module, WITNESS.as_ptr().cast()));
+            Ok((functions, witness.unwrap_or_default()))
         })?;
         Ok(Self { functions, multiprocessors, witness: (witness, context.buffer_id(witness)) })
     }
