@@ -75,7 +75,7 @@ pub use bytemuck;
 #[cfg(feature = "driver")]
 pub use runtime::{
     context::{Context, CopyOptions, Device, MemoryInfo, Route},
-    copy::{Batch, Boxes, IntoEnd, Plan, Target},
+    copy::{Batch, BoxSizes, Boxes, Index, IntoEnd, Plan, Selected, Target},
     error::{Error, Rejected},
     explain::Explain,
     graph::{Captured, Graph, GraphBuilder, NodeId, Recorder},

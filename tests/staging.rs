@@ -4,9 +4,9 @@ mod common;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use common::{Outcome, context, cramped, gpu, random};
+use common::{Outcome, context, cramped, gpu, has_kernels, random};
 use cuda_params::host::Probe;
-use cuda_params::raw::{CU_STREAM_CAPTURE_MODE_RELAXED, CUDA_ERROR_UNKNOWN, CUgraph, CUstream};
+use cuda_params::raw::{CU_STREAM_CAPTURE_MODE_RELAXED, CUDA_ERROR_UNKNOWN, CUgraph, CUstream, ContextFlags};
 use cuda_params::{Axis, Batch, Context, CopyOptions, Error, Route, Rule, View, ViewMut};
 
 /// A picture that takes more chunks than there are buffers in a `small` context.
@@ -184,14 +184,16 @@ fn staging_memory_comes_with_the_first_copy_that_needs_it_and_stays_within_its_l
 
 #[test]
 fn plans_say_why() -> Outcome {
-    let (context, other) = (Context::host()?, Context::host()?);
+    let context = context();
+    let other = Context::create(&context.device(), ContextFlags::empty())?;
     let volume = context.buffer::<u32>((8, 50, 60))?;
     let (face, mut dst) = (volume.view().slice(Axis::X, 0)?, context.buffer::<u32>(3000)?);
-    assert_eq!(
-        context.plan(face, &mut dst)?.to_string(),
+    let [with_kernels, without] = [
+        "kernel: 4 B x 3000 from the device to the device, because the driver pays for each row",
         "driver: 4 B x 3000 from the device to the device, because the kernels did not load: \
-         the host back end runs no kernels; use `Context::new` for a GPU"
-    );
+         the host back end runs no kernels; use `Context::new` for a GPU",
+    ];
+    assert_eq!(context.plan(face, &mut dst)?.to_string(), if has_kernels() { with_kernels } else { without });
     assert!(
         context.plan(face, &mut other.buffer(3000)?)?.to_string().contains("out of this context's reach")
     );

@@ -199,6 +199,15 @@ impl Axes {
         Ok((offset, part.without_idle_strides()))
     }
 
+    /// The first position of `axis`, `count` times over.
+    #[cfg(feature = "driver")]
+    pub fn repeating(&self, axis: usize, count: usize) -> Result<Self, Violation> {
+        let mut shape = self.shape;
+        shape[axis] = count;
+        let stride = |each: usize| Some(if each == axis { 0 } else { self.strides_bytes[each] });
+        Self::from_fn(self.element_bytes, &shape[..self.rank], stride)
+    }
+
     /// As NumPy does it: the shapes line up at their last axes.
     pub fn broadcast(&self, shape: &[usize]) -> Result<Self, Violation> {
         let too_few = Rule::WrongCount.with("the new rank", shape.len(), self.rank);

@@ -51,8 +51,9 @@ impl Mapping {
         Self::of_axes(starts, boxes[0].row_bytes(), axes.into_iter().filter(|axis| axis.length > 1))
     }
 
+    /// In the destination's order. Each axis is longer than 1.
     #[inline]
-    fn of_axes(starts: [usize; 2], run_bytes: usize, axes: impl Iterator<Item = CopyAxis>) -> Self {
+    pub fn of_axes(starts: [usize; 2], run_bytes: usize, axes: impl Iterator<Item = CopyAxis>) -> Self {
         let mut mapping = Self { starts, run_bytes, rank: 0, axes: [NO_AXIS; MOST_AXES] };
         for axis in axes {
             (mapping.axes[mapping.rank], mapping.rank) = (axis, mapping.rank + 1);
@@ -65,6 +66,13 @@ impl Mapping {
     pub fn repeated(&self, more: &[CopyAxis]) -> Option<Self> {
         let axes = self.axes().iter().chain(more).copied();
         (self.rank + more.len() <= MOST_AXES).then(|| Self::of_axes(self.starts, self.run_bytes, axes))
+    }
+
+    /// The copy from its destination to its source, which repeats nothing.
+    pub fn backwards(&self) -> Self {
+        let axes =
+            self.axes().iter().map(|axis| CopyAxis { strides: [axis.strides[1], axis.strides[0]], ..*axis });
+        Self::of_axes([self.starts[1], self.starts[0]], self.run_bytes, axes)
     }
 
     /// The part whose index is 0 along all axes but the `kept` ones.

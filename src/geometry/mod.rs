@@ -8,6 +8,8 @@ mod mapping;
 mod merge;
 mod overlap;
 mod pitched;
+#[cfg(feature = "driver")]
+mod selection;
 mod shape;
 mod strides;
 
@@ -22,6 +24,8 @@ pub(crate) use mapping::{CopyAxis, Mapping};
 pub(crate) use merge::merge_axes;
 pub(crate) use overlap::{boxes_overlap, pitched_overlap};
 pub use pitched::Pitched;
+#[cfg(feature = "driver")]
+pub(crate) use selection::{IndexType, List, Pick, Selection};
 pub use shape::Shape;
 
 use crate::violation::{Rule, Violation};

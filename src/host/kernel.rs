@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+use super::Answer;
 use super::block::Block;
-use super::{Answer, OrInvalid};
-use crate::raw::CUfunction;
+use crate::raw::{CUDA_ERROR_NOT_SUPPORTED, CUfunction};
 
 /// A launch that a stream has reached. See [`define_kernel`].
 #[derive(Debug)]
@@ -55,8 +55,18 @@ pub unsafe fn define_kernel(
     }));
 }
 
+/// A kernel with no name, which only its handle leads to.
+///
+/// # Safety
+/// As for [`define_kernel`]. This is called once.
+pub(crate) unsafe fn define_own_kernel(argument_bytes: &[usize], run: fn(&KernelCall)) -> CUfunction {
+    // SAFETY: the caller's promise.
+    unsafe { define_kernel(c"", argument_bytes, run) };
+    Definition::handle_of(b"").unwrap_or_default()
+}
+
 pub(crate) fn has_kernels() -> bool {
-    !definitions().is_empty()
+    definitions().iter().any(|each| !each.name.is_empty())
 }
 
 impl Definition {
@@ -65,7 +75,7 @@ impl Definition {
     }
 
     pub fn behind(function: CUfunction) -> Answer<Arc<Self>> {
-        definitions().get(function.0.wrapping_sub(1)).cloned().or_invalid()
+        definitions().get(function.0.wrapping_sub(1)).cloned().ok_or(CUDA_ERROR_NOT_SUPPORTED)
     }
 }
 

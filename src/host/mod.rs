@@ -40,8 +40,8 @@ mod work;
 
 use std::sync::OnceLock;
 
-pub(crate) use kernel::has_kernels;
 pub use kernel::{KernelCall, define_kernel};
+pub(crate) use kernel::{define_own_kernel, has_kernels};
 pub use probe::Probe;
 pub use transfer::stage_pageable_copies;
 

@@ -3,7 +3,7 @@
 // The driver compiles them when a context first opens, so their size is start-up time.
 //
 // compiler: clang sm_52 6.0
-// twins: mod.rs digits.rs runs.rs tile/mod.rs
+// twins: mod.rs digits.rs report.rs runs.rs tile/mod.rs
 
 #include "prelude.cuh"
 #include "digits.cuh"
@@ -17,7 +17,7 @@ struct Value {
 };
 
 // Writes the first `count` bytes of its argument.
-KERNEL(1) put_value(u64 dst, u32 count, Value value) {
+KERNEL(THREADS, 1) put_value(u64 dst, u32 count, Value value) {
     u32 byte = block_index() * THREADS + thread_index();
     if (byte < count) at<u8>(dst + byte) = value.bytes[byte];
 }

@@ -19,7 +19,7 @@ pub(super) struct Digit {
     step: u32,
     last: u32,
     unused: u32,
-    strides: [i64; 2],
+    pub strides: [i64; 2],
 }
 
 impl Divisor {

@@ -4,6 +4,7 @@
 //! through shared memory, so that both ends are read and written in their own order.
 
 mod digits;
+mod report;
 mod runs;
 mod table;
 mod tile;
@@ -12,30 +13,33 @@ use std::ffi::CStr;
 
 use bytemuck::{Pod, Zeroable, bytes_of};
 
+pub(crate) use report::{BadIndex, REPORT_BYTES, has_report, report, take_report};
 use runs::Runs;
-pub(crate) use runs::fills_bus;
-pub(crate) use table::Table;
+pub(crate) use runs::{RUNS_ARGUMENT_BYTES, copy_runs_on_host, fills_bus};
+pub(crate) use table::{Copies, Table};
 use tile::Tile;
 
-use crate::geometry::Mapping;
+use crate::geometry::{Mapping, Selection};
 use crate::violation::Side;
 
 pub(crate) const PTX: &str = concat!(include_str!("copy.ptx"), "\0");
 pub(crate) const WITNESS: &CStr = c"witness";
 
-pub(crate) const THREADS: usize = 256;
+const THREADS: usize = 256;
+/// A block that crosses the bus keeps as many requests in flight as a multiprocessor can.
+const BUS_THREADS: usize = 1024;
 /// The widest load and store.
 pub(crate) const WORD_BYTES: usize = 16;
-const VALUE_BYTES: usize = 4000;
+pub(crate) const VALUE_BYTES: usize = 4000;
 
 /// One launch writes no more, so that it can count in 32 bits. Its addresses have 64.
-pub(crate) const LAUNCH_BYTES: usize = 1 << 30;
+const LAUNCH_BYTES: usize = 1 << 30;
 /// Runs of this size use the memory well as they are.
 const LONG_RUN_BYTES: usize = 128;
 /// With fewer pieces than this, a copy is over before tiles would repay their set-up.
 const TILED_UNITS: usize = 128 << 10;
 /// These fill the bus, and leave the rest of the device to others.
-const BUS_BLOCKS: usize = 128;
+const BUS_BLOCKS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kernel {
@@ -49,10 +53,10 @@ impl Kernel {
     pub const NAMES: [&CStr; 3] = [c"copy_runs", c"copy_tiles", c"put_value"];
 }
 
-/// A launch of `blocks` of [`THREADS`] each.
 pub(crate) struct Launch<'a> {
     pub kernel: Kernel,
     pub blocks: usize,
+    pub threads: usize,
     pub shared_bytes: usize,
     pub arguments: &'a [&'a [u8]],
 }
@@ -63,15 +67,23 @@ struct Value {
     bytes: [u8; VALUE_BYTES],
 }
 
+fn keeps_order(mapping: &Mapping) -> bool {
+    mapping.axes().is_sorted_by_key(|axis| axis.strides[0].unsigned_abs())
+}
+
 /// Whether `copy_runs` would touch memory in pieces that are too small.
-pub(crate) fn wants_tiles(mapping: &Mapping) -> bool {
+fn wants_tiles(mapping: &Mapping) -> bool {
     let unit_bytes = mapping.unit_bytes(WORD_BYTES);
-    let keeps_order = || mapping.axes().is_sorted_by_key(|axis| axis.strides[0].unsigned_abs());
     let long_run_bytes =
         if unit_bytes == WORD_BYTES { LONG_RUN_BYTES } else { knob!("LONG", 2 * LONG_RUN_BYTES) };
     mapping.run_bytes < long_run_bytes
         && mapping.bytes(Side::Destination) / unit_bytes >= knob!("TILED", TILED_UNITS)
-        && !(unit_bytes >= knob!("ORDERED", WORD_BYTES) && keeps_order())
+        && !(unit_bytes >= knob!("ORDERED", WORD_BYTES) && keeps_order(mapping))
+}
+
+/// Whether `copy_runs` would take several times as long as `copy_tiles`.
+pub(crate) fn needs_tiles(mapping: &Mapping) -> bool {
+    wants_tiles(mapping) && (mapping.unit_bytes(WORD_BYTES) < 4 || !keeps_order(mapping))
 }
 
 /// Has `issue` make the launches of a copy, one for each GiB. They write only the destination's elements, and read
@@ -83,25 +95,43 @@ pub(crate) fn copy<E>(
     mut issue: impl FnMut(Launch) -> Result<(), E>,
 ) -> Result<(), E> {
     let crosses_bus = is_on_host.contains(&true);
-    let most_blocks = if crosses_bus { knob!("BUS", BUS_BLOCKS) } else { usize::MAX };
     // Within the device, or with both ends across the bus.
     let may_tile = is_on_host[0] == is_on_host[1];
-    let mut launch =
-        |part: &Mapping| match (may_tile && wants_tiles(part)).then(|| Tile::new(part, multiprocessors)) {
-            Some(Some((tile, shared_bytes))) => {
-                let blocks = tile.blocks(multiprocessors).min(most_blocks);
-                issue(Launch { kernel: Kernel::Tiles, blocks, shared_bytes, arguments: &[bytes_of(&tile)] })
-            }
-            _ => {
-                let runs = Runs::new(part, crosses_bus);
-                let blocks = runs.blocks().min(most_blocks);
-                runs.launch(runs.task(part.starts, blocks), 0, blocks, &mut issue)
-            }
+    Selection::from(*mapping).try_for_each_part(LAUNCH_BYTES, &mut |part| match (may_tile
+        && wants_tiles(&part.each))
+    .then(|| Tile::new(&part.each, multiprocessors))
+    {
+        Some(Some((tile, shared_bytes))) => {
+            let blocks = tile.blocks(multiprocessors).min(if crosses_bus { BUS_BLOCKS } else { usize::MAX });
+            issue(Launch {
+                kernel: Kernel::Tiles,
+                blocks,
+                threads: THREADS,
+                shared_bytes,
+                arguments: &[bytes_of(&tile)],
+            })
+        }
+        _ => select(part, crosses_bus, 0, &mut issue),
+    })
+}
+
+/// [`copy`] for a selection, whose bad indices go to the `report` at this address.
+pub(crate) fn select<E>(
+    copy: &Selection,
+    crosses_bus: bool,
+    report: usize,
+    mut issue: impl FnMut(Launch) -> Result<(), E>,
+) -> Result<(), E> {
+    copy.try_for_each_part(LAUNCH_BYTES, &mut |part| {
+        let runs = Runs::new(part, crosses_bus, report);
+        let (most_blocks, steps) = (knob!("BUS", BUS_BLOCKS), runs.steps(THREADS));
+        let grid = if crosses_bus && steps > most_blocks {
+            [runs.steps(BUS_THREADS).min(most_blocks), BUS_THREADS]
+        } else {
+            [steps, THREADS]
         };
-    if mapping.bytes(Side::Destination) <= LAUNCH_BYTES {
-        return launch(mapping);
-    }
-    mapping.chunks(Side::Destination, |_| LAUNCH_BYTES).try_for_each(|part| launch(&part))
+        runs.launch(runs.task(part.each.starts), 0, grid, &mut issue)
+    })
 }
 
 /// Has `issue` make launches that write `bytes` at `dst`. They travel in the arguments, so they need not last.
@@ -117,6 +147,7 @@ pub(crate) fn put<E>(
         issue(Launch {
             kernel: Kernel::Put,
             blocks: part.len().div_ceil(THREADS),
+            threads: THREADS,
             shared_bytes: 0,
             arguments,
         })

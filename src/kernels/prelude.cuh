@@ -7,6 +7,7 @@ using u64 = unsigned long long;
 using i64 = long long;
 
 constexpr u32 THREADS = 256;
+constexpr u32 BUS_THREADS = 1024;
 constexpr u32 WORD_BYTES = 16;
 
 using Word = u32 __attribute__((vector_size(WORD_BYTES)));
@@ -17,7 +18,7 @@ using HalfWord = u32 __attribute__((vector_size(WORD_BYTES / 2)));
 // tests/on_cpu.cpp has its own version of the rest.
 #ifdef __CUDA__
 #define DEVICE static inline __attribute__((device, always_inline))
-#define KERNEL(blocks_at_once) extern "C" __attribute__((global, launch_bounds(THREADS, blocks_at_once))) void
+#define KERNEL(threads, blocks_at_once) extern "C" __attribute__((global, launch_bounds(threads, blocks_at_once))) void
 #define SHARED __attribute__((shared))
 #define GLOBAL __attribute__((address_space(1)))
 
@@ -28,6 +29,7 @@ extern SHARED __attribute__((aligned(128))) u8 tile_bytes[];
 template <class T> DEVICE T &in_tile(u32 offset) { return *(T *)(tile_bytes + offset); }
 
 DEVICE u32 thread_index() { return __nvvm_read_ptx_sreg_tid_x(); }
+DEVICE u32 thread_count() { return __nvvm_read_ptx_sreg_ntid_x(); }
 DEVICE u32 block_index() { return __nvvm_read_ptx_sreg_ctaid_x(); }
 DEVICE u32 block_count() { return __nvvm_read_ptx_sreg_nctaid_x(); }
 DEVICE u32 high_product(u32 one, u32 other) { return __nvvm_mulhi_ui(one, other); }

@@ -3,13 +3,14 @@
 use bytemuck::{Pod, Zeroable, bytes_of};
 
 use super::digits::{Digit, Divisor};
-use super::{Kernel, Launch, THREADS, WORD_BYTES};
-use crate::geometry::{MOST_AXES, Mapping};
+use super::report::{self, WIDE_INDEX};
+use super::{Kernel, Launch, WORD_BYTES};
+use crate::geometry::{MOST_AXES, Mapping, Pick, Selection};
 use crate::violation::Side;
 
 const ITEMS_PER_THREAD: usize = 4;
-const RUN_DIGITS: usize = 16;
-const RUNS_WORDS: usize = 86;
+const RUN_DIGITS: usize = 17;
+const RUNS_WORDS: usize = 106;
 /// In place of a unit: an item is one aligned word of the destination.
 const REALIGN: usize = 0;
 
@@ -18,19 +19,38 @@ const REALIGN_UNITS: usize = 32;
 /// Below this unit a warp moves too little at once to fill the bus.
 const BUS_UNIT_BYTES: usize = 4;
 
+/// How a run's number leads to a place in a list, whose index there adds to its address on one side.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+struct Lookup {
+    /// 0 if the side has none.
+    list: u64,
+    limit: u64,
+    stride: i64,
+    /// The runs that follow each other at one place.
+    inner: Divisor,
+    length: Divisor,
+    /// These two are for a report.
+    first: u32,
+    tag: u32,
+}
+
 /// The items of a copy, run after run, wherever it starts.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Runs {
-    /// How far the source reaches from its first run. No byte outside is read.
+    /// How far the source reaches from where it starts. No byte outside is read.
     src_before: u64,
     src_after: u64,
+    /// Where a bad index is reported.
+    report: u64,
     unit_bytes: u32,
     run_bytes: u32,
     items: u32,
     rank: u32,
     unused: u32,
     per_run: Divisor,
+    lookups: [Lookup; 2],
     digits: [Digit; RUN_DIGITS],
 }
 
@@ -38,7 +58,8 @@ pub(super) struct Runs {
 type RunsWords = [u64; RUNS_WORDS];
 
 static_assertions::assert_eq_size!(Runs, RunsWords);
-static_assertions::const_assert!(RUN_DIGITS >= MOST_AXES);
+// The members of a batch are one more axis.
+static_assertions::const_assert!(RUN_DIGITS > MOST_AXES);
 
 /// One of `parts` interleaved shares of a copy. Any number of parts gives the same bytes.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -48,9 +69,12 @@ pub(super) struct Task {
     pub dst: u64,
     /// Where in the table its [`Runs`] lie, or 0 for those of the launch.
     pub runs_offset: u32,
-    pub runs_words: u32,
-    pub part: u32,
-    pub parts: u32,
+    /// The number of the task that its block takes next, or 0.
+    pub next: u32,
+    pub runs_words: u16,
+    pub part: u16,
+    pub parts: u16,
+    pub unused: u16,
 }
 
 fn realigns(mapping: &Mapping, crosses_bus: bool) -> bool {
@@ -67,34 +91,61 @@ pub(crate) fn fills_bus(mapping: &Mapping, host: Side) -> bool {
 
 impl Runs {
     /// They suit the same copy at any addresses that are as well aligned. It is of at most `LAUNCH_BYTES`.
-    pub fn new(mapping: &Mapping, crosses_bus: bool) -> Self {
-        let (unit_bytes, per_run) = if realigns(mapping, crosses_bus) {
-            let most_lead = WORD_BYTES - mapping.alignment(Side::Destination, WORD_BYTES);
-            (REALIGN, (most_lead + mapping.run_bytes).div_ceil(WORD_BYTES))
+    pub fn new(copy: &Selection, crosses_bus: bool, report: usize) -> Self {
+        let (each, src) = (&copy.least_aligned(WORD_BYTES), copy.span(Side::Source));
+        let (unit_bytes, per_run) = if realigns(each, crosses_bus) {
+            let most_lead = WORD_BYTES - each.alignment(Side::Destination, WORD_BYTES);
+            (REALIGN, (most_lead + each.run_bytes).div_ceil(WORD_BYTES))
         } else {
-            let unit_bytes = mapping.unit_bytes(WORD_BYTES);
-            (unit_bytes, mapping.run_bytes / unit_bytes)
+            let unit_bytes = each.unit_bytes(WORD_BYTES);
+            (unit_bytes, each.run_bytes / unit_bytes)
         };
-        let src = mapping.span(Side::Source);
         let mut runs = Self {
-            src_before: (mapping.starts[0] - src.start) as u64,
-            src_after: (src.end - mapping.starts[0]) as u64,
+            src_before: copy.each.starts[0].wrapping_sub(src.start) as u64,
+            src_after: src.end.wrapping_sub(copy.each.starts[0]) as u64,
+            report: report as u64,
             unit_bytes: unit_bytes as u32,
-            run_bytes: mapping.run_bytes as u32,
-            items: (per_run * mapping.run_count()) as u32,
-            rank: mapping.axes().len() as u32,
+            run_bytes: each.run_bytes as u32,
+            items: per_run as u32,
             per_run: Divisor::new(per_run),
             ..Self::zeroed()
         };
-        for (digit, axis) in runs.digits.iter_mut().zip(mapping.axes()) {
-            *digit = Digit::new(axis.length, 1, axis.strides);
+        // A pick takes its place in the destination's order, unless its lists hold offsets, which say nothing of that.
+        let step =
+            |pick: &Pick| Some(pick.axis.strides[1].unsigned_abs()).filter(|&step| step >= each.run_bytes);
+        let mut picks = copy.picks;
+        picks.sort_unstable_by_key(|pick| pick.as_ref().and_then(step).unwrap_or(usize::MAX));
+        for &axis in each.axes() {
+            let is_inside =
+                |pick: &mut Pick| step(pick).is_some_and(|step| step < axis.strides[1].unsigned_abs());
+            picks.iter_mut().filter_map(|pick| pick.take_if(is_inside)).for_each(|pick| runs.push(&pick));
+            runs.push(&Pick { axis, lists: [None; 2] });
         }
+        picks.iter().flatten().for_each(|pick| runs.push(pick));
         runs
     }
 
-    /// The blocks that finish the copy in one step each. Fewer take more steps.
-    pub const fn blocks(&self) -> usize {
-        (self.items as usize).div_ceil(THREADS * ITEMS_PER_THREAD)
+    #[inline]
+    fn push(&mut self, Pick { axis, lists }: &Pick) {
+        let mut digit = Digit::new(axis.length, 1, axis.strides);
+        for (side, list) in lists.iter().enumerate().filter_map(|(side, list)| Some((side, list.as_ref()?))) {
+            self.lookups[side] = Lookup {
+                list: list.address as u64,
+                limit: list.limit(),
+                stride: std::mem::take(&mut digit.strides[side]),
+                inner: Divisor::new((self.items / self.per_run.count) as usize),
+                length: digit.divisor,
+                first: list.first as u32,
+                tag: report::tag(side, list),
+            };
+        }
+        self.digits[self.rank as usize] = digit;
+        (self.rank, self.items) = (self.rank + 1, self.items * axis.length as u32);
+    }
+
+    /// The blocks of so many `threads` that finish the copy in one step each. Fewer take more steps.
+    pub const fn steps(&self, threads: usize) -> usize {
+        (self.items as usize).div_ceil(threads * ITEMS_PER_THREAD)
     }
 
     /// All but the digits that are not used.
@@ -102,15 +153,60 @@ impl Runs {
         &bytes_of(self)[..size_of::<Self>() - size_of_val(&self.digits[self.rank as usize..])]
     }
 
-    /// The first of `parts` shares of the copy at these `starts`.
-    pub fn task(&self, starts: [usize; 2], parts: usize) -> Task {
-        let ([src, dst], runs_words) = (starts.map(|start| start as u64), self.used_bytes().len() as u32 / 8);
-        Task { src, dst, runs_offset: 0, runs_words, part: 0, parts: parts as u32 }
+    /// The whole copy at these `starts`.
+    pub fn task(&self, starts: [usize; 2]) -> Task {
+        let ([src, dst], runs_words) = (starts.map(|start| start as u64), self.used_bytes().len() as u16 / 8);
+        Task { src, dst, runs_words, ..Task::zeroed() }
     }
 
     /// The blocks share `task`, unless there is a `table` with one for each.
-    pub fn launch<R>(&self, task: Task, table: usize, blocks: usize, issue: impl FnOnce(Launch) -> R) -> R {
+    pub fn launch<R>(
+        &self,
+        task: Task,
+        table: usize,
+        [blocks, threads]: [usize; 2],
+        issue: impl FnOnce(Launch) -> R,
+    ) -> R {
         let arguments = &[bytes_of(&task), bytes_of(&table), bytes_of(self)];
-        issue(Launch { kernel: Kernel::Runs, blocks, shared_bytes: 0, arguments })
+        issue(Launch { kernel: Kernel::Runs, blocks, threads, shared_bytes: 0, arguments })
+    }
+}
+
+/// The sizes of the arguments of `copy_runs`.
+pub(crate) const RUNS_ARGUMENT_BYTES: [usize; 3] = [size_of::<Task>(), size_of::<usize>(), size_of::<Runs>()];
+
+/// What a launch of `copy_runs` with no table does, as a plain loop. The host back end has no other way to read indices when
+/// a copy runs.
+///
+/// # Safety
+/// The host may touch all that the launch would.
+pub(crate) unsafe fn copy_runs_on_host(arguments: &[Vec<u8>]) {
+    use std::ptr::{with_exposed_provenance as at, with_exposed_provenance_mut as at_mut};
+
+    let task: Task = bytemuck::pod_read_unaligned(&arguments[0]);
+    let runs: Runs = bytemuck::pod_read_unaligned(&arguments[2]);
+    for run in 0..runs.items / runs.per_run.count {
+        let offsets = super::digits::locate(&runs.digits[..runs.rank as usize], run);
+        // SAFETY: the place is in the list, and the report is the launch's to write.
+        let [src, dst] = [(0, task.src), (1, task.dst)].map(|(side, start)| unsafe {
+            let Lookup { list, limit, stride, inner, length, first, tag } = runs.lookups[side];
+            let address = start.wrapping_add_signed(offsets[side]);
+            if list == 0 {
+                return Some(address);
+            }
+            let place = run / inner.count % length.count;
+            let index = match tag & WIDE_INDEX {
+                0 => at::<u32>(list as usize).add(place as usize).read().into(),
+                _ => at::<u64>(list as usize).add(place as usize).read(),
+            };
+            if index >= limit {
+                report::write(runs.report as usize, index, first + place, tag);
+            }
+            (index < limit).then(|| address.wrapping_add(index.wrapping_mul(stride as u64)))
+        });
+        if let Some((src, dst)) = src.zip(dst) {
+            // SAFETY: the run lies in both ends.
+            unsafe { std::ptr::copy(at::<u8>(src as usize), at_mut(dst as usize), runs.run_bytes as usize) };
+        }
     }
 }

@@ -1,83 +1,120 @@
-//! Many copies in one launch of `copy_runs`, from a table with a task for each block.
+//! Many copies in one launch of `copy_runs`, from a table of tasks.
+//!
+//! A task within the device has a block of its own. Those that cross the bus are dealt to a few blocks, each of which
+//! follows a chain of them.
 
 use bytemuck::{Zeroable, cast_slice};
 
 use super::runs::{Runs, Task};
-use super::{Launch, WORD_BYTES};
-use crate::geometry::Mapping;
+use super::{BUS_BLOCKS, BUS_THREADS, LAUNCH_BYTES, Launch, THREADS, WORD_BYTES};
+use crate::geometry::Selection;
 
-/// Enough blocks to fill a device, which bounds one copy's part of the table.
-const MOST_PARTS: usize = 2048;
+/// So many tasks for each block that runs at once even out the load. Each more is one more to write and to fetch.
+const TASKS_EACH: usize = 4;
+const BLOCKS_AT_ONCE: usize = BUS_THREADS / THREADS;
+
+/// A copy, and the shifts from its starts at which it is made.
+#[derive(Clone, Copy)]
+pub(crate) struct Copies<'a> {
+    pub like: &'a Selection,
+    pub shifts: &'a [[usize; 2]],
+    pub crosses_bus: bool,
+}
 
 /// The tasks, and after them the [`Runs`] of all but the first kind of copy.
+#[derive(Default)]
 pub(crate) struct Table {
     tasks: Vec<Task>,
+    /// Until the table is complete, those that cross the bus are apart.
+    bus_tasks: Vec<Task>,
     usual: Option<Runs>,
     others: Vec<u8>,
-    most_bytes: usize,
+    /// Where the latest of the `others` start.
+    latest: usize,
+    grid: [usize; 2],
 }
 
 impl Table {
-    /// Deals copies to as few tables of `most_bytes`, a page or more, as hold them. Each kind of copy comes as one of at
-    /// most `LAUNCH_BYTES`, whether it crosses the bus, and the shifts from its starts at which it is made.
-    pub fn for_each<'a, E>(
-        copies: impl Iterator<Item = (&'a Mapping, bool, &'a [[usize; 2]])>,
+    /// Deals copies to as few tables of `most_bytes`, a page or more, as hold them.
+    pub fn for_each<E>(
+        all: &[Copies],
+        (multiprocessors, report): (usize, usize),
         most_bytes: usize,
         mut each: impl FnMut(&Self) -> Result<(), E>,
     ) -> Result<(), E> {
-        let new = || Self { tasks: Vec::new(), usual: None, others: Vec::new(), most_bytes };
-        let mut table = new();
-        for (like, crosses_bus, mut shifts) in copies {
-            loop {
-                shifts = &shifts[table.push(like, crosses_bus, shifts)..];
-                if shifts.is_empty() {
-                    break;
+        let mut bytes = [0; 2];
+        all.iter().for_each(|copies| {
+            bytes[usize::from(copies.crosses_bus)] += copies.like.bytes() * copies.shifts.len()
+        });
+        let (threads, blocks) = match bytes[1] {
+            0 => (THREADS, [BLOCKS_AT_ONCE * multiprocessors, 0]),
+            _ => (BUS_THREADS, [multiprocessors, knob!("BUS", BUS_BLOCKS)]),
+        };
+        let most_tasks = (most_bytes.min(u32::MAX as usize) - size_of::<Runs>()) / size_of::<Task>();
+        let mut table = Self::default();
+        for &Copies { like, shifts, crosses_bus } in all {
+            let task_bytes = bytes[usize::from(crosses_bus)]
+                .div_ceil(knob!("TASKS", TASKS_EACH) * blocks[usize::from(crosses_bus)]);
+            like.try_for_each_part(LAUNCH_BYTES, &mut |like| {
+                // What suits addresses with the low bits of all the members suits each.
+                let (mut worst, starts) = (*like, like.each.starts);
+                for shift in shifts {
+                    worst.each.starts = [0, 1].map(|side| {
+                        worst.each.starts[side] | (starts[side].wrapping_add(shift[side]) % WORD_BYTES)
+                    });
                 }
-                each(&std::mem::replace(&mut table, new()).completed())?;
-            }
+                let (runs, mut left) = (Runs::new(&worst, crosses_bus, report), shifts);
+                let parts = (like.bytes() / task_bytes)
+                    .clamp(1, runs.steps(threads).min(most_tasks).min(u16::MAX.into()));
+                loop {
+                    let room = most_tasks.saturating_sub(table.bytes().div_ceil(size_of::<Task>())) / parts;
+                    let dealt;
+                    (dealt, left) = left.split_at(room.min(left.len()));
+                    table.push(&runs, Task { parts: parts as u16, ..runs.task(starts) }, dealt, crosses_bus);
+                    if left.is_empty() {
+                        return Ok(());
+                    }
+                    each(&std::mem::take(&mut table).completed(threads))?;
+                }
+            })?;
         }
-        if table.tasks.is_empty() { Ok(()) } else { each(&table.completed()) }
+        if table.usual.is_none() { Ok(()) } else { each(&table.completed(threads)) }
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.tasks[..]) + self.others.len()
+        (self.tasks.len() + self.bus_tasks.len()) * size_of::<Task>() + self.others.len()
     }
 
-    /// Adds the copy `like` at as many of the `shifts` from its starts as fit, and says how many that is. An empty table
-    /// has room for one.
-    fn push(&mut self, like: &Mapping, crosses_bus: bool, shifts: &[[usize; 2]]) -> usize {
-        let most_tasks = (self.most_bytes - size_of::<Runs>()) / size_of::<Task>();
-        let shifts = &shifts[..shifts.len().min(most_tasks)];
-        // What suits addresses with the low bits of all the members suits each.
-        let mut worst = *like;
+    /// Adds each part of `task` at each of the `shifts`.
+    fn push(&mut self, runs: &Runs, mut task: Task, shifts: &[[usize; 2]], crosses_bus: bool) {
+        if shifts.is_empty() {
+            return;
+        }
+        if self.usual.get_or_insert(*runs).used_bytes() != runs.used_bytes() {
+            if self.others[self.latest..] != *runs.used_bytes() {
+                self.latest = self.others.len();
+                self.others.extend(runs.used_bytes());
+            }
+            // Until the table is complete, an offset counts from the byte before the `others`.
+            task.runs_offset = self.latest as u32 + 1;
+        }
+        let tasks = if crosses_bus { &mut self.bus_tasks } else { &mut self.tasks };
+        tasks.reserve(shifts.len() * usize::from(task.parts));
         for shift in shifts {
-            worst.starts = [0, 1]
-                .map(|side| worst.starts[side] | like.starts[side].wrapping_add(shift[side]) % WORD_BYTES);
+            let (src, dst) = (task.src.wrapping_add(shift[0] as u64), task.dst.wrapping_add(shift[1] as u64));
+            tasks.extend((0..task.parts).map(|part| Task { src, dst, part, ..task }));
         }
-        let runs = Runs::new(&worst, crosses_bus);
-        let parts = runs.blocks().min(MOST_PARTS).min(most_tasks);
-        let count =
-            shifts.len().min(most_tasks.saturating_sub(self.bytes().div_ceil(size_of::<Task>())) / parts);
-        if count == 0 {
-            return 0;
-        }
-        // Until the table is complete, an offset counts from the byte before the `others`.
-        let runs_offset = if self.usual.is_some() { self.others.len() as u32 + 1 } else { 0 };
-        match self.usual {
-            Some(_) => self.others.extend(runs.used_bytes()),
-            None => self.usual = Some(runs),
-        }
-        let first = Task { runs_offset, ..runs.task(like.starts, parts) };
-        self.tasks.reserve(count * parts);
-        for shift in &shifts[..count] {
-            let (src, dst) =
-                (first.src.wrapping_add(shift[0] as u64), first.dst.wrapping_add(shift[1] as u64));
-            self.tasks.extend((0..first.parts).map(|part| Task { src, dst, part, ..first }));
-        }
-        count
     }
 
-    fn completed(mut self) -> Self {
+    /// The heads of the chains come first, so that they start at once. The rest of them follow all the blocks' tasks.
+    fn completed(mut self, threads: usize) -> Self {
+        let (mut chained, on_device) = (std::mem::take(&mut self.bus_tasks), self.tasks.len());
+        let chains = chained.len().min(knob!("BUS", BUS_BLOCKS));
+        let followers = chains + on_device..chained.len() + on_device;
+        chained.iter_mut().zip(followers).for_each(|(task, next)| task.next = next as u32);
+        self.tasks.splice(..0, chained.drain(..chains));
+        self.tasks.extend(chained);
+        self.grid = [chains + on_device, threads];
         if !self.others.is_empty() {
             let before_others = size_of_val(&self.tasks[..]) as u32 - 1;
             self.tasks
@@ -95,6 +132,6 @@ impl Table {
 
     /// The launch, once its [`pieces`](Self::pieces) lie at `address`.
     pub fn launch<R>(&self, address: usize, issue: impl FnOnce(Launch) -> R) -> R {
-        self.usual.unwrap_or_else(Runs::zeroed).launch(Task::zeroed(), address, self.tasks.len(), issue)
+        self.usual.unwrap_or_else(Runs::zeroed).launch(Task::zeroed(), address, self.grid, issue)
     }
 }

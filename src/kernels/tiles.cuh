@@ -206,7 +206,7 @@ template <class Element, class Store> DEVICE void store(const Tile &tile, const 
 }
 
 // A block reads its next tile in the source's order, while it writes the one before in the destination's.
-KERNEL(4) copy_tiles(Tile tile) {
+KERNEL(THREADS, 4) copy_tiles(Tile tile) {
     SHARED Tables tables;
     fill(tables, tile);
     __syncthreads();

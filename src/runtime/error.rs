@@ -3,7 +3,7 @@
 use crate::driver::DriverError;
 use crate::raw::*;
 use crate::view::ForeignError;
-use crate::violation::{Rule, Violation};
+use crate::violation::{Rule, Side, Violation};
 
 /// After these faults, the header says, the context takes no more work. They are sticky: every later call
 /// gives the same code.
@@ -72,7 +72,7 @@ pub enum Error {
     /// The stream is being captured into a graph, whose launches no wait of ours could cover. For a blocking
     /// call, that is a stream which the memory's owner uses. The capture is unharmed.
     #[error(
-        "the stream is capturing; record the work with `Stream::add_to_capture`, or end the capture first"
+        "the stream is capturing; use `Stream::queue_or_capture`, or `queue_or_capture_unchecked` for borrowed or pinned memory"
     )]
     Capturing,
     /// There is no capture to add work to.
@@ -88,15 +88,15 @@ pub enum Error {
     /// The node was made by another graph's builder.
     #[error("the node belongs to another graph")]
     WrongGraph,
-    /// A handle means different streams on different threads.
-    #[error("CU_STREAM_PER_THREAD is another stream on each thread; create a stream instead")]
+    /// A scope on the per-thread stream was used from another thread, whose work it would not wait for.
+    #[error("CU_STREAM_PER_THREAD is another stream on each thread; open a scope on this one")]
     PerThreadStream,
     /// Another crate tracks the memory, and only on its own streams.
     #[error("cudarc's memory can be queued on only by streams of its own context; use `Stream::from_cudarc`")]
     ForeignStream,
     /// The memory is only borrowed, so nothing can keep it alive.
     #[error(
-        "the memory is borrowed and cannot be kept alive; take it over with `from_raw` or `take_cudarc`, or copy it into a buffer"
+        "the memory is borrowed and cannot be kept alive; take it over with `from_raw` or `take_cudarc`, or copy it into a buffer. In a capture, the `_unchecked` calls take borrowed device memory"
     )]
     NotOwned,
     /// The graph does not own this pinned or managed buffer.
@@ -177,6 +177,40 @@ pub enum Error {
         /// The destination's shape.
         dst: Vec<usize>,
     },
+    /// An index of a [selection](crate::StridedBase::select) is out of range. If it lay in a slice, no byte has moved. If it was
+    /// read when the copy ran, its position was skipped and the rest was copied. Of several, this is any one.
+    #[error("the index at place {place} of the {side}'s list is {value}, outside {}", length.map_or_else(
+        || "its axis".into(),
+        |length| format!("an axis of length {length}"),
+    ))]
+    BadIndex {
+        /// The end whose list it is in.
+        side: Side,
+        /// Its place in that list, counted from 0.
+        place: usize,
+        /// The index.
+        value: i128,
+        /// The length of the axis. A kernel does not report one of 2^28 or more.
+        length: Option<usize>,
+    },
+    /// A slice of indices names a destination twice, or also as a source. No byte has moved.
+    #[error(
+        "the index at place {place} of the destination's list is {value}, and so is that at place {} of the {}'s; name a destination only once",
+        other.1, other.0
+    )]
+    RepeatedIndex {
+        /// Its place in the destination's list, counted from 0.
+        place: usize,
+        /// The index.
+        value: u64,
+        /// The list that names it again, and its place there.
+        other: (Side, usize),
+    },
+    /// No kernel can read the indices, and the host cannot wait for them.
+    #[error(
+        "in a graph, or behind a wait for a value, only a kernel can read indices that are not in a slice; keep kernels on, and the indices in this context"
+    )]
+    UnreadableIndices,
     /// A graph or a capture still holds the memory.
     #[error("a graph still holds the memory; drop the graph first")]
     StillHeld,
@@ -266,6 +300,8 @@ impl Error {
         match self {
             Self::Refused(violation) => Some(violation.rule),
             Self::ShapeMismatch { .. } => Some(Rule::ExtentMismatch),
+            Self::BadIndex { .. } => Some(Rule::BadIndex),
+            Self::RepeatedIndex { .. } => Some(Rule::RepeatedIndex),
             _ => None,
         }
     }

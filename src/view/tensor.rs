@@ -9,6 +9,7 @@ use super::{IntoView, Region, Strided, StridedMut, StridedRegion};
 pub struct AnyTensor<'a>(pub(crate) Form<'a>);
 
 #[derive(Clone, Copy)]
+#[expect(clippy::large_enum_variant, reason = "a view allocates nothing")]
 pub(crate) enum Form<'a> {
     Box(Region<'a>),
     Tensor(StridedRegion<'a>),

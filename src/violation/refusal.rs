@@ -57,6 +57,12 @@ pub struct Violation {
     pub limit: u64,
 }
 
+impl fmt::Display for Side {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Source { "source" } else { "destination" })
+    }
+}
+
 impl Violation {
     /// For `map_err`: lays the fault at one end of a copy.
     #[inline]
@@ -84,8 +90,7 @@ impl Violation {
         let format = |code: u64| CUarray_format(u32::try_from(code).unwrap_or(u32::MAX));
         match name {
             "field" => match self.side {
-                Some(Side::Source) => write!(f, "source {}", self.field),
-                Some(Side::Destination) => write!(f, "destination {}", self.field),
+                Some(side) => write!(f, "{side} {}", self.field),
                 None => f.write_str(self.field),
             },
             "value" => write!(f, "{}", self.value),

@@ -166,6 +166,13 @@ super::declare::rules! {
         "use an end tagged HOST", WrongResult("copies to and from device memory and other arrays deliver the wrong bytes");
     /// Two boxes of one scatter write the same bytes.
     BoxesOverlap: "{field} {value} overlaps box {limit}, so either might be written last", "move one, or scatter them in two calls", Request;
+    /// A selection does not pair with boxes. And if lists on the device select a pair in host memory, they may name one
+    /// position in both, so the two halves must not be used apart.
+    UnpairedSelection: "a selection cannot be copied with this end, since {field}", "go by way of a buffer, or give the pair to one copy", Request;
+    /// An index of a selection is negative, or past the end of its axis. The error is `Error::BadIndex`.
+    BadIndex: "{field} {value} is outside an axis of {limit}", "use an index below {limit}", Request;
+    /// A selection writes one position twice, or also reads it. The error is `Error::RepeatedIndex`.
+    RepeatedIndex: "{field} {value} is written, and is named again", "name each destination once", Request;
     /// One member of a batch reads or writes what another writes. The driver may run them in any order.
     BatchDependency: "{field} {value} touches bytes that member {limit} writes", "put them in separate batches",
         Header("the members of a batch run in no order");

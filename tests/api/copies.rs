@@ -159,8 +159,40 @@ fn bytes_between_rows_are_never_touched() -> Outcome {
 }
 
 #[test]
-fn a_plain_copy_is_one_driver_call_that_suits_its_pitches() -> Outcome {
+fn a_block_goes_to_the_call_for_its_struct() -> Outcome {
     let ctx = Context::host()?;
+    let (stream, src, mut dst) = (ctx.stream()?, ctx.upload(&[1_u8, 2, 3])?, ctx.buffer::<u8>(3)?);
+    let probe = Probe::start();
+    fn submit_each<'s>(
+        on: &impl Target<'s>,
+        src: &DeviceBuffer<u8>,
+        dst: &mut DeviceBuffer<u8>,
+    ) -> Result<(), Error> {
+        on.submit(Memcpy2D::new(src, &mut *dst)?)?;
+        on.submit(Memcpy3D::new(src, &mut *dst)?)?;
+        on.submit(Memcpy3DPeer::new(src, &mut *dst)?)
+    }
+    submit_each(&ctx, &src, &mut dst)?;
+    submit_each(&stream, &src, &mut dst)?;
+    let copies = Vec::from_iter(probe.calls().into_iter().filter_map(|call| call.strip_prefix("cuMemcpy")));
+    assert_eq!(copies, ["2DUnaligned", "3D", "3DPeer", "2DAsync", "3DAsync", "3DPeerAsync"]);
+    assert_eq!(ctx.download(&dst)?, [1, 2, 3]);
+    Ok(())
+}
+
+#[test]
+fn a_slice_of_pinned_memory_is_uploaded_as_it_lies() -> Outcome {
+    let ctx = Context::host()?;
+    let (pinned, mut device) = (ctx.pinned::<u8>(4 << 20)?, ctx.buffer(4 << 20)?);
+    let (slice, probe) = (pinned.as_slice()?, Probe::start());
+    ctx.copy(slice, &mut device)?;
+    assert_eq!(probe.calls().iter().filter(|call| call.starts_with("cuMem")).count(), 1);
+    Ok(())
+}
+
+#[test]
+fn without_kernels_a_copy_is_one_driver_call_that_suits_its_pitches() -> Outcome {
+    let ctx = Context::host()?.with_options(CopyOptions::new().kernels(false))?;
     let (stream, regular, mut other, mut odd) =
         (ctx.stream()?, ctx.pitched::<u8>((9, 9))?, ctx.pitched((9, 9))?, ctx.buffer((11, 9))?);
     let probe = Probe::start();

@@ -51,11 +51,9 @@ fn things_of_another_context_are_named() -> Outcome {
         Err(Error::WrongContext("event"))
     );
     let stream = other.stream()?;
-    // SAFETY: both handles are refused before they are used.
-    let wrapped = unsafe {
-        [stream.as_raw(), CU_STREAM_PER_THREAD].map(|handle| Stream::from_raw(&ctx, handle, ()).unwrap_err())
-    };
-    assert_eq!(wrapped, [Error::WrongContext("stream"), Error::PerThreadStream]);
+    // SAFETY: the handle is refused before it is used.
+    let wrapped = unsafe { Stream::from_raw(&ctx, stream.as_raw(), ()) };
+    assert_eq!(wrapped.unwrap_err(), Error::WrongContext("stream"));
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use cuda_params::host::{KernelCall, define_kernel};
 use libloading::Library;
 
-type Launcher = unsafe extern "C" fn(u32, u32, u32, *const *const u8, *const [usize; 2], usize, u32);
+type Launcher = unsafe extern "C" fn(u32, u32, u32, u32, *const *const u8, *const [usize; 2], usize, u32);
 type ArgumentBytes = unsafe extern "C" fn(u32, u32) -> usize;
 
 /// Contexts that open after this have the kernels.
@@ -37,6 +37,7 @@ pub fn define() {
                     launch(
                         kernel,
                         call.grid[0],
+                        call.block[0],
                         call.shared_bytes,
                         arguments.as_ptr(),
                         memory.as_ptr(),

@@ -60,6 +60,11 @@ pub fn has_kernels() -> bool {
     backend() != "host"
 }
 
+/// The number in the environment variable with this `name`.
+pub fn setting(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |value| value.parse().expect("the setting is a number"))
+}
+
 /// Seeded random elements.
 pub fn random<T: Pod>(count: usize, seed: u64) -> Vec<T> {
     let mut elements = vec![T::zeroed(); count];
@@ -78,7 +83,8 @@ pub fn refusal<T, E: Into<Error>>(result: Result<T, E>) -> Violation {
 
 #[track_caller]
 pub fn rule<T, E: Into<Error>>(result: Result<T, E>) -> Rule {
-    refusal(result).rule
+    let error = result.map(drop).map_err(Into::into).expect_err("expected a refusal");
+    error.rule().unwrap_or_else(|| panic!("expected a refusal, got {error:?}"))
 }
 
 /// A new file with these contents, which is gone once it is closed.

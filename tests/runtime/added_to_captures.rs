@@ -180,3 +180,25 @@ fn registered_memory_that_a_capture_holds_is_handed_back_whole() -> Outcome {
     assert_eq!((&rejected.error, rejected.value.as_slice()?), (&Error::StillHeld, &[3; 4][..]));
     Ok(())
 }
+
+#[test]
+fn one_call_queues_or_joins_the_capture_and_refuses_alike() -> Outcome {
+    let scene = Scene::new()?;
+    let (ctx, stream) = (&scene.ctx, scene.ctx.stream()?);
+    let (table, mut ids, mut out) = (ctx.upload(&[5, 6, 7])?, ctx.upload(&[2, 0])?, ctx.buffer::<i32>(2)?);
+    let library = |ids: &DeviceBuffer<i32>, out: &mut DeviceBuffer<i32>| {
+        let (mut batch, mut slice) = (Batch::new(), [0; 3]);
+        batch.push(&table, &mut slice)?;
+        assert_eq!(stream.queue_or_capture(|on| on.copy_batch(batch)), Err(Error::NotOwned));
+        stream.queue_or_capture(|on| on.copy(Strided::packed(&table, [3])?.select(0, ids)?, out))
+    };
+    library(&ids, &mut out)?;
+    assert_eq!(ctx.download(&out)?, [7, 5]);
+    ctx.copy(&[1, 3], &mut ids)?;
+    let (graph, captured) = TheirGraph::capture(&stream, || library(&ids, &mut out))?;
+    assert_eq!((captured, ctx.download(&out)?), (Ok(()), vec![7, 5]));
+    graph.launch(&stream)?;
+    assert_eq!(rule(ctx.download(&out)), Rule::BadIndex);
+    assert_eq!(ctx.download(&out)?, [6, 5]);
+    Ok(())
+}

@@ -281,3 +281,24 @@ fn the_nodes_of_a_graph_are_ordered_by_the_bytes_that_they_share() -> Outcome {
     assert_eq!(ctx.download(&buffer)?, [1, 3, 1, 2]);
     Ok(())
 }
+
+#[test]
+fn the_per_thread_stream_is_each_threads_own_and_their_work_stays_in_order() -> Outcome {
+    let scene = Scene::new()?;
+    let (ctx, length) = (&scene.ctx, if on_gpu() { 1 << 22 } else { 4 });
+    // SAFETY: the driver owns these streams.
+    let stream = unsafe { Stream::from_raw(ctx, raw::CU_STREAM_PER_THREAD, ())? };
+    let (mut first, mut second) = (ctx.buffer::<u32>(length)?, ctx.buffer::<u32>(length)?);
+    for value in 1..20 {
+        std::thread::scope(|threads| threads.spawn(|| stream.fill(&mut first, value)).join().unwrap())?;
+        stream.copy(&first, &mut second)?;
+        assert_eq!(ctx.download(second.view().crop(length - 1, 1)?)?, [value]);
+    }
+    // A scope waits for its own thread's stream only.
+    let mut seen = vec![0; length];
+    let elsewhere = stream.scope(|scope| {
+        std::thread::scope(|threads| threads.spawn(|| scope.copy(&first, &mut seen)).join().unwrap())
+    });
+    assert_eq!(elsewhere, Err(Error::PerThreadStream));
+    Ok(())
+}

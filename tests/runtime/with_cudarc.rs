@@ -174,3 +174,28 @@ fn a_write_comes_after_the_readers_on_every_stream_and_they_not_after_each_other
     }
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_library_copies_borrowed_memory_on_the_per_thread_stream_with_its_kernels_captured_or_not() -> Outcome {
+    let _scene = Scene::new()?;
+    let gpu = CudaContext::new(0)?;
+    let (ctx, theirs) = (Context::from_cudarc(&gpu)?, gpu.per_thread_stream());
+    let (stream, mut src, mut dst) =
+        (Stream::from_cudarc(&theirs)?, theirs.clone_htod(&[1, 2, 3, 4])?, theirs.alloc_zeros(4)?);
+    let mut transpose = |src: &cudarc::driver::CudaSlice<i32>| {
+        let (src, mut dst) = (ctx.borrow_cudarc(src)?, ctx.borrow_cudarc_mut(&mut dst)?);
+        let turned = Strided::packed(&src, [2, 2])?.permute([1, 0])?;
+        // SAFETY: the memory outlives the graph, and only this stream uses it.
+        unsafe { stream.queue_or_capture_unchecked(|on| on.copy(turned, &mut dst)) }
+    };
+    transpose(&src)?;
+    theirs.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
+    transpose(&src)?;
+    let graph = theirs.end_capture(sys::CUgraphInstantiate_flags(0))?.unwrap();
+    assert_eq!(theirs.clone_dtoh(&dst)?, [1, 3, 2, 4]);
+    theirs.memcpy_htod(&[5, 6, 7, 8], &mut src)?;
+    graph.launch()?;
+    assert_eq!(theirs.clone_dtoh(&dst)?, [5, 7, 6, 8]);
+    Ok(())
+}

@@ -11,7 +11,9 @@ use cuda_params::space::{Lasts, Linear, Owned, Shared, Unique};
 use cuda_params::*;
 use fastrand::Rng;
 
-use crate::common::{Outcome, context, cramped_and_roomy, forced_routes, has_kernels, on_gpu, random};
+use crate::common::{
+    Outcome, context, cramped_and_roomy, forced_routes, has_kernels, on_gpu, random, setting,
+};
 use crate::recipe::{Recipe, Wish, random_shape};
 use crate::store::{Bytes, Memory, Store, assert_same, difference, second_context};
 
@@ -319,10 +321,6 @@ fn is_strided(plan: &Plan) -> bool {
         .split(" from ")
         .next()
         .is_some_and(|size| size.ends_with(|last: char| last.is_ascii_digit()))
-}
-
-fn setting(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |value| value.parse().expect("the setting is a number"))
 }
 
 #[test]

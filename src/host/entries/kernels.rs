@@ -74,7 +74,7 @@ mod defined {
             arguments: Out<*mut c_void>,
             _extra: Out<*mut c_void>
         ) {
-            supported(state)?;
+            state.current_if_any()?;
             let block = CUDA_KERNEL_NODE_PARAMS_v1 {
                 func, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes,
                 kernelParams: HostPtrList(arguments.address()),
@@ -92,13 +92,13 @@ mod defined {
             count: usize,
             block: In<CUDA_KERNEL_NODE_PARAMS_v1>
         ) {
-            supported(state)?;
+            state.current_if_any()?;
             let work = launch(state, &block.get()?)?;
             node.make(|| add_node(state, graph, &after, count, work))
         }
 
         fn cuGraphExecKernelNodeSetParams(state, exec: CUgraphExec, node: CUgraphNode, block: In<CUDA_KERNEL_NODE_PARAMS_v1>) {
-            supported(state)?;
+            state.current_if_any()?;
             let work = launch(state, &block.get()?)?;
             set_work(state, exec, node, work)
         }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use cudarc::driver::{LaunchArgs, PushKernelArg};
+use cudarc::driver::{DeviceRepr, LaunchArgs, PushKernelArg};
 
 use crate::raw::CUtensorMap;
 use crate::runtime::error::Error;
@@ -13,11 +13,17 @@ use crate::violation::Rule;
 /// The largest argument is a tensor map.
 const WORDS: usize = size_of::<CUtensorMap>() / size_of::<u64>();
 
+#[repr(transparent)]
+struct Words([u64; WORDS]);
+
+// SAFETY: they are plain numbers.
+unsafe impl DeviceRepr for Words {}
+
 /// An argument that is ready for a launch on the stream that [holds](Stream::hold) it. Pass `&held` to
 /// cudarc's `arg`, and drop it after the launch, which is when its memory learns of the kernel.
 #[must_use = "hold it across the launch"]
 pub struct Held<'a> {
-    words: [u64; WORDS],
+    words: Words,
     _launch: ForeignWork<'a>,
 }
 
@@ -38,7 +44,7 @@ impl Stream {
             size_of_val(&words),
         )?;
         words[..parameters.words.len()].copy_from_slice(&parameters.words);
-        Ok(Held { words, _launch: self.begin_foreign_work(parameters.uses)? })
+        Ok(Held { words: Words(words), _launch: self.begin_foreign_work(parameters.uses)? })
     }
 }
 

@@ -14,6 +14,7 @@ use crate::view::space::Device;
 use crate::view::{Memory, ViewMut};
 use crate::violation::Rule;
 
+#[expect(clippy::result_large_err, reason = "the error hands the slice back")]
 impl Context {
     /// Takes over a cudarc allocation as a buffer with no gaps. It can then live in a struct, back a `'static`
     /// texture or be used in a graph, on any stream. The call waits for cudarc's queued work on the memory.

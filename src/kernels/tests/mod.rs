@@ -10,7 +10,7 @@ use libloading::Library;
 use super::*;
 use crate::geometry::random_copy;
 
-type Launcher = unsafe extern "C" fn(u32, u32, u32, *const *const c_void, *const [usize; 2], usize, u32);
+type Launcher = unsafe extern "C" fn(u32, u32, u32, u32, *const *const c_void, *const [usize; 2], usize, u32);
 
 static LIBRARY: LazyLock<Mutex<Library>> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
@@ -29,8 +29,8 @@ fn run(launch: &Launch, ranges: &[&[u8]], rng: &mut Rng) -> Result<(), ()> {
     let mut ranges =
         Vec::from_iter(ranges.iter().map(|bytes| [bytes.as_ptr().addr(), bytes.as_ptr_range().end.addr()]));
     ranges.sort_unstable();
-    let [kernel, blocks, shared_bytes] =
-        [launch.kernel as usize, launch.blocks, launch.shared_bytes].map(|n| n as u32);
+    let [kernel, blocks, threads, shared_bytes] =
+        [launch.kernel as usize, launch.blocks, launch.threads, launch.shared_bytes].map(|n| n as u32);
     let library = LIBRARY.lock().unwrap();
     // SAFETY: this is its signature, and the lock keeps other launches out.
     unsafe {
@@ -38,6 +38,7 @@ fn run(launch: &Launch, ranges: &[&[u8]], rng: &mut Rng) -> Result<(), ()> {
         launcher(
             kernel,
             blocks,
+            threads,
             shared_bytes,
             arguments.as_ptr(),
             ranges.as_ptr(),
@@ -100,7 +101,13 @@ fn tiles_write_each_byte_from_its_source_and_touch_nothing_else() {
         let scene = Scene::new(&mut rng, if round % 8 == 0 { 40_000 } else { 600 }, 1);
         let Some((tile, shared_bytes)) = Tile::new(&scene.mapping, rng.usize(1..4)) else { continue };
         let blocks = tile.blocks(1).min(rng.usize(1..4));
-        let launch = Launch { kernel: Kernel::Tiles, blocks, shared_bytes, arguments: &[bytes_of(&tile)] };
+        let launch = Launch {
+            kernel: Kernel::Tiles,
+            blocks,
+            threads: THREADS,
+            shared_bytes,
+            arguments: &[bytes_of(&tile)],
+        };
         run(&launch, &scene.ranges(), &mut rng).unwrap();
         scene.check();
         kinds.insert(tile.kind());
@@ -125,11 +132,13 @@ fn runs_do_so_too() {
 #[test]
 fn a_table_carries_copies_of_any_shapes_and_alignments() {
     let mut rng = Rng::with_seed(7);
-    for _ in 0..40 {
-        let scenes = [1, 6, 3].map(|copies| Scene::new(&mut rng, 800, copies));
+    for _ in 0..15 {
+        let scenes = [1, 18, 3].map(|copies| Scene::new(&mut rng, 800, copies));
         let ends = Vec::from_iter(scenes.iter().flat_map(Scene::ranges));
-        let copies = scenes.iter().map(|scene| (&scene.mapping, false, &scene.shifts[..]));
-        Table::for_each(copies, 4096, |table| {
+        let likes = scenes.each_ref().map(|scene| Selection::from(scene.mapping));
+        let copies =
+            [0, 1, 2].map(|n| Copies { like: &likes[n], shifts: &scenes[n].shifts, crosses_bus: rng.bool() });
+        Table::for_each(&copies, (2, 0), 4096, |table| {
             let bytes = table.pieces().concat();
             assert!(bytes.len() == table.bytes() && bytes.len() <= 4096);
             let ranges = [&ends[..], &[&bytes]].concat();

@@ -16,7 +16,7 @@
 #include <ucontext.h>
 
 #define DEVICE static inline __attribute__((always_inline))
-#define KERNEL(blocks_at_once) static void
+#define KERNEL(threads, blocks_at_once) static void
 #define SHARED static __attribute__((section("shared")))
 
 extern "C" char __start_shared[], __stop_shared[];
@@ -27,11 +27,11 @@ struct Range {
 };
 
 static struct {
-    unsigned thread, block, blocks, shared_bytes;
+    unsigned thread, thread_count, block, blocks, shared_bytes;
     const Range *ranges;
     size_t range_count;
-    jmp_buf scheduler, threads[256];
-    bool has_ended[256];
+    jmp_buf scheduler, threads[1024];
+    bool has_ended[1024];
     void (*body)(void **);
     void **arguments;
 } now;
@@ -59,6 +59,7 @@ template <class T> static T &in_tile(unsigned offset) {
 }
 
 static unsigned thread_index() { return now.thread; }
+static unsigned thread_count() { return now.thread_count; }
 static unsigned block_index() { return now.block; }
 static unsigned block_count() { return now.blocks; }
 static unsigned high_product(size_t one, size_t other) { return one * other >> 32; }
@@ -95,7 +96,7 @@ static void run_thread() {
 }
 
 static __attribute__((noinline)) void start_thread() {
-    static char stacks[THREADS][64 << 10];
+    static char stacks[BUS_THREADS][32 << 10];
     ucontext_t context;
     getcontext(&context);
     context.uc_stack.ss_sp = stacks[now.thread], context.uc_stack.ss_size = sizeof stacks[0];
@@ -105,17 +106,17 @@ static __attribute__((noinline)) void start_thread() {
 
 static void run_block(std::minstd_rand &random) {
     static u32 started = 0;
-    while (started < THREADS) now.thread = started++, start_thread();
+    while (started < now.thread_count) now.thread = started++, start_thread();
     memset(__start_shared, random(), __stop_shared - __start_shared);
     memset(tile, random(), now.shared_bytes);
-    std::fill(now.has_ended, now.has_ended + THREADS, false);
-    u32 order[THREADS];
-    std::iota(order, order + THREADS, 0);
-    for (size_t ended = 0; ended < THREADS;) {
-        std::shuffle(order, order + THREADS, random);
-        for (u32 thread : order) pass(now.scheduler, now.threads[now.thread = thread]);
-        ended = std::count(now.has_ended, now.has_ended + THREADS, true);
-        require(ended % THREADS == 0, "a barrier that only some threads reach", 0);
+    std::fill(now.has_ended, now.has_ended + now.thread_count, false);
+    u32 order[BUS_THREADS];
+    std::iota(order, order + now.thread_count, 0);
+    for (size_t ended = 0; ended < now.thread_count;) {
+        std::shuffle(order, order + now.thread_count, random);
+        for (u32 turn = 0; turn < now.thread_count; turn++) pass(now.scheduler, now.threads[now.thread = order[turn]]);
+        ended = std::count(now.has_ended, now.has_ended + now.thread_count, true);
+        require(ended % now.thread_count == 0, "a barrier that only some threads reach", 0);
     }
 }
 
@@ -126,11 +127,11 @@ extern "C" size_t argument_bytes(u32 kernel, u32 argument) {
 }
 
 // One launch at a time.
-extern "C" void launch(u32 kernel, u32 blocks, u32 shared_bytes, void **arguments, const Range *ranges, size_t range_count,
-                       u32 seed) {
+extern "C" void launch(u32 kernel, u32 blocks, u32 threads, u32 shared_bytes, void **arguments, const Range *ranges,
+                       size_t range_count, u32 seed) {
     std::minstd_rand random(seed);
     now.body = BODIES[kernel], now.arguments = arguments, now.blocks = blocks, now.shared_bytes = shared_bytes;
-    now.ranges = ranges, now.range_count = range_count;
-    require(blocks > 0 && shared_bytes + (__stop_shared - __start_shared) <= sizeof tile, "a launch past the limits", 0);
+    now.thread_count = threads, now.ranges = ranges, now.range_count = range_count;
+    require(blocks > 0 && threads <= BUS_THREADS && shared_bytes + (__stop_shared - __start_shared) <= sizeof tile, "a launch past the limits", 0);
     for (now.block = 0; now.block < blocks; now.block++) run_block(random);
 }

@@ -8,8 +8,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use super::handle::Context;
+use super::mark::Progress;
 use super::module::Kernels;
 use super::options::{CopyOptions, DEVICE_BUFFERS, PINNED_BUFFERS};
+use super::reports::Reports;
 use super::staging::{Spares, Staging};
 use crate::raw::CUcontext;
 use crate::runtime::error::Error;
@@ -23,12 +25,32 @@ pub(crate) struct Equipment {
     pub pinned: Staging,
     pub on_device: Staging,
     pub pool: Pool,
+    /// Handles with other options share them.
+    pub reports: Arc<Reports>,
 }
 
 impl Context {
     #[inline]
     pub(in crate::runtime) fn equipment(&self) -> &Equipment {
         self.held().expect("staging memory makes no copies")
+    }
+
+    /// Waits for all the work in the context.
+    ///
+    /// Unlike any other wait, this fails while a stream of the context is capturing, and the driver ends that
+    /// capture with an error. Where another thread may be capturing, wait for a stream instead.
+    ///
+    /// # Errors
+    /// The error of the work, such as a kernel's fault or [`Error::BadIndex`].
+    #[doc(alias("cuCtxSynchronize", "cudaDeviceSynchronize"))]
+    pub fn synchronize(&self) -> Result<(), Error> {
+        self.wait_for_all().and_then(|()| self.equipment().reports.check(None))
+    }
+
+    /// What a wait for the stream with this number has to tell, beside the driver's answer.
+    #[inline]
+    pub(in crate::runtime) fn check_indices(&self, stream: u64) -> Result<(), Error> {
+        self.equipment().reports.check(Some(stream))
     }
 }
 
@@ -46,7 +68,7 @@ impl Equipment {
     /// The default set of a context that has none yet. `is_opener` says that the context was not open before it.
     pub(super) fn shared(bare: &Context, is_opener: bool) -> Arc<Self> {
         if bare.device().is_host() {
-            return Self::new(bare, CopyOptions::new(), Some(Kernels::load(bare)), None);
+            return Self::new(bare, CopyOptions::new(), Some(Kernels::load(bare)), None, Reports::new(bare));
         }
         let known = lock(&CONTEXTS).entry(bare.as_raw()).or_default().clone();
         let mut known = lock(&known);
@@ -62,16 +84,26 @@ impl Equipment {
         );
         known.kernels = kernels.clone().ok();
         let keeps_spares = !is_opener && known.kernels.is_some_and(|kernels| kernels.are_loaded_in(bare));
-        let equipment =
-            Self::new(bare, CopyOptions::new(), Some(kernels), keeps_spares.then(|| known.spares.clone()));
+        let equipment = Self::new(
+            bare,
+            CopyOptions::new(),
+            Some(kernels),
+            keeps_spares.then(|| known.spares.clone()),
+            Reports::new(bare),
+        );
         known.equipment = Arc::downgrade(&equipment);
         equipment
     }
 
     /// Another set for the same context, with the same kernels.
-    pub(super) fn with_options(bare: &Context, options: CopyOptions) -> Arc<Self> {
-        let loaded = options.has_kernels.then(|| Self::shared(bare, false).loaded.clone());
-        Self::new(bare, options, loaded.flatten(), None)
+    pub(super) fn with_options(context: &Context, options: CopyOptions) -> Arc<Self> {
+        let bare = &context.holding(None);
+        let shared = options.has_kernels.then(|| Self::shared(bare, false));
+        let reports = context
+            .held()
+            .or(shared.as_deref())
+            .map_or_else(|| Reports::new(bare), |theirs: &Self| theirs.reports.clone());
+        Self::new(bare, options, shared.and_then(|shared| shared.loaded.clone()), None, reports)
     }
 
     /// The staging memory holds `bare`, a handle with no equipment, so that nothing keeps itself alive.
@@ -80,6 +112,7 @@ impl Equipment {
         options: CopyOptions,
         loaded: Option<Result<Kernels, Error>>,
         spares: Option<Spares>,
+        reports: Arc<Reports>,
     ) -> Arc<Self> {
         let pinned_bytes = options.pinned_buffer_bytes();
         let device_bytes = PINNED_BUFFERS / DEVICE_BUFFERS * pinned_bytes;
@@ -89,6 +122,7 @@ impl Equipment {
             pinned: Staging::new(bare, true, knob!("SLOTS", PINNED_BUFFERS), pinned_bytes, spares),
             on_device: Staging::new(bare, false, DEVICE_BUFFERS, device_bytes, None),
             pool: Pool::new(options.thread_count()),
+            reports,
         })
     }
 
@@ -96,8 +130,21 @@ impl Equipment {
         self.loaded.as_ref()?.as_ref().ok()
     }
 
+    /// The kernels, or what stands in on the host back end for their one job that nothing else can do.
+    pub fn list_reader(&self) -> Option<&Kernels> {
+        self.kernels().or_else(|| (self.load_error() == Some(&Error::NoKernels)).then(Kernels::on_host))
+    }
+
     /// Why the kernels did not load, if they were wanted.
     pub fn load_error(&self) -> Option<&Error> {
         self.loaded.as_ref()?.as_ref().err()
+    }
+}
+
+impl Progress {
+    /// [`Context::check_indices`] for this stream.
+    #[inline]
+    pub fn check_indices(&self) -> Result<(), Error> {
+        self.context.check_indices(self.stream)
     }
 }

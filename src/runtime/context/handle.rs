@@ -119,12 +119,7 @@ impl Context {
         unsafe { with_pushed(self.driver(), self.as_raw(), || calls(self.driver())) }
     }
 
-    /// Waits for all the work in the context.
-    ///
-    /// Unlike any other wait, this fails while a stream of the context is capturing, and the driver ends that
-    /// capture with an error. Where another thread may be capturing, wait for a stream instead.
-    #[doc(alias("cuCtxSynchronize", "cudaDeviceSynchronize"))]
-    pub fn synchronize(&self) -> Result<(), Error> {
+    pub(crate) fn wait_for_all(&self) -> Result<(), Error> {
         let number = self.inner.waits_begun.fetch_add(1, SeqCst) + 1;
         // SAFETY: waiting has no preconditions.
         self.call(|driver| unsafe { driver.cuCtxSynchronize() })?;

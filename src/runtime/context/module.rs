@@ -1,7 +1,10 @@
 //! The copy kernels in one context.
 
+use std::sync::LazyLock;
+
 use super::handle::Context;
-use crate::kernels::{Kernel, PTX, WITNESS};
+use crate::host;
+use crate::kernels::{Kernel, PTX, RUNS_ARGUMENT_BYTES, WITNESS, copy_runs_on_host};
 use crate::raw::*;
 use crate::runtime::error::Error;
 use crate::runtime::out;
@@ -19,7 +22,7 @@ impl Kernels {
     /// Waits for all the work in the context.
     pub(super) fn load(context: &Context) -> Result<Self, Error> {
         let (device, is_host) = (context.device(), context.device().is_host());
-        if is_host && !crate::host::has_kernels() {
+        if is_host && !host::has_kernels() {
             return Err(Error::NoKernels);
         }
         let multiprocessors = if is_host {
@@ -43,6 +46,19 @@ impl Kernels {
             Ok((functions, witness.unwrap_or_default()))
         })?;
         Ok(Self { functions, multiprocessors, witness: (witness, context.buffer_id(witness)) })
+    }
+
+    /// Only single launches of `copy_runs`, for a host back end that has not been given the kernels.
+    pub(super) fn on_host() -> &'static Self {
+        static KERNELS: LazyLock<Kernels> = LazyLock::new(|| {
+            let mut functions = [CUfunction::default(); Kernel::NAMES.len()];
+            // SAFETY: on this back end the host reaches all that a kernel would.
+            functions[Kernel::Runs as usize] = unsafe {
+                host::define_own_kernel(&RUNS_ARGUMENT_BYTES, |call| copy_runs_on_host(call.arguments))
+            };
+            Kernels { functions, multiprocessors: 1, witness: Default::default() }
+        });
+        &KERNELS
     }
 
     /// False once the context has been destroyed or reset, though it may have the same handle again.

@@ -143,9 +143,20 @@ impl Object {
 
     /// Blocks until the host may do `usage`. The caller's borrow keeps conflicting uses from being queued.
     pub fn wait(&self, usage: Usage) -> Result<(), Error> {
+        self.wait_and_check(usage, |_| Ok(()))
+    }
+
+    /// [`wait`](Self::wait), which then shows `check` the work that it has waited for.
+    pub fn wait_and_check(
+        &self,
+        usage: Usage,
+        check: impl Fn(&Mark) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         self.sharers(usage).try_for_each(|(object, access)| {
             object.replays_before(&access).map_or(Ok(()), |replays| replays.ended.synchronize())?;
-            object.tracker.wait_before(&access, Mark::wait_for_all)
+            object.tracker.wait_before(&access, |marks| {
+                Mark::wait_for_all(marks).and_then(|()| marks.iter().try_for_each(&check))
+            })
         })
     }
 

@@ -100,7 +100,7 @@ impl Context {
     /// [`Rule::OutOfRange`](crate::Rule::OutOfRange) for an option that is too small or too large.
     pub fn with_options(&self, options: CopyOptions) -> Result<Self, Error> {
         options.check()?;
-        Ok(self.holding(Some(Equipment::with_options(&self.holding(None), options))))
+        Ok(self.holding(Some(Equipment::with_options(self, options))))
     }
 
     /// A new context, as if its device had other limits.

@@ -1,10 +1,14 @@
 //! A stream of the driver's, which knows nothing of its work.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread::{self, ThreadId};
 
 use super::handle::{Context, KeepAlive};
 use crate::driver::Driver;
-use crate::raw::{CU_STREAM_CAPTURE_STATUS_NONE, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, CUstream, StreamFlags};
+use crate::raw::{
+    CU_STREAM_CAPTURE_STATUS_NONE, CU_STREAM_PER_THREAD, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, CUstream,
+    StreamFlags,
+};
 use crate::runtime::error::Error;
 use crate::runtime::out;
 use crate::view::UsedOn;
@@ -12,7 +16,7 @@ use crate::view::UsedOn;
 /// Who destroys a stream.
 pub(crate) enum StreamOwner {
     Us,
-    /// It is the legacy default stream.
+    /// It is a default stream.
     Context,
     Foreign(#[expect(dead_code, reason = "only dropped")] KeepAlive),
     #[cfg(feature = "cudarc")]
@@ -25,6 +29,8 @@ pub(crate) struct RawStream {
     owner: StreamOwner,
     /// Whether others know the handle, and so may queue work on it or begin a capture at any time.
     is_exposed: AtomicBool,
+    /// The only thread on which the handle means this stream, if it is `CU_STREAM_PER_THREAD`.
+    thread: Option<ThreadId>,
 }
 
 impl RawStream {
@@ -53,7 +59,19 @@ impl RawStream {
     /// `handle` is a stream of `context` that only `owner` destroys.
     pub unsafe fn new(context: &Context, handle: CUstream, owner: StreamOwner) -> Self {
         let is_exposed = AtomicBool::new(!matches!(owner, StreamOwner::Us));
-        Self { handle, context: context.clone(), owner, is_exposed }
+        let thread = (handle == CU_STREAM_PER_THREAD).then(|| thread::current().id());
+        Self { handle, context: context.clone(), owner, is_exposed, thread }
+    }
+
+    /// The calling thread's own default stream, for the same owner.
+    pub fn on_this_thread(&self) -> Self {
+        let owner = match &self.owner {
+            #[cfg(feature = "cudarc")]
+            StreamOwner::Cudarc(stream) => StreamOwner::Cudarc(stream.clone()),
+            _ => StreamOwner::Context,
+        };
+        // SAFETY: only the driver destroys it, and `enter` refuses the threads that outlive it.
+        unsafe { Self::new(&self.context, CU_STREAM_PER_THREAD, owner) }
     }
 
     pub fn expose(&self) {
@@ -76,6 +94,9 @@ impl RawStream {
     /// [`Context::enter`], unless the stream is capturing.
     #[inline]
     pub fn enter<R>(&self, calls: impl FnOnce(&Driver, CUstream) -> Result<R, Error>) -> Result<R, Error> {
+        if self.thread.is_some_and(|own| own != thread::current().id()) {
+            return Err(Error::PerThreadStream);
+        }
         self.context.enter(|driver| {
             // SAFETY: the stream is alive.
             if self.is_exposed() && unsafe { Self::is_capturing(driver, self.handle)? } {

@@ -113,7 +113,7 @@ impl Context {
     #[doc(alias("cuCtxDisablePeerAccess"))]
     pub fn disable_peer_access(&self, peer: &Self) -> Result<(), Error> {
         self.check_same_backend(peer)?;
-        self.synchronize()?;
+        self.wait_for_all()?;
         // SAFETY: both contexts are alive, and no safe call relies on the mapping.
         self.call(|driver| unsafe { driver.cuCtxDisablePeerAccess(peer.as_raw()) })
     }

@@ -10,7 +10,8 @@ use bytemuck::Pod;
 use super::end::{End, IntoEnd};
 use super::list::{TransferList, are_one_memory};
 use super::moves::{Members, Move};
-use super::pairing::pair;
+use super::pairing::{Paired, pair};
+use super::picked::Picked;
 use crate::block::Transfer;
 use crate::runtime::error::Error;
 use crate::runtime::submit::Use;
@@ -42,6 +43,7 @@ pub struct Batch<'a, 'scope> {
     blocks: TransferList<'a>,
     /// The members with a tensor or boxes at an end.
     others: Vec<Members<'a>>,
+    picked: Vec<Picked<'a>>,
     scope: PhantomData<&'scope ()>,
 }
 
@@ -75,7 +77,10 @@ impl<'a, 'scope> Batch<'a, 'scope> {
 
     fn push_other(&mut self, src: &End<'a>, dst: &End<'a>) -> Result<(), Violation> {
         match pair(src, dst) {
-            Ok(members) => self.others.extend(members),
+            Ok(None) => {}
+            Ok(Some(Paired::Members(members))) => self.others.push(members),
+            Ok(Some(Paired::Uneven(all))) => self.others.extend(all),
+            Ok(Some(Paired::Picked(picked))) => self.picked.push(picked),
             Err(Error::Refused(refusal)) => return Err(refusal),
             Err(_) => {
                 let [src, dst] = [src, dst]
@@ -93,7 +98,7 @@ impl<'a, 'scope> Batch<'a, 'scope> {
 
     /// The number of copies that are not empty.
     pub fn len(&self) -> usize {
-        self.blocks.len() + self.others.len()
+        self.blocks.len() + self.others.len() + self.picked.len()
     }
 
     /// Whether there is nothing to copy.
@@ -112,7 +117,15 @@ impl<'a, 'scope> Batch<'a, 'scope> {
             group.bounds().iter().take(group.addresses.len()).for_each(|member| note(member.ends()));
         }
         self.others.iter().for_each(|members| note(members.like.ends.each_ref()));
+        self.picked.iter().for_each(|picked| note(picked.ends.each_ref()));
+        for list in self.picked.iter().flat_map(|picked| picked.lists.iter().flatten()) {
+            note_end(&mut uses, &mut noted[0], list, Usage::Read);
+        }
         uses
+    }
+
+    pub(super) fn take_picked(&mut self) -> Vec<Picked<'a>> {
+        std::mem::take(&mut self.picked)
     }
 
     /// The members, with those in a row that differ only in where they start taken together.
@@ -131,7 +144,10 @@ impl<'a, 'scope> Batch<'a, 'scope> {
     /// The members as the driver's blocks.
     pub(super) fn blocks(&self) -> Result<Vec<Transfer<'a>>, Error> {
         let mut blocks = Vec::from_iter(self.blocks.iter());
-        for member in self.others.iter().flat_map(Members::iter) {
+        let selected =
+            self.picked.iter().map(|picked| picked.checked_members().ok_or(Rule::NotABlock.on("member")));
+        let selected = selected.collect::<Result<Vec<_>, _>>()?;
+        for member in self.others.iter().chain(&selected).flat_map(Members::iter) {
             if !member.is_block() {
                 return Err(Rule::NotABlock.on("member").into());
             }
@@ -173,6 +189,7 @@ impl fmt::Debug for Batch<'_, '_> {
         f.debug_list()
             .entries(self.blocks.iter())
             .entries(self.others.iter().map(|members| members.like.ends))
+            .entries(self.picked.iter().map(|picked| picked.ends))
             .finish()
     }
 }

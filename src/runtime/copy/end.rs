@@ -1,16 +1,18 @@
 //! What can be an end of a copy.
 
 use std::borrow::Cow;
+use std::ptr::with_exposed_provenance;
 
 use bytemuck::Pod;
 
-use crate::geometry::{Axis, Extent, Origin, Pitched};
+use crate::geometry::{Axes, Axis, Extent, List, Origin, Pitched};
 use crate::view::space::{Access, Shared, Space};
 use crate::view::{Form, IntoTensor, Region, StridedRegion};
 use crate::violation::{Rule, Violation};
 
 /// What a copy reads (`A` is [`Shared`]) or writes (`A` is [`Unique`](crate::space::Unique)): `&` or `&mut` a slice, a buffer or
-/// an array, a [view](crate::ViewBase), a [tensor](crate::StridedBase), or [`Boxes`](crate::Boxes).
+/// an array, a [view](crate::ViewBase), a [tensor](crate::StridedBase), [`Boxes`](crate::Boxes), or a
+/// [selection](crate::Selected).
 ///
 /// It cannot be implemented outside this crate; implement [`IntoView`](crate::IntoView) instead.
 #[diagnostic::on_unimplemented(
@@ -30,7 +32,6 @@ pub trait IntoEnd<'a, A: Access = Shared> {
 pub struct AnyEnd<'a>(pub(crate) End<'a>);
 
 /// An end without its types.
-#[expect(clippy::large_enum_variant, reason = "a copy allocates nothing for its ends")]
 pub(crate) enum End<'a> {
     Box(Region<'a>),
     Tensor(StridedRegion<'a>),
@@ -40,6 +41,56 @@ pub(crate) enum End<'a> {
         size: Extent,
         origins: Cow<'a, [Origin]>,
     },
+    /// Boxes of unlike sizes, whose elements follow each other as one row of `count`. Each lies inside `whole`.
+    Uneven {
+        whole: Region<'a>,
+        boxes: Cow<'a, [(Origin, Extent)]>,
+        count: usize,
+    },
+    Selected(Chosen<'a>),
+}
+
+/// The positions of a tensor that `count` indices name along one axis.
+#[derive(Clone, Copy)]
+pub(crate) struct Chosen<'a> {
+    pub tensor: StridedRegion<'a>,
+    pub axis: usize,
+    /// The memory of the list.
+    pub indices: Region<'a>,
+    pub list: List,
+    pub count: usize,
+    /// Whether it is half of a pair that may name one position in both.
+    pub may_meet: bool,
+}
+
+/// The bits of each of `count` indices.
+///
+/// # Safety
+/// The host may read so many from `list` for as long as the result is used.
+pub(super) unsafe fn read_list(list: List, count: usize) -> impl ExactSizeIterator<Item = u64> {
+    let (narrow, wide) =
+        (with_exposed_provenance::<u32>(list.address), with_exposed_provenance::<u64>(list.address));
+    // SAFETY: the caller's promise.
+    (0..count).map(move |place| unsafe {
+        if list.index.bytes() == 4 {
+            narrow.add(place).read_unaligned().into()
+        } else {
+            wide.add(place).read_unaligned()
+        }
+    })
+}
+
+impl Chosen<'_> {
+    /// The bits of each index if they lie in a slice, and none otherwise.
+    pub fn checked(&self) -> impl ExactSizeIterator<Item = u64> {
+        // SAFETY: the slice is borrowed.
+        unsafe { read_list(self.list, if self.list.is_checked { self.count } else { 0 }) }
+    }
+
+    /// Its axes, if every index were 0.
+    pub fn axes(&self) -> Result<Axes, Violation> {
+        self.tensor.axes.repeating(self.axis, self.count)
+    }
 }
 
 impl<'a, A: Access, V: IntoTensor<'a, A>> IntoEnd<'a, A> for V {
@@ -65,15 +116,43 @@ impl<'a> End<'a> {
     /// A box that tells its memory and its owner.
     pub fn memory(&self) -> Region<'a> {
         match self {
-            Self::Box(region) | Self::Boxes { whole: region, .. } => *region,
-            Self::Tensor(tensor) => tensor.as_box(tensor.base, Pitched::of_bytes(0)),
+            Self::Box(region) | Self::Boxes { whole: region, .. } | Self::Uneven { whole: region, .. } => {
+                *region
+            }
+            Self::Tensor(tensor) | Self::Selected(Chosen { tensor, .. }) => {
+                tensor.as_box(tensor.base, Pitched::of_bytes(0))
+            }
         }
     }
 
     pub fn element_bytes(&self) -> usize {
         match self {
-            Self::Box(region) | Self::Boxes { whole: region, .. } => region.layout.element_bytes(),
-            Self::Tensor(tensor) => tensor.axes.element_bytes(),
+            Self::Tensor(tensor) | Self::Selected(Chosen { tensor, .. }) => tensor.axes.element_bytes(),
+            _ => self.memory().layout.element_bytes(),
+        }
+    }
+
+    /// The memory of its indices, unless it has none or they have been checked.
+    pub fn unchecked_indices(&self) -> Option<Region<'a>> {
+        match self {
+            Self::Selected(chosen) if !chosen.list.is_checked => Some(chosen.indices),
+            _ => None,
+        }
+    }
+
+    /// The shape as its maker would write it: a box has only the axes that it needs.
+    pub fn shape(&self) -> Vec<usize> {
+        match self {
+            Self::Tensor(tensor) => tensor.axes.shape().to_vec(),
+            Self::Selected(Chosen { tensor, axis, count, .. }) => {
+                let mut shape = tensor.axes.shape().to_vec();
+                shape[*axis] = *count;
+                shape
+            }
+            _ => {
+                let Extent { width, height, depth } = self.extent();
+                [depth, height].into_iter().skip_while(|&length| length == 1).chain([width]).collect()
+            }
         }
     }
 
@@ -84,8 +163,9 @@ impl<'a> End<'a> {
             Self::Boxes { size, origins, .. } => {
                 Extent { depth: size.depth.saturating_mul(origins.len()), ..*size }
             }
-            Self::Tensor(tensor) => {
-                let mut lengths = tensor.axes.shape().iter().rev().copied();
+            Self::Uneven { count, .. } => Extent::from(*count),
+            Self::Tensor(_) | Self::Selected(_) => {
+                let mut lengths = self.shape().into_iter().rev();
                 let [width, height] = [(); 2].map(|()| lengths.next().unwrap_or(1));
                 Extent { width, height, depth: lengths.fold(1, usize::saturating_mul) }
             }
@@ -94,26 +174,49 @@ impl<'a> End<'a> {
 
     /// The box of `extent` at `origin`: in each of several boxes, and in a tensor's last three axes.
     pub fn crop(&self, origin: Origin, extent: Extent) -> Result<Self, Violation> {
-        Ok(match self {
-            Self::Box(region) => Self::Box(region.crop(origin, extent)?),
+        let in_each = |whole, boxes: &mut dyn Iterator<Item = (Origin, Extent)>| {
+            let origins =
+                boxes.map(|(corner, size)| size.check_contains(origin, extent).and(corner.plus(origin)));
+            Ok(Self::Boxes { whole, size: extent, origins: origins.collect::<Result<_, Violation>>()? })
+        };
+        match self {
+            Self::Box(region) => region.crop(origin, extent).map(Self::Box),
             Self::Boxes { whole, size, origins } => {
-                size.check_contains(origin, extent)?;
-                let origins = origins.iter().map(|corner| corner.plus(origin)).collect::<Result<_, _>>()?;
-                Self::Boxes { whole: *whole, size: extent, origins: Cow::Owned(origins) }
+                in_each(*whole, &mut origins.iter().map(|&corner| (corner, *size)))
             }
-            Self::Tensor(tensor) => {
-                let (mut part, rank) = (*tensor, tensor.axes.shape().len());
-                // An axis that it lacks has the length 1.
-                let mut shape = vec![1; 3_usize.saturating_sub(rank)];
-                shape.extend(tensor.axes.shape());
-                part.axes = part.axes.reshape(&shape)?;
-                for (number, axis) in (0..shape.len()).rev().zip(Axis::ALL) {
-                    let start = origin.along(axis);
-                    let end = start.checked_add(extent.along(axis)).ok_or(Rule::SizeOverflow.on("origin"))?;
-                    part = part.part(part.axes.slice(number, start..end)?);
-                }
-                Self::Tensor(part)
+            Self::Uneven { whole, boxes, .. } => in_each(*whole, &mut boxes.iter().copied()),
+            Self::Tensor(tensor) => crop_tensor(tensor, origin, extent, None).map(Self::Tensor),
+            Self::Selected(chosen) => {
+                let mut part = *chosen;
+                part.tensor = crop_tensor(&chosen.tensor, origin, extent, Some(&mut part))?;
+                Ok(Self::Selected(part))
             }
-        })
+        }
     }
+}
+
+/// Along the axis of a `selection`, it is the list that is cut.
+fn crop_tensor<'a>(
+    tensor: &StridedRegion<'a>,
+    origin: Origin,
+    extent: Extent,
+    mut selection: Option<&mut Chosen>,
+) -> Result<StridedRegion<'a>, Violation> {
+    // An axis that it lacks has the length 1.
+    let added = 3_usize.saturating_sub(tensor.axes.shape().len());
+    let shape = [&[1; 3][..added], tensor.axes.shape()].concat();
+    let mut part = StridedRegion { axes: tensor.axes.reshape(&shape)?, ..*tensor };
+    selection.iter_mut().for_each(|chosen| chosen.axis += added);
+    for (number, axis) in (0..shape.len()).rev().zip(Axis::ALL) {
+        let start = origin.along(axis);
+        let end = start.checked_add(extent.along(axis)).ok_or(Rule::SizeOverflow.on("origin"))?;
+        match selection.as_mut().filter(|chosen| chosen.axis == number) {
+            Some(chosen) => {
+                Rule::OutOfBounds.at_most("the range's end", end, chosen.count)?;
+                (chosen.list, chosen.count) = (chosen.list.from(start), end - start);
+            }
+            None => part = part.part(part.axes.slice(number, start..end)?),
+        }
+    }
+    Ok(part)
 }

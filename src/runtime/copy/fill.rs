@@ -7,13 +7,13 @@ use super::moves::{Members, Middle, Move, Reach};
 use super::pairing::Placed;
 use super::plan::{self, Filling, Role, Situation};
 use super::routes::{self, kernel, threads};
+use super::work::{run_in_turn, with_indices};
 use crate::block::Memset;
 use crate::geometry::{Axes, Mapping, Pitched};
-use crate::kernels::LAUNCH_BYTES;
 use crate::runtime::error::Error;
 use crate::runtime::submit::{Call, Dispatch, Use};
 use crate::runtime::track::Usage;
-use crate::view::{Memory, Region};
+use crate::view::{Memory, Region, StridedRegion};
 use crate::violation::Side;
 
 impl Dispatch<'_> {
@@ -23,6 +23,10 @@ impl Dispatch<'_> {
         let memory = dst.memory();
         if !memory.is_on_host() {
             Use::of(&memory, Usage::Write).check_context(self.context())?;
+        }
+        if matches!(dst, End::Selected(_) | End::Uneven { .. }) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.fill_by_copy(dst, value) };
         }
         let Some(mut spread) = spread(dst, value)? else {
             return self.check(&[Use::of(&memory, Usage::Write)]);
@@ -37,6 +41,24 @@ impl Dispatch<'_> {
             spread.like.look_up(call.context(), call.has_borrows())?;
             // SAFETY: the destination is the use.
             unsafe { fill(call, dst, spread, value) }
+        })
+    }
+
+    /// Puts `value` on the device, and copies a broadcast of it.
+    ///
+    /// # Safety
+    /// As for `fill`.
+    unsafe fn fill_by_copy(self, dst: &End, value: &[u8]) -> Result<(), Error> {
+        let Some(cover) = dst.whole_cover()? else {
+            return self.check(&[Use::of(&dst.memory(), Usage::Write)]);
+        };
+        let axes = Axes::packed(value.len(), &[])?.broadcast(&dst.shape())?;
+        self.submit(&with_indices(&[Use::of(&cover, Usage::Write)], &[dst]), |call| {
+            kernel::with_bytes_on_device(call, value, |base| {
+                let src = End::Tensor(StridedRegion { memory: Memory::Device, base, axes, owner: None });
+                // SAFETY: the destination and its list are the uses.
+                unsafe { run_in_turn(call, &[[&src, dst]]) }
+            })
         })
     }
 }
@@ -67,7 +89,7 @@ fn memset<'a>(dst: &End<'a>, value: &[u8]) -> Option<Memset<'a>> {
             let rank = Some(all.axes().len()).filter(|&rank| rank <= 2)?;
             tensor.as_box(all.starts[1], all.boxes([0, 1].map(|axis| (axis < rank).then_some(axis)))?[1])
         }
-        End::Boxes { .. } => return None,
+        _ => return None,
     };
     (region.memory == Memory::Device).then(|| Memset::of_region(region, value).ok())?
 }
@@ -87,8 +109,8 @@ unsafe fn fill(call: &Call, dst: &End, mut spread: Members, value: &[u8]) -> Res
                 let first = spread.like.mapping.starts[1].wrapping_add(spread.shifts[0][1]);
                 (spread.like.mapping.starts[0], spread.like.ends[0]) = (first, spread.like.ends[1]);
                 kernel::put(call, first, value)?;
-                if spread.shifts.len() > 1 && spread.like.bytes() <= LAUNCH_BYTES {
-                    return kernel::copy_all(call, &[&spread], true);
+                if spread.shifts.len() > 1 {
+                    return kernel::copy_all(call, &[&spread], &[], true);
                 }
                 spread.iter().try_for_each(|member| kernel::copy(call, &member))
             }

@@ -21,6 +21,18 @@ pub(super) fn on_device(
     }
 }
 
+/// [`on_device`], with room for all the `bytes`.
+pub(super) fn whole_on_device(
+    call: &Call,
+    bytes: usize,
+    steps: impl FnOnce(Middle) -> Result<(), Error>,
+) -> Result<(), Error> {
+    if bytes <= call.context().equipment().on_device.buffer_bytes {
+        return on_device(call, bytes, steps);
+    }
+    call.with_temporary(bytes, |temporary| steps(Middle::on_device(temporary.base, bytes)))
+}
+
 /// Dropping it gives the buffer back, with an event after its steps.
 pub(super) struct Lease<'a> {
     /// Present until the drop.

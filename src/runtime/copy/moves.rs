@@ -1,6 +1,7 @@
 //! The one description of a copy.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use crate::geometry::{Mapping, Pitched};
 use crate::raw::CUdeviceptr;
@@ -30,10 +31,10 @@ pub(super) enum Reach {
 
 impl Reach {
     /// Whether a slice's borrow `may_end` while the process goes on. `context` is current.
-    fn of(
+    pub fn of(
         region: &Region,
         side: Side,
-        mapping: &Mapping,
+        span: impl FnOnce() -> Range<usize>,
         context: &Context,
         may_end: bool,
     ) -> Result<Self, Error> {
@@ -41,7 +42,7 @@ impl Reach {
         Ok(match region.memory {
             Memory::Array { .. } => Self::Array,
             Memory::Host => {
-                let span = mapping.span(side);
+                let span = span();
                 let known = context.range_around(CUdeviceptr(span.start as u64))?;
                 let is_in_place = known.is_some() || context.limits().pageable_memory_access;
                 match (side, known) {
@@ -140,7 +141,7 @@ impl<'a> Move<'a> {
     pub fn look_up(&mut self, context: &Context, may_end: bool) -> Result<(), Error> {
         for side in SIDES {
             self.reach[side as usize] =
-                Reach::of(&self.ends[side as usize], side, &self.mapping, context, may_end)?;
+                Reach::of(&self.ends[side as usize], side, || self.mapping.span(side), context, may_end)?;
         }
         Ok(())
     }
@@ -149,7 +150,13 @@ impl<'a> Move<'a> {
     pub fn look_up_slices(&mut self, context: &Context, may_end: bool) -> Result<(), Error> {
         for side in SIDES.map(|side| side as usize) {
             if self.reach[side].is_slice() {
-                self.reach[side] = Reach::of(&self.ends[side], SIDES[side], &self.mapping, context, may_end)?;
+                self.reach[side] = Reach::of(
+                    &self.ends[side],
+                    SIDES[side],
+                    || self.mapping.span(SIDES[side]),
+                    context,
+                    may_end,
+                )?;
             }
         }
         Ok(())

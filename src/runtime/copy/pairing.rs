@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 
 use super::blocks::addressed;
-use super::end::End;
-use super::moves::{Members, Move};
+use super::end::{Chosen, End};
+use super::moves::{Members, Move, Reach, SIDES};
+use super::picked::Picked;
 use crate::block::Transfer;
-use crate::geometry::{Axes, Axis, Extent, Mapping, Origin};
+use crate::geometry::{Axes, Axis, CopyAxis, Extent, Mapping, Origin, Pick, Pitched, Selection};
 use crate::runtime::error::Error;
-use crate::view::Region;
-use crate::violation::{Side, Violation};
+use crate::view::{Region, StridedRegion};
+use crate::violation::{Rule, Side, Violation};
 
 /// The elements of an end, or of each of its members.
 pub(super) struct Placed {
@@ -20,12 +21,15 @@ pub(super) struct Placed {
 }
 
 impl<'a> End<'a> {
-    /// Of several boxes, the axes are those of one.
+    /// Of several boxes of one size, the axes are those of one.
     #[inline]
     pub(super) fn placed(&self) -> Result<Placed, Violation> {
         Ok(match self {
             Self::Tensor(tensor) => Placed { start: tensor.base, axes: tensor.axes, shifts: None },
-            Self::Box(region) => {
+            Self::Selected(chosen) => {
+                Placed { start: chosen.tensor.base, axes: chosen.axes()?, shifts: None }
+            }
+            Self::Box(region) | Self::Uneven { whole: region, .. } => {
                 let (start, layout) = addressed(region)?;
                 Placed { start, axes: Axes::of_box(&layout), shifts: None }
             }
@@ -45,21 +49,14 @@ impl<'a> End<'a> {
     pub(super) fn cover(&self, mapping: &Mapping, side: Side) -> Result<Region<'a>, Violation> {
         match self {
             Self::Box(region) => Ok(*region),
-            Self::Tensor(tensor) => {
+            Self::Tensor(tensor) | Self::Selected(Chosen { tensor, .. }) => {
                 let (base, layout) = mapping.cover(side);
                 Ok(tensor.as_box(base, layout))
             }
             Self::Boxes { whole, size, origins } => {
-                let (mut corner, mut extent) = (Origin::default(), *size);
-                for axis in Axis::ALL {
-                    let along = origins.iter().map(|origin| origin.along(axis));
-                    let (least, most) =
-                        along.fold((usize::MAX, 0), |(least, most), at| (least.min(at), most.max(at)));
-                    (corner, extent) =
-                        (corner.with(axis, least), extent.with(axis, most - least + size.along(axis)));
-                }
-                whole.crop(corner, extent)
+                hull(whole, origins.iter().map(|&origin| (origin, *size)))
             }
+            Self::Uneven { whole, boxes, .. } => hull(whole, boxes.iter().copied()),
         }
     }
 
@@ -67,20 +64,11 @@ impl<'a> End<'a> {
     pub(super) fn whole_cover(&self) -> Result<Option<Region<'a>>, Violation> {
         let (start, axes) = match self {
             _ if self.extent().is_empty() || self.element_bytes() == 0 => return Ok(None),
-            Self::Tensor(tensor) => (tensor.base, tensor.axes),
+            Self::Tensor(tensor) | Self::Selected(Chosen { tensor, .. }) => (tensor.base, tensor.axes),
             // Only a tensor's cover depends on the mapping.
             _ => (0, Axes::packed(1, &[])?),
         };
         self.cover(&Mapping::new([start; 2], &axes, &axes), Side::Source).map(Some)
-    }
-
-    /// The shape as its maker would write it: a box has only the axes that it needs.
-    pub(super) fn shape(&self) -> Vec<usize> {
-        let Extent { width, height, depth } = self.extent();
-        match self {
-            Self::Tensor(tensor) => tensor.axes.shape().to_vec(),
-            _ => [depth, height].into_iter().skip_while(|&length| length == 1).chain([width]).collect(),
-        }
     }
 
     /// Whether it is one row with no gaps, and so takes any shape.
@@ -96,9 +84,24 @@ impl<'a> End<'a> {
                         .long_axes()
                         .all(|axis| axis.1.cast_unsigned() == tensor.axes.element_bytes())
             }
-            Self::Boxes { .. } => false,
+            _ => false,
         }
     }
+}
+
+/// The smallest part of `whole` that holds the `boxes`, of which there are some.
+fn hull<'a>(
+    whole: &Region<'a>,
+    boxes: impl Iterator<Item = (Origin, Extent)> + Clone,
+) -> Result<Region<'a>, Violation> {
+    let (mut corner, mut extent) = (Origin::default(), Extent::from(0));
+    for axis in Axis::ALL {
+        let (least, most) = boxes.clone().fold((usize::MAX, 0), |(least, most), (origin, size)| {
+            (least.min(origin.along(axis)), most.max(origin.along(axis) + size.along(axis)))
+        });
+        (corner, extent) = (corner.with(axis, least), extent.with(axis, most - least));
+    }
+    whole.crop(corner, extent)
 }
 
 fn without_leading_ones(shape: &[usize]) -> &[usize] {
@@ -127,7 +130,9 @@ fn agree(ends: [&End; 2], placed: &mut [Placed; 2]) -> Option<()> {
         [other, End::Boxes { size, origins, .. }] => {
             return split(other, &mut placed[0], *size, origins.len());
         }
-        [End::Tensor(_), End::Tensor(_)] => without_leading_ones(src) == without_leading_ones(dst),
+        [End::Tensor(_) | End::Selected(_), End::Tensor(_) | End::Selected(_)] => {
+            without_leading_ones(src) == without_leading_ones(dst)
+        }
         _ => are_equal_but_for_ones(src, dst),
     };
     if !are_equal {
@@ -153,26 +158,156 @@ fn split(end: &End, placed: &mut Placed, size: Extent, count: usize) -> Option<(
     Some(())
 }
 
+/// What two ends make.
+#[expect(clippy::large_enum_variant, reason = "a copy allocates nothing for its description")]
+pub(super) enum Paired<'a> {
+    Members(Members<'a>),
+    /// There is at least one, and all have the same ends.
+    Uneven(Vec<Members<'a>>),
+    Picked(Picked<'a>),
+}
+
+impl<'a> Paired<'a> {
+    #[inline]
+    pub fn ends(&self) -> &[Region<'a>; 2] {
+        match self {
+            Self::Members(members) => &members.like.ends,
+            Self::Uneven(all) => &all[0].like.ends,
+            Self::Picked(picked) => &picked.ends,
+        }
+    }
+
+    #[inline]
+    pub fn parts(&mut self) -> (&mut [Members<'a>], &mut [Picked<'a>]) {
+        match self {
+            Self::Members(members) => (std::slice::from_mut(members), &mut []),
+            Self::Uneven(all) => (all, &mut []),
+            Self::Picked(picked) => (&mut [], std::slice::from_mut(picked)),
+        }
+    }
+}
+
 /// Pairs an end that may be read with one that may be written, of one element type. An empty copy gives `None`.
 #[inline]
-pub(super) fn pair<'a>(src: &End<'a>, dst: &End<'a>) -> Result<Option<Members<'a>>, Error> {
-    if let (End::Box(src), End::Box(dst)) = (src, dst) {
-        let block = Transfer::new(*src, *dst)?;
-        return Ok(if block.is_empty() { None } else { Some(Members::one(Move::of_block(&block)?)) });
+pub(super) fn pair<'a>(src: &End<'a>, dst: &End<'a>) -> Result<Option<Paired<'a>>, Error> {
+    let one = |copy| Ok(Some(Paired::Members(Members::one(copy))));
+    let mismatch = || Error::ShapeMismatch { src: src.shape(), dst: dst.shape() };
+    match (src, dst) {
+        (End::Box(src), End::Box(dst)) => {
+            let block = Transfer::new(*src, *dst)?;
+            return if block.is_empty() { Ok(None) } else { one(Move::of_block(&block)?) };
+        }
+        (End::Selected(_), End::Boxes { .. } | End::Uneven { .. })
+        | (End::Boxes { .. } | End::Uneven { .. }, End::Selected(_)) => {
+            return Err(Rule::UnpairedSelection.on("the other end is boxes").into());
+        }
+        (End::Uneven { .. }, _) | (_, End::Uneven { .. }) => {
+            return pair_uneven([src, dst]).ok_or_else(mismatch)?;
+        }
+        _ => {}
     }
     let mut placed = [src.placed()?, dst.placed()?];
-    agree([src, dst], &mut placed)
-        .ok_or_else(|| Error::ShapeMismatch { src: src.shape(), dst: dst.shape() })?;
+    agree([src, dst], &mut placed).ok_or_else(mismatch)?;
     let [from, to] = &placed;
     if to.axes.is_empty() {
         return Ok(None);
     }
+    if matches!(src, End::Selected(_)) || matches!(dst, End::Selected(_)) {
+        return Ok(Some(Paired::Picked(pair_selected([src, dst], &placed)?)));
+    }
     let mapping = Mapping::new([from.start, to.start], &from.axes, &to.axes);
     let Some((from, to)) = from.shifts.as_ref().zip(to.shifts.as_ref()) else {
-        let ends = [src.cover(&mapping, Side::Source)?, dst.cover(&mapping, Side::Destination)?];
-        return Ok(Some(Members::one(Move::new(mapping, ends))));
+        return one(Move::new(
+            mapping,
+            [src.cover(&mapping, Side::Source)?, dst.cover(&mapping, Side::Destination)?],
+        ));
     };
     let shifts = Cow::Owned(from.iter().zip(to).map(|(&from, &to)| [from, to]).collect());
     let ends = src.whole_cover()?.zip(dst.whole_cover()?);
-    Ok(ends.map(|ends| Members { like: Move::new(mapping, ends.into()), shifts }))
+    Ok(ends.map(|ends| Paired::Members(Members { like: Move::new(mapping, ends.into()), shifts })))
+}
+
+/// One end is boxes of unlike sizes. It gives `None` unless the other has the same ones, or is a row of their elements.
+fn pair_uneven<'a>(ends: [&End<'a>; 2]) -> Option<Result<Option<Paired<'a>>, Error>> {
+    let [src, dst] =
+        ends.map(|end| if let End::Uneven { boxes, .. } = end { Some(&boxes[..]) } else { None });
+    let sizes = || src.or(dst).into_iter().flatten().map(|&(_, size)| size);
+    let is_like = |end: &End| match end {
+        End::Uneven { boxes, .. } => boxes.iter().map(|&(_, size)| size).eq(sizes()),
+        End::Boxes { .. } => false,
+        _ => without_leading_ones(&end.shape()).len() <= 1,
+    };
+    if !ends.into_iter().all(is_like) || ends[0].extent() != ends[1].extent() {
+        return None;
+    }
+    let members = || {
+        let Some(covers) = ends[0].whole_cover()?.zip(ends[1].whole_cover()?) else { return Ok(None) };
+        let (mut all, mut done) = (Vec::new(), 0);
+        for (number, size) in sizes().enumerate().filter(|(_, size)| !size.is_empty()) {
+            let (count, shape) = (size.count()?, [size.depth, size.height, size.width]);
+            let [from, to] = ends.map(|end| match end {
+                End::Uneven { whole, boxes, .. } => End::Box(whole.crop(boxes[number].0, size)?).placed(),
+                row => {
+                    let part = row.crop(Origin::from(done), Extent::from(count))?.placed()?;
+                    Ok(Placed { axes: part.axes.reshape(&shape)?, ..part })
+                }
+            });
+            let (from, to) = (from?, to?);
+            all.push(Members::one(Move::new(
+                Mapping::new([from.start, to.start], &from.axes, &to.axes),
+                covers.into(),
+            )));
+            done += count;
+        }
+        Ok(Some(Paired::Uneven(all)))
+    };
+    Some(members())
+}
+
+/// An end or both are selected. They have one shape, but for axes of length 1, and are not empty.
+fn pair_selected<'a>(ends: [&End<'a>; 2], placed: &[Placed; 2]) -> Result<Picked<'a>, Violation> {
+    let chosen = ends.map(|end| if let End::Selected(chosen) = end { Some(chosen) } else { None });
+    let meeting = chosen.map(|chosen| chosen.filter(|chosen| chosen.may_meet).map(|chosen| &chosen.tensor));
+    let may_meet = matches!(meeting, [Some(one), Some(other)] if one.base == other.base);
+    // Two threads could otherwise read and write the same bytes.
+    if !may_meet
+        && meeting
+            .into_iter()
+            .flatten()
+            .any(|tensor: &StridedRegion| tensor.as_box(0, Pitched::of_bytes(0)).is_on_host())
+    {
+        return Err(
+            Rule::UnpairedSelection.on("it is half of a pair in host memory, with indices on the device")
+        );
+    }
+    // The number of each selected axis among the long ones.
+    let numbers = chosen.map(|chosen| {
+        let chosen = chosen.filter(|chosen| chosen.count > 1)?;
+        Some(chosen.tensor.axes.shape()[..chosen.axis].iter().filter(|&&length| length > 1).count())
+    });
+    let axes = placed[0].axes.long_axes().zip(placed[1].axes.long_axes());
+    let axes = axes.map(|((length, from), (_, to))| CopyAxis { length, strides: [from, to] });
+    let mut picks = [None; 2];
+    for (side, chosen) in chosen.into_iter().enumerate().filter_map(|(side, chosen)| Some((side, chosen?))) {
+        let axis = numbers[side]
+            .and_then(|number| axes.clone().nth(number))
+            .unwrap_or(CopyAxis { length: 1, strides: [0; 2] });
+        let shares = numbers[0] == numbers[1] && picks[0].is_some();
+        let pick = picks[if shares { 0 } else { side }].get_or_insert(Pick { axis, lists: [None; 2] });
+        (pick.axis.strides[side], pick.lists[side]) =
+            (chosen.tensor.axes.strides_bytes()[chosen.axis], Some(chosen.list));
+    }
+    let others =
+        axes.enumerate().filter(|&(number, _)| !numbers.contains(&Some(number))).map(|(_, axis)| axis);
+    let each = Mapping::of_axes([placed[0].start, placed[1].start], placed[1].axes.element_bytes(), others);
+    let selection = Selection { each, picks };
+    let covers = SIDES.map(|side| match ends[side as usize] {
+        End::Box(region) => *region,
+        end => {
+            let span = selection.span(side);
+            Region { base: span.start, layout: Pitched::of_bytes(span.len()), ..end.memory() }
+        }
+    });
+    let lists = ends.map(End::unchecked_indices);
+    Ok(Picked { selection, ends: covers, reach: [Reach::Remote; 2], lists, are_lists_near: false, may_meet })
 }

@@ -54,14 +54,15 @@ macro_rules! verbs {
 
         /// Carries out the copies of a batch, in as few calls as pays.
         ///
-        /// Members that kernels reach share one launch, unless they are large. Small ones with a slice are packed and sent
+        /// Members in device and pinned memory share one launch, whatever their shapes, types and buffers. Only a large
+        /// transpose gets one of its own, which is several times as fast. Small members with a slice are packed and sent
         /// together. Small ones with an array gain most if they are evenly spaced there, as tiles in rows are.
         ///
         /// # Errors
         /// Those of [`copy`](Self::copy), for any member.
         $visibility fn copy_batch(&self, batch: crate::Batch<'_, $batch>) -> Result<(), Error> {
             // SAFETY: the batch holds the views, and keeps each slice borrowed.
-            unsafe { self.any_dispatch().0.copy_batch(&batch) }
+            unsafe { self.any_dispatch().0.copy_batch(batch) }
         }
 
         /// Copies a box of `memory` to another place in it. If the two overlap, the result is that of `memmove`, by way of
@@ -188,6 +189,8 @@ impl Context {
         elements
             .try_reserve_exact(count)
             .map_err(|_| Error::OutOfHostMemory(count.saturating_mul(size_of::<T>())))?;
+        // Where an index may turn out to be bad, the copy keeps what the destination had.
+        elements.resize(src.unchecked_indices().map_or(0, |_| count), T::zeroed());
         let (base, layout) =
             (elements.as_mut_ptr().expose_provenance(), Pitched::packed(size_of::<T>(), count)?);
         // SAFETY: both ends are borrowed until the copy has finished. It has then written every element, and any bytes make one.

@@ -7,7 +7,8 @@
 use super::batch::Batch;
 use super::end::End;
 use super::moves::{Members, Move};
-use super::pairing::pair;
+use super::pairing::{Paired, pair};
+use super::picked::Picked;
 use super::plan::{Plan, Role};
 use super::routes;
 use crate::block::{AnyBlock, Transfer};
@@ -23,18 +24,48 @@ fn uses<'a>([src, dst]: &[Region<'a>; 2]) -> [Use<'a>; 2] {
     [Use::of(src, Usage::Read), Use::of(dst, Usage::Write)]
 }
 
-/// Applies the rules of arrays, so that no step of any route is refused.
-#[inline]
-fn check(copy: &Move, context: &Context) -> Result<(), Violation> {
-    if copy.ends.iter().any(Region::is_array) { copy.first_block()?.check(context.limits()) } else { Ok(()) }
+/// The `uses` of some ends, and those of their indices.
+pub(super) fn with_indices<'a>(uses: &[Use<'a>], ends: &[&End<'a>]) -> Vec<Use<'a>> {
+    let lists = ends.iter().filter_map(|end| end.unchecked_indices());
+    uses.iter().copied().chain(lists.map(|list| Use::of(&list, Usage::Read))).collect()
 }
 
-/// The ends lie in the call's uses, or are temporaries.
+/// Applies the rules of arrays, so that no step of any route is refused.
 #[inline]
-unsafe fn run(call: &Call, all: &mut [Members], role: Role) -> Result<(), Error> {
+fn check(all: &[Members], picked: &[Picked], context: &Context) -> Result<(), Violation> {
+    let has_array = |ends: &[Region; 2]| ends.iter().any(Region::is_array);
+    let check = |copy: &Move| copy.first_block()?.check(context.limits());
+    all.iter()
+        .filter(|members| has_array(&members.like.ends))
+        .try_for_each(|members| check(&members.like))?;
+    picked.iter().filter(|picked| has_array(&picked.ends)).try_for_each(|picked| check(&picked.each()))
+}
+
+/// The ends and the lists lie in the call's uses, or are temporaries.
+#[inline]
+unsafe fn run(call: &Call, all: &mut [Members], picked: &mut [Picked], role: Role) -> Result<(), Error> {
     all.iter_mut().try_for_each(|members| members.like.look_up(call.context(), call.has_borrows()))?;
+    picked.iter_mut().try_for_each(|picked| picked.look_up(call.context(), call.has_borrows()))?;
     // SAFETY: the ends have been looked up, and last.
-    unsafe { routes::run_all(call, all, role) }
+    unsafe {
+        if picked.is_empty() {
+            routes::run_all(call, all, role)
+        } else {
+            routes::indexed::copy(call, all, picked, role)
+        }
+    }
+}
+
+/// Checks the copies between these ends, and then queues one after the other. The ends are as for [`run`].
+pub(super) unsafe fn run_in_turn(call: &Call, steps: &[[&End; 2]]) -> Result<(), Error> {
+    let mut steps =
+        steps.iter().filter_map(|[src, dst]| pair(src, dst).transpose()).collect::<Result<Vec<_>, _>>()?;
+    steps.iter_mut().map(Paired::parts).try_for_each(|(all, picked)| check(all, picked, call.context()))?;
+    // SAFETY: the caller's promise.
+    steps
+        .iter_mut()
+        .map(Paired::parts)
+        .try_for_each(|(all, picked)| unsafe { run(call, all, picked, Role::Member) })
 }
 
 impl<'a> Dispatch<'a> {
@@ -58,32 +89,38 @@ impl<'a> Dispatch<'a> {
 
     pub(crate) unsafe fn copy(self, src: &End<'a>, dst: &End<'a>) -> Result<(), Error> {
         let mut paired = pair(src, dst)?;
-        let Some(members) = &mut paired else { return self.check(&uses(&[src.memory(), dst.memory()])) };
-        let (uses, target) = (uses(&members.like.ends), self.at_home(&members.like.ends)?);
-        check(&members.like, target.context())?;
-        // SAFETY: the ends are the uses.
-        target.submit(&uses, |call| unsafe { run(call, std::slice::from_mut(members), Role::Whole) })
+        let Some(paired) = &mut paired else { return self.check(&uses(&[src.memory(), dst.memory()])) };
+        let (uses, target) = (uses(paired.ends()), self.at_home(paired.ends())?);
+        let (all, picked) = paired.parts();
+        check(all, picked, target.context())?;
+        let uses = if picked.is_empty() { &uses[..] } else { &with_indices(&uses, &[src, dst]) };
+        // SAFETY: the ends and the lists are the uses.
+        target.submit(uses, |call| unsafe { run(call, all, picked, Role::Whole) })
     }
 
     pub(in crate::runtime) fn plan(self, src: &End<'a>, dst: &End<'a>) -> Result<Plan, Error> {
-        self.check(&uses(&[src.memory(), dst.memory()]))?;
-        let Some(mut members) = pair(src, dst)? else { return Ok(Plan::new(None, self.context())) };
-        let target = self.at_home(&members.like.ends)?;
-        let context = target.context();
-        check(&members.like, context)?;
-        context.enter(|_| members.like.look_up(context, true))?;
-        Ok(Plan::new(Some(&members), context))
+        self.check(&with_indices(&uses(&[src.memory(), dst.memory()]), &[src, dst]))?;
+        let mut paired = pair(src, dst)?;
+        let Some(paired) = &mut paired else { return Ok(Plan::new(&[], self.context())) };
+        let context = self.at_home(paired.ends())?.context();
+        let (all, picked) = paired.parts();
+        check(all, picked, context)?;
+        context.enter(|_| {
+            all.iter_mut().try_for_each(|members| members.like.look_up(context, true))?;
+            picked.iter_mut().try_for_each(|picked| picked.look_up(context, true))
+        })?;
+        Ok(picked.first().map_or_else(|| Plan::new(all, context), |picked| Plan::of_picked(picked, context)))
     }
 
-    pub(crate) unsafe fn copy_batch(self, batch: &Batch) -> Result<(), Error> {
-        let mut all = batch.members()?;
-        all.iter().try_for_each(|members| check(&members.like, self.context()))?;
-        // SAFETY: the ends lie in the uses, and views that are held together cannot conflict.
-        if all.is_empty() {
-            Ok(())
-        } else {
-            self.submit(&batch.uses(), |call| unsafe { run(call, &mut all, Role::Whole) })
+    pub(crate) unsafe fn copy_batch(self, mut batch: Batch) -> Result<(), Error> {
+        if batch.is_empty() {
+            return Ok(());
         }
+        let (uses, mut picked) = (batch.uses(), batch.take_picked());
+        let mut all = batch.members()?;
+        check(&all, &picked, self.context())?;
+        // SAFETY: the ends and the lists lie in the uses, and views that are held together cannot conflict.
+        self.submit(&uses, |call| unsafe { run(call, &mut all, &mut picked, Role::Whole) })
     }
 
     /// Copies a box of `memory`, which the caller may write, to another place in it, as `memmove` would.
@@ -96,7 +133,12 @@ impl<'a> Dispatch<'a> {
     ) -> Result<(), Error> {
         let src = memory.crop(from, extent).map_err(Violation::at(Side::Source))?;
         let dst = memory.crop(to, extent).map_err(Violation::at(Side::Destination))?;
-        if Axis::ALL.into_iter().any(|axis| from.along(axis).abs_diff(to.along(axis)) >= extent.along(axis)) {
+        let is_checked = memory.unchecked_indices().is_none();
+        if is_checked
+            && Axis::ALL
+                .into_iter()
+                .any(|axis| from.along(axis).abs_diff(to.along(axis)) >= extent.along(axis))
+        {
             // SAFETY: no element is named twice in `memory`, so the ends share no byte.
             match unsafe { self.copy(&src, &dst) } {
                 Err(Error::Refused(refusal)) if refusal.rule == Rule::LayersOfOneArray => {}
@@ -107,14 +149,13 @@ impl<'a> Dispatch<'a> {
         let Some(ends) = src.whole_cover()?.zip(dst.whole_cover()?) else {
             return self.check(&uses(&[memory.memory(); 2]));
         };
-        self.submit(&uses(&ends.into()), |call| {
+        self.submit(&with_indices(&uses(&ends.into()), &[memory]), |call| {
             call.with_temporary(bytes, |temporary| {
                 let middle = End::packed(temporary, &src)?;
-                let steps =
-                    Vec::from_iter([pair(&src, &middle)?, pair(&middle, &dst)?].into_iter().flatten());
-                steps.iter().try_for_each(|step| check(&step.like, call.context()))?;
-                // SAFETY: the ends are the uses, and the first step fills the temporary for the second.
-                steps.into_iter().try_for_each(|step| unsafe { run(call, &mut [step], Role::Member) })
+                // A place whose source is skipped keeps what it had.
+                let steps = [[&dst, &middle], [&src, &middle], [&middle, &dst]];
+                // SAFETY: the ends are the uses, and the temporary is filled before the last step.
+                unsafe { run_in_turn(call, &steps[usize::from(is_checked)..]) }
             })
         })
     }
@@ -144,11 +185,10 @@ impl<'a> Dispatch<'a> {
     pub(crate) unsafe fn submit_batch(self, batch: &Batch) -> Result<(), Error> {
         let blocks = batch.blocks()?;
         blocks.iter().try_for_each(|block| block.check(self.context().limits()))?;
-        // SAFETY: the blocks are checked, and lie in the uses. Views that are held together cannot conflict.
         if blocks.is_empty() {
-            Ok(())
-        } else {
-            self.submit(&batch.uses(), |call| unsafe { call.copy_in_any_order(blocks) })
+            return Ok(());
         }
+        // SAFETY: the blocks are checked, and lie in the uses. Views that are held together cannot conflict.
+        self.submit(&batch.uses(), |call| unsafe { call.copy_in_any_order(blocks) })
     }
 }

@@ -64,12 +64,52 @@ impl Stream {
         self.capture(Launcher::TrustedCapture, record)
     }
 
+    /// Queues `work`, or [adds it to the capture](Self::add_to_capture) if this stream is capturing. It is for a library that is
+    /// handed a stream. The same memory is refused either way.
+    ///
+    /// ```
+    /// let ctx = cuda_params::Context::host()?;
+    /// let mut cells = ctx.buffer::<u32>(4)?;
+    /// ctx.stream()?.queue_or_capture(|on| on.fill(&mut cells, 7))?;
+    /// assert_eq!(ctx.download(&cells)?, [7; 4]);
+    /// # Ok::<(), cuda_params::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of `work`, and those that [`Recorder`] lists. Steps that were queued before an error still run.
+    pub fn queue_or_capture(&self, work: impl FnOnce(&Recorder) -> Result<(), Error>) -> Result<(), Error> {
+        self.queue_unless_capturing(Launcher::Capture, work)
+    }
+
+    /// [`queue_or_capture`](Self::queue_or_capture) that also takes pinned and managed buffers, cudarc's borrowed memory, and
+    /// views of raw addresses. In a capture it is like a launch of the other library's own.
+    ///
+    /// # Safety
+    /// If the stream is capturing, as for [`add_to_capture_unchecked`](Self::add_to_capture_unchecked).
+    pub unsafe fn queue_or_capture_unchecked(
+        &self,
+        work: impl FnOnce(&Recorder) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.queue_unless_capturing(Launcher::TrustedCapture, work)
+    }
+
+    fn queue_unless_capturing(
+        &self,
+        launcher: Launcher,
+        work: impl FnOnce(&Recorder) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        match self.queue().stream.enter(|_, _| Ok(())) {
+            Err(Error::Capturing) => self.capture(launcher, work).map(drop),
+            entered => entered.and_then(|()| work(&Recorder::queueing(self.queue(), launcher))),
+        }
+    }
+
     fn capture(
         &self,
         launcher: Launcher,
         record: impl FnOnce(&Recorder) -> Result<(), Error>,
     ) -> Result<Captured, Error> {
-        let (context, stream) = (self.context(), self.queue.stream.handle);
+        let (context, stream) = (self.context(), self.queue().stream.handle);
         // SAFETY: the stream is alive.
         context.enter(|driver| unsafe { captured_graph(driver, stream) })?;
         let (chain, mut tally) = (Recorder::run(context, launcher, None, record)?, Tally::default());

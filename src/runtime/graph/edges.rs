@@ -97,6 +97,7 @@ mod tests {
     fn chains(uses: impl IntoIterator<Item = (Usage, Footprint)>) -> Vec<Chain> {
         let object = Object::unowned(&Context::host().unwrap(), Holds::Nothing);
         let chain = |(usage, footprint)| Chain {
+            report: None,
             nodes: vec![Node::Fill(Default::default())],
             uses: vec![(object.clone(), Access { usage, footprint })],
             temporaries: Vec::new(),

@@ -1,5 +1,6 @@
 //! A graph that is launched, and changed between launches.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -8,7 +9,7 @@ use super::executable::{Executable, Template};
 use super::ledger::Ledger;
 use super::recorder::Recorder;
 use crate::raw::CUgraphExec;
-use crate::runtime::context::Context;
+use crate::runtime::context::{Awaited, Context, Report};
 use crate::runtime::error::Error;
 use crate::runtime::submit::{Chain, Launcher, Stream};
 
@@ -39,6 +40,8 @@ pub struct Graph {
     executable: Option<Executable>,
     /// One for each node.
     chains: Vec<Chain>,
+    /// Those of the nodes that have one.
+    reports: BTreeMap<usize, Arc<Report>>,
     /// No other graph has it, and it is not 0.
     pub(super) number: u64,
     /// Whether a node may use a buffer that the graph no longer owns.
@@ -56,11 +59,12 @@ pub struct NodeId {
 impl Graph {
     pub(super) fn empty(context: &Context) -> Self {
         static GRAPHS: AtomicU64 = AtomicU64::new(1);
-        let (executable, chains, has_given_back) = Default::default();
+        let (executable, chains, reports, has_given_back) = Default::default();
         Self {
             ledger: Ledger::new(context),
             executable,
             chains,
+            reports,
             has_given_back,
             number: GRAPHS.fetch_add(1, Relaxed),
             context: context.clone(),
@@ -73,6 +77,7 @@ impl Graph {
     ) -> Result<NodeId, Error> {
         let chain = Recorder::run(&self.context, Launcher::Graph(self.number), None, record)?;
         self.ledger.add(&chain);
+        self.reports.extend(chain.report.clone().map(|report| (self.chains.len(), report)));
         self.chains.push(chain);
         Ok(NodeId { graph: self.number, index: self.chains.len() - 1 })
     }
@@ -98,6 +103,9 @@ impl Graph {
             self.ledger.host_visible().try_for_each(|object| Launcher::Graph(self.number).check(object))?;
             self.has_given_back = false;
         }
+        self.reports
+            .values()
+            .for_each(|report| report.set_awaited(Awaited::OnStream(stream.queue().progress.stream)));
         self.ledger.launch(stream, |call| {
             // SAFETY: the graph holds its memory, none of which is lent, and the ledger has its uses.
             Ok(unsafe { call.context().driver().cuGraphLaunch(handle, call.stream()) }?)
@@ -145,6 +153,8 @@ impl Graph {
         self.ledger.remove(&self.chains[node.index]);
         let result = self.update_or_discard(node.index, &chain);
         if result.is_ok() {
+            self.reports.remove(&node.index);
+            self.reports.extend(chain.report.clone().map(|report| (node.index, report)));
             std::mem::swap(&mut self.chains[node.index], &mut chain);
         }
         self.ledger.add(&self.chains[node.index]);

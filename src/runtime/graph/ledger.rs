@@ -63,7 +63,7 @@ impl Ledger {
     ) -> Result<(), Error> {
         if self.has_let_go {
             // A wait for that memory is not to cover the launches from here on.
-            stream.queue.close_run()?;
+            stream.queue().close_run()?;
             self.has_let_go = false;
         }
         // Each further round is for a grant that another thread has just recalled, so they come to an end.
@@ -88,7 +88,7 @@ impl Ledger {
             has_begun.set(self.lease.begin());
             if has_begun.get() { issue(call) } else { Ok(()) }
         };
-        let result = stream.queue.submit_and_note(&uses, begin, |mark| {
+        let result = stream.queue().submit_and_note(&uses, begin, |mark| {
             _former_mark = self.lease.end(mark);
             if has_begun.get() && self.launch_count.is_multiple_of(LAUNCHES_PER_REQUEST) {
                 // The stream has to see a use that the host may wait for, to give it an event that a future sleeps on.

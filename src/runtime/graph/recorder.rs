@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::fmt;
+use std::sync::Arc;
 
 use crate::runtime::context::Context;
 use crate::runtime::copy::{AnyDispatch, Dispatches, Target, verbs};
 use crate::runtime::error::Error;
 use crate::runtime::kernel::{Grid, Kernel, KernelArg, KernelArgs, Parameters};
-use crate::runtime::submit::{Chain, Dispatch, Launcher, Recording};
+use crate::runtime::submit::{Chain, Dispatch, Launcher, Queue, Recording};
 use crate::view::space::Owned;
 
 /// Writes work down for one [node](crate::GraphBuilder::node) of a graph, or for a
@@ -32,7 +33,11 @@ use crate::view::space::Owned;
 /// Each call also refuses memory that could be freed or sliced under a launch: [`Error::NotOwned`] for borrowed
 /// memory, and [`Error::NotInGraph`] or [`Error::HostVisibleInCapture`] for a pinned or managed buffer. Memory of
 /// another context gives [`Error::WrongContext`].
-pub struct Recorder(Recording);
+pub struct Recorder {
+    recording: Recording,
+    /// Where the work goes instead, if its stream is not capturing.
+    queue: Option<Arc<Queue>>,
+}
 
 impl Recorder {
     /// All that `record` writes down. If it fails, nothing is kept. It may take over the temporaries of the chain
@@ -44,15 +49,19 @@ impl Recorder {
         record: impl FnOnce(&Self) -> Result<(), Error>,
     ) -> Result<Chain, Error> {
         let temporaries = replaces.map_or_else(Vec::new, |old| old.temporaries.clone());
-        let recorder = Self(Recording {
-            context: context.clone(),
-            launcher,
-            chain: RefCell::new(Chain { temporaries, ..Chain::default() }),
-        });
+        let chain = RefCell::new(Chain { temporaries, ..Chain::default() });
+        let recorder =
+            Self { recording: Recording { context: context.clone(), launcher, chain }, queue: None };
         record(&recorder)?;
-        let mut chain = recorder.0.chain.into_inner();
+        let mut chain = recorder.recording.chain.into_inner();
         chain.drop_unused_temporaries();
         Ok(chain)
+    }
+
+    /// One that takes what a capture for this `launcher` would, and queues it.
+    pub(super) fn queueing(queue: &Arc<Queue>, launcher: Launcher) -> Self {
+        let recording = Recording { context: queue.context().clone(), launcher, chain: RefCell::default() };
+        Self { recording, queue: Some(queue.clone()) }
     }
 
     /// Records [`Stream::launch`](crate::Stream::launch). Values are copied now; the kernel's module, buffers, textures
@@ -75,12 +84,14 @@ impl Recorder {
     pub fn hold<'a>(&self, argument: impl KernelArg<'a>) -> Result<(), Error> {
         let mut parameters = Parameters::default();
         argument.push(&mut parameters);
-        parameters.check_reach(&self.0.context)?;
+        parameters.check_reach(&self.recording.context)?;
         self.dispatch().submit(&parameters.uses, |_| Ok(()))
     }
 
-    pub(crate) const fn dispatch(&self) -> Dispatch<'_> {
-        Dispatch::Graph(&self.0)
+    pub(crate) fn dispatch(&self) -> Dispatch<'_> {
+        self.queue
+            .as_ref()
+            .map_or(Dispatch::Graph(&self.recording), |queue| Dispatch::AsRecorded(queue, &self.recording))
     }
 }
 
@@ -99,6 +110,8 @@ impl Target<'_> for Recorder {}
 
 impl fmt::Debug for Recorder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Recorder").field("steps", &self.0.chain.borrow().nodes.len()).finish_non_exhaustive()
+        f.debug_struct("Recorder")
+            .field("steps", &self.recording.chain.borrow().nodes.len())
+            .finish_non_exhaustive()
     }
 }

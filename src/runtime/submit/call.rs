@@ -1,7 +1,7 @@
 //! What a piece of work talks to the driver through, once it has its turn.
 
 use std::cell::Cell;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::copies;
@@ -12,7 +12,7 @@ use super::recording::Recording;
 use crate::block::{AnyBlock, Memset, Transfer};
 use crate::geometry::Pitched;
 use crate::raw::*;
-use crate::runtime::context::{Context, Object, RawStream, free_temporary, with_room};
+use crate::runtime::context::{Awaited, Context, Object, RawStream, Report, free_temporary, with_room};
 use crate::runtime::error::Error;
 use crate::runtime::out;
 use crate::runtime::sync::{Mutex, lock};
@@ -66,11 +66,20 @@ pub(crate) struct Call<'a> {
     /// The gravest loan among the copies that the driver has accepted.
     loan: Cell<Loan>,
     has_finished: Cell<bool>,
+    /// That of a blocking call.
+    report: OnceLock<Report>,
 }
 
 impl<'a> Call<'a> {
     pub(super) fn new(context: &'a Context, sink: Sink<'a>, borrows: Borrows<'a>) -> Self {
-        Self { context, sink, borrows, loan: Cell::default(), has_finished: Cell::new(false) }
+        Self {
+            context,
+            sink,
+            borrows,
+            loan: Cell::default(),
+            has_finished: Cell::new(false),
+            report: OnceLock::new(),
+        }
     }
 
     pub const fn context(&self) -> &'a Context {
@@ -123,6 +132,27 @@ impl<'a> Call<'a> {
             }
             _ => Backlog::None,
         })
+    }
+
+    /// The address at which kernels report a bad index, for whoever waits for this work.
+    pub fn report(&self) -> Result<usize, Error> {
+        let (kept, awaited) = match self.sink {
+            Sink::Graph(recording) => return recording.report(),
+            Sink::Queue(queue) if !self.is_blocking() => {
+                (&queue.report, Awaited::OnStream(queue.progress.stream))
+            }
+            _ => (&self.report, Awaited::ByHolder),
+        };
+        if let Some(report) = kept.get() {
+            return Ok(report.address);
+        }
+        let report = self.context.equipment().reports.take(awaited)?;
+        Ok(kept.get_or_init(|| report).address)
+    }
+
+    /// Takes the bad index that a blocking call has met.
+    pub(super) fn check_indices(&self) -> Result<(), Error> {
+        self.report.get().map_or(Ok(()), Report::check)
     }
 
     pub(super) fn loan(&self) -> Loan {
@@ -315,15 +345,14 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Lends `steps` device memory that holds the `pieces`, one after the other, for as long as the graph that is being
-    /// recorded.
+    /// Lends `steps` device memory that holds `bytes` for as long as the graph that is being recorded.
     pub fn with_recorded_table(
         &self,
-        pieces: &[&[u8]],
+        bytes: &[u8],
         steps: impl FnOnce(usize) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let Sink::Graph(recording) = self.sink else { return Err(Error::NotCapturing) };
-        steps(recording.keep_table(&pieces.concat())?.0 as usize)
+        steps(recording.keep_table(bytes)?.0 as usize)
     }
 
     /// Has the scope run `finish` once it has waited for its stream, and keeps `memory` until then.

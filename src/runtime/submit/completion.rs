@@ -86,7 +86,10 @@ impl Completion {
         let progress = &mark.point.progress;
         progress.is_awaited.store(true, SeqCst);
         mark.point.awaited_at.get_or_init(|| mark.position);
-        mark.point.close()?.map_or(Ok(()), |event| self.watch(event, progress.clone(), mark.position))
+        mark.point.close()?.map_or_else(
+            || progress.check_indices(),
+            |event| self.watch(event, progress.clone(), mark.position),
+        )
     }
 
     /// Also waits for `event`, which follows `position` in a stream, and is not recorded again while it is shared.
@@ -98,14 +101,16 @@ impl Completion {
     ) -> Result<(), Error> {
         if event.is_done()? {
             progress.note_passed(position);
-            return Ok(());
+            return progress.check_indices();
         }
         lock(&self.0).pending += 1;
         let state = self.0.clone();
         let polled = event.clone();
         let is_ready = move || polled.is_done() != Ok(false);
         let started = background::run(progress.stream, event.serial(), is_ready, move || {
-            let result = sleep_until(&event).map(|()| progress.note_passed(position));
+            let result = sleep_until(&event)
+                .map(|()| progress.note_passed(position))
+                .and_then(|()| progress.check_indices());
             // By the time that the task wakes, nothing here keeps its context alive.
             drop((event, progress));
             finish_one(&state, result);

@@ -62,19 +62,13 @@ impl Event {
     /// Whether the stream has reached the event.
     #[doc(alias("cuEventQuery", "cudaEventQuery"))]
     pub fn is_done(&self) -> Result<bool, Error> {
-        let done = self.raw.is_done()?;
-        if done {
-            self.note_done();
-        }
-        Ok(done)
+        if self.raw.is_done()? { self.note_done().map(|()| true) } else { Ok(false) }
     }
 
     /// Blocks until the stream has reached the event.
     #[doc(alias("cuEventSynchronize", "cudaEventSynchronize"))]
     pub fn synchronize(&self) -> Result<(), Error> {
-        self.raw.synchronize()?;
-        self.note_done();
-        Ok(())
+        self.raw.synchronize().and_then(|()| self.note_done())
     }
 
     /// A future for [`synchronize`](Self::synchronize). Recording the event again does not change what it waits for.
@@ -134,8 +128,11 @@ impl Event {
         Dependency { event: &self.raw, stream, position, may_stall }
     }
 
-    fn note_done(&self) {
-        self.recorded.iter().for_each(|recorded| recorded.progress.note_passed(recorded.position));
+    fn note_done(&self) -> Result<(), Error> {
+        self.recorded.iter().try_for_each(|Recorded { progress, position, .. }| {
+            progress.note_passed(*position);
+            progress.check_indices()
+        })
     }
 }
 

@@ -21,7 +21,7 @@ impl Drop for ForeignWork<'_> {
     fn drop(&mut self) {
         // If the use cannot be recorded, the next best is that it is over.
         if self.stream.dispatch().submit(&self.uses, |_| Ok(())).is_err() {
-            let _ = self.stream.synchronize();
+            let _ = self.stream.queue().synchronize();
         }
     }
 }

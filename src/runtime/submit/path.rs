@@ -29,13 +29,15 @@ pub(crate) enum Dispatch<'a> {
     Scope(&'a Queue, &'a ScopeEnd),
     /// It runs whenever a graph is launched.
     Graph(&'a Recording),
+    /// A stream that takes only what the recording would.
+    AsRecorded(&'a Queue, &'a Recording),
 }
 
 impl<'a> Dispatch<'a> {
     pub fn context(self) -> &'a Context {
         match self {
             Self::Blocking(context) => context,
-            Self::Stream(queue) | Self::Scope(queue, _) => queue.context(),
+            Self::Stream(queue) | Self::Scope(queue, _) | Self::AsRecorded(queue, _) => queue.context(),
             Self::Graph(recording) => &recording.context,
         }
     }
@@ -44,7 +46,7 @@ impl<'a> Dispatch<'a> {
     #[inline]
     pub fn check(&self, uses: &[Use]) -> Result<(), Error> {
         uses.iter().try_for_each(|used| match self {
-            Self::Graph(recording) => recording.check(used),
+            Self::Graph(recording) | Self::AsRecorded(_, recording) => recording.check(used),
             _ => used.check_backend(self.context()),
         })
     }
@@ -60,7 +62,7 @@ impl<'a> Dispatch<'a> {
         let uses: &[Use] = &with_imports(uses);
         match self {
             Self::Blocking(context) => block(context, uses, issue),
-            Self::Stream(queue) => enqueue(queue, None, uses, issue, |_| ()),
+            Self::Stream(queue) | Self::AsRecorded(queue, _) => enqueue(queue, None, uses, issue, |_| ()),
             Self::Scope(queue, end) => enqueue(queue, Some(end), uses, issue, |_| ()),
             Self::Graph(recording) => recording.append(uses, || {
                 issue(&Call::new(&recording.context, Sink::Graph(recording), Borrows::Never))
@@ -215,13 +217,14 @@ fn block(
     for (owner, writes) in foreign(uses) {
         context.enter(|_| Ok(owner.before_use(UsedOn::Blocking, writes)?))?;
     }
-    replays(uses).iter().try_for_each(|replays| replays.ended.synchronize())?;
-    let held = claim_once_idle(uses)?;
+    let (replays, mut waited) = (replays(uses), Vec::new());
+    replays.iter().try_for_each(|replays| replays.ended.synchronize())?;
+    let held = claim_once_idle(uses, &mut waited)?;
     let (mut stand_in, mut has_finished) = (None, None);
     let result = context.enter(|_| {
         stand_in = RawStream::stand_in_for_legacy(context)?.map(Queue::new);
         let call = Call::new(context, stand_in.as_ref().map_or(Sink::Legacy, Sink::Queue), Borrows::OnReturn);
-        let result = call.finish(issue(&call));
+        let result = call.finish(issue(&call)).and(call.check_indices());
         has_finished = Some(call.has_finished());
         result
     });
@@ -237,20 +240,23 @@ fn block(
         }
         None => {}
     }
-    result
+    result?;
+    replays.iter().try_for_each(|_| context.check_indices(0))?;
+    waited.iter().try_for_each(|mark| mark.point.progress.check_indices())
 }
 
 /// Blocks until the queued work that conflicts with `uses` has finished.
 pub(in crate::runtime) fn wait_for_conflicts(uses: &[Use]) -> Result<(), Error> {
-    claim_once_idle(uses).map(drop)
+    claim_once_idle(uses, &mut Vec::new()).map(drop)
 }
 
 /// Claims `uses` for blocking work. The thread waits for what conflicts, since the legacy stream would hold up
-/// others.
-fn claim_once_idle<'a>(uses: &[Use<'a>]) -> Result<Claim<'a, Mark>, Error> {
+/// others. That is added to `waited`.
+fn claim_once_idle<'a>(uses: &[Use<'a>], waited: &mut Vec<Mark>) -> Result<Claim<'a, Mark>, Error> {
     let mut has_waited = false;
     loop {
         let held = claim(uses, None);
+        waited.extend_from_slice(held.earlier());
         // A claim keeps other threads' graphs from being launched, so the first wait is without it. To end, later
         // waits keep it, unless such a thread may have yet to release the stream.
         if held.earlier().is_empty() || has_waited && !held.earlier().iter().any(|mark| mark.may_stall) {

@@ -6,13 +6,13 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use super::uses::Use;
 use crate::driver::{Driver, DriverError};
 use crate::raw::CUstream;
 use crate::runtime::context::{
-    Context, EventCache, Mark, NewStall, Point, Position, Progress, RawEvent, RawStream,
+    Context, EventCache, Mark, NewStall, Point, Position, Progress, RawEvent, RawStream, Report,
 };
 use crate::runtime::error::Error;
 use crate::runtime::is_ready;
@@ -25,6 +25,8 @@ const FOLLOWED_STREAMS: usize = 16;
 pub(crate) struct Queue {
     pub stream: Arc<RawStream>,
     pub progress: Arc<Progress>,
+    /// Where its kernels report a bad index.
+    pub(super) report: OnceLock<Report>,
     state: Mutex<State>,
 }
 
@@ -65,7 +67,12 @@ fn tracked<'a>(uses: &'a [Use]) -> impl Iterator<Item = (usize, Access, bool)> +
 
 impl Queue {
     pub fn new(stream: RawStream) -> Self {
-        Self { progress: Progress::new(&stream.context), stream: Arc::new(stream), state: Mutex::default() }
+        Self {
+            progress: Progress::new(&stream.context),
+            stream: Arc::new(stream),
+            report: OnceLock::new(),
+            state: Mutex::default(),
+        }
     }
 
     pub fn context(&self) -> &Context {

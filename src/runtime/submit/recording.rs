@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::node::Node;
 use super::uses::{OrderedBy, Use};
 use crate::raw::{CUdeviceptr, StreamFlags};
-use crate::runtime::context::{Context, Object, RawStream};
+use crate::runtime::context::{Awaited, Context, Holds, Object, RawStream, Report};
 use crate::runtime::error::Error;
 use crate::runtime::track::{Access, Usage};
 
@@ -18,6 +18,8 @@ pub(crate) struct Chain {
     pub uses: Vec<(Arc<Object>, Access)>,
     /// Device memory for steps to pass data through. The steps run in order, so they can share it.
     pub temporaries: Vec<Temporary>,
+    /// Where its kernels report a bad index. One of the uses holds it too.
+    pub report: Option<Arc<Report>>,
 }
 
 impl Chain {
@@ -92,6 +94,22 @@ impl Recording {
             .uses
             .extend(uses.iter().filter_map(|used| Some((used.object()?.clone(), used.access))));
         Ok(())
+    }
+
+    /// The address of the chain's report. A graph of ours tells it the stream of each launch.
+    pub(super) fn report(&self) -> Result<usize, Error> {
+        let mut chain = self.chain.borrow_mut();
+        if let Some(report) = &chain.report {
+            return Ok(report.address);
+        }
+        let awaited =
+            if let Launcher::Graph(_) = self.launcher { Awaited::ByHolder } else { Awaited::Anywhere };
+        let report = Arc::new(self.context.equipment().reports.take(awaited)?);
+        chain.uses.push((
+            Object::unowned(&self.context, Holds::Object(report.clone())),
+            Access::whole(Usage::Read),
+        ));
+        Ok(chain.report.insert(report).address)
     }
 
     /// New device memory that holds `bytes`, and lives as long as the chain.

@@ -6,6 +6,7 @@ use std::ops::Deref;
 
 use super::call::ScopeEnd;
 use super::path::Dispatch;
+use super::queue::Queue;
 use super::stream::Stream;
 use crate::runtime::error::Error;
 use crate::runtime::sync::lock;
@@ -13,6 +14,8 @@ use crate::runtime::sync::lock;
 /// A stream that can also queue copies of host memory that outlives `'scope`. See [`Stream::scope`].
 pub struct Scope<'scope, 'env: 'scope> {
     stream: &'env Stream,
+    /// That of the thread which opened it.
+    queue: &'env Queue,
     end: ScopeEnd,
     /// Invariant in both, so that neither can be shortened to let a borrow end early.
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
@@ -63,8 +66,9 @@ impl Stream {
         work: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R, E>,
     ) -> Result<R, E> {
         // A capturing stream could not be waited for, so it is refused before anything is borrowed.
-        self.queue.stream.enter(|_, _| Ok(()))?;
-        let scope = Scope { stream: self, end: ScopeEnd::default(), lifetimes: PhantomData };
+        self.queue().stream.enter(|_, _| Ok(()))?;
+        let scope =
+            Scope { stream: self, queue: self.queue(), end: ScopeEnd::default(), lifetimes: PhantomData };
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&scope)));
         let waited = scope.finish();
         let value = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
@@ -74,13 +78,13 @@ impl Stream {
 
 impl Scope<'_, '_> {
     pub(crate) const fn dispatch(&self) -> Dispatch<'_> {
-        Dispatch::Scope(&self.stream.queue, &self.end)
+        Dispatch::Scope(self.queue, &self.end)
     }
 
     /// Waits for the stream, and then finishes the copies that were left for that.
     fn finish(&self) -> Result<(), Error> {
         let wait =
-            || self.stream.synchronize().inspect_err(|_| self.end.loans.settle_or_abort(self.context()));
+            || self.queue.synchronize().inspect_err(|_| self.end.loans.settle_or_abort(self.context()));
         let (memory, steps): (Vec<_>, Vec<_>) =
             std::mem::take(&mut *lock(&self.end.unfinished)).into_iter().unzip();
         let mut result = wait();
@@ -93,7 +97,7 @@ impl Scope<'_, '_> {
             // The device may still be using it.
             std::mem::forget(memory);
         }
-        result
+        result.and_then(|()| self.queue.progress.check_indices())
     }
 }
 

@@ -1,10 +1,12 @@
 //! Streams, and the work that can be queued on them without a scope.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::completion::Completion;
 use super::event::Event;
 use super::path::Dispatch;
+use super::per_thread::PerThread;
 use super::queue::Queue;
 use crate::raw::{CU_STREAM_PER_THREAD, CUstream, StreamFlags};
 use crate::runtime::context::{Context, RawStream, StreamOwner};
@@ -27,7 +29,9 @@ use crate::runtime::out;
 /// ```
 #[doc(alias("CUstream", "cudaStream_t"))]
 pub struct Stream {
-    pub(in crate::runtime) queue: Queue,
+    queue: Arc<Queue>,
+    /// Present for `CU_STREAM_PER_THREAD`.
+    per_thread: Option<PerThread>,
 }
 
 impl Context {
@@ -40,31 +44,51 @@ impl Context {
     /// A new stream. The driver clamps `priority` into [`stream_priorities`](Self::stream_priorities).
     #[doc(alias("cuStreamCreateWithPriority", "cudaStreamCreateWithPriority"))]
     pub fn stream_with(&self, flags: StreamFlags, priority: i32) -> Result<Stream, Error> {
-        Ok(Stream { queue: Queue::new(RawStream::create(self, flags, priority)?) })
+        RawStream::create(self, flags, priority).map(Stream::of)
     }
 }
 
 impl Stream {
+    fn of(stream: RawStream) -> Self {
+        let per_thread = (stream.handle == CU_STREAM_PER_THREAD).then(PerThread::default);
+        Self { queue: Arc::new(Queue::new(stream)), per_thread }
+    }
+
+    /// That of the calling thread.
+    #[inline]
+    pub(in crate::runtime) fn queue(&self) -> &Arc<Queue> {
+        self.per_thread
+            .as_ref()
+            .and_then(|queues| queues.of_this_thread(&self.queue.stream))
+            .unwrap_or(&self.queue)
+    }
+
     /// A stream whose work comes after the legacy stream's: that one, unless a capture bars it.
     #[cfg(feature = "dlpack")]
     pub(crate) fn legacy(context: &Context) -> Result<Self, Error> {
         let stand_in = context.enter(|_| RawStream::stand_in_for_legacy(context))?;
-        Ok(Self { queue: Queue::new(stand_in.unwrap_or_else(|| RawStream::legacy(context))) })
+        Ok(Self::of(stand_in.unwrap_or_else(|| RawStream::legacy(context))))
     }
 
     /// Another handle to the stream, which keeps it alive.
     #[cfg(feature = "dlpack")]
     pub(crate) fn share(&self) -> Self {
+        // Any thread may use it, and the legacy stream comes after every thread's own.
+        if self.per_thread.is_some() {
+            return Self::of(RawStream::legacy(self.context()));
+        }
         let owner = StreamOwner::Foreign(Box::new(self.queue.stream.clone()));
         // SAFETY: the owner keeps the stream alive.
-        Self { queue: Queue::new(unsafe { RawStream::new(self.context(), self.queue.stream.handle, owner) }) }
+        Self::of(unsafe { RawStream::new(self.context(), self.queue.stream.handle, owner) })
     }
 
     /// Wraps a stream that another crate made; zero is the legacy default stream. `keep_alive` is dropped
     /// once the crate is done with the handle, so pass the stream's owner or a clone of it.
     ///
+    /// With `CU_STREAM_PER_THREAD`, each call is for the stream of the thread that makes it.
+    ///
     /// # Errors
-    /// [`Error::WrongContext`], and [`Error::PerThreadStream`].
+    /// [`Error::WrongContext`].
     ///
     /// # Safety
     /// `handle` is a stream that is not destroyed until `keep_alive` is dropped, and no capture begins or
@@ -85,9 +109,6 @@ impl Stream {
         handle: CUstream,
         owner: StreamOwner,
     ) -> Result<Self, Error> {
-        if handle == CU_STREAM_PER_THREAD {
-            return Err(Error::PerThreadStream);
-        }
         // SAFETY: the caller vouches for the handle, and the call only writes its context.
         if context.call(|driver| out(|owner| unsafe { driver.cuStreamGetCtx(handle, owner) }))?
             != context.as_raw()
@@ -95,7 +116,7 @@ impl Stream {
             return Err(Error::WrongContext("stream"));
         }
         // SAFETY: the caller's promise, and the stream is of this context.
-        Ok(Self { queue: Queue::new(unsafe { RawStream::new(context, handle, owner) }) })
+        Ok(Self::of(unsafe { RawStream::new(context, handle, owner) }))
     }
 
     /// The driver's handle. Buffers know nothing of the work that you queue through it.
@@ -103,7 +124,7 @@ impl Stream {
     /// From then on each piece of work on the stream gets an event, so that no wait covers that work or meets
     /// a capture.
     pub fn as_raw(&self) -> CUstream {
-        self.queue.expose()
+        self.queue().expose()
     }
 
     /// The stream's context.
@@ -117,13 +138,13 @@ impl Stream {
     pub fn flags(&self) -> Result<StreamFlags, Error> {
         // SAFETY: the stream is alive, and the call only writes the flags.
         self.context()
-            .call(|driver| out(|flags| unsafe { driver.cuStreamGetFlags(self.queue.stream.handle, flags) }))
+            .call(|driver| out(|flags| unsafe { driver.cuStreamGetFlags(self.queue().stream.handle, flags) }))
     }
 
     /// The stream's priority.
     #[doc(alias("cuStreamGetPriority"))]
     pub fn priority(&self) -> Result<i32, Error> {
-        let handle = self.queue.stream.handle;
+        let handle = self.queue().stream.handle;
         // SAFETY: the stream is alive, and the call only writes the priority.
         self.context().call(|driver| out(|value| unsafe { driver.cuStreamGetPriority(handle, value) }))
     }
@@ -131,22 +152,22 @@ impl Stream {
     /// Whether all the queued work has finished.
     #[doc(alias("cuStreamQuery", "cudaStreamQuery"))]
     pub fn is_idle(&self) -> Result<bool, Error> {
-        self.queue.is_idle()
+        if self.queue().is_idle()? { self.queue().progress.check_indices().map(|()| true) } else { Ok(false) }
     }
 
     /// Blocks until all the queued work has finished.
     ///
     /// # Errors
-    /// The error of the work, such as a kernel's fault. [`Error::Capturing`] if the stream is capturing.
+    /// The error of the work, such as a kernel's fault or [`Error::BadIndex`]. [`Error::Capturing`] if the stream is capturing.
     #[doc(alias("cuStreamSynchronize", "cudaStreamSynchronize"))]
     pub fn synchronize(&self) -> Result<(), Error> {
-        self.queue.synchronize()
+        self.queue().synchronize().and_then(|()| self.queue().progress.check_indices())
     }
 
     /// A future for [`synchronize`](Self::synchronize): it resolves when the work queued so far has finished.
     #[doc(alias("cudaLaunchHostFunc", "cudaStreamAddCallback"))]
     pub fn completion(&self) -> Completion {
-        Completion::of_stream(&self.queue)
+        Completion::of_stream(self.queue())
     }
 
     /// Sets `event` to the end of the work queued so far.
@@ -155,23 +176,24 @@ impl Stream {
     /// [`Error::WrongContext`], and [`Error::Capturing`].
     #[doc(alias("cuEventRecord", "cudaEventRecord"))]
     pub fn record(&self, event: &mut Event) -> Result<(), Error> {
-        event.record_on(&self.queue)
+        event.record_on(self.queue())
     }
 
     /// Makes later work on this stream wait for `event`.
     #[doc(alias("cuStreamWaitEvent", "cudaStreamWaitEvent"))]
     pub fn wait(&self, event: &Event) -> Result<(), Error> {
         self.context().check_same_backend(event.context())?;
-        self.queue.follow(event.dependency())
+        self.queue().follow(event.dependency())
     }
 
-    pub(crate) const fn dispatch(&self) -> Dispatch<'_> {
-        Dispatch::Stream(&self.queue)
+    #[inline]
+    pub(crate) fn dispatch(&self) -> Dispatch<'_> {
+        Dispatch::Stream(self.queue())
     }
 }
 
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Stream").field(&self.queue.stream.handle).finish()
+        f.debug_tuple("Stream").field(&self.queue().stream.handle).finish()
     }
 }

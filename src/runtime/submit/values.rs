@@ -94,8 +94,8 @@ impl Stream {
         free_behind_stalls(self.context().as_raw());
         self.dispatch().submit(uses, |_| {
             // Whoever is to end the wait may first have to wait for the work before it.
-            self.queue.close_run()?;
-            self.queue.stall(wait)
+            self.queue().close_run()?;
+            self.queue().stall(wait)
         })
     }
 

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-use super::{Role, Situation, Together};
+use super::{Role, Selecting, Situation, Together};
 use crate::runtime::context::{Context, Route};
 use crate::runtime::copy::moves::{Members, Reach};
+use crate::runtime::copy::picked::Picked;
 use crate::runtime::error::Error;
+use crate::runtime::submit::Backlog;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reason {
@@ -28,6 +30,8 @@ pub(super) enum Reason {
     OnHost,
     HostWouldWait,
     PerBox,
+    PerIndex,
+    FarFromIndices,
 }
 
 /// The route of one copy, and the reason for it. It prints as one line. [`Context::plan`] makes it.
@@ -43,9 +47,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The ends of the `members`, if there are any, have been looked up in `context`.
-    pub(in crate::runtime::copy) fn new(members: Option<&Members>, context: &Context) -> Self {
-        let Some(members @ Members { like, .. }) = members else {
+    /// That of the largest of `all`, whose ends have been looked up in `context`.
+    pub(in crate::runtime::copy) fn new(all: &[Members], context: &Context) -> Self {
+        let Some(members @ Members { like, .. }) = all.iter().max_by_key(|members| members.like.bytes())
+        else {
             return Self {
                 route: Route::Driver,
                 reason: Reason::Empty,
@@ -55,16 +60,38 @@ impl Plan {
             };
         };
         let situation = Situation::blocking(context, like, Role::Whole);
-        let (route, reason) = match (members.shifts.len() > 1).then(|| super::together(members, &situation)) {
-            Some(Together::Launch) => (Route::Kernel, Reason::PerBox),
-            Some(Together::Bundle(_)) => (Route::Pipeline, Reason::PerBox),
-            _ => super::choose(like, &situation).expect("a blocking call defers nothing"),
-        };
+        let (route, reason) =
+            match (members.shifts.len() > 1 || all.len() > 1).then(|| super::together(members, &situation)) {
+                Some(Together::Launch) => (Route::Kernel, Reason::PerBox),
+                Some(Together::Bundle(_)) => (Route::Pipeline, Reason::PerBox),
+                _ => super::choose(like, &situation).expect("a blocking call defers nothing"),
+            };
         let lengths = like.mapping.axes().iter().map(|axis| axis.length).chain([members.shifts.len()]);
         let sizes =
             [like.mapping.run_bytes].into_iter().chain(lengths.filter(|&length| length > 1)).collect();
         let cause = context.equipment().load_error().filter(|_| reason == Reason::NoKernels).cloned();
         Self { route, reason, ends: Some(like.reach), sizes, cause }
+    }
+
+    pub(in crate::runtime::copy) fn of_picked(picked: &Picked, context: &Context) -> Self {
+        let count = picked.selection.picks().map(|pick| pick.axis.length).product();
+        let plan = Self::new(
+            &[Members { like: picked.each(), shifts: vec![[0; 2]; usize::min(count, 2)].into() }],
+            context,
+        );
+        let (route, reason) = match super::selecting(picked, context, true, || Ok(Backlog::None)) {
+            Ok(Selecting::Launch) => (Route::Kernel, Reason::PerIndex),
+            Ok(Selecting::Mirror(_)) => (Route::Packed, Reason::FarFromIndices),
+            _ => (plan.route, plan.reason),
+        };
+        let lengths = picked.selection.each.levels().map(|axis| axis.length);
+        Self {
+            route,
+            reason,
+            sizes: lengths.chain([count]).collect(),
+            cause: plan.cause.filter(|_| reason == plan.reason),
+            ..plan
+        }
     }
 
     /// The route that the copy takes.
@@ -96,6 +123,8 @@ impl fmt::Display for Plan {
             Reason::WideRows => "rows this wide fill the bus",
             Reason::PerRow => "the driver pays for each row",
             Reason::PerBox => "the driver pays for each box",
+            Reason::PerIndex => "a kernel reads the indices",
+            Reason::FarFromIndices => "a kernel reads the indices, and does not reach both ends",
             Reason::SmallUnits => "these rows would cross the bus in small pieces",
             Reason::Pageable => "the driver would stage it on one thread",
             Reason::Crowded => "other programs keep the cores busy",

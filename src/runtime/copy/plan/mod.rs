@@ -6,8 +6,9 @@ pub use explain::Plan;
 use explain::Reason;
 
 use super::moves::{Members, Move, Reach, SIDES};
+use super::picked::Picked;
 use crate::geometry::Mapping;
-use crate::kernels::{self, LAUNCH_BYTES, WORD_BYTES};
+use crate::kernels::{self, WORD_BYTES};
 use crate::runtime::context::{Context, Route};
 use crate::runtime::error::Error;
 use crate::runtime::submit::{Backlog, Call};
@@ -26,6 +27,9 @@ const PACKED_ROWS: usize = 6144;
 const PACKET_BYTES: usize = 128;
 /// Below this size, a call of its own costs a member of a batch more than a better route can save.
 const OWN_CALL_BYTES: usize = 1 << 20;
+
+/// Below this size, making a member for each index costs the host more than a step on the device costs.
+const MIRRORED_BYTES: usize = 4 << 10;
 
 /// What a copy is to the call that makes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -257,14 +261,61 @@ pub(super) fn together(members: &Members, situation: &Situation) -> Together {
         };
     }
     if situation.has_kernels && carries(Route::Kernel, like) && !(is_on_host && situation.is_blocking) {
-        let suits_runs = like.reach == [Reach::Device; 2] && !kernels::wants_tiles(&like.mapping);
-        let launches = allows(Route::Kernel) && like.bytes() <= LAUNCH_BYTES && (is_small || suits_runs);
+        let launches = allows(Route::Kernel) && (is_small || !kernels::needs_tiles(&like.mapping));
         return if launches { Together::Launch } else { Together::Apart };
     }
     let has_heap = like.ends.iter().any(|end| end.memory == Memory::Host);
     let joins =
         is_small && !is_on_host && !has_heap && situation.forced.is_none() && !like.has_packed_video();
     if joins { Together::Joined } else { Together::Apart }
+}
+
+/// Whether a launch finds these members faster in a list of their offsets than by a task for each.
+pub(super) fn lists_members(members: &Members) -> bool {
+    let (many, small_bytes) =
+        if members.like.is_on_host() == [false; 2] { (2048, 2 << 10) } else { (64, 64 << 10) };
+    members.shifts.len() > many && members.like.bytes() < small_bytes
+}
+
+/// How a copy with indices is carried out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Selecting {
+    /// A kernel reads the lists.
+    Launch,
+    /// The same, with device memory standing in for this side.
+    Mirror(Side),
+    /// The host reads the lists, and makes a member for each place. It first downloads those that are not in slices.
+    Members,
+}
+
+/// `backlog` is asked only if the host might have to wait.
+pub(super) fn selecting(
+    picked: &Picked,
+    context: &Context,
+    is_blocking: bool,
+    backlog: impl FnOnce() -> Result<Backlog, Error>,
+) -> Result<Selecting, Error> {
+    let (equipment, Picked { selection, reach, .. }) = (context.equipment(), picked);
+    let mut far_sides = SIDES.into_iter().filter(|&side| !reach[side as usize].suits_kernels());
+    let is_far_end_listed = far_sides.clone().any(|side| selection.list(side).is_some());
+    let by_kernel = far_sides.next().map_or(Selecting::Launch, Selecting::Mirror);
+    if selection.is_checked() {
+        let gains = match by_kernel {
+            Selecting::Launch => !kernels::needs_tiles(&selection.each),
+            _ => !is_far_end_listed && selection.each.bytes(Side::Destination) < MIRRORED_BYTES,
+        };
+        let is_on_host =
+            picked.ends.iter().all(|end| end.is_on_host()) && (is_blocking || by_kernel != Selecting::Launch);
+        let may_launch = equipment.kernels().is_some()
+            && equipment.options.forced.is_none_or(|route| route == Route::Kernel);
+        return Ok(if gains && may_launch && !is_on_host { by_kernel } else { Selecting::Members });
+    }
+    let can_launch = picked.are_lists_near && equipment.list_reader().is_some();
+    // Device memory would have to stand in for all of a far tensor, however little of it is selected.
+    if (!can_launch || is_far_end_listed) && backlog()? != Backlog::Stall {
+        return Ok(Selecting::Members);
+    }
+    if can_launch { Ok(by_kernel) } else { Err(Error::UnreadableIndices) }
 }
 
 /// How a fill is carried out.

@@ -1,15 +1,21 @@
 //! Launches of the copy kernels. The context has them, and they reach both ends of each copy.
 
-use crate::kernels::{self, Launch, THREADS, Table};
+use super::driver;
+use crate::geometry::{CopyAxis, IndexType, List, Mapping, Pick, Pitched, Selection};
+use crate::kernels::{self, Copies, Launch, Table, VALUE_BYTES, WORD_BYTES};
 use crate::raw::{CUDA_KERNEL_NODE_PARAMS_v1, HostPtr};
 use crate::runtime::context::{IfOwn, Kernels};
 use crate::runtime::copy::lease::{self, Lease};
-use crate::runtime::copy::moves::{Members, Move};
+use crate::runtime::copy::moves::{Members, Middle, Move};
+use crate::runtime::copy::picked::Picked;
+use crate::runtime::copy::plan;
 use crate::runtime::error::Error;
-use crate::runtime::submit::Call;
+use crate::runtime::submit::{Backlog, Call};
+
+const IN_PLACE: &[[usize; 2]] = &[[0; 2]];
 
 fn loaded<'a>(call: &Call<'a>) -> Result<&'a Kernels, Error> {
-    call.context().equipment().kernels().ok_or(Error::NoKernels)
+    call.context().equipment().list_reader().ok_or(Error::NoKernels)
 }
 
 /// The memory that the launch touches lasts.
@@ -19,7 +25,7 @@ unsafe fn issue(call: &Call, launch: Launch) -> Result<(), Error> {
         gridDimX: launch.blocks as u32,
         gridDimY: 1,
         gridDimZ: 1,
-        blockDimX: THREADS as u32,
+        blockDimX: launch.threads as u32,
         blockDimY: 1,
         blockDimZ: 1,
         sharedMemBytes: launch.shared_bytes as u32,
@@ -42,27 +48,164 @@ pub unsafe fn put(call: &Call, dst: usize, bytes: &[u8]) -> Result<(), Error> {
     kernels::put(dst, bytes, |launch| unsafe { issue(call, launch) })
 }
 
-/// Queues copies of at most `LAUNCH_BYTES` in as few launches as the size of a staging buffer allows. They may be the call's
-/// last steps.
-pub unsafe fn copy_all(call: &Call, all: &[&Members], is_last: bool) -> Result<(), Error> {
+/// Lends `steps` the address of a copy of `bytes` on the device. They need not last.
+pub fn with_bytes_on_device(
+    call: &Call,
+    bytes: &[u8],
+    steps: impl FnOnce(usize) -> Result<(), Error>,
+) -> Result<(), Error> {
+    if bytes.is_empty() {
+        return steps(0);
+    }
+    if call.is_recorded() {
+        return call.with_recorded_table(bytes, steps);
+    }
+    let equipment = call.context().equipment();
+    let has_kernels = equipment.kernels().is_some();
+    // SAFETY: both buffers are ours alone, and the heap's bytes outlast the wait.
+    lease::whole_on_device(call, bytes.len(), |whole| unsafe {
+        for (number, part) in bytes.chunks(equipment.pinned.buffer_bytes).enumerate() {
+            let dst = whole.after(number * equipment.pinned.buffer_bytes);
+            let send = |call: &Call, src: Middle| {
+                let mapping = Mapping::of_boxes([src.base, dst.base], [&Pitched::of_bytes(part.len()); 2]);
+                driver::copy(call, &Move::new(mapping, [src.region(), dst.region()]), false)
+            };
+            let lease = if has_kernels && part.len() <= VALUE_BYTES {
+                None
+            } else {
+                Lease::take(
+                    &equipment.pinned,
+                    call,
+                    if call.backlog()? == Backlog::Stall { IfOwn::GiveUp } else { IfOwn::Wait },
+                )?
+            };
+            match lease {
+                Some(mut lease) => {
+                    HostPtr(lease.for_host().base)
+                        .as_ptr::<u8>()
+                        .copy_from_nonoverlapping(part.as_ptr(), part.len());
+                    send(call, lease.for_device()).and_then(|()| lease.record())?;
+                }
+                None if has_kernels => put(call, dst.base, part)?,
+                None => {
+                    let mut heap = part.to_vec();
+                    call.run_and_wait(|step| send(step, Middle::heap(&mut heap)))?;
+                }
+            }
+        }
+        steps(whole.base)
+    })
+}
+
+/// The lists that the host has, one after the other, on their way to the device.
+#[derive(Default)]
+struct HostLists {
+    bytes: Vec<u8>,
+    /// For each side: the address and the size of the latest slice, and its offset here. The layers of a model share theirs.
+    latest: [((usize, usize), usize); 2],
+}
+
+impl HostLists {
+    fn push(&mut self, bytes: &[u8]) -> usize {
+        let offset = self.bytes.len().next_multiple_of(size_of::<u64>());
+        self.bytes.resize(offset, 0);
+        self.bytes.extend(bytes);
+        offset
+    }
+
+    /// The selection, with offsets here in place of the addresses of its slices.
+    ///
+    /// # Safety
+    /// Those are borrowed.
+    unsafe fn of_selection(&mut self, mut selection: Selection) -> Selection {
+        for (side, list, length) in selection.lists_mut().filter(|(_, list, _)| list.is_checked) {
+            let slice = (list.address, length * list.index.bytes());
+            if self.latest[side].0 != slice {
+                // SAFETY: the caller's promise.
+                self.latest[side] = (
+                    slice,
+                    self.push(unsafe { std::slice::from_raw_parts(HostPtr(slice.0).as_ptr(), slice.1) }),
+                );
+            }
+            list.address = self.latest[side].1;
+        }
+        selection
+    }
+
+    /// The members as a selection, whose indices count from the lowest of them in steps of their alignment.
+    fn of_members(&mut self, members: &Members) -> Selection {
+        let (mut each, mut axis) =
+            (members.like.mapping, CopyAxis { length: members.shifts.len(), strides: [0; 2] });
+        let lists = [0, 1].map(|side| {
+            let starts = || members.starts().map(|starts| starts[side]);
+            let (least, most) =
+                starts().fold((usize::MAX, 0), |(least, most), start| (least.min(start), most.max(start)));
+            let shift = starts().fold(WORD_BYTES, |bits, start| bits | (start - least)).trailing_zeros();
+            let indices = Vec::from_iter(starts().map(|start| (start - least) as u64 >> shift));
+            (each.starts[side], axis.strides[side]) = (least, 1 << shift);
+            let (address, bound) = (self.push(bytemuck::cast_slice(&indices)), ((most - least) >> shift) + 1);
+            Some(List { address, index: IndexType::U64, bound, first: 0, is_checked: true })
+        });
+        Selection { each, picks: [Some(Pick { axis, lists }), None] }
+    }
+}
+
+/// Queues copies in one launch, or in as few as the size of a staging buffer allows. They may be the call's last steps.
+pub unsafe fn copy_all(
+    call: &Call,
+    all: &[&Members],
+    picked: &[&Picked],
+    is_last: bool,
+) -> Result<(), Error> {
+    let (mut lists, mut kinds) = (HostLists::default(), Vec::with_capacity(all.len() + picked.len()));
+    for members in all {
+        let crosses_bus = members.like.is_on_host() != [false; 2];
+        kinds.push(match plan::lists_members(members) {
+            true => (lists.of_members(members), IN_PLACE, crosses_bus),
+            false => (members.like.mapping.into(), &*members.shifts, crosses_bus),
+        });
+    }
+    for picked in picked {
+        // SAFETY: the slices are borrowed for the call.
+        kinds.push((
+            unsafe { lists.of_selection(picked.selection) },
+            IN_PLACE,
+            picked.ends.iter().any(|end| end.is_on_host()),
+        ));
+    }
+    let report = if picked.iter().all(|picked| picked.selection.is_checked()) { 0 } else { call.report()? };
+    with_bytes_on_device(call, &lists.bytes, |base| {
+        let all_lists = kinds.iter_mut().flat_map(|(like, ..)| like.lists_mut());
+        all_lists.filter(|(_, list, _)| list.is_checked).for_each(|(_, list, _)| list.address += base);
+        let all = Vec::from_iter(kinds.iter().map(|&(ref like, shifts, crosses_bus)| Copies {
+            like,
+            shifts,
+            crosses_bus,
+        }));
+        let needs_table = all.len() > 1 || all.iter().any(|copies| copies.shifts != IN_PLACE);
+        // SAFETY: the ends, the lists and the report last. Without kernels, all the copies are picked ones.
+        unsafe {
+            if needs_table && call.context().equipment().kernels().is_some() {
+                return launch_table(call, &all, report, is_last);
+            }
+            all.iter().try_for_each(|copies| {
+                kernels::select(copies.like, copies.crosses_bus, report, |launch| issue(call, launch))
+            })
+        }
+    })
+}
+
+unsafe fn launch_table(call: &Call, all: &[Copies], report: usize, is_last: bool) -> Result<(), Error> {
     let staging = &call.context().equipment().pinned;
-    let copies = all
-        .iter()
-        .map(|members| (&members.like.mapping, members.like.is_on_host() != [false; 2], &*members.shifts));
+    let most_bytes = if call.is_recorded() { usize::MAX } else { staging.buffer_bytes };
     // SAFETY: the ends last. Each table fits a buffer that is ours alone, and stays as it is until its launch has finished.
-    Table::for_each(copies, staging.buffer_bytes, |table| unsafe {
+    Table::for_each(all, (loaded(call)?.multiprocessors, report), most_bytes, |table| unsafe {
         let ([first, second], launch) =
             (table.pieces(), |address| table.launch(address, |launch| issue(call, launch)));
-        if call.is_recorded() {
-            return call.with_recorded_table(&[first, second], launch);
-        }
         let lease =
             call.context().limits().unified_addressing.then(|| Lease::take(staging, call, IfOwn::GiveUp));
         let Some(mut lease) = lease.transpose()?.flatten() else {
-            // The pinned buffers are busy, so the table travels in stream order.
-            return lease::on_device(call, table.bytes(), |middle| {
-                put(call, middle.base, &[first, second].concat()).and_then(|()| launch(middle.base))
-            });
+            return with_bytes_on_device(call, &[first, second].concat(), launch);
         };
         let place = HostPtr(lease.for_host().base).as_ptr::<u8>();
         place.copy_from_nonoverlapping(first.as_ptr(), first.len());

@@ -8,6 +8,7 @@
 mod bundle;
 mod deferred;
 mod driver;
+pub(super) mod indexed;
 mod joined;
 pub(super) mod kernel;
 mod packed;
@@ -15,6 +16,7 @@ mod pipeline;
 pub(super) mod threads;
 
 use super::moves::{Members, Move, SIDES};
+use super::picked::Picked;
 use super::plan::{self, Role, Situation, Together};
 use crate::runtime::context::Route;
 use crate::runtime::error::Error;
@@ -51,11 +53,17 @@ pub(super) unsafe fn run_all(call: &Call, all: &[Members], role: Role) -> Result
         // SAFETY: the ends last.
         return unsafe { run(call, &only.like, role) };
     }
+    // SAFETY: the ends last.
+    unsafe { run_with_lists(call, &Vec::from_iter(all), &[], role) }
+}
+
+/// [`run_all`], whose launch also carries out the `picked` copies.
+unsafe fn run_with_lists(call: &Call, all: &[&Members], picked: &[&Picked], role: Role) -> Result<(), Error> {
     let each_role = if role == Role::Whole { Role::Member } else { role };
     let (mut launched, mut bundled, mut apart) = (Vec::new(), [Vec::new(), Vec::new()], Vec::new());
     // SAFETY: the ends last, and each member goes a way that has been planned for it.
     unsafe {
-        for members in all {
+        for &members in all {
             match plan::together(members, &Situation::of(call, &members.like, each_role)?) {
                 Together::Launch => launched.push(members),
                 Together::Bundle(host) => bundled[host as usize].push(members),
@@ -65,7 +73,7 @@ pub(super) unsafe fn run_all(call: &Call, all: &[Members], role: Role) -> Result
             }
         }
         let is_last = role == Role::Whole && launched.len() == all.len();
-        kernel::copy_all(call, &launched, is_last)?;
+        kernel::copy_all(call, &launched, picked, is_last)?;
         let mut by_driver = Vec::new();
         for mut member in apart.iter().flat_map(Members::iter) {
             member.look_up_slices(call.context(), call.has_borrows())?;

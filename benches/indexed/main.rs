@@ -1,0 +1,52 @@
+//! Times copies by index, beside CUB and a plain kernel. docs/speed.md has the method.
+
+mod blocks;
+#[path = "../common/mod.rs"]
+#[allow(dead_code, reason = "it has memory of its own")]
+mod common;
+mod jobs;
+mod peers;
+
+use std::process::ExitCode;
+
+use common::Outcome;
+use common::timing::Pace;
+use peers::Peers;
+
+const USAGE: &str = "usage: cargo bench --bench indexed -- [OPTION...]
+  --csv FILE    also write the table of scattered blocks to FILE
+  --scale       time the largest cases and ten times them, and show what memory the copies took
+  --peers FILE  a library that was built from peers.cu; without it, nvcc builds one";
+
+const PACE: Pace = Pace { rounds: 5..=9, turn_ms: 2, enough_ms: 30 };
+
+/// `count` distinct random numbers below `bound`.
+fn distinct(count: usize, bound: usize, seed: u64) -> Vec<u32> {
+    let mut all = Vec::from_iter(0..bound as u32);
+    fastrand::Rng::with_seed(seed).shuffle(&mut all);
+    all.truncate(count);
+    all
+}
+
+fn run() -> Outcome {
+    let (mut csv, mut library, mut scales) = (None, None, false);
+    let mut arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");
+    while let Some(argument) = arguments.next() {
+        let mut value = || arguments.next().ok_or(format!("{argument} needs a value\n{USAGE}"));
+        match argument.as_str() {
+            "--csv" => csv = Some(value()?),
+            "--peers" => library = Some(value()?),
+            "--scale" => scales = true,
+            _ => return Err(format!("unknown option {argument}\n{USAGE}").into()),
+        }
+    }
+    common::with_context(false, |context| {
+        let peers = Peers::load(library.as_deref())?;
+        common::write(csv.as_deref(), &blocks::measure(context, &peers, scales)?)?;
+        if scales { Ok(()) } else { jobs::measure(context, &peers) }
+    })
+}
+
+fn main() -> ExitCode {
+    common::main(USAGE, run)
+}

@@ -1,0 +1,86 @@
+//! The description of a copy with indices.
+
+use std::borrow::Cow;
+
+use super::end::read_list;
+use super::moves::{Members, Move, Reach, SIDES};
+use crate::geometry::{List, Selection};
+use crate::runtime::context::Context;
+use crate::runtime::error::Error;
+use crate::view::Region;
+use crate::violation::Side;
+
+/// A [`Move`] that lists of indices repeat.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Picked<'a> {
+    pub selection: Selection,
+    /// They hold all the bytes that any indices could lead to.
+    pub ends: [Region<'a>; 2],
+    pub reach: [Reach; 2],
+    /// The memory of each side's list, if it is read when the copy runs.
+    pub lists: [Option<Region<'a>>; 2],
+    /// Whether kernels reach all of those.
+    pub are_lists_near: bool,
+    /// Whether those lists may name one place on both sides.
+    pub may_meet: bool,
+}
+
+impl<'a> Picked<'a> {
+    /// As [`Move::look_up`].
+    pub fn look_up(&mut self, context: &Context, may_end: bool) -> Result<(), Error> {
+        self.are_lists_near = true;
+        for side in SIDES {
+            self.reach[side as usize] =
+                Reach::of(&self.ends[side as usize], side, || self.selection.span(side), context, may_end)?;
+            if let Some(list) = &self.lists[side as usize] {
+                self.are_lists_near &=
+                    Reach::of(list, Side::Source, || 0..0, context, may_end)?.suits_kernels();
+            }
+        }
+        Ok(())
+    }
+
+    /// The copy at position 0 of each list.
+    pub const fn each(&self) -> Move<'a> {
+        Move { mapping: self.selection.each, ends: self.ends, reach: self.reach, is_cached: false }
+    }
+
+    /// A member for each place whose indices are in range, unless there is none. `on_bad` sees the others.
+    ///
+    /// # Safety
+    /// The host may read the lists.
+    pub unsafe fn members(&self, mut on_bad: impl FnMut(Side, &List, usize, u64)) -> Option<Members<'a>> {
+        let mut shifts = vec![[0_usize; 2]];
+        for pick in self.selection.picks() {
+            let length = pick.axis.length;
+            let mut positions = Vec::from_iter((0..length).map(|place| Some([place; 2])));
+            for (side, list) in SIDES.into_iter().filter_map(|side| Some((side, pick.lists[side as usize]?)))
+            {
+                // SAFETY: the caller's promise.
+                for (place, index) in unsafe { read_list(list, length) }.enumerate() {
+                    if index >= list.limit() {
+                        on_bad(side, &list, place, index);
+                        positions[place] = None;
+                    }
+                    positions[place].iter_mut().for_each(|position| position[side as usize] = index as usize);
+                }
+            }
+            let shifted = |position: [usize; 2], shift: &[usize; 2]| {
+                [0, 1].map(|side| {
+                    shift[side].wrapping_add(position[side].wrapping_mul(pick.axis.strides[side] as usize))
+                })
+            };
+            let positions = positions.into_iter().flatten();
+            shifts = positions
+                .flat_map(|position| shifts.iter().map(move |shift| shifted(position, shift)))
+                .collect();
+        }
+        (!shifts.is_empty()).then(|| Members { like: self.each(), shifts: Cow::Owned(shifts) })
+    }
+
+    /// Its [`members`](Self::members), if all its lists have been checked.
+    pub fn checked_members(&self) -> Option<Members<'a>> {
+        // SAFETY: checked lists lie in slices that are borrowed.
+        self.selection.is_checked().then(|| unsafe { self.members(|_, _, _, _| ()) })?
+    }
+}

@@ -1,0 +1,102 @@
+//! Copies with indices.
+
+use super::{driver, run, run_with_lists};
+use crate::geometry::{Mapping, Pitched};
+use crate::kernels;
+use crate::runtime::copy::lease;
+use crate::runtime::copy::moves::{Members, Middle, Move};
+use crate::runtime::copy::picked::Picked;
+use crate::runtime::copy::plan::{self, Role, Selecting};
+use crate::runtime::error::Error;
+use crate::runtime::submit::Call;
+use crate::violation::Side;
+
+/// Queues the `picked` copies, and `all` the others of their batch. Each list lies in the work's uses, or in a slice that is
+/// borrowed for the call.
+pub unsafe fn copy(call: &Call, all: &[Members], picked: &[Picked], role: Role) -> Result<(), Error> {
+    let ways = picked
+        .iter()
+        .map(|picked| plan::selecting(picked, call.context(), call.is_blocking(), || call.backlog()));
+    let (mut launched, mut listed) = (Vec::with_capacity(picked.len()), Vec::new());
+    // SAFETY: the ends and the lists last, and each copy goes the way that has been planned for it.
+    unsafe {
+        for (way, picked) in ways.collect::<Result<Vec<_>, _>>()?.into_iter().zip(picked) {
+            match way {
+                Selecting::Launch => launched.push(picked),
+                Selecting::Mirror(side) => with_mirror(call, picked, side)?,
+                Selecting::Members if picked.selection.is_checked() => {
+                    listed.extend(picked.checked_members())
+                }
+                Selecting::Members => listed.extend(download_lists(call, picked)?),
+            }
+        }
+        run_with_lists(call, &Vec::from_iter(all.iter().chain(&listed)), &launched, role)
+    }
+}
+
+/// Carries out the copy with device memory in place of the end on one `side`.
+unsafe fn with_mirror(call: &Call, picked: &Picked, side: Side) -> Result<(), Error> {
+    let (selection, far) = (&picked.selection, side as usize);
+    let most_bytes = if selection.list(side).is_some() {
+        usize::MAX
+    } else {
+        call.context().equipment().on_device.buffer_bytes
+    };
+    // What no index leads to, or a bad one, must come back as it was.
+    let is_read = side == Side::Source || !selection.is_checked() || selection.list(side).is_some();
+    selection.try_for_each_part(most_bytes, &mut |part| {
+        // SAFETY: the ends last, and the mirror is filled before it is read.
+        lease::whole_on_device(call, part.mirrored(side, 0).1.bytes(Side::Destination), |middle| unsafe {
+            let ((selection, mapping), mut near) = (part.mirrored(side, middle.base), *picked);
+            (near.selection, near.ends[far], near.reach[far], near.may_meet) =
+                (selection, middle.region(), middle.reach, false);
+            let (ends, reach) = ([picked.ends[far], middle.region()], [picked.reach[far], middle.reach]);
+            if is_read {
+                run(call, &Move { mapping, ends, reach, is_cached: false }, Role::Step)?;
+            }
+            copy(call, &[], &[near], Role::Step)?;
+            if side == Side::Destination {
+                let (ends, reach) = ([ends[1], ends[0]], [reach[1], reach[0]]);
+                run(call, &Move { mapping: mapping.backwards(), ends, reach, is_cached: false }, Role::Step)?;
+            }
+            Ok(())
+        })
+    })
+}
+
+/// Waits for the lists, and gives the members that they name. If one might touch what another writes, they are queued here
+/// instead, one after the other.
+unsafe fn download_lists<'a>(call: &Call, picked: &Picked<'a>) -> Result<Option<Members<'a>>, Error> {
+    let (mut on_host, mut lists, report) = (*picked, [Vec::new(), Vec::new()], call.report()?);
+    for (side, list, length) in on_host.selection.lists_mut() {
+        let Some(memory) = picked.lists[side] else { continue };
+        lists[side] = vec![0; length * list.index.bytes()];
+        let heap = Middle::heap(&mut lists[side]);
+        let mapping = Mapping::of_boxes([list.address, heap.base], [&Pitched::of_bytes(heap.bytes); 2]);
+        // SAFETY: the list is among the uses, and the heap's bytes are ours alone.
+        call.run_and_wait(|step| unsafe {
+            driver::copy(step, &Move::new(mapping, [memory, heap.region()]), false)
+        })?;
+        list.address = heap.base;
+    }
+    // SAFETY: the lists are on the host now, and the report lasts as long as the call.
+    let members = unsafe {
+        on_host.members(|side, list, place, bits| kernels::report(report, side, list, place, bits))
+    };
+    let Some(members) = members else { return Ok(None) };
+    let mut written = Vec::from_iter(members.shifts.iter().map(|shift| shift[1]));
+    written.sort_unstable();
+    let is_read = |shift: &[usize; 2]| picked.may_meet && written.binary_search(&shift[0]).is_ok();
+    if written.is_sorted_by(|one, next| one < next) && !members.shifts.iter().any(is_read) {
+        return Ok(Some(members));
+    }
+    for mut member in members
+        .iter()
+        .filter(|member| member.mapping.starts[0] != member.mapping.starts[1] || !picked.may_meet)
+    {
+        member.look_up_slices(call.context(), call.has_borrows())?;
+        // SAFETY: the ends last, and two positions of a destination share no byte.
+        unsafe { run(call, &member, Role::Member)? };
+    }
+    Ok(None)
+}
