@@ -27,8 +27,8 @@ STAMP = "// SHA-256 of the source: "
 
 def files(suffix: str) -> list[Path]:
     command = ["git", "ls-files", "-z", "-co", "--exclude-standard", f"*{suffix}"]
-    # The watcher's tests compile whole programs, which have no PTX file.
-    command.append(":!watch/tests")
+    # These are compiled as whole programs, and have no PTX file.
+    command += [":!watch/tests", ":!benches"]
     names = subprocess.check_output(command, cwd=ROOT, text=True).split("\0")
     return [ROOT / name for name in names if (ROOT / name).is_file()]
 

@@ -45,7 +45,13 @@ macro_rules! knob {
         static VALUE: std::sync::LazyLock<Option<usize>> = std::sync::LazyLock::new(|| {
             std::env::var(concat!("K_", $name)).ok().map(|text| text.parse().unwrap())
         });
-        VALUE.unwrap_or($default)
+        static LIVE: std::sync::LazyLock<bool> =
+            std::sync::LazyLock::new(|| std::env::var_os("K_LIVE").is_some());
+        if *LIVE {
+            std::env::var(concat!("K_", $name)).map_or($default, |text| text.parse().unwrap())
+        } else {
+            VALUE.unwrap_or($default)
+        }
     }};
 }
 

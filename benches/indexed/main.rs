@@ -6,6 +6,7 @@ mod blocks;
 mod common;
 mod jobs;
 mod peers;
+mod product;
 
 use std::process::ExitCode;
 
@@ -43,7 +44,7 @@ fn run() -> Outcome {
     common::with_context(false, |context| {
         let peers = Peers::load(library.as_deref())?;
         common::write(csv.as_deref(), &blocks::measure(context, &peers, scales)?)?;
-        if scales { Ok(()) } else { jobs::measure(context, &peers) }
+        if scales { Ok(()) } else { jobs::measure(context, &peers).and_then(|()| product::measure(context)) }
     })
 }
 

@@ -38,6 +38,8 @@ pub type Copies<'a> = Box<dyn FnMut(Action, usize) -> Outcome + 'a>;
 /// What every case is run with.
 pub struct Rig {
     pub stream: Stream,
+    /// Once its handle is known, a stream records an event after each copy of ours. So the raw calls have their own.
+    pub raw_stream: Stream,
     pub memory: Memory,
 }
 
@@ -48,7 +50,7 @@ impl Rig {
 }
 
 fn typed<'a, const BYTES: usize>(rig: &'a mut Rig, case: &Case, route: Route) -> Outcome<Copies<'a>> {
-    let Rig { stream, memory } = rig;
+    let Rig { stream, raw_stream, memory } = rig;
     let flat = Flat::new(memory, route.name, case.bytes);
     let Memory { context, host_src, host_dst, device_src, device_dst, .. } = memory;
     // A flat view of the first `$bytes` of `$data`, as elements.
@@ -69,13 +71,15 @@ fn typed<'a, const BYTES: usize>(rig: &'a mut Rig, case: &Case, route: Route) ->
                 for _ in 0..calls {
                     match action {
                         Action::Copy => $target.copy(src, &mut dst)?,
-                        Action::Flat if route.is_on_device => flat.queue(stream)?,
+                        Action::Flat if route.is_on_device => flat.queue(raw_stream)?,
                         Action::Flat => flat.run()?,
                         Action::Plan => drop(black_box(context.plan(black_box(src), black_box(&mut dst))?)),
                     }
                 }
-                if route.is_on_device && !matches!(action, Action::Plan) {
-                    stream.synchronize()?;
+                match action {
+                    Action::Copy if route.is_on_device => stream.synchronize()?,
+                    Action::Flat if route.is_on_device => raw_stream.synchronize()?,
+                    _ => {}
                 }
                 Ok(())
             })

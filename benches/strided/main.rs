@@ -81,15 +81,11 @@ struct Times {
 }
 
 fn time(rig: &mut Rig, case: &Case, route: Route) -> Outcome<Times> {
-    let quick = std::env::var_os("K_QUICK").is_some();
-    if !quick {
-        check::check(rig, case, route)?;
-    }
+    check::check(rig, case, route)?;
     let mut copies = rig.copies(case, route)?;
     let (contenders, calls) =
         ([Action::Copy, Action::Flat], if route.is_on_device { QUEUED_CALLS } else { 1 });
-    let times = if quick { Pace { rounds: 3..=3, turn_ms: 0, enough_ms: 0 } } else { COPY_PACE }
-        .medians(contenders.len(), |index| copies(contenders[index], calls))?;
+    let times = COPY_PACE.medians(contenders.len(), |index| copies(contenders[index], calls))?;
     let plans = PLAN_PACE.medians(1, |_| copies(Action::Plan, PLAN_CALLS))?;
     let [copy_us, flat_us] = [times[0], times[1]].map(|time| time / calls as f64);
     Ok(Times { route, copy_us, flat_us, plan_ns: plans[0] * 1e3 / PLAN_CALLS as f64 })
@@ -113,7 +109,7 @@ fn summarize(all: &[Times]) {
 fn measure(context: &Context, cases: &[Case], options: &Options) -> Outcome<String> {
     let most = |size: fn(&Case) -> usize| cases.iter().map(size).fold(0, usize::max);
     let memory = Memory::new(context, most(|case| case.end_bytes), most(|case| case.bytes))?;
-    let mut rig = Rig { stream: context.stream()?, memory };
+    let mut rig = Rig { stream: context.stream()?, raw_stream: context.stream()?, memory };
     let (mut table, mut all) = (String::from("case,route,bytes,copier_us,flat_us\n"), Vec::new());
     print!("{table}");
     for case in cases {

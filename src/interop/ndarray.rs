@@ -38,7 +38,7 @@ impl<'a, T: Pod, D: Dimension> TryFrom<ArrayViewMut<'a, T, D>> for ViewMut<'a, T
     }
 }
 
-/// Takes any view of up to 8 axes.
+/// Takes any view of up to 16 axes.
 impl<'a, T: Pod, D: Dimension> TryFrom<ArrayView<'a, T, D>> for Strided<'a, T> {
     type Error = Violation;
 
@@ -48,7 +48,7 @@ impl<'a, T: Pod, D: Dimension> TryFrom<ArrayView<'a, T, D>> for Strided<'a, T> {
     }
 }
 
-/// Takes any view of up to 8 axes.
+/// Takes any view of up to 16 axes.
 impl<'a, T: Pod, D: Dimension> TryFrom<ArrayViewMut<'a, T, D>> for StridedMut<'a, T> {
     type Error = Violation;
 

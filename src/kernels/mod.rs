@@ -1,8 +1,10 @@
 //! The kernels of copy.cu, and the launches that carry out a copy. Nothing here calls the driver.
 //!
-//! `copy_runs` moves each piece straight to its place, which suits long runs, small copies and batches. `copy_tiles` goes
-//! through shared memory, so that both ends are read and written in their own order.
+//! `copy_units` moves each piece straight to its place, which suits long runs and small copies. `copy_runs` does that for a
+//! whole table of copies, and can realign runs. `copy_tiles` goes through shared memory, so that both ends are read and
+//! written in their own order.
 
+mod bus;
 mod digits;
 mod report;
 mod runs;
@@ -26,8 +28,8 @@ pub(crate) const PTX: &str = concat!(include_str!("copy.ptx"), "\0");
 pub(crate) const WITNESS: &CStr = c"witness";
 
 const THREADS: usize = 256;
-/// A block that crosses the bus keeps as many requests in flight as a multiprocessor can.
-const BUS_THREADS: usize = 1024;
+/// In a block of `copy_runs`. So many fill a multiprocessor.
+const MOST_THREADS: usize = 1024;
 /// The widest load and store.
 pub(crate) const WORD_BYTES: usize = 16;
 pub(crate) const VALUE_BYTES: usize = 4000;
@@ -37,20 +39,19 @@ const LAUNCH_BYTES: usize = 1 << 30;
 /// Runs of this size use the memory well as they are.
 const LONG_RUN_BYTES: usize = 128;
 /// With fewer pieces than this, a copy is over before tiles would repay their set-up.
-const TILED_UNITS: usize = 128 << 10;
-/// These fill the bus, and leave the rest of the device to others.
-const BUS_BLOCKS: usize = 16;
+const TILED_UNITS: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kernel {
     Runs,
     Tiles,
     Put,
+    Units,
 }
 
 impl Kernel {
     /// In the order of the variants.
-    pub const NAMES: [&CStr; 3] = [c"copy_runs", c"copy_tiles", c"put_value"];
+    pub const NAMES: [&CStr; 4] = [c"copy_runs", c"copy_tiles", c"put_value", c"copy_units"];
 }
 
 pub(crate) struct Launch<'a> {
@@ -74,16 +75,22 @@ fn keeps_order(mapping: &Mapping) -> bool {
 /// Whether `copy_runs` would touch memory in pieces that are too small.
 fn wants_tiles(mapping: &Mapping) -> bool {
     let unit_bytes = mapping.unit_bytes(WORD_BYTES);
-    let long_run_bytes =
-        if unit_bytes == WORD_BYTES { LONG_RUN_BYTES } else { knob!("LONG", 2 * LONG_RUN_BYTES) };
+    let long_run_bytes = match unit_bytes {
+        WORD_BYTES => LONG_RUN_BYTES,
+        // Tiles are the faster way to realign such units, however long the runs.
+        4.. => usize::MAX,
+        _ => 2 * LONG_RUN_BYTES,
+    };
     mapping.run_bytes < long_run_bytes
-        && mapping.bytes(Side::Destination) / unit_bytes >= knob!("TILED", TILED_UNITS)
-        && !(unit_bytes >= knob!("ORDERED", WORD_BYTES) && keeps_order(mapping))
+        && mapping.bytes(Side::Destination) / unit_bytes >= TILED_UNITS
+        && !(unit_bytes >= WORD_BYTES && keeps_order(mapping))
 }
 
 /// Whether `copy_runs` would take several times as long as `copy_tiles`.
 pub(crate) fn needs_tiles(mapping: &Mapping) -> bool {
-    wants_tiles(mapping) && (mapping.unit_bytes(WORD_BYTES) < 4 || !keeps_order(mapping))
+    wants_tiles(mapping)
+        && mapping.run_bytes < LONG_RUN_BYTES
+        && (mapping.unit_bytes(WORD_BYTES) < 4 || !keeps_order(mapping))
 }
 
 /// Has `issue` make the launches of a copy, one for each GiB. They write only the destination's elements, and read
@@ -94,43 +101,40 @@ pub(crate) fn copy<E>(
     multiprocessors: usize,
     mut issue: impl FnMut(Launch) -> Result<(), E>,
 ) -> Result<(), E> {
-    let crosses_bus = is_on_host.contains(&true);
-    // Within the device, or with both ends across the bus.
-    let may_tile = is_on_host[0] == is_on_host[1];
-    Selection::from(*mapping).try_for_each_part(LAUNCH_BYTES, &mut |part| match (may_tile
-        && wants_tiles(&part.each))
-    .then(|| Tile::new(&part.each, multiprocessors))
-    {
-        Some(Some((tile, shared_bytes))) => {
-            let blocks = tile.blocks(multiprocessors).min(if crosses_bus { BUS_BLOCKS } else { usize::MAX });
-            issue(Launch {
-                kernel: Kernel::Tiles,
-                blocks,
-                threads: THREADS,
-                shared_bytes,
-                arguments: &[bytes_of(&tile)],
-            })
-        }
-        _ => select(part, crosses_bus, 0, &mut issue),
+    Selection::from(*mapping).try_for_each_part(LAUNCH_BYTES, &mut |part| {
+        // Within the device, or with both ends across the bus.
+        let is_tiled = is_on_host[0] == is_on_host[1] && wants_tiles(&part.each);
+        let Some((tile, shared_bytes)) = is_tiled.then(|| Tile::new(&part.each, multiprocessors)).flatten()
+        else {
+            return select(part, is_on_host, 0, &mut issue);
+        };
+        let blocks = tile.count().min(if is_on_host[0] { bus::MOST_BLOCKS } else { usize::MAX });
+        issue(Launch {
+            kernel: Kernel::Tiles,
+            blocks,
+            threads: THREADS,
+            shared_bytes,
+            arguments: &[bytes_of(&tile)],
+        })
     })
 }
 
 /// [`copy`] for a selection, whose bad indices go to the `report` at this address.
 pub(crate) fn select<E>(
     copy: &Selection,
-    crosses_bus: bool,
+    is_on_host: [bool; 2],
     report: usize,
     mut issue: impl FnMut(Launch) -> Result<(), E>,
 ) -> Result<(), E> {
+    let crosses_bus = is_on_host.contains(&true);
     copy.try_for_each_part(LAUNCH_BYTES, &mut |part| {
-        let runs = Runs::new(part, crosses_bus, report);
-        let (most_blocks, steps) = (knob!("BUS", BUS_BLOCKS), runs.steps(THREADS));
-        let grid = if crosses_bus && steps > most_blocks {
-            [runs.steps(BUS_THREADS).min(most_blocks), BUS_THREADS]
-        } else {
-            [steps, THREADS]
-        };
-        runs.launch(runs.task(part.each.starts), 0, grid, &mut issue)
+        let (runs, mut threads) = (Runs::new(part, crosses_bus, report), THREADS);
+        let mut blocks = runs.steps(threads);
+        if crosses_bus && blocks > bus::MOST_BLOCKS {
+            [blocks, threads] = bus::grid(part, is_on_host, part.bytes());
+            blocks = blocks.min(runs.steps(threads));
+        }
+        runs.launch(runs.task(part.each.starts), 0, [blocks, threads], &mut issue)
     })
 }
 

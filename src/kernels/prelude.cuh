@@ -7,7 +7,7 @@ using u64 = unsigned long long;
 using i64 = long long;
 
 constexpr u32 THREADS = 256;
-constexpr u32 BUS_THREADS = 1024;
+constexpr u32 MOST_THREADS = 1024;
 constexpr u32 WORD_BYTES = 16;
 
 using Word = u32 __attribute__((vector_size(WORD_BYTES)));

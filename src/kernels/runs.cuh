@@ -183,7 +183,7 @@ template <class T> DEVICE u64 __attribute__((may_alias)) &word_of(T &shared, u32
 
 // With no `table`, the blocks share the one `task`. Otherwise each has a chain of its own there. The table may lie in host
 // memory, so a block fetches each struct in one request.
-KERNEL(BUS_THREADS, 1) copy_runs(Task task, u64 table, RunsWords usual) {
+KERNEL(MOST_THREADS, 1) copy_runs(Task task, u64 table, RunsWords usual) {
     SHARED Task listed;
     SHARED Runs runs;
     u32 thread = thread_index(), next = block_index(), part = next, parts = block_count();
@@ -201,4 +201,9 @@ KERNEL(BUS_THREADS, 1) copy_runs(Task task, u64 table, RunsWords usual) {
         else sweep<move_units>(runs, task, part, parts);
         next = task.next;
     } while (next);
+}
+
+// `copy_runs` in one step, with no table and no realigning. It starts sooner and needs fewer registers.
+KERNEL(THREADS, 5) copy_units(Task task, u64, Runs runs) {
+    move_units(runs, task, block_index() * THREADS * ITEMS_PER_THREAD + thread_index());
 }

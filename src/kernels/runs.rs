@@ -1,10 +1,10 @@
-//! A copy as a list of items for `copy_runs`. The constants and the structs have twins in runs.cuh.
+//! A copy as a list of items for `copy_units` and `copy_runs`. The constants and the structs have twins in runs.cuh.
 
 use bytemuck::{Pod, Zeroable, bytes_of};
 
 use super::digits::{Digit, Divisor};
 use super::report::{self, WIDE_INDEX};
-use super::{Kernel, Launch, WORD_BYTES};
+use super::{Kernel, Launch, THREADS, WORD_BYTES};
 use crate::geometry::{MOST_AXES, Mapping, Pick, Selection};
 use crate::violation::Side;
 
@@ -168,7 +168,11 @@ impl Runs {
         issue: impl FnOnce(Launch) -> R,
     ) -> R {
         let arguments = &[bytes_of(&task), bytes_of(&table), bytes_of(self)];
-        issue(Launch { kernel: Kernel::Runs, blocks, threads, shared_bytes: 0, arguments })
+        let is_plain = table == 0
+            && self.unit_bytes as usize != REALIGN
+            && [blocks, threads] == [self.steps(THREADS), THREADS];
+        let kernel = if is_plain { Kernel::Units } else { Kernel::Runs };
+        issue(Launch { kernel, blocks, threads, shared_bytes: 0, arguments })
     }
 }
 

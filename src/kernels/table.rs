@@ -6,19 +6,24 @@
 use bytemuck::{Zeroable, cast_slice};
 
 use super::runs::{Runs, Task};
-use super::{BUS_BLOCKS, BUS_THREADS, LAUNCH_BYTES, Launch, THREADS, WORD_BYTES};
+use super::{LAUNCH_BYTES, Launch, MOST_THREADS, THREADS, WORD_BYTES, bus};
 use crate::geometry::Selection;
 
 /// So many tasks for each block that runs at once even out the load. Each more is one more to write and to fetch.
 const TASKS_EACH: usize = 4;
-const BLOCKS_AT_ONCE: usize = BUS_THREADS / THREADS;
 
 /// A copy, and the shifts from its starts at which it is made.
 #[derive(Clone, Copy)]
 pub(crate) struct Copies<'a> {
     pub like: &'a Selection,
     pub shifts: &'a [[usize; 2]],
-    pub crosses_bus: bool,
+    pub is_on_host: [bool; 2],
+}
+
+impl Copies<'_> {
+    const fn crosses_bus(&self) -> bool {
+        self.is_on_host[0] || self.is_on_host[1]
+    }
 }
 
 /// The tasks, and after them the [`Runs`] of all but the first kind of copy.
@@ -44,25 +49,27 @@ impl Table {
     ) -> Result<(), E> {
         let mut bytes = [0; 2];
         all.iter().for_each(|copies| {
-            bytes[usize::from(copies.crosses_bus)] += copies.like.bytes() * copies.shifts.len()
+            bytes[usize::from(copies.crosses_bus())] += copies.like.bytes() * copies.shifts.len()
         });
-        let (threads, blocks) = match bytes[1] {
-            0 => (THREADS, [BLOCKS_AT_ONCE * multiprocessors, 0]),
-            _ => (BUS_THREADS, [multiprocessors, knob!("BUS", BUS_BLOCKS)]),
-        };
+        let grids = all
+            .iter()
+            .filter(|copies| copies.crosses_bus())
+            .map(|copies| bus::grid(copies.like, copies.is_on_host, bytes[1]));
+        let grid @ [chains, threads] =
+            grids.fold([0, THREADS], |most, grid| [0, 1].map(|n| most[n].max(grid[n])));
+        let blocks = [multiprocessors * MOST_THREADS / threads, chains];
         let most_tasks = (most_bytes.min(u32::MAX as usize) - size_of::<Runs>()) / size_of::<Task>();
         let mut table = Self::default();
-        for &Copies { like, shifts, crosses_bus } in all {
-            let task_bytes = bytes[usize::from(crosses_bus)]
-                .div_ceil(knob!("TASKS", TASKS_EACH) * blocks[usize::from(crosses_bus)]);
+        for copies @ &Copies { like, shifts, .. } in all {
+            let crosses_bus = copies.crosses_bus();
+            let task_bytes =
+                bytes[usize::from(crosses_bus)].div_ceil(TASKS_EACH * blocks[usize::from(crosses_bus)]);
             like.try_for_each_part(LAUNCH_BYTES, &mut |like| {
                 // What suits addresses with the low bits of all the members suits each.
                 let (mut worst, starts) = (*like, like.each.starts);
-                for shift in shifts {
-                    worst.each.starts = [0, 1].map(|side| {
-                        worst.each.starts[side] | (starts[side].wrapping_add(shift[side]) % WORD_BYTES)
-                    });
-                }
+                worst.each.starts = shifts.iter().fold(starts, |bits, shift| {
+                    [0, 1].map(|side| bits[side] | (starts[side].wrapping_add(shift[side]) % WORD_BYTES))
+                });
                 let (runs, mut left) = (Runs::new(&worst, crosses_bus, report), shifts);
                 let parts = (like.bytes() / task_bytes)
                     .clamp(1, runs.steps(threads).min(most_tasks).min(u16::MAX.into()));
@@ -74,11 +81,11 @@ impl Table {
                     if left.is_empty() {
                         return Ok(());
                     }
-                    each(&std::mem::take(&mut table).completed(threads))?;
+                    each(&std::mem::take(&mut table).completed(grid))?;
                 }
             })?;
         }
-        if table.usual.is_none() { Ok(()) } else { each(&table.completed(threads)) }
+        if table.usual.is_none() { Ok(()) } else { each(&table.completed(grid)) }
     }
 
     pub fn bytes(&self) -> usize {
@@ -99,17 +106,22 @@ impl Table {
             task.runs_offset = self.latest as u32 + 1;
         }
         let tasks = if crosses_bus { &mut self.bus_tasks } else { &mut self.tasks };
-        tasks.reserve(shifts.len() * usize::from(task.parts));
-        for shift in shifts {
-            let (src, dst) = (task.src.wrapping_add(shift[0] as u64), task.dst.wrapping_add(shift[1] as u64));
-            tasks.extend((0..task.parts).map(|part| Task { src, dst, part, ..task }));
+        for part in 0..task.parts {
+            let Task { src, dst, .. } = task;
+            task.part = part;
+            let shifted = |&[from, to]: &[usize; 2]| Task {
+                src: src.wrapping_add(from as u64),
+                dst: dst.wrapping_add(to as u64),
+                ..task
+            };
+            tasks.extend(shifts.iter().map(shifted));
         }
     }
 
     /// The heads of the chains come first, so that they start at once. The rest of them follow all the blocks' tasks.
-    fn completed(mut self, threads: usize) -> Self {
+    fn completed(mut self, [chains, threads]: [usize; 2]) -> Self {
         let (mut chained, on_device) = (std::mem::take(&mut self.bus_tasks), self.tasks.len());
-        let chains = chained.len().min(knob!("BUS", BUS_BLOCKS));
+        let chains = chained.len().min(chains);
         let followers = chains + on_device..chained.len() + on_device;
         chained.iter_mut().zip(followers).for_each(|(task, next)| task.next = next as u32);
         self.tasks.splice(..0, chained.drain(..chains));

@@ -20,6 +20,8 @@ const WAKING_COST: usize = 512 << 10;
 const LANE_COST: usize = 32 << 10;
 const PIECE_COST: usize = 16 << 10;
 const MOST_PIECES_EACH: usize = 32;
+/// So many threads pack dense memory about as fast as the bus takes it.
+const BUS_LANES: usize = 8;
 /// A waker pays for each thread that it wakes. So the caller wakes one, and each worker this many.
 const WAKES_EACH: usize = 4;
 
@@ -128,9 +130,13 @@ impl Pool {
     }
 
     /// Starts to wake as many workers as work of this cost can keep busy.
-    pub fn wake_workers(&self, cost: usize) {
-        if cost >= WAKING_COST || self.pace().is_brisk() {
-            let wanted = self.lanes_for(cost);
+    ///
+    /// If the work `follows_bus`, more than a few would mostly spin, which only a stream of copies is worth.
+    pub fn wake_workers(&self, cost: usize, follows_bus: bool) {
+        let is_brisk = self.pace().is_brisk();
+        if cost >= WAKING_COST || is_brisk {
+            let wanted =
+                self.lanes_for(cost).min(if follows_bus && !is_brisk { BUS_LANES } else { usize::MAX });
             if self.shared.wanted.load(Relaxed) != wanted {
                 self.start_workers(wanted);
                 self.shared.wanted.store(wanted, Relaxed);
@@ -145,7 +151,7 @@ impl Pool {
     /// As for [`run`](Self::run).
     pub unsafe fn run_all(&self, pieces: &impl Pieces) {
         let _under_way = self.begin_copy();
-        self.wake_workers(pieces.cost());
+        self.wake_workers(pieces.cost(), false);
         // SAFETY: the caller's promise.
         unsafe { self.run(pieces, || ()) }
     }
@@ -304,7 +310,7 @@ mod tests {
             let packing =
                 Shuffle { mapping: Mapping::of_boxes(starts, [&Pitched::of_slice(&src); 2]), streams: true };
             let _under_way = pool.begin_copy();
-            pool.wake_workers(packing.cost());
+            pool.wake_workers(packing.cost(), false);
             // SAFETY: nothing else touches the vectors during the call.
             let run = || unsafe { pool.run(&packing, || assert!(!panics, "on purpose")) };
             assert_eq!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).is_err(), panics);

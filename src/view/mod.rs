@@ -24,6 +24,8 @@ pub(crate) use region::{Memory, Region};
 use space::{Access, Host, Linear, Shared, Space, Unique};
 pub(crate) use strided::StridedRegion;
 pub use strided::{Strided, StridedBase, StridedMut};
+#[cfg(feature = "driver")]
+pub(crate) use tensor::AnyBox;
 pub(crate) use tensor::Form;
 pub use tensor::IntoTensor;
 

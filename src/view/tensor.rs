@@ -8,6 +8,9 @@ use super::{IntoView, Region, Strided, StridedMut, StridedRegion};
 /// A view of either kind, without its types.
 pub struct AnyTensor<'a>(pub(crate) Form<'a>);
 
+#[cfg_attr(not(feature = "driver"), expect(dead_code, reason = "a batch reads it"))]
+pub struct AnyBox<'a>(pub(crate) Region<'a>);
+
 #[derive(Clone, Copy)]
 #[expect(clippy::large_enum_variant, reason = "a view allocates nothing")]
 pub(crate) enum Form<'a> {
@@ -33,7 +36,7 @@ impl<'a> Form<'a> {
     message = "`{Self}` cannot be used as a view with `{A}` access",
     note = "pass a view, `&` a slice, buffer or array to read it, or `&mut` to write it; elements must be `bytemuck::Pod`"
 )]
-pub trait IntoTensor<'a, A: Access = Shared> {
+pub trait IntoTensor<'a, A: Access = Shared>: Sized {
     /// The type of the elements.
     type Element: Pod;
     /// Where they live.
@@ -41,6 +44,13 @@ pub trait IntoTensor<'a, A: Access = Shared> {
 
     #[doc(hidden)]
     fn into_tensor(self) -> AnyTensor<'a>;
+
+    /// A box need not pass through the much larger form of a tensor.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn into_box(self) -> Result<AnyBox<'a>, Self> {
+        Err(self)
+    }
 }
 
 impl<'a, A: Access, V: IntoView<'a, A>> IntoTensor<'a, A> for V {
@@ -50,6 +60,11 @@ impl<'a, A: Access, V: IntoView<'a, A>> IntoTensor<'a, A> for V {
     #[inline]
     fn into_tensor(self) -> AnyTensor<'a> {
         AnyTensor(Form::Box(self.into_view().region()))
+    }
+
+    #[inline(always)]
+    fn into_box(self) -> Result<AnyBox<'a>, Self> {
+        Ok(AnyBox(self.into_view().region()))
     }
 }
 

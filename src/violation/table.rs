@@ -69,7 +69,7 @@ super::declare::rules! {
         "use one slice or row, a block or a box with more axes, or for a copy, a `Strided` view", Request;
 
     // Strided views
-    /// The tensor has more than 8 axes.
+    /// The tensor has more than 16 axes.
     StridedRank: "{field} is {value}, but a strided view has at most {limit} axes", "drop axes of length 1, or copy in parts", Request;
     /// With a negative stride, some elements lie before the first one, and here before the start of the buffer.
     BeforeBuffer: "{field} is {value} B, but negative strides reach {limit} B back from it",
@@ -164,8 +164,8 @@ super::declare::rules! {
     /// An array of packed video, such as AYUV, is copied to or from device memory or another array.
     PackedVideoCopy: "{field} {value:format} is packed video, which the driver copies correctly only to and from the host",
         "use an end tagged HOST", WrongResult("copies to and from device memory and other arrays deliver the wrong bytes");
-    /// Two boxes of one scatter write the same bytes.
-    BoxesOverlap: "{field} {value} overlaps box {limit}, so either might be written last", "move one, or scatter them in two calls", Request;
+    /// Two boxes of one destination write the same bytes.
+    BoxesOverlap: "{field} {value} overlaps box {limit}, so either might be written last", "move one, or copy them in two calls", Request;
     /// A selection does not pair with boxes. And if lists on the device select a pair in host memory, they may name one
     /// position in both, so the two halves must not be used apart.
     UnpairedSelection: "a selection cannot be copied with this end, since {field}", "go by way of a buffer, or give the pair to one copy", Request;

@@ -26,7 +26,7 @@ pub fn define() {
             let library = Box::leak(Box::new(Library::new(&library).unwrap()));
             let launch = *library.get::<Launcher>(c"launch").unwrap();
             let argument_bytes = *library.get::<ArgumentBytes>(c"argument_bytes").unwrap();
-            for (kernel, name) in (0..).zip([c"copy_runs", c"copy_tiles", c"put_value"]) {
+            for (kernel, name) in (0..).zip([c"copy_runs", c"copy_tiles", c"put_value", c"copy_units"]) {
                 let sizes = Vec::from_iter(
                     (0..).map(|index| argument_bytes(kernel, index)).take_while(|&bytes| bytes > 0),
                 );

@@ -158,3 +158,23 @@ fn a_download_that_waits_does_not_keep_another_thread_from_the_rest_of_its_buffe
         Ok(())
     })
 }
+
+#[test]
+fn behind_a_wait_for_a_value_the_host_does_not_wait_for_the_indices() -> Outcome {
+    passes_in_a_child(|| {
+        let ctx = context();
+        let (stream, writer, mut flag, ids) =
+            (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?, ctx.upload(&[3, 1])?);
+        let (values, mut cells) = (ctx.upload(&[7, 8])?, [0; 4]);
+        let bare = ctx.with_options(CopyOptions::new().kernels(false))?;
+        let refused = bare.graph().copy(Strided::packed(&values, [2])?.select(0, &ids)?, &mut ctx.buffer(2)?);
+        assert_eq!(refused, Err(Error::UnreadableIndices));
+        stream.scope(|scope| {
+            scope.wait_value(&flag, WaitUntil::Equal(1))?;
+            let queued = scope.copy(&values, StridedMut::packed(&mut cells, [4])?.select(0, &ids)?);
+            writer.write_value(&mut flag, 1).and(queued)
+        })?;
+        assert_eq!(cells, [0, 8, 0, 7]);
+        Ok(())
+    })
+}

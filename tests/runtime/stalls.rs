@@ -185,3 +185,22 @@ fn a_stall_that_does_not_end_is_named_by_the_calls_that_need_its_end() -> Outcom
     assert_eq!(rejected.value.into_inner()?, [7; 4]);
     Ok(())
 }
+
+#[test]
+fn a_graph_whose_copies_are_kernels_is_built_and_run_beside_a_stall() -> Outcome {
+    passes_in_a_child(|| {
+        let ctx = context();
+        let (stalled, stream, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
+        let (cells, ids) = (ctx.upload(&[1, 2, 3, 4])?, ctx.upload(&[3, 0])?);
+        let [mut turned, mut picked] = [ctx.buffer::<i32>(4)?, ctx.buffer(2)?];
+        stalled.wait_value(&flag, WaitUntil::Equal(1))?;
+        let (mut builder, mut batch) = (ctx.graph(), Batch::new());
+        batch.push(Strided::packed(&cells, [2, 2])?.permute([1, 0])?, &mut turned)?;
+        batch.push(Strided::packed(&cells, [4])?.select(0, &ids)?, &mut picked)?;
+        builder.node(|node| node.copy_batch(batch))?;
+        builder.build()?.launch(&stream)?;
+        assert_eq!((ctx.download(&turned)?, ctx.download(&picked)?), (vec![1, 3, 2, 4], vec![4, 1]));
+        stream.write_value(&mut flag, 1)?;
+        Ok(stalled.synchronize()?)
+    })
+}

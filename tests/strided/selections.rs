@@ -5,6 +5,7 @@ use cuda_params::raw::EventFlags;
 use cuda_params::*;
 
 use crate::common::{Outcome, context, has_kernels, on_gpu, rule};
+use crate::store::second_context;
 
 const BAD: Error = Error::BadIndex { side: Side::Source, place: 1, value: -3, length: Some(4) };
 
@@ -38,7 +39,8 @@ fn indices_in_a_slice_are_checked_before_there_is_a_copy() -> Outcome {
 
 #[test]
 fn each_wait_for_the_work_reports_a_bad_index_once() -> Outcome {
-    let ctx = context();
+    // A wait for a whole context would find other tests' bad indices too.
+    let ctx = second_context(&context())?;
     let (table, ids, mut out) =
         (ctx.upload(&[10, 11, 12, 13])?, ctx.upload(&[3_i64, -3, 0])?, ctx.pinned::<i32>(3)?);
     let (stream, other, rows) =
@@ -129,24 +131,6 @@ fn a_pair_in_host_memory_with_unread_indices_stays_together() -> Outcome {
     Ok(())
 }
 
-#[test]
-fn behind_a_wait_for_a_value_the_host_does_not_wait_for_the_indices() -> Outcome {
-    let ctx = context();
-    let (stream, writer, mut flag, ids) =
-        (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?, ctx.upload(&[3, 1])?);
-    let (values, mut cells) = (ctx.upload(&[7, 8])?, [0; 4]);
-    let bare = ctx.with_options(CopyOptions::new().kernels(false))?;
-    let refused = bare.graph().copy(Strided::packed(&values, [2])?.select(0, &ids)?, &mut ctx.buffer(2)?);
-    assert_eq!(refused, Err(Error::UnreadableIndices));
-    stream.scope(|scope| {
-        scope.wait_value(&flag, WaitUntil::Equal(1))?;
-        let queued = scope.copy(&values, StridedMut::packed(&mut cells, [4])?.select(0, &ids)?);
-        writer.write_value(&mut flag, 1).and(queued)
-    })?;
-    assert_eq!(cells, [0, 8, 0, 7]);
-    Ok(())
-}
-
 /// The 26 boxes round the inside of a cube.
 fn halo(side: usize) -> (Vec<Extent>, Vec<Origin>) {
     let parts = [(0, 2), (2, side - 4), (side - 2, 2)];
@@ -177,7 +161,8 @@ fn a_halo_is_packed_unpacked_and_filled() -> Outcome {
     assert_eq!(rule(field.view().boxes(&sizes[1..], &origins)), Rule::WrongCount);
     for moved in 1..26 {
         let mut origins = origins.clone();
-        let axis = Axis::ALL.into_iter().find(|&axis| origins[moved].along(axis) > 0).unwrap();
+        let axis =
+            Axis::ALL.into_iter().min_by_key(|&axis| origins[moved].along(axis).wrapping_sub(1)).unwrap();
         origins[moved] = origins[moved].with(axis, origins[moved].along(axis) - 1);
         assert_eq!(rule(other.view_mut().boxes(&sizes, &origins)), Rule::BoxesOverlap, "box {moved}");
     }

@@ -40,9 +40,6 @@ pub fn opening() -> Outcome {
 pub fn measure(context: &Context, options: CopyOptions) -> Outcome {
     let mut memory = Memory::new(context, LARGEST_BYTES, LARGEST_BYTES)?;
     busy::cores_kept(&mut memory, context)?;
-    if std::env::var_os("K_SHORT").is_some() {
-        return Ok(());
-    }
     routes::automatic_and_forced(&mut memory, context, options)?;
     tiles::small(&mut memory)?;
     tiles::gather_and_scatter(&mut memory)?;

@@ -1,4 +1,4 @@
-"""The figures of the strided benchmark: the copier and the best peer, in times flat."""
+"""The figures of the strided benchmark: `copy` and the best peer, in times flat."""
 
 import statistics
 from collections.abc import Iterator
@@ -7,8 +7,8 @@ from . import chart
 from .runs import Case, Run, Times, medians, table_head, table_row, time_cells
 
 PEERS = {"torch": "PyTorch", "cupy": "CuPy", "jax": "JAX", "nvmath": "nvmath"}
-COLUMNS = PEERS | {"copier": "Copier", "flat": "Flat"}
-SERIES = {"copier": "Copier", "best": "Best peer"}
+COLUMNS = PEERS | {"copier": "copy", "flat": "Flat"}
+SERIES = {"copier": "copy", "best": "Best peer"}
 GROUPS = {"On the device": ("d2d", "d2d-scatter"), "Pageable": ("h2d", "d2h")}
 BEHIND = 0.05
 
@@ -70,5 +70,5 @@ def markdown(runs: list[Run]) -> Iterator[str]:
         yield table_row([*case, *time_cells(times, COLUMNS), *ratios])
     yield ""
     yield from means(runs)
-    yield f"\nCases in which the copier is over {BEHIND:.0%} behind the best peer:\n"
+    yield f"\nCases in which `copy` is over {BEHIND:.0%} behind the best peer:\n"
     yield from list(behind(run)) or ["None."]

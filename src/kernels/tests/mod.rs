@@ -100,7 +100,7 @@ fn tiles_write_each_byte_from_its_source_and_touch_nothing_else() {
     for round in 0..900 {
         let scene = Scene::new(&mut rng, if round % 8 == 0 { 40_000 } else { 600 }, 1);
         let Some((tile, shared_bytes)) = Tile::new(&scene.mapping, rng.usize(1..4)) else { continue };
-        let blocks = tile.blocks(1).min(rng.usize(1..4));
+        let blocks = tile.count().min(rng.usize(1..4));
         let launch = Launch {
             kernel: Kernel::Tiles,
             blocks,
@@ -111,10 +111,10 @@ fn tiles_write_each_byte_from_its_source_and_touch_nothing_else() {
         run(&launch, &scene.ranges(), &mut rng).unwrap();
         scene.check();
         kinds.insert(tile.kind());
-        of_several_steps += usize::from(tile.blocks(100) > blocks);
+        of_several_steps += usize::from(tile.count() > blocks);
     }
-    // Whole words are always aligned, and the four smaller elements are joined, single or both.
-    assert_eq!(kinds.len(), 1 + 4 * 3, "{kinds:?}");
+    // Elements below a word are joined or single, and those below 4 B may be both.
+    assert_eq!(kinds.len(), 3 + 3 + 2 + 2 + 1, "{kinds:?}");
     assert!(of_several_steps > 15, "{of_several_steps}");
 }
 
@@ -136,8 +136,11 @@ fn a_table_carries_copies_of_any_shapes_and_alignments() {
         let scenes = [1, 18, 3].map(|copies| Scene::new(&mut rng, 800, copies));
         let ends = Vec::from_iter(scenes.iter().flat_map(Scene::ranges));
         let likes = scenes.each_ref().map(|scene| Selection::from(scene.mapping));
-        let copies =
-            [0, 1, 2].map(|n| Copies { like: &likes[n], shifts: &scenes[n].shifts, crosses_bus: rng.bool() });
+        let copies = [0, 1, 2].map(|n| Copies {
+            like: &likes[n],
+            shifts: &scenes[n].shifts,
+            is_on_host: [rng.bool(), false],
+        });
         Table::for_each(&copies, (2, 0), 4096, |table| {
             let bytes = table.pieces().concat();
             assert!(bytes.len() == table.bytes() && bytes.len() <= 4096);

@@ -85,6 +85,7 @@ static void (*const BODIES[])(void **) = {
     [](void **list) { copy_runs(argument<Task>(list[0]), argument<u64>(list[1]), argument<RunsWords>(list[2])); },
     [](void **list) { copy_tiles(argument<Tile>(list[0])); },
     [](void **list) { put_value(argument<u64>(list[0]), argument<u32>(list[1]), argument<Value>(list[2])); },
+    [](void **list) { copy_units(argument<Task>(list[0]), 0, argument<Runs>(list[2])); },
 };
 
 static void run_thread() {
@@ -96,7 +97,7 @@ static void run_thread() {
 }
 
 static __attribute__((noinline)) void start_thread() {
-    static char stacks[BUS_THREADS][32 << 10];
+    static char stacks[MOST_THREADS][32 << 10];
     ucontext_t context;
     getcontext(&context);
     context.uc_stack.ss_sp = stacks[now.thread], context.uc_stack.ss_size = sizeof stacks[0];
@@ -110,7 +111,7 @@ static void run_block(std::minstd_rand &random) {
     memset(__start_shared, random(), __stop_shared - __start_shared);
     memset(tile, random(), now.shared_bytes);
     std::fill(now.has_ended, now.has_ended + now.thread_count, false);
-    u32 order[BUS_THREADS];
+    u32 order[MOST_THREADS];
     std::iota(order, order + now.thread_count, 0);
     for (size_t ended = 0; ended < now.thread_count;) {
         std::shuffle(order, order + now.thread_count, random);
@@ -122,7 +123,7 @@ static void run_block(std::minstd_rand &random) {
 
 // The size of an argument of a kernel, or 0 after its last.
 extern "C" size_t argument_bytes(u32 kernel, u32 argument) {
-    static const size_t SIZES[][4] = {{sizeof(Task), 8, sizeof(RunsWords)}, {sizeof(Tile)}, {8, 4, sizeof(Value)}};
+    static const size_t SIZES[][4] = {{sizeof(Task), 8, sizeof(RunsWords)}, {sizeof(Tile)}, {8, 4, sizeof(Value)}, {sizeof(Task), 8, sizeof(Runs)}};
     return SIZES[kernel][argument];
 }
 
@@ -132,6 +133,6 @@ extern "C" void launch(u32 kernel, u32 blocks, u32 threads, u32 shared_bytes, vo
     std::minstd_rand random(seed);
     now.body = BODIES[kernel], now.arguments = arguments, now.blocks = blocks, now.shared_bytes = shared_bytes;
     now.thread_count = threads, now.ranges = ranges, now.range_count = range_count;
-    require(blocks > 0 && threads <= BUS_THREADS && shared_bytes + (__stop_shared - __start_shared) <= sizeof tile, "a launch past the limits", 0);
+    require(blocks > 0 && threads <= MOST_THREADS && shared_bytes + (__stop_shared - __start_shared) <= sizeof tile, "a launch past the limits", 0);
     for (now.block = 0; now.block < blocks; now.block++) run_block(random);
 }

@@ -7,13 +7,16 @@ use crate::geometry::{CopyAxis, MOST_AXES, Mapping};
 const MOST_LEVELS: usize = MOST_AXES + 1;
 /// The device reads and writes memory in sectors of this size.
 const SECTOR_BYTES: usize = 32;
+/// A write to part of a sector makes the device read the rest, so such rows are made this many times as long as the source's.
+const RAGGED_WEIGHT: usize = 4;
 /// Shared memory has 32 banks of 4 B.
 pub(super) const BANKS_BYTES: usize = 128;
-/// With the tables, this is within what any device gives a block.
+/// With the tables, which take at most 9 KiB, this is within what any device gives a block.
 const SHARED_BYTES: usize = 36 << 10;
 
 /// A copy's axes in the destination's order, and how much of each a tile takes.
 pub(super) struct Cut {
+    dst: usize,
     pub element_bytes: usize,
     pub rank: usize,
     pub axes: [CopyAxis; MOST_LEVELS],
@@ -38,6 +41,7 @@ impl Cut {
     pub fn new(mapping: &Mapping, most_bytes: usize, most_words: usize) -> Self {
         let mut cut = Self {
             element_bytes: mapping.unit_bytes(WORD_BYTES),
+            dst: mapping.starts[1],
             rank: 0,
             axes: [CopyAxis { length: 1, strides: [0; 2] }; MOST_LEVELS],
             extents: [1; MOST_LEVELS],
@@ -79,16 +83,26 @@ impl Cut {
             .map(|axis| (axis, elements))
     }
 
+    /// Whether the destination's rows start within sectors. Axes with short strides count as part of a row.
+    fn is_ragged(&self) -> bool {
+        let far = self.axes[..self.rank]
+            .iter()
+            .map(|axis| axis.strides[1] as usize)
+            .filter(|&stride| stride > 2 * BANKS_BYTES);
+        !far.fold(self.dst, |bits, stride| bits | stride).is_multiple_of(SECTOR_BYTES)
+    }
+
     /// Lengthens the side that is shorter: to twice its size while that `fits`, and then by less and less.
     fn grow(&mut self, fits: impl Fn(&Self) -> bool) {
         const FINEST: u32 = 3;
         let mut fineness = [0; 2];
+        let weights = [1, if self.is_ragged() { RAGGED_WEIGHT } else { 1 }];
         loop {
             let frontiers = self.frontiers();
-            let open = (0..2).filter(|&side| fineness[side] <= knob!("FINEST", FINEST as usize) as u32);
+            let open = (0..2).filter(|&side| fineness[side] <= FINEST);
             let open = open.filter_map(|side| Some((side, frontiers[side]?)));
             let Some((side, (axis, _))) =
-                open.min_by_key(|&(side, (_, elements))| (fineness[side], elements))
+                open.min_by_key(|&(side, (_, elements))| (fineness[side], elements * weights[side]))
             else {
                 return;
             };
@@ -102,10 +116,11 @@ impl Cut {
 
     /// Makes the tiles overlap less. They stay whole sectors where that wastes little.
     fn trim(&mut self) {
-        let sector = (knob!("SECTOR", SECTOR_BYTES) / self.element_bytes).max(1);
+        let sector = (SECTOR_BYTES / self.element_bytes).max(1);
         for (extent, axis) in self.extents.iter_mut().zip(&self.axes[..self.rank]) {
             let keeps_sectors = axis.length.is_multiple_of(sector) || axis.length / 16 >= *extent;
-            let multiple = if keeps_sectors && *extent >= sector { sector } else { 1 };
+            let whole = if *extent % sector > *extent / 4 { sector.div_ceil(2) } else { sector };
+            let multiple = if keeps_sectors && *extent >= sector { whole } else { 1 };
             let most = *extent - *extent % multiple;
             *extent = axis.length.div_ceil(axis.length.div_ceil(most)).next_multiple_of(multiple);
         }

@@ -17,16 +17,14 @@ use crate::geometry::Mapping;
 use crate::violation::Side;
 
 const TILE_DIGITS: usize = 30;
-const LOADS_PER_THREAD: usize = 5;
+const LOADS_PER_THREAD: usize = 4;
+/// A block has all of a tile in flight at once.
+const MOST_WORDS: usize = LOADS_PER_THREAD * THREADS;
 /// The most elements in one store.
 const MOST_JOINED: usize = 8;
 
-/// So many blocks run on a multiprocessor at once.
-const BLOCKS_AT_ONCE: usize = 4;
 /// A tile with fewer bytes does not repay its tables.
 const USEFUL_BYTES: usize = 2 << 10;
-/// A smaller copy gains less from a better swizzle than the search for one costs.
-const SEARCHED_BYTES: usize = 8 << 20;
 const WARP: usize = 32;
 
 /// Some of a tile's digits, which take the indices below `total`.
@@ -59,6 +57,14 @@ pub(super) struct Tile {
     /// The elements in an aligned store, or 0 if each is written singly.
     joined: u32,
     has_singles: u32,
+    /// Where in shared memory the tables lie: those of the rows, and for each column its offset and its place.
+    src_table: u32,
+    dst_table: u32,
+    offsets: u32,
+    places: u32,
+    /// List `n` of the places starts at column `n`, so that those of any store are one aligned load.
+    place_lists: u32,
+    place_list_bytes: u32,
     row_words: Divisor,
     stores_per_row: Divisor,
     singles_per_row: Divisor,
@@ -81,10 +87,11 @@ impl Tile {
     /// most `LAUNCH_BYTES`.
     pub fn new(mapping: &Mapping, multiprocessors: usize) -> Option<(Self, usize)> {
         let bytes = mapping.bytes(Side::Destination);
-        let most_bytes = (bytes / (knob!("SPREAD", 2) * multiprocessors))
-            .max(knob!("LEAST", 2 * USEFUL_BYTES))
-            .min(knob!("TILE", 20 << 10));
-        let cut = Cut::new(mapping, most_bytes, knob!("LOADS", LOADS_PER_THREAD) * THREADS);
+        let cut = Cut::new(
+            mapping,
+            (bytes / (2 * multiprocessors)).clamp(2 * USEFUL_BYTES, MOST_WORDS * WORD_BYTES),
+            MOST_WORDS,
+        );
         if cut.bytes() < USEFUL_BYTES.min(bytes) {
             return None;
         }
@@ -97,16 +104,37 @@ impl Tile {
             element_bytes: cut.element_bytes as u32,
             ..Self::zeroed()
         };
-        tile.plan_order(&cut)?;
+        // In the destination's order, so that tiles which write parts of one sector run close together.
+        let axes = cut.axes[..cut.rank]
+            .iter()
+            .zip(cut.extents)
+            .map(|(axis, extent)| (axis.length, extent, axis.strides));
+        tile.tiles = tile.walk_after(Walk::zeroed(), axes)?;
         let stored = tile.plan_loads(&cut)?;
         tile.plan_stores(&cut, &stored)?;
-        tile.plan_swizzle(&cut, &stored, bytes >= knob!("SEARCHED", SEARCHED_BYTES));
-        Some((tile, stored.bytes))
+        tile.plan_swizzle(&cut, &stored);
+        let shared_bytes = tile.plan_tables(stored.bytes);
+        Some((tile, shared_bytes))
     }
 
-    /// Each block takes many tiles, for which it fills its tables once.
-    pub fn blocks(&self, multiprocessors: usize) -> usize {
-        (self.tiles.total as usize).min(knob!("BLOCKS", BLOCKS_AT_ONCE) * multiprocessors)
+    /// Puts the tables behind a tile of `bytes`, and gives their end. What shared memory they leave, the device uses to
+    /// keep more loads in flight.
+    fn plan_tables(&mut self, mut bytes: usize) -> usize {
+        self.place_lists = if self.has_singles == 1 { self.joined.max(1) } else { 1 };
+        self.place_list_bytes = (2 * self.columns.total).next_multiple_of(WORD_BYTES as u32);
+        for (table, table_bytes) in [
+            (&mut self.places, self.place_lists * self.place_list_bytes),
+            (&mut self.src_table, 8 * self.src_rows.total),
+            (&mut self.dst_table, 8 * self.dst_rows.total),
+            (&mut self.offsets, 4 * self.columns.total),
+        ] {
+            (*table, bytes) = (bytes as u32, bytes + table_bytes as usize);
+        }
+        bytes
+    }
+
+    pub const fn count(&self) -> usize {
+        self.tiles.total as usize
     }
 
     fn digits(&self, walk: Walk) -> &[Digit] {
@@ -124,26 +152,9 @@ impl Tile {
         Some(walk)
     }
 
-    /// Tiles that share sectors, in either end, run close together.
-    fn plan_order(&mut self, cut: &Cut) -> Option<()> {
-        let mut first = cut.frontiers().map(|frontier| frontier.map(|(axis, _)| axis));
-        if knob!("ORDER", 2) == 2 {
-            first.sort_unstable_by_key(|axis| axis.map(|axis| cut.axes[axis].length / cut.extents[axis]));
-        }
-        if knob!("ORDER", 2) == 0 {
-            first = [None; 2];
-        }
-        let first = [first[0], first[1].filter(|_| first[1] != first[0])];
-        let order =
-            first.into_iter().flatten().chain((0..cut.rank).filter(|&axis| !first.contains(&Some(axis))));
-        let axes = order.map(|axis| (cut.axes[axis].length, cut.extents[axis], cut.axes[axis].strides));
-        self.tiles = self.walk_after(Walk::zeroed(), axes)?;
-        Some(())
-    }
-
     fn plan_loads(&mut self, cut: &Cut) -> Option<Stored> {
         for padding in [0, WORD_BYTES - 1] {
-            let stored = cut.stored(padding, knob!("LOADS", LOADS_PER_THREAD) * THREADS)?;
+            let stored = cut.stored(padding, MOST_WORDS)?;
             let rows = cut.stored_axes().skip(stored.row_rank).map(|axis| {
                 (cut.extents[axis], 1, [stored.strides[axis] as isize, cut.axes[axis].strides[0].abs()])
             });
@@ -175,9 +186,9 @@ impl Tile {
             low_bits |= if span >= contiguous { digits::low_bits(&[*digit], 1) } else { 0 };
             span *= digit.divisor.count as usize;
         }
-        let (joined, singles) = if low_bits.is_multiple_of(joined * cut.element_bytes) {
+        let (joined, singles) = if joined > 1 && low_bits.is_multiple_of(joined * cut.element_bytes) {
             (joined, 0)
-        } else if contiguous == columns && columns >= 2 * joined {
+        } else if contiguous == columns && columns >= 2 * joined && cut.element_bytes <= 2 {
             (joined, joined + columns % joined)
         } else {
             (0, columns)
@@ -222,7 +233,7 @@ impl Tile {
         (self.dst_rows.total as usize <= THREADS).then_some(contiguous)
     }
 
-    fn plan_swizzle(&mut self, cut: &Cut, stored: &Stored, searches: bool) {
+    fn plan_swizzle(&mut self, cut: &Cut, stored: &Stored) {
         // Neighbouring lanes read `apart` elements apart, along the first axis that is long enough. The bits that
         // then tell lanes apart go to those that pick a bank, if they lie above them.
         let (apart, bank_bytes) = (self.joined.max(1) as usize, cut.element_bytes.max(4));
@@ -231,14 +242,11 @@ impl Tile {
         let least_shift = (BANKS_BYTES / bank_bytes).ilog2();
         self.swizzle_shift = lane_step.trailing_zeros().saturating_sub(bank_bytes.ilog2()).max(least_shift);
         self.swizzle_mask = (BANKS_BYTES - bank_bytes) as u32;
-        if searches {
-            let reads = [0, apart / 2].map(|element| self.first_reads(element));
-            // No offset is left after the last shift, which leaves the tile as it is.
-            let shifts =
-                [self.swizzle_shift].into_iter().chain(least_shift..least_shift + 7).chain([u16::BITS]);
-            let cost = |&shift: &u32| reads.iter().map(|reads| self.bank_conflicts(reads, shift)).sum::<u8>();
-            self.swizzle_shift = shifts.min_by_key(cost).unwrap_or(self.swizzle_shift);
-        }
+        // That guess is poor where the rows' own offsets already spread the lanes. The last shift leaves the tile as it is.
+        let reads = [0, apart / 2].map(|element| self.first_reads(element));
+        let cost = |&shift: &u32| reads.iter().map(|reads| self.bank_conflicts(reads, shift)).sum::<u8>();
+        let shifts = [self.swizzle_shift].into_iter().chain(least_shift..least_shift + 7).chain([u16::BITS]);
+        self.swizzle_shift = shifts.min_by_key(cost).unwrap_or(self.swizzle_shift);
         // The kernel shifts two offsets of 16 bits at once, and one must not reach the other.
         self.swizzle_mask &= 0xFFFF >> self.swizzle_shift;
     }

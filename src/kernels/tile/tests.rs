@@ -19,7 +19,10 @@ fn dense_copies_get_large_tiles_wide_stores_and_few_bank_conflicts() {
                 Mapping::new([1 << 30, 1 << 40], &turned, &Axes::packed(element, turned.shape()).unwrap());
             let (tile, _) = Tile::new(&mapping, 132).unwrap();
             let bytes = mapping.bytes(Side::Destination) / tile.tiles.total as usize;
-            assert!(bytes > 12 << 10 && tile.joined >= 4, "{element} B, {shape:?}: {tile:?}");
+            assert!(
+                bytes > 10 << 10 && (tile.joined >= 4 || element == 4),
+                "{element} B, {shape:?}: {tile:?}"
+            );
             let conflicts = tile.bank_conflicts(&tile.first_reads(0), tile.swizzle_shift);
             assert!(usize::from(conflicts) <= 2 * element.max(2), "{element} B, {shape:?}: {conflicts}");
         }

@@ -119,7 +119,7 @@ impl Equipment {
         Arc::new(Self {
             options,
             loaded,
-            pinned: Staging::new(bare, true, knob!("SLOTS", PINNED_BUFFERS), pinned_bytes, spares),
+            pinned: Staging::new(bare, true, PINNED_BUFFERS, pinned_bytes, spares),
             on_device: Staging::new(bare, false, DEVICE_BUFFERS, device_bytes, None),
             pool: Pool::new(options.thread_count()),
             reports,

@@ -33,10 +33,8 @@ impl Kernels {
         // SAFETY: clang made the text from copy.cu, each name is a C string, and the calls only write their handles.
         let (functions, witness) = context.call(|driver| unsafe {
             let (options, values) = (std::ptr::null_mut(), std::ptr::null_mut());
-            let text = std::env::var("K_PTX")
-                .map_or(PTX.into(), |path| std::fs::read_to_string(path).unwrap() + "\0");
             let module =
-                out(|module| driver.cuModuleLoadDataEx(module, text.as_ptr().cast(), 0, options, values))?;
+                out(|module| driver.cuModuleLoadDataEx(module, PTX.as_ptr().cast(), 0, options, values))?;
             let mut functions = [CUfunction::default(); Kernel::NAMES.len()];
             for (function, name) in functions.iter_mut().zip(Kernel::NAMES) {
                 driver.cuModuleGetFunction(function, module, name.as_ptr().cast())?;
@@ -56,6 +54,7 @@ impl Kernels {
             functions[Kernel::Runs as usize] = unsafe {
                 host::define_own_kernel(&RUNS_ARGUMENT_BYTES, |call| copy_runs_on_host(call.arguments))
             };
+            functions[Kernel::Units as usize] = functions[Kernel::Runs as usize];
             Kernels { functions, multiprocessors: 1, witness: Default::default() }
         });
         &KERNELS

@@ -109,6 +109,6 @@ impl CopyOptions {
     }
 
     pub(super) fn pinned_buffer_bytes(&self) -> usize {
-        knob!("SLOT", self.staging_bytes / LEAST_STAGING_BYTES * PAGE_BYTES)
+        self.staging_bytes / LEAST_STAGING_BYTES * PAGE_BYTES
     }
 }

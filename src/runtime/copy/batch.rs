@@ -63,15 +63,18 @@ impl<'a, 'scope> Batch<'a, 'scope> {
         src: impl IntoEnd<'s, Element = T, Space = S>,
         dst: impl IntoEnd<'d, Unique, Element = T, Space = D>,
     ) -> Result<(), Violation> {
-        match (src.into_end().0, dst.into_end().0) {
-            (End::Box(src), End::Box(dst)) => {
-                let transfer = Transfer::new(src, dst)?;
+        match (src.try_into_box(), dst.try_into_box()) {
+            (Ok(src), Ok(dst)) => {
+                let transfer = Transfer::new(src.0, dst.0)?;
                 if !transfer.is_empty() {
                     self.blocks.push(transfer);
                 }
                 Ok(())
             }
-            (src, dst) => self.push_other(&src, &dst),
+            (src, dst) => self.push_other(
+                &src.map_or_else(|other| other.into_end().0, |src| End::Box(src.0)),
+                &dst.map_or_else(|other| other.into_end().0, |dst| End::Box(dst.0)),
+            ),
         }
     }
 

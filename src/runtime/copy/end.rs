@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use crate::geometry::{Axes, Axis, Extent, List, Origin, Pitched};
 use crate::view::space::{Access, Shared, Space};
-use crate::view::{Form, IntoTensor, Region, StridedRegion};
+use crate::view::{AnyBox, Form, IntoTensor, Region, StridedRegion};
 use crate::violation::{Rule, Violation};
 
 /// What a copy reads (`A` is [`Shared`]) or writes (`A` is [`Unique`](crate::space::Unique)): `&` or `&mut` a slice, a buffer or
@@ -19,7 +19,7 @@ use crate::violation::{Rule, Violation};
     message = "`{Self}` cannot be an end of a copy with `{A}` access",
     note = "pass a view, `&` a slice, buffer or array to read it, or `&mut` to write it; elements must be `bytemuck::Pod`"
 )]
-pub trait IntoEnd<'a, A: Access = Shared> {
+pub trait IntoEnd<'a, A: Access = Shared>: Sized {
     /// The type of the elements.
     type Element: Pod;
     /// Where they live.
@@ -27,6 +27,12 @@ pub trait IntoEnd<'a, A: Access = Shared> {
 
     #[doc(hidden)]
     fn into_end(self) -> AnyEnd<'a>;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn try_into_box(self) -> Result<AnyBox<'a>, Self> {
+        Err(self)
+    }
 }
 
 pub struct AnyEnd<'a>(pub(crate) End<'a>);
@@ -103,6 +109,11 @@ impl<'a, A: Access, V: IntoTensor<'a, A>> IntoEnd<'a, A> for V {
             Form::Box(region) => End::Box(region),
             Form::Tensor(tensor) => End::Tensor(tensor),
         })
+    }
+
+    #[inline(always)]
+    fn try_into_box(self) -> Result<AnyBox<'a>, Self> {
+        self.into_box()
     }
 }
 

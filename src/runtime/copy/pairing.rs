@@ -7,7 +7,7 @@ use super::end::{Chosen, End};
 use super::moves::{Members, Move, Reach, SIDES};
 use super::picked::Picked;
 use crate::block::Transfer;
-use crate::geometry::{Axes, Axis, CopyAxis, Extent, Mapping, Origin, Pick, Pitched, Selection};
+use crate::geometry::{Axes, CopyAxis, Extent, Mapping, Origin, Pick, Pitched, Selection};
 use crate::runtime::error::Error;
 use crate::view::{Region, StridedRegion};
 use crate::violation::{Rule, Side, Violation};
@@ -92,16 +92,16 @@ impl<'a> End<'a> {
 /// The smallest part of `whole` that holds the `boxes`, of which there are some.
 fn hull<'a>(
     whole: &Region<'a>,
-    boxes: impl Iterator<Item = (Origin, Extent)> + Clone,
+    boxes: impl Iterator<Item = (Origin, Extent)>,
 ) -> Result<Region<'a>, Violation> {
-    let (mut corner, mut extent) = (Origin::default(), Extent::from(0));
-    for axis in Axis::ALL {
-        let (least, most) = boxes.clone().fold((usize::MAX, 0), |(least, most), (origin, size)| {
-            (least.min(origin.along(axis)), most.max(origin.along(axis) + size.along(axis)))
-        });
-        (corner, extent) = (corner.with(axis, least), extent.with(axis, most - least));
-    }
-    whole.crop(corner, extent)
+    let (least, most) = boxes.fold(([usize::MAX; 3], [0; 3]), |(least, most), (Origin { x, y, z }, size)| {
+        let (start, end) = ([x, y, z], [x + size.width, y + size.height, z + size.depth]);
+        ([0, 1, 2].map(|axis| least[axis].min(start[axis])), [0, 1, 2].map(|axis| most[axis].max(end[axis])))
+    });
+    whole.crop(
+        Origin::from((least[0], least[1], least[2])),
+        Extent::from((most[0] - least[0], most[1] - least[1], most[2] - least[2])),
+    )
 }
 
 fn without_leading_ones(shape: &[usize]) -> &[usize] {

@@ -147,7 +147,9 @@ impl<'a, T: Pod, S: Linear, A> Selected<'a, T, S, A> {
         if count > 0 {
             Rule::ZeroSize.at_least("the length of the selected axis", list.bound, 1_u32)?;
         }
-        chosen.axes()?;
+        if count > list.bound {
+            chosen.axes()?;
+        }
         Ok(Self { chosen, types: PhantomData })
     }
 }

@@ -216,10 +216,7 @@ fn across_the_bus(mapping: &Mapping, host: Side, kernels_reach_it: bool) -> (Rou
         } else {
             (Route::Driver, Reason::PinnedGaps)
         }
-    } else if kernels_reach_it
-        && kernels::fills_bus(mapping, host)
-        && mapping.bytes(host) < knob!("BUSMAX", usize::MAX)
-    {
+    } else if kernels_reach_it && kernels::fills_bus(mapping, host) {
         (Route::Kernel, Reason::PerRow)
     } else if mapping.run_count() <= PACKED_ROWS {
         (Route::Driver, Reason::Small)

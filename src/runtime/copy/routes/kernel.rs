@@ -159,10 +159,10 @@ pub unsafe fn copy_all(
 ) -> Result<(), Error> {
     let (mut lists, mut kinds) = (HostLists::default(), Vec::with_capacity(all.len() + picked.len()));
     for members in all {
-        let crosses_bus = members.like.is_on_host() != [false; 2];
+        let is_on_host = members.like.is_on_host();
         kinds.push(match plan::lists_members(members) {
-            true => (lists.of_members(members), IN_PLACE, crosses_bus),
-            false => (members.like.mapping.into(), &*members.shifts, crosses_bus),
+            true => (lists.of_members(members), IN_PLACE, is_on_host),
+            false => (members.like.mapping.into(), &*members.shifts, is_on_host),
         });
     }
     for picked in picked {
@@ -170,17 +170,17 @@ pub unsafe fn copy_all(
         kinds.push((
             unsafe { lists.of_selection(picked.selection) },
             IN_PLACE,
-            picked.ends.iter().any(|end| end.is_on_host()),
+            picked.ends.each_ref().map(|end| end.is_on_host()),
         ));
     }
     let report = if picked.iter().all(|picked| picked.selection.is_checked()) { 0 } else { call.report()? };
     with_bytes_on_device(call, &lists.bytes, |base| {
         let all_lists = kinds.iter_mut().flat_map(|(like, ..)| like.lists_mut());
         all_lists.filter(|(_, list, _)| list.is_checked).for_each(|(_, list, _)| list.address += base);
-        let all = Vec::from_iter(kinds.iter().map(|&(ref like, shifts, crosses_bus)| Copies {
+        let all = Vec::from_iter(kinds.iter().map(|&(ref like, shifts, is_on_host)| Copies {
             like,
             shifts,
-            crosses_bus,
+            is_on_host,
         }));
         let needs_table = all.len() > 1 || all.iter().any(|copies| copies.shifts != IN_PLACE);
         // SAFETY: the ends, the lists and the report last. Without kernels, all the copies are picked ones.
@@ -189,7 +189,7 @@ pub unsafe fn copy_all(
                 return launch_table(call, &all, report, is_last);
             }
             all.iter().try_for_each(|copies| {
-                kernels::select(copies.like, copies.crosses_bus, report, |launch| issue(call, launch))
+                kernels::select(copies.like, copies.is_on_host, report, |launch| issue(call, launch))
             })
         }
     })

@@ -64,14 +64,13 @@ impl Flow {
     fn schedule(self, most: usize) -> impl Fn(usize) -> usize {
         let grows = (self.host == Side::Source) != self.is_sparse();
         // If the stages turn out to be equally fast, a largest chunk is done alone. This bounds that loss.
-        let largest = self.bytes.saturating_mul(2 * knob!("CHUNK", CHUNK_BYTES)).isqrt();
+        let largest = self.bytes.saturating_mul(2 * CHUNK_BYTES).isqrt();
         move |done| {
             let left = self.bytes - done;
             // Either way, half of what lies between the chunk and the small end, on top of the smallest size.
-            let size = knob!("CHUNK", CHUNK_BYTES)
-                + if grows { done / 2 } else { left.saturating_sub(knob!("CHUNK", CHUNK_BYTES)) / 3 };
-            let size = size.min(largest).max(knob!("CHUNK", CHUNK_BYTES));
-            if left < size + knob!("CHUNK", CHUNK_BYTES) / 2 { left } else { size }.min(most)
+            let size = CHUNK_BYTES + if grows { done / 2 } else { left.saturating_sub(CHUNK_BYTES) / 3 };
+            let size = size.min(largest).max(CHUNK_BYTES);
+            if left < size + CHUNK_BYTES / 2 { left } else { size }.min(most)
         }
     }
 }
@@ -128,7 +127,7 @@ unsafe fn upload<'a, C: Chunk>(
         lease.record()
     };
     let mut packed = None;
-    pool.wake_workers(flow.cost);
+    pool.wake_workers(flow.cost, !flow.is_sparse());
     for chunk in chunks {
         // A wait for a stalled stream might never end.
         let if_own = if may_stall { IfOwn::GiveUp } else { IfOwn::Wait };
@@ -140,11 +139,9 @@ unsafe fn upload<'a, C: Chunk>(
             };
             continue;
         };
-        pool.wake_workers(flow.cost);
+        pool.wake_workers(flow.cost, !flow.is_sparse());
         // SAFETY: the source is borrowed, the device is done with this buffer, and `send` uses another.
-        unsafe {
-            pool.run(&chunk.packing(lease.for_host(), knob!("STREAMS", 1) == 1), || send(packed.take()))?
-        };
+        unsafe { pool.run(&chunk.packing(lease.for_host(), true), || send(packed.take()))? };
         packed = Some((lease, chunk));
     }
     send(packed)?;
@@ -158,7 +155,7 @@ unsafe fn download<'a, C: Chunk, I: Iterator<Item = C>>(
     mut waiting: Peekable<I>,
 ) -> Result<(), Error> {
     let equipment = call.context().equipment();
-    let (pool, is_cached) = (&equipment.pool, flow.may_launch && flow.bytes <= knob!("CACHED", CACHED_BYTES));
+    let (pool, is_cached) = (&equipment.pool, flow.may_launch && flow.bytes <= CACHED_BYTES);
     // Starts the next chunk on its way, if there is one and a buffer for it.
     let fetch = |waiting: &mut Peekable<I>, crossing: &mut VecDeque<(Lease<'a>, C)>| {
         let lease =
@@ -178,7 +175,7 @@ unsafe fn download<'a, C: Chunk, I: Iterator<Item = C>>(
     loop {
         for _ in crossing.len()..AHEAD {
             fetch(&mut waiting, &mut crossing)?;
-            pool.wake_workers(flow.cost);
+            pool.wake_workers(flow.cost, !flow.is_sparse());
         }
         if let Some((mut lease, chunk)) = crossing.pop_front() {
             let is_last = call.is_blocking() && crossing.is_empty() && waiting.peek().is_none();
@@ -187,7 +184,7 @@ unsafe fn download<'a, C: Chunk, I: Iterator<Item = C>>(
             } else {
                 lease.wait()?
             };
-            pool.wake_workers(flow.cost);
+            pool.wake_workers(flow.cost, !flow.is_sparse());
             let packing = chunk.packing(lease.for_host(), flow.is_sparse());
             // SAFETY: the destination is borrowed, the device has filled this buffer, and `fetch` takes another.
             unsafe { pool.run(&packing, || fetch(&mut waiting, &mut crossing))? };
