@@ -40,21 +40,6 @@
 #[cfg(not(target_pointer_width = "64"))]
 compile_error!("cuda-params mirrors the 64-bit CUDA driver ABI and needs a 64-bit target");
 
-macro_rules! knob {
-    ($name:literal, $default:expr) => {{
-        static VALUE: std::sync::LazyLock<Option<usize>> = std::sync::LazyLock::new(|| {
-            std::env::var(concat!("K_", $name)).ok().map(|text| text.parse().unwrap())
-        });
-        static LIVE: std::sync::LazyLock<bool> =
-            std::sync::LazyLock::new(|| std::env::var_os("K_LIVE").is_some());
-        if *LIVE {
-            std::env::var(concat!("K_", $name)).map_or($default, |text| text.parse().unwrap())
-        } else {
-            VALUE.unwrap_or($default)
-        }
-    }};
-}
-
 pub mod raw;
 
 mod block;

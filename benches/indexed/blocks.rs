@@ -30,7 +30,8 @@ struct Rig<'a> {
 }
 
 impl Rig<'_> {
-    /// The microseconds of `copy` with indices on the device, a flat copy, CUB, the kernel, and `copy` with slices of indices.
+    /// The microseconds of `copy` with indices on the device, a flat copy, CUB, the kernel, the first on a stream, and
+    /// `copy` with slices of indices.
     fn time<S: Linear + Owned, D: Linear + Owned>(
         &self,
         (src, from_address): (View<u32, S>, CUdeviceptr),
@@ -57,9 +58,12 @@ impl Rig<'_> {
         let theirs = context.stream()?;
         let raw = theirs.as_raw();
         // SAFETY: the pools hold all the blocks, and are idle between contenders.
-        PACE.medians(5, |contender| unsafe {
+        PACE.medians(6, |contender| unsafe {
             match contender {
-                0 => stream.copy(src.select(0, &lists[0])?, dst.view_mut().select(0, &lists[1])?)?,
+                0 => {
+                    return Ok(context.copy(src.select(0, &lists[0])?, dst.view_mut().select(0, &lists[1])?)?);
+                }
+                4 => stream.copy(src.select(0, &lists[0])?, dst.view_mut().select(0, &lists[1])?)?,
                 1 => context.driver().cuMemcpyAsync(to_address, from_address, bytes * count, raw)?,
                 2 => succeeded((peers.cub_blocks)(
                     raw,
@@ -71,9 +75,9 @@ impl Rig<'_> {
                     bytes,
                 ))?,
                 3 => succeeded((peers.blocks)(raw, pools.device_ptr(), 1, from_list, to_list, count, bytes))?,
-                _ => stream.copy(src.select(0, &from)?, dst.view_mut().select(0, &to)?)?,
+                _ => return Ok(context.copy(src.select(0, &from)?, dst.view_mut().select(0, &to)?)?),
             }
-            if contender % 4 == 0 {
+            if contender == 4 {
                 Ok(stream.synchronize()?)
             } else {
                 Ok(context.driver().cuStreamSynchronize(raw)?)
@@ -89,8 +93,10 @@ pub fn measure(context: &Context, peers: &Peers, scales: bool) -> Outcome<String
     pinned.as_mut_slice()?.iter_mut().zip(0..).for_each(|(word, number)| *word = number);
     let device = context.upload(&pinned)?;
     let [at_device, at_other, at_pinned] = [device.device_ptr(), other.device_ptr(), pinned.device_ptr()];
-    let (mut table, mut ratios) =
-        (String::from("route,block_bytes,blocks,ours_us,flat_us,cub_us,kernel_us,slices_us\n"), Vec::new());
+    let (mut table, mut ratios) = (
+        String::from("route,block_bytes,blocks,ours_us,flat_us,cub_us,kernel_us,queued_us,slices_us\n"),
+        Vec::new(),
+    );
     print!("{table}");
     for route in ["d2d", "d2pin", "pin2d"] {
         for &case in if scales { &SCALED[..] } else { &CASES } {

@@ -68,13 +68,6 @@ impl Mapping {
         (self.rank + more.len() <= MOST_AXES).then(|| Self::of_axes(self.starts, self.run_bytes, axes))
     }
 
-    /// The copy from its destination to its source, which repeats nothing.
-    pub fn backwards(&self) -> Self {
-        let axes =
-            self.axes().iter().map(|axis| CopyAxis { strides: [axis.strides[1], axis.strides[0]], ..*axis });
-        Self::of_axes([self.starts[1], self.starts[0]], self.run_bytes, axes)
-    }
-
     /// The part whose index is 0 along all axes but the `kept` ones.
     pub fn only(&self, kept: [Option<usize>; 2]) -> Self {
         Self::of_axes(self.starts, self.run_bytes, kept.into_iter().flatten().map(|axis| self.axes[axis]))

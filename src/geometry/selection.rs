@@ -3,6 +3,7 @@
 
 use core::ops::Range;
 
+use super::MOST_AXES;
 use super::mapping::{CopyAxis, Mapping};
 use crate::violation::Side;
 
@@ -91,9 +92,8 @@ impl Selection {
         self.picks.iter().flatten()
     }
 
-    /// The list of one side, and the length of its pick.
-    pub fn list(&self, side: Side) -> Option<(List, usize)> {
-        self.picks().find_map(|pick| Some((pick.lists[side as usize]?, pick.axis.length)))
+    pub fn list(&self, side: Side) -> Option<List> {
+        self.picks().find_map(|pick| pick.lists[side as usize])
     }
 
     /// Each list, with its side and the length of its pick.
@@ -160,23 +160,42 @@ impl Selection {
         })
     }
 
-    /// The copy with one side moved to packed memory at `middle`, and the copy that fills that from all the bytes that
-    /// the side might touch.
-    pub fn mirrored(&self, side: Side, middle: usize) -> (Self, Mapping) {
+    /// The copy with one side moved to packed memory at `middle`, and the copy that fills that from all the bytes that the side
+    /// might touch. A checked list of that side passes to the second, so that no other bytes are among those.
+    pub fn mirrored(&self, side: Side, middle: usize) -> [Self; 2] {
         let (side, mut moved, mut bytes) = (side as usize, *self, self.each.run_bytes);
-        let mut axes = self.each.axes().iter().copied();
-        let mut all: [_; super::MOST_AXES] = core::array::from_fn(|_| axes.next());
-        let mut filling = [None; super::MOST_AXES + 2];
-        let picks = moved.picks.iter_mut().flatten().map(|pick| (pick.positions(side), &mut pick.axis));
-        let levels = all.iter_mut().flatten().map(|axis| (axis.length, axis)).chain(picks);
-        for ((length, axis), filled) in levels.filter(|(_, axis)| axis.strides[side] != 0).zip(&mut filling) {
-            *filled = (length > 1)
-                .then_some(CopyAxis { length, strides: [axis.strides[side], bytes.cast_signed()] });
-            (axis.strides[side], bytes) = (bytes.cast_signed(), bytes * length);
-        }
+        let mut pack = |axis: &mut CopyAxis, length: usize| {
+            let strides = [axis.strides[side], bytes.cast_signed()];
+            let length = if strides[0] == 0 { 1 } else { length };
+            (axis.strides[side], bytes) = (if strides[0] == 0 { 0 } else { strides[1] }, bytes * length);
+            CopyAxis { length, strides }
+        };
+        let (mut own, mut listed) = (self.each.axes().iter().copied(), None);
+        let mut axes: [_; MOST_AXES] = core::array::from_fn(|_| own.next());
+        let inner = axes.each_mut().map(|axis| axis.as_mut().map(|axis| pack(axis, axis.length)));
+        let outer = moved.picks.each_mut().map(|pick| {
+            let pick = pick.as_mut()?;
+            let (list, positions) = (pick.lists[side].take_if(|list| list.is_checked), pick.positions(side));
+            let axis = pack(&mut pick.axis, positions);
+            listed = listed.or(list.map(|list| Pick { axis, lists: [Some(list), None] }));
+            list.is_none().then_some(axis)
+        });
         let (mut starts, run_bytes) = (self.each.starts, self.each.run_bytes);
         let start = core::mem::replace(&mut starts[side], middle);
-        moved.each = Mapping::of_axes(starts, run_bytes, all.into_iter().flatten());
-        (moved, Mapping::of_axes([start, middle], run_bytes, filling.into_iter().flatten()))
+        moved.each = Mapping::of_axes(starts, run_bytes, axes.into_iter().flatten());
+        let filling = inner.into_iter().chain(outer).flatten().filter(|axis| axis.length > 1);
+        [moved, Self { each: Mapping::of_axes([start, middle], run_bytes, filling), picks: [listed, None] }]
+    }
+
+    /// The copy from its destination to its source, which repeats nothing.
+    pub fn backwards(&self) -> Self {
+        let turned = |axis: &CopyAxis| CopyAxis { strides: [axis.strides[1], axis.strides[0]], ..*axis };
+        let Mapping { starts: [src, dst], run_bytes, .. } = self.each;
+        Self {
+            each: Mapping::of_axes([dst, src], run_bytes, self.each.axes().iter().map(turned)),
+            picks: self.picks.map(|pick| {
+                pick.map(|Pick { axis, lists: [src, dst] }| Pick { axis: turned(&axis), lists: [dst, src] })
+            }),
+        }
     }
 }

@@ -15,6 +15,7 @@ use std::ffi::CStr;
 
 use bytemuck::{Pod, Zeroable, bytes_of};
 
+pub(crate) use bus::Crossing;
 pub(crate) use report::{BadIndex, REPORT_BYTES, has_report, report, take_report};
 use runs::Runs;
 pub(crate) use runs::{RUNS_ARGUMENT_BYTES, copy_runs_on_host, fills_bus};
@@ -97,18 +98,18 @@ pub(crate) fn needs_tiles(mapping: &Mapping) -> bool {
 /// only within the source's span.
 pub(crate) fn copy<E>(
     mapping: &Mapping,
-    is_on_host: [bool; 2],
+    crossing: Crossing,
     multiprocessors: usize,
     mut issue: impl FnMut(Launch) -> Result<(), E>,
 ) -> Result<(), E> {
     Selection::from(*mapping).try_for_each_part(LAUNCH_BYTES, &mut |part| {
         // Within the device, or with both ends across the bus.
-        let is_tiled = is_on_host[0] == is_on_host[1] && wants_tiles(&part.each);
+        let is_tiled = crossing.is_on_host[0] == crossing.is_on_host[1] && wants_tiles(&part.each);
         let Some((tile, shared_bytes)) = is_tiled.then(|| Tile::new(&part.each, multiprocessors)).flatten()
         else {
-            return select(part, is_on_host, 0, &mut issue);
+            return select(part, crossing, 0, &mut issue);
         };
-        let blocks = tile.count().min(if is_on_host[0] { bus::MOST_BLOCKS } else { usize::MAX });
+        let blocks = tile.count().min(if crossing.crosses_bus() { bus::MOST_BLOCKS } else { usize::MAX });
         issue(Launch {
             kernel: Kernel::Tiles,
             blocks,
@@ -122,16 +123,16 @@ pub(crate) fn copy<E>(
 /// [`copy`] for a selection, whose bad indices go to the `report` at this address.
 pub(crate) fn select<E>(
     copy: &Selection,
-    is_on_host: [bool; 2],
+    crossing: Crossing,
     report: usize,
     mut issue: impl FnMut(Launch) -> Result<(), E>,
 ) -> Result<(), E> {
-    let crosses_bus = is_on_host.contains(&true);
+    let crosses_bus = crossing.crosses_bus();
     copy.try_for_each_part(LAUNCH_BYTES, &mut |part| {
         let (runs, mut threads) = (Runs::new(part, crosses_bus, report), THREADS);
         let mut blocks = runs.steps(threads);
         if crosses_bus && blocks > bus::MOST_BLOCKS {
-            [blocks, threads] = bus::grid(part, is_on_host, part.bytes());
+            [blocks, threads] = crossing.grid(part, part.bytes());
             blocks = blocks.min(runs.steps(threads));
         }
         runs.launch(runs.task(part.each.starts), 0, [blocks, threads], &mut issue)

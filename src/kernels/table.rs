@@ -6,7 +6,7 @@
 use bytemuck::{Zeroable, cast_slice};
 
 use super::runs::{Runs, Task};
-use super::{LAUNCH_BYTES, Launch, MOST_THREADS, THREADS, WORD_BYTES, bus};
+use super::{Crossing, LAUNCH_BYTES, Launch, MOST_THREADS, THREADS, WORD_BYTES};
 use crate::geometry::Selection;
 
 /// So many tasks for each block that runs at once even out the load. Each more is one more to write and to fetch.
@@ -17,13 +17,7 @@ const TASKS_EACH: usize = 4;
 pub(crate) struct Copies<'a> {
     pub like: &'a Selection,
     pub shifts: &'a [[usize; 2]],
-    pub is_on_host: [bool; 2],
-}
-
-impl Copies<'_> {
-    const fn crosses_bus(&self) -> bool {
-        self.is_on_host[0] || self.is_on_host[1]
-    }
+    pub crossing: Crossing,
 }
 
 /// The tasks, and after them the [`Runs`] of all but the first kind of copy.
@@ -49,19 +43,19 @@ impl Table {
     ) -> Result<(), E> {
         let mut bytes = [0; 2];
         all.iter().for_each(|copies| {
-            bytes[usize::from(copies.crosses_bus())] += copies.like.bytes() * copies.shifts.len()
+            bytes[usize::from(copies.crossing.crosses_bus())] += copies.like.bytes() * copies.shifts.len()
         });
         let grids = all
             .iter()
-            .filter(|copies| copies.crosses_bus())
-            .map(|copies| bus::grid(copies.like, copies.is_on_host, bytes[1]));
+            .filter(|copies| copies.crossing.crosses_bus())
+            .map(|copies| copies.crossing.grid(copies.like, bytes[1]));
         let grid @ [chains, threads] =
             grids.fold([0, THREADS], |most, grid| [0, 1].map(|n| most[n].max(grid[n])));
         let blocks = [multiprocessors * MOST_THREADS / threads, chains];
         let most_tasks = (most_bytes.min(u32::MAX as usize) - size_of::<Runs>()) / size_of::<Task>();
         let mut table = Self::default();
         for copies @ &Copies { like, shifts, .. } in all {
-            let crosses_bus = copies.crosses_bus();
+            let crosses_bus = copies.crossing.crosses_bus();
             let task_bytes =
                 bytes[usize::from(crosses_bus)].div_ceil(TASKS_EACH * blocks[usize::from(crosses_bus)]);
             like.try_for_each_part(LAUNCH_BYTES, &mut |like| {

@@ -72,7 +72,7 @@ pub enum Error {
     /// The stream is being captured into a graph, whose launches no wait of ours could cover. For a blocking
     /// call, that is a stream which the memory's owner uses. The capture is unharmed.
     #[error(
-        "the stream is capturing; use `Stream::queue_or_capture`, or `queue_or_capture_unchecked` for borrowed or pinned memory"
+        "the stream is capturing; use `Stream::queue_or_capture` or `add_to_capture`, and for borrowed or pinned memory their `_unchecked` forms"
     )]
     Capturing,
     /// There is no capture to add work to.

@@ -178,3 +178,25 @@ fn behind_a_wait_for_a_value_the_host_does_not_wait_for_the_indices() -> Outcome
         Ok(())
     })
 }
+
+#[test]
+fn behind_a_wait_for_a_value_a_selection_needs_no_staging_buffer_and_touches_only_its_own_bytes() -> Outcome {
+    passes_in_a_child(|| {
+        let (ctx, mut slice) = (context(), [1, 2, 3, 4]);
+        let bare = ctx.with_options(CopyOptions::new().kernels(false))?.stream()?;
+        let (stream, writer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
+        let (ids, values, mut cells) = (ctx.upload(&[1, 0])?, ctx.upload(&[7, 8])?, ctx.buffer::<u16>(3)?);
+        bare.wait_value(&flag, WaitUntil::Equal(1))?;
+        for value in 1..=20 {
+            bare.fill(StridedMut::packed(&mut cells, [3])?.select(0, &[0, 2])?, 0x100 + value)?;
+        }
+        let (_, to) = StridedMut::packed(&mut slice, [4])?.select_pair(0, &[0, 2], &[3, 1])?;
+        stream.scope(|scope| {
+            scope.wait_value(&flag, WaitUntil::Equal(1))?;
+            let queued = scope.copy(Strided::packed(&values, [2])?.select(0, &ids)?, to);
+            writer.write_value(&mut flag, 1).and(queued)
+        })?;
+        assert_eq!((ctx.download(&cells)?, slice), (vec![0x114, 0, 0x114], [1, 7, 3, 8]));
+        Ok(())
+    })
+}

@@ -201,3 +201,44 @@ fn a_batch_of_all_kinds_is_one_node_of_a_graph() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn a_bad_index_follows_the_bytes_and_is_lost_to_no_wait_that_does_not_report_it() -> Outcome {
+    let ctx = second_context(&context())?;
+    let (table, mut out, mut pinned) =
+        (ctx.upload(&[10, 11, 12, 13])?, ctx.buffer::<i32>(2)?, ctx.pinned::<i32>(2)?);
+    let (stream, other, mut event) = (ctx.stream()?, ctx.stream()?, ctx.event(EventFlags::DISABLE_TIMING)?);
+    for case in 0..6 {
+        let ids = ctx.upload(&[0, -3])?;
+        stream.record(&mut event)?;
+        stream.copy(Strided::packed(&table, [4])?.select(0, &ids)?, &mut out)?;
+        drop(ids);
+        let reported = match case {
+            0 => ctx.download(&out).map(drop),
+            1 => {
+                drop(stream.completion());
+                stream.synchronize()
+            }
+            2 => {
+                assert_eq!(stream.scope(|_| Err::<(), _>(Error::WrongGraph)), Err(Error::WrongGraph));
+                stream.synchronize()
+            }
+            3 => {
+                event.synchronize()?;
+                stream.synchronize()
+            }
+            4 => other.copy(&out, &mut pinned).and_then(|()| other.synchronize()),
+            _ => other.copy(&out, &mut pinned).and_then(|()| pinned.as_slice().map(drop)),
+        };
+        assert_eq!((reported, ctx.synchronize()), (Err(BAD), Ok(())), "case {case}");
+    }
+
+    let (mut ids, mut builder) = (ctx.upload(&[0, -3])?, ctx.graph());
+    builder.copy(Strided::packed(&table, [4])?.select(0, &ids)?, &mut out)?;
+    let mut graph = builder.build()?;
+    graph.launch(&stream)?;
+    other.fill(&mut ids, 0)?;
+    graph.launch(&other)?;
+    assert_eq!((stream.synchronize(), other.synchronize()), (Err(BAD), Ok(())));
+    Ok(())
+}

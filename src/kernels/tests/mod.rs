@@ -123,8 +123,8 @@ fn runs_do_so_too() {
     let mut rng = Rng::with_seed(6);
     for round in 0..600 {
         let scene = Scene::new(&mut rng, if round % 10 == 0 { 5_000 } else { 300 }, 1);
-        let is_on_host = [rng.bool(), false];
-        copy(&scene.mapping, is_on_host, 1, |launch| run(&launch, &scene.ranges(), &mut rng)).unwrap();
+        let crossing = Crossing { is_on_host: [rng.bool(), false], is_awaited: false };
+        copy(&scene.mapping, crossing, 1, |launch| run(&launch, &scene.ranges(), &mut rng)).unwrap();
         scene.check();
     }
 }
@@ -139,7 +139,7 @@ fn a_table_carries_copies_of_any_shapes_and_alignments() {
         let copies = [0, 1, 2].map(|n| Copies {
             like: &likes[n],
             shifts: &scenes[n].shifts,
-            is_on_host: [rng.bool(), false],
+            crossing: Crossing { is_on_host: [rng.bool(), false], is_awaited: false },
         });
         Table::for_each(&copies, (2, 0), 4096, |table| {
             let bytes = table.pieces().concat();

@@ -7,8 +7,9 @@ use crate::geometry::{CopyAxis, MOST_AXES, Mapping};
 const MOST_LEVELS: usize = MOST_AXES + 1;
 /// The device reads and writes memory in sectors of this size.
 const SECTOR_BYTES: usize = 32;
-/// A write to part of a sector makes the device read the rest, so such rows are made this many times as long as the source's.
-const RAGGED_WEIGHT: usize = 4;
+/// A write to part of a sector makes the device read the rest. So such rows grow to this size before the source's are more than
+/// two sectors.
+const RAGGED_ROW_BYTES: usize = 512;
 /// Shared memory has 32 banks of 4 B.
 pub(super) const BANKS_BYTES: usize = 128;
 /// With the tables, which take at most 9 KiB, this is within what any device gives a block.
@@ -96,9 +97,13 @@ impl Cut {
     fn grow(&mut self, fits: impl Fn(&Self) -> bool) {
         const FINEST: u32 = 3;
         let mut fineness = [0; 2];
-        let weights = [1, if self.is_ragged() { RAGGED_WEIGHT } else { 1 }];
+        let is_ragged = self.is_ragged();
         loop {
             let frontiers = self.frontiers();
+            let [dst_bytes, src_bytes] =
+                frontiers.map(|side| side.map_or(0, |(_, elements)| elements * self.element_bytes));
+            let weights =
+                [usize::from(!is_ragged || dst_bytes >= RAGGED_ROW_BYTES || src_bytes < 2 * SECTOR_BYTES), 1];
             let open = (0..2).filter(|&side| fineness[side] <= FINEST);
             let open = open.filter_map(|side| Some((side, frontiers[side]?)));
             let Some((side, (axis, _))) =
@@ -119,8 +124,7 @@ impl Cut {
         let sector = (SECTOR_BYTES / self.element_bytes).max(1);
         for (extent, axis) in self.extents.iter_mut().zip(&self.axes[..self.rank]) {
             let keeps_sectors = axis.length.is_multiple_of(sector) || axis.length / 16 >= *extent;
-            let whole = if *extent % sector > *extent / 4 { sector.div_ceil(2) } else { sector };
-            let multiple = if keeps_sectors && *extent >= sector { whole } else { 1 };
+            let multiple = if keeps_sectors && *extent >= sector { sector } else { 1 };
             let most = *extent - *extent % multiple;
             *extent = axis.length.div_ceil(axis.length.div_ceil(most)).next_multiple_of(multiple);
         }

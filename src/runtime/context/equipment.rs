@@ -8,12 +8,14 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use super::handle::Context;
-use super::mark::Progress;
 use super::module::Kernels;
+use super::object::Object;
 use super::options::{CopyOptions, DEVICE_BUFFERS, PINNED_BUFFERS};
-use super::reports::Reports;
+use super::remains::Holds;
+use super::reports::{PAGE_BYTES, Reporter, Reports, Work};
+use super::resource::Handle;
 use super::staging::{Spares, Staging};
-use crate::raw::CUcontext;
+use crate::raw::{CUcontext, HostAllocFlags, HostPtr};
 use crate::runtime::error::Error;
 use crate::runtime::sync::{Mutex, lock};
 use crate::threads::Pool;
@@ -44,13 +46,24 @@ impl Context {
     /// The error of the work, such as a kernel's fault or [`Error::BadIndex`].
     #[doc(alias("cuCtxSynchronize", "cudaDeviceSynchronize"))]
     pub fn synchronize(&self) -> Result<(), Error> {
-        self.wait_for_all().and_then(|()| self.equipment().reports.check(None))
+        self.wait_for_all().and_then(|()| self.equipment().reports.check())
     }
 
-    /// What a wait for the stream with this number has to tell, beside the driver's answer.
-    #[inline]
-    pub(in crate::runtime) fn check_indices(&self, stream: u64) -> Result<(), Error> {
-        self.equipment().reports.check(Some(stream))
+    /// A place where the kernels of some `work` report a bad index.
+    pub(in crate::runtime) fn reporter(&self, work: Work) -> Result<Reporter, Error> {
+        // SAFETY: the call returns a new page, which is ours alone. It does not wait for the device.
+        unsafe {
+            self.equipment().reports.take(work, || {
+                let (page, base) =
+                    Object::create(&self.holding(None), Holds::Nothing, Handle::Pinned, |driver| {
+                        let mut base = std::ptr::null_mut();
+                        driver.cuMemHostAlloc(&mut base, PAGE_BYTES, HostAllocFlags::PORTABLE)?;
+                        base.cast::<u8>().write_bytes(0, PAGE_BYTES);
+                        Ok(HostPtr::from(base))
+                    })?;
+                Ok((Box::new(page), base.0))
+            })
+        }
     }
 }
 
@@ -68,7 +81,7 @@ impl Equipment {
     /// The default set of a context that has none yet. `is_opener` says that the context was not open before it.
     pub(super) fn shared(bare: &Context, is_opener: bool) -> Arc<Self> {
         if bare.device().is_host() {
-            return Self::new(bare, CopyOptions::new(), Some(Kernels::load(bare)), None, Reports::new(bare));
+            return Self::new(bare, CopyOptions::new(), Some(Kernels::load(bare)), None, Arc::default());
         }
         let known = lock(&CONTEXTS).entry(bare.as_raw()).or_default().clone();
         let mut known = lock(&known);
@@ -89,7 +102,7 @@ impl Equipment {
             CopyOptions::new(),
             Some(kernels),
             keeps_spares.then(|| known.spares.clone()),
-            Reports::new(bare),
+            Arc::default(),
         );
         known.equipment = Arc::downgrade(&equipment);
         equipment
@@ -102,7 +115,7 @@ impl Equipment {
         let reports = context
             .held()
             .or(shared.as_deref())
-            .map_or_else(|| Reports::new(bare), |theirs: &Self| theirs.reports.clone());
+            .map_or_else(Arc::default, |theirs: &Self| theirs.reports.clone());
         Self::new(bare, options, shared.and_then(|shared| shared.loaded.clone()), None, reports)
     }
 
@@ -138,13 +151,5 @@ impl Equipment {
     /// Why the kernels did not load, if they were wanted.
     pub fn load_error(&self) -> Option<&Error> {
         self.loaded.as_ref()?.as_ref().err()
-    }
-}
-
-impl Progress {
-    /// [`Context::check_indices`] for this stream.
-    #[inline]
-    pub fn check_indices(&self) -> Result<(), Error> {
-        self.context.check_indices(self.stream)
     }
 }

@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock, PoisonError};
 use super::handle::Context;
 use super::raw_event::RawEvent;
 use super::raw_stream::RawStream;
+use super::reports::{Reporter, Watched};
 use crate::raw::EventFlags;
 use crate::runtime::error::Error;
 use crate::runtime::sync::{Mutex, lock};
@@ -37,6 +38,9 @@ pub(crate) struct Progress {
     passed: AtomicU64,
     /// The latest wait for a value or a semaphore, and an event that follows it.
     stall: Mutex<Option<(Position, Arc<RawEvent>)>>,
+    /// Where its kernels report a bad index.
+    pub reporter: OnceLock<Reporter>,
+    pub watched: Watched,
     pub(super) context: Context,
 }
 
@@ -50,6 +54,8 @@ impl Progress {
             sleepers: Mutex::default(),
             passed: AtomicU64::new(0),
             stall: Mutex::default(),
+            reporter: OnceLock::new(),
+            watched: Watched::default(),
             context: context.clone(),
         })
     }
@@ -219,6 +225,12 @@ impl Mark {
             self.point.progress.note_passed(self.position);
         }
         Ok(())
+    }
+
+    /// Takes a bad index that the stream has met up to here, which it has passed.
+    #[inline]
+    pub fn check_indices(&self) -> Result<(), Error> {
+        self.point.progress.watched.check_up_to(self.position.ticket)
     }
 
     /// One context may be dead while another still runs, so each is waited for, and the graver error kept.

@@ -33,7 +33,7 @@ pub(crate) use raw_event::RawEvent;
 pub(crate) use raw_stream::{RawStream, StreamOwner};
 pub(crate) use remains::Holds;
 pub(super) use replays::Replays;
-pub(super) use reports::{Awaited, Report};
+pub(super) use reports::{Report, Reporter, Watched, Work};
 pub(crate) use resource::Handle;
 pub use settings::MemoryInfo;
 pub(super) use staging::{IfOwn, Slot, SlotState, Staging};

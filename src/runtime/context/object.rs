@@ -10,6 +10,7 @@ use super::handle::Context;
 use super::mark::Mark;
 use super::remains::{Holds, Remains};
 use super::replays::Replays;
+use super::reports::Watched;
 use super::resource::Handle;
 use super::stalls::DeviceWait;
 use crate::driver::{Driver, DriverError};
@@ -31,6 +32,7 @@ pub(crate) struct Object {
     pub window: OnceLock<Window>,
     /// Whether another library has been handed the memory, and may queue work on it that is not tracked.
     pub is_exported: AtomicBool,
+    pub watched: Watched,
     /// Set once a capture has used it: the replays, and what they do to it.
     captured: OnceLock<Mutex<(Weak<Replays>, Vec<Access>)>>,
     holds: Holds,
@@ -62,7 +64,7 @@ impl Object {
     /// # Safety
     /// `handle` is alive in `context`, and nothing else frees it.
     pub unsafe fn new(context: &Context, handle: Handle, holds: Holds) -> Arc<Self> {
-        let (tracker, device_offset, graph, window, is_exported, captured) = Default::default();
+        let (tracker, device_offset, graph, window, is_exported, watched, captured) = Default::default();
         let context = context.clone();
         Arc::new(Self {
             context,
@@ -72,6 +74,7 @@ impl Object {
             graph,
             window,
             is_exported,
+            watched,
             captured,
             holds,
         })
@@ -143,21 +146,16 @@ impl Object {
 
     /// Blocks until the host may do `usage`. The caller's borrow keeps conflicting uses from being queued.
     pub fn wait(&self, usage: Usage) -> Result<(), Error> {
-        self.wait_and_check(usage, |_| Ok(()))
-    }
-
-    /// [`wait`](Self::wait), which then shows `check` the work that it has waited for.
-    pub fn wait_and_check(
-        &self,
-        usage: Usage,
-        check: impl Fn(&Mark) -> Result<(), Error>,
-    ) -> Result<(), Error> {
         self.sharers(usage).try_for_each(|(object, access)| {
             object.replays_before(&access).map_or(Ok(()), |replays| replays.ended.synchronize())?;
-            object.tracker.wait_before(&access, |marks| {
-                Mark::wait_for_all(marks).and_then(|()| marks.iter().try_for_each(&check))
-            })
+            object.tracker.wait_before(&access, Mark::wait_for_all)
         })
+    }
+
+    /// Takes a bad index that has been met by work whose results it holds.
+    #[inline]
+    pub fn check_indices(&self) -> Result<(), Error> {
+        self.watched.check_memory(|| self.tracker.before(&Access::whole(Usage::Read)).is_empty())
     }
 
     /// What a use of all its bytes is to itself, and to the import that it is a mapping of.

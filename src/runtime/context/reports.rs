@@ -1,129 +1,197 @@
-//! The places in pinned memory where a context's kernels report bad indices, until a wait finds them.
+//! The places in pinned memory where kernels report bad indices, and who has to look there.
+//!
+//! Each stream, graph node and blocking call with unchecked indices has a place. A stream watches those of its work. Memory
+//! watches those of the work that wrote it, or that wrote what it was made from. The first wait to look takes the error.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use super::handle::Context;
-use super::object::Object;
-use super::remains::Holds;
-use super::resource::Handle;
+use super::handle::KeepAlive;
 use crate::kernels::{self, BadIndex, REPORT_BYTES};
-use crate::raw::{HostAllocFlags, HostPtr};
 use crate::runtime::error::Error;
 use crate::runtime::sync::{Mutex, lock};
 
-const PAGE_BYTES: usize = 4096;
+pub(super) const PAGE_BYTES: usize = 4096;
 
-/// The waits that a report is for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Awaited {
-    /// Only its holder's.
-    ByHolder,
-    OnStream(u64),
-    /// Someone else's graph may be launched on any stream.
-    Anywhere,
-}
-
+/// All the places of a context.
+#[derive(Default)]
 pub(crate) struct Reports {
-    /// It has no equipment.
-    context: Context,
     is_used: AtomicBool,
     places: Mutex<Places>,
 }
 
 #[derive(Default)]
 struct Places {
-    all: Vec<(usize, Awaited)>,
+    /// Each address, and whether a wait for the context looks there. It leaves those of blocking calls alone.
+    all: Vec<(usize, bool)>,
     /// The numbers of those that nobody holds, oldest first, since a stream that is gone may have work left.
     free: VecDeque<usize>,
-    pages: Vec<Arc<Object>>,
+    pages: Vec<KeepAlive>,
 }
 
-/// One place. After its drop, what it holds can still be found.
+/// One place. After its drop, a wait for the context still finds what it holds.
 pub(crate) struct Report {
     reports: Arc<Reports>,
     number: usize,
     pub address: usize,
+    /// Whether a graph writes it, which may be launched again and unseen.
+    is_recorded: bool,
+    is_retired: AtomicBool,
 }
 
-impl From<BadIndex> for Error {
-    fn from(BadIndex { side, place, value, length }: BadIndex) -> Self {
-        Self::BadIndex { side, place, value, length }
-    }
+/// The right to give a report's address to kernels. It is kept until they have finished.
+pub(crate) struct Reporter(pub Arc<Report>);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Work {
+    Blocking,
+    Queued,
+    Recorded,
+}
+
+/// # Safety
+/// The place at `address` is alive.
+unsafe fn check(address: usize) -> Result<(), Error> {
+    // SAFETY: the caller's promise.
+    let found = unsafe { kernels::take_report(address) };
+    found.map_or(Ok(()), |BadIndex { side, place, value, length }| {
+        Err(Error::BadIndex { side, place, value, length })
+    })
 }
 
 impl Reports {
-    pub(super) fn new(bare: &Context) -> Arc<Self> {
-        Arc::new(Self { context: bare.clone(), is_used: AtomicBool::new(false), places: Mutex::default() })
-    }
-
-    pub fn take(self: &Arc<Self>, awaited: Awaited) -> Result<Report, Error> {
+    /// # Safety
+    /// `new_page` gives [`PAGE_BYTES`] of pinned zeros, which last as long as their owner.
+    pub(super) unsafe fn take(
+        self: &Arc<Self>,
+        work: Work,
+        new_page: impl Fn() -> Result<(KeepAlive, usize), Error>,
+    ) -> Result<Reporter, Error> {
         loop {
             let mut places = lock(&self.places);
             // SAFETY: the pages last as long as `self`.
             let empty =
                 places.free.iter().position(|&number| !unsafe { kernels::has_report(places.all[number].0) });
             if let Some(number) = empty.and_then(|position| places.free.remove(position)) {
-                places.all[number].1 = awaited;
+                places.all[number].1 = work != Work::Blocking;
                 self.is_used.store(true, SeqCst);
-                return Ok(Report { reports: self.clone(), number, address: places.all[number].0 });
+                let (address, is_recorded) = (places.all[number].0, work == Work::Recorded);
+                let report =
+                    Report { reports: self.clone(), number, address, is_recorded, is_retired: false.into() };
+                return Ok(Reporter(Arc::new(report)));
             }
             drop(places);
-            // SAFETY: the call returns a new page, which is ours alone. It does not wait for the device.
-            let (page, base) = unsafe {
-                Object::create(&self.context, Holds::Nothing, Handle::Pinned, |driver| {
-                    let mut base = std::ptr::null_mut();
-                    driver.cuMemHostAlloc(&mut base, PAGE_BYTES, HostAllocFlags::PORTABLE)?;
-                    base.cast::<u8>().write_bytes(0, PAGE_BYTES);
-                    Ok(HostPtr::from(base))
-                })?
-            };
+            let (page, base) = new_page()?;
             let Places { all, free, pages } = &mut *lock(&self.places);
             free.extend(all.len()..all.len() + PAGE_BYTES / REPORT_BYTES);
-            all.extend(
-                (base.0..base.0 + PAGE_BYTES)
-                    .step_by(REPORT_BYTES)
-                    .map(|address| (address, Awaited::ByHolder)),
-            );
+            all.extend((base..base + PAGE_BYTES).step_by(REPORT_BYTES).map(|address| (address, false)));
             pages.push(page);
         }
     }
 
-    /// Takes a bad index that has been met on the stream with this number, or on any.
+    /// Whether any work has ever had a place.
     #[inline]
-    pub fn check(&self, stream: Option<u64>) -> Result<(), Error> {
-        if !self.is_used.load(SeqCst) {
-            return Ok(());
-        }
-        let is_wanted = |awaited| match awaited {
-            Awaited::ByHolder => false,
-            Awaited::OnStream(number) => stream.is_none_or(|stream| stream == number),
-            Awaited::Anywhere => true,
-        };
-        let places = lock(&self.places);
-        let mut wanted = places.all.iter().filter(|&&(_, awaited)| is_wanted(awaited));
+    pub fn is_used(&self) -> bool {
+        self.is_used.load(SeqCst)
+    }
+
+    /// Takes a bad index that any queued work has met.
+    pub fn check(&self) -> Result<(), Error> {
         // SAFETY: the pages last as long as `self`.
-        wanted
-            .find_map(|&(address, _)| unsafe { kernels::take_report(address) })
-            .map_or(Ok(()), |bad| Err(bad.into()))
+        lock(&self.places).all.iter().filter(|place| place.1).try_for_each(|place| unsafe { check(place.0) })
     }
 }
 
 impl Report {
-    pub fn set_awaited(&self, awaited: Awaited) {
-        lock(&self.reports.places).all[self.number].1 = awaited;
-    }
-
     /// Takes the bad index that it holds.
     pub fn check(&self) -> Result<(), Error> {
         // SAFETY: it holds the page.
-        unsafe { kernels::take_report(self.address) }.map_or(Ok(()), |bad| Err(bad.into()))
+        unsafe { check(self.address) }
+    }
+
+    fn is_spent(&self) -> bool {
+        // SAFETY: it holds the page.
+        self.is_retired.load(SeqCst) && !unsafe { kernels::has_report(self.address) }
     }
 }
 
 impl Drop for Report {
     fn drop(&mut self) {
         lock(&self.reports.places).free.push_back(self.number);
+    }
+}
+
+impl Drop for Reporter {
+    fn drop(&mut self) {
+        self.0.is_retired.store(true, SeqCst);
+    }
+}
+
+/// The reports that a wait for a stream, or for some memory, looks at.
+#[derive(Default)]
+pub(crate) struct Watched {
+    is_used: AtomicBool,
+    /// Each with the tickets of the stream's work that it bears on.
+    reports: Mutex<Vec<(Arc<Report>, RangeInclusive<u64>)>>,
+}
+
+impl Watched {
+    /// The tickets of what has no place in a stream, such as memory or someone else's graph.
+    pub const ALWAYS: RangeInclusive<u64> = 0..=u64::MAX;
+
+    pub fn add(&self, report: &Arc<Report>, tickets: RangeInclusive<u64>) {
+        let mut all = lock(&self.reports);
+        if let Some((_, known)) = all.iter_mut().find(|(known, _)| Arc::ptr_eq(known, report)) {
+            *known = *known.start().min(tickets.start())..=*known.end().max(tickets.end());
+            return;
+        }
+        // The new report holds the pages, so no drop here frees them.
+        all.retain(|(known, _)| !known.is_spent());
+        all.push((report.clone(), tickets));
+        self.is_used.store(true, SeqCst);
+    }
+
+    /// Those that bear on the work up to this `ticket`.
+    #[inline]
+    pub fn up_to(&self, ticket: u64) -> Vec<Arc<Report>> {
+        if !self.is_used.load(SeqCst) {
+            return Vec::new();
+        }
+        lock(&self.reports)
+            .iter()
+            .filter(|(_, tickets)| *tickets.start() <= ticket)
+            .map(|(report, _)| report.clone())
+            .collect()
+    }
+
+    /// Takes a bad index of a stream's work up to this `ticket`, which has finished.
+    #[inline]
+    pub fn check_up_to(&self, ticket: u64) -> Result<(), Error> {
+        self.check(ticket, |_, tickets| *tickets.end() <= ticket)
+    }
+
+    /// Takes a bad index of the work that wrote some memory. Once that `has_finished`, only graphs need watching.
+    #[inline]
+    pub fn check_memory(&self, has_finished: impl Fn() -> bool) -> Result<(), Error> {
+        self.check(u64::MAX, |report, _| !report.is_recorded && has_finished())
+    }
+
+    #[inline]
+    fn check(
+        &self,
+        ticket: u64,
+        is_over: impl Fn(&Report, &RangeInclusive<u64>) -> bool,
+    ) -> Result<(), Error> {
+        let reports = self.up_to(ticket);
+        if reports.is_empty() {
+            return Ok(());
+        }
+        let checked = reports.iter().try_for_each(|report| report.check());
+        // SAFETY: each holds its page.
+        let is_clear = |report: &Report| !unsafe { kernels::has_report(report.address) };
+        lock(&self.reports).retain(|(report, tickets)| !(is_over(report, tickets) && is_clear(report)));
+        checked
     }
 }

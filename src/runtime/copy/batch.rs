@@ -86,14 +86,19 @@ impl<'a, 'scope> Batch<'a, 'scope> {
             Ok(Some(Paired::Picked(picked))) => self.picked.push(picked),
             Err(Error::Refused(refusal)) => return Err(refusal),
             Err(_) => {
-                let [src, dst] = [src, dst]
-                    .map(|end| end.shape().into_iter().rev().filter(|&length| length != 1).chain([1]));
-                let (from, to) = src.zip(dst).find(|(from, to)| from != to).unwrap_or_default();
-                return Err(Violation::at(Side::Source)(Rule::ExtentMismatch.with(
-                    "length of an axis",
-                    from,
-                    to,
-                )));
+                let shapes = [src.shape(), dst.shape()];
+                let [src, dst] = shapes
+                    .each_ref()
+                    .map(|shape| shape.iter().rev().filter(|&&length| length != 1).chain([&1]));
+                let refusal = match src.zip(dst).find(|(from, to)| from != to) {
+                    Some((&from, &to)) => Rule::ExtentMismatch.with("length of an axis", from, to),
+                    None => Rule::ExtentMismatch.with(
+                        "number of axes, whose lengths of 1 must line up too,",
+                        shapes[0].len(),
+                        shapes[1].len(),
+                    ),
+                };
+                return Err(Violation::at(Side::Source)(refusal));
             }
         }
         Ok(())

@@ -28,7 +28,7 @@ enum BoxList {
     Uneven(Vec<(Origin, Extent)>, usize),
 }
 
-/// One size for all [`boxes`](ViewBase::boxes), or a slice with the size of each.
+/// One size for all [`boxes`](ViewBase::boxes), or a slice with the size of each: an [`Extent`], or a tuple of two or three lengths.
 pub trait BoxSizes {
     #[doc(hidden)]
     fn one_or_each(self) -> Result<Extent, Vec<Extent>>;
@@ -40,22 +40,24 @@ impl<E: Into<Extent>> BoxSizes for E {
     }
 }
 
+// A list of bare numbers is left out, since `[2, 2]` would be taken for one size.
 macro_rules! size_lists {
-    ($([$($generics:tt)*] $type:ty;)*) => {$(
-        impl<E: Into<Extent> + Copy, $($generics)*> BoxSizes for $type {
+    ($($size:ty),*) => {$(
+        size_lists!(@ [] &[$size]);
+        size_lists!(@ [] &Vec<$size>);
+        size_lists!(@ [const N: usize] &[$size; N]);
+        size_lists!(@ [const N: usize] [$size; N]);
+    )*};
+    (@ [$($generics:tt)*] $list:ty) => {
+        impl<$($generics)*> BoxSizes for $list {
             fn one_or_each(self) -> Result<Extent, Vec<Extent>> {
                 Err(self.iter().map(|&size| size.into()).collect())
             }
         }
-    )*};
+    };
 }
 
-size_lists! {
-    [] &[E];
-    [] &Vec<E>;
-    [const N: usize] &[E; N];
-    [const N: usize] [E; N];
-}
+size_lists!(Extent, (usize, usize), (usize, usize, usize));
 
 impl<'a, T: Pod, S: Space, A: Access> ViewBase<'a, T, S, A> {
     /// A box at each of the `origins`, as one end of a copy. `sizes` is one size, or a slice with one for each. Those that are

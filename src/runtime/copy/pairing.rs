@@ -149,7 +149,7 @@ fn split(end: &End, placed: &mut Placed, size: Extent, count: usize) -> Option<(
         return placed.axes.shape().contains(&0).then_some(());
     }
     let (shape, stack) = ([count, depth, height, width], [count.checked_mul(depth)?, height, width]);
-    let agrees = end.is_flat()
+    let agrees = !end.memory().is_array() && placed.axes.long_axes().count() <= 1
         || [&shape[..], &stack].iter().any(|shape| are_equal_but_for_ones(shape, placed.axes.shape()));
     let all = placed.axes.reshape(&shape).ok().filter(|_| agrees)?;
     placed.shifts =

@@ -40,7 +40,8 @@ pub struct Selected<'a, T, S, A = Shared> {
 }
 
 impl<'a, T: Pod, S: Linear> Strided<'a, T, S> {
-    /// The positions along `axis` that `indices` names, in that order, as the source of a copy.
+    /// The positions along `axis` that `indices` names, in that order, as the source of a copy. A tensor that was made
+    /// from a view has the axes `[depth, height, width]`.
     ///
     /// Indices in a slice are checked here. Those in a device or pinned buffer are read when the copy runs, so a graph follows
     /// a table that changes. If one of those is out of range, its position is skipped and all the others are copied. The

@@ -169,9 +169,7 @@ pub(crate) use verbs;
 /// ```
 pub trait Target<'scope>: Dispatches {
     /// The context that the work runs in.
-    fn context(&self) -> &Context {
-        self.any_dispatch().0.context()
-    }
+    fn context(&self) -> &Context;
 
     verbs!(, Lasts<'scope>, 'scope);
 }
@@ -255,6 +253,23 @@ impl Dispatches for Scope<'_, '_> {
     }
 }
 
-impl Target<'_> for Context {}
-impl Target<'static> for Stream {}
-impl<'scope> Target<'scope> for Scope<'scope, '_> {}
+impl Target<'_> for Context {
+    fn context(&self) -> &Context {
+        self
+    }
+}
+
+impl Target<'static> for Stream {
+    fn context(&self) -> &Context {
+        Self::context(self)
+    }
+}
+
+impl<'scope> Target<'scope> for Scope<'scope, '_> {
+    fn context(&self) -> &Context {
+        Stream::context(self)
+    }
+}
+
+// A per-thread stream's queue goes with its thread.
+static_assertions::assert_not_impl_any!(AnyDispatch<'static>: Send, Sync);

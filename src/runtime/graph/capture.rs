@@ -9,7 +9,7 @@ use super::recorder::Recorder;
 use super::tally::Tally;
 use crate::driver::{Driver, DriverError};
 use crate::raw::*;
-use crate::runtime::context::{Context, Replays};
+use crate::runtime::context::{Context, Replays, Watched};
 use crate::runtime::error::Error;
 use crate::runtime::submit::{Launcher, Stream, wait_for_conflicts};
 use crate::runtime::{background, out};
@@ -119,6 +119,7 @@ impl Stream {
         let replays =
             if let Launcher::Capture = launcher { join_replays(context, &tally)? } else { Vec::new() };
         wait_for_conflicts(&tally.uses())?;
+        chain.report.iter().for_each(|report| self.queue().progress.watched.add(report, Watched::ALWAYS));
         // SAFETY: the stream is alive and capturing, and its graph holds the memory before it gets the steps.
         context.enter(|driver| unsafe {
             keep_with(driver, captured_graph(driver, stream)?, Box::new((chain.uses, replays.clone())))?;

@@ -9,7 +9,7 @@ use super::executable::{Executable, Template};
 use super::ledger::Ledger;
 use super::recorder::Recorder;
 use crate::raw::CUgraphExec;
-use crate::runtime::context::{Awaited, Context, Report};
+use crate::runtime::context::{Context, Report};
 use crate::runtime::error::Error;
 use crate::runtime::submit::{Chain, Launcher, Stream};
 
@@ -103,10 +103,8 @@ impl Graph {
             self.ledger.host_visible().try_for_each(|object| Launcher::Graph(self.number).check(object))?;
             self.has_given_back = false;
         }
-        self.reports
-            .values()
-            .for_each(|report| report.set_awaited(Awaited::OnStream(stream.queue().progress.stream)));
         self.ledger.launch(stream, |call| {
+            self.reports.values().for_each(|report| call.watch(report));
             // SAFETY: the graph holds its memory, none of which is lent, and the ledger has its uses.
             Ok(unsafe { call.context().driver().cuGraphLaunch(handle, call.stream()) }?)
         })

@@ -55,6 +55,7 @@ impl Recorder {
         record(&recorder)?;
         let mut chain = recorder.recording.chain.into_inner();
         chain.drop_unused_temporaries();
+        chain.leave_report_with_memory();
         Ok(chain)
     }
 
@@ -106,7 +107,11 @@ impl Dispatches for Recorder {
 }
 
 /// It refuses every slice.
-impl Target<'_> for Recorder {}
+impl Target<'_> for Recorder {
+    fn context(&self) -> &Context {
+        &self.recording.context
+    }
+}
 
 impl fmt::Debug for Recorder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -116,7 +116,7 @@ impl<T: Pod, K: kind::Kind> Buffer<T, K> {
         if self.memory == Memory::Device && !self.context().limits().concurrent_managed_access {
             return Err(Error::NoConcurrentManagedAccess);
         }
-        self.object.wait_and_check(usage, |mark| mark.point.progress.check_indices())?;
+        self.object.wait(usage).and_then(|()| self.object.check_indices())?;
         Ok(std::ptr::slice_from_raw_parts_mut(HostPtr(self.base).as_ptr(), self.extent().count()?))
     }
 

@@ -1,6 +1,6 @@
 //! What a piece of work talks to the driver through, once it has its turn.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -12,7 +12,9 @@ use super::recording::Recording;
 use crate::block::{AnyBlock, Memset, Transfer};
 use crate::geometry::Pitched;
 use crate::raw::*;
-use crate::runtime::context::{Awaited, Context, Object, RawStream, Report, free_temporary, with_room};
+use crate::runtime::context::{
+    Context, Object, RawStream, Report, Reporter, Work, free_temporary, with_room,
+};
 use crate::runtime::error::Error;
 use crate::runtime::out;
 use crate::runtime::sync::{Mutex, lock};
@@ -67,7 +69,8 @@ pub(crate) struct Call<'a> {
     loan: Cell<Loan>,
     has_finished: Cell<bool>,
     /// That of a blocking call.
-    report: OnceLock<Report>,
+    reporter: OnceLock<Reporter>,
+    reports: RefCell<Vec<Arc<Report>>>,
 }
 
 impl<'a> Call<'a> {
@@ -78,7 +81,8 @@ impl<'a> Call<'a> {
             borrows,
             loan: Cell::default(),
             has_finished: Cell::new(false),
-            report: OnceLock::new(),
+            reporter: OnceLock::new(),
+            reports: RefCell::default(),
         }
     }
 
@@ -136,23 +140,24 @@ impl<'a> Call<'a> {
 
     /// The address at which kernels report a bad index, for whoever waits for this work.
     pub fn report(&self) -> Result<usize, Error> {
-        let (kept, awaited) = match self.sink {
+        let (kept, work) = match self.sink {
             Sink::Graph(recording) => return recording.report(),
-            Sink::Queue(queue) if !self.is_blocking() => {
-                (&queue.report, Awaited::OnStream(queue.progress.stream))
-            }
-            _ => (&self.report, Awaited::ByHolder),
+            Sink::Queue(queue) if !self.is_blocking() => (&queue.progress.reporter, Work::Queued),
+            _ => (&self.reporter, Work::Blocking),
         };
-        if let Some(report) = kept.get() {
-            return Ok(report.address);
-        }
-        let report = self.context.equipment().reports.take(awaited)?;
-        Ok(kept.get_or_init(|| report).address)
+        let new = kept.get().is_none().then(|| self.context.reporter(work)).transpose()?;
+        let Reporter(report) = kept.get_or_init(|| new.expect("there was none"));
+        self.watch(report);
+        Ok(report.address)
     }
 
-    /// Takes the bad index that a blocking call has met.
-    pub(super) fn check_indices(&self) -> Result<(), Error> {
-        self.report.get().map_or(Ok(()), Report::check)
+    /// Notes that the work's kernels may write `report`.
+    pub fn watch(&self, report: &Arc<Report>) {
+        self.reports.borrow_mut().push(report.clone());
+    }
+
+    pub(super) fn take_reports(&self) -> Vec<Arc<Report>> {
+        self.reports.take()
     }
 
     pub(super) fn loan(&self) -> Loan {

@@ -9,7 +9,7 @@ use std::task::{self, Poll, Waker};
 use super::queue::{Dependency, Queue};
 use crate::raw::{EventFlags, StreamFlags};
 use crate::runtime::background;
-use crate::runtime::context::{Mark, Object, Position, Progress, RawEvent, RawStream};
+use crate::runtime::context::{Mark, Object, Position, Progress, RawEvent, RawStream, Report};
 use crate::runtime::error::Error;
 use crate::runtime::sync::{Mutex, lock};
 use crate::runtime::track::Usage;
@@ -42,13 +42,20 @@ struct State {
     /// One for each stream that has yet to reach its event.
     pending: usize,
     result: Result<(), Error>,
+    /// They are read only when the result is asked for, so that a future which is dropped loses nothing.
+    reports: Vec<Arc<Report>>,
     waker: Option<Waker>,
 }
 
 impl Completion {
     /// A future for the events that `start` has it [`watch`](Self::watch), or for the error of `start`.
     pub(super) fn new(start: impl FnOnce(&Self) -> Result<(), Error>) -> Self {
-        let completion = Self(Arc::new(Mutex::new(State { pending: 1, result: Ok(()), waker: None })));
+        let completion = Self(Arc::new(Mutex::new(State {
+            pending: 1,
+            result: Ok(()),
+            reports: Vec::new(),
+            waker: None,
+        })));
         finish_one(&completion.0, start(&completion));
         completion
     }
@@ -67,6 +74,7 @@ impl Completion {
     /// The end of every queued use of `object`.
     pub(in crate::runtime) fn of_object(object: &Object) -> Self {
         Self::new(|completion| {
+            lock(&completion.0).reports.extend(object.watched.up_to(u64::MAX));
             object.sharers(Usage::Exclusive).try_for_each(|(object, access)| {
                 if let Some(replays) = object.replays_before(&access) {
                     completion.watch(
@@ -86,10 +94,7 @@ impl Completion {
         let progress = &mark.point.progress;
         progress.is_awaited.store(true, SeqCst);
         mark.point.awaited_at.get_or_init(|| mark.position);
-        mark.point.close()?.map_or_else(
-            || progress.check_indices(),
-            |event| self.watch(event, progress.clone(), mark.position),
-        )
+        mark.point.close()?.map_or(Ok(()), |event| self.watch(event, progress.clone(), mark.position))
     }
 
     /// Also waits for `event`, which follows `position` in a stream, and is not recorded again while it is shared.
@@ -99,18 +104,17 @@ impl Completion {
         progress: Arc<Progress>,
         position: Position,
     ) -> Result<(), Error> {
+        lock(&self.0).reports.extend(progress.watched.up_to(position.ticket));
         if event.is_done()? {
             progress.note_passed(position);
-            return progress.check_indices();
+            return Ok(());
         }
         lock(&self.0).pending += 1;
         let state = self.0.clone();
         let polled = event.clone();
         let is_ready = move || polled.is_done() != Ok(false);
         let started = background::run(progress.stream, event.serial(), is_ready, move || {
-            let result = sleep_until(&event)
-                .map(|()| progress.note_passed(position))
-                .and_then(|()| progress.check_indices());
+            let result = sleep_until(&event).map(|()| progress.note_passed(position));
             // By the time that the task wakes, nothing here keeps its context alive.
             drop((event, progress));
             finish_one(&state, result);
@@ -154,6 +158,10 @@ impl Future for Completion {
         let mut waker = Some(context.waker().clone());
         let mut state = lock(&self.0);
         if state.pending == 0 {
+            state.result = state
+                .result
+                .clone()
+                .and_then(|()| state.reports.iter().try_for_each(|report| report.check()));
             return Poll::Ready(state.result.clone());
         }
         std::mem::swap(&mut state.waker, &mut waker);

@@ -14,7 +14,7 @@ use super::call::{Borrows, Call, ScopeEnd, Sink};
 use super::queue::{Dependency, Queue};
 use super::recording::Recording;
 use super::uses::{OrderedBy, Use};
-use crate::runtime::context::{Context, Mark, Position, RawStream, Replays};
+use crate::runtime::context::{Context, Mark, Position, RawStream, Replays, Report, Watched};
 use crate::runtime::error::Error;
 use crate::runtime::track::{Claim, Mark as _, Usage};
 use crate::view::{ForeignError, Owner, UsedOn};
@@ -179,6 +179,9 @@ fn enqueue(
 
     // Work that failed may still be partly queued.
     let (mark, closed) = conclude(queue, uses, claim, note);
+    if queue.context().equipment().reports.is_used() {
+        pass_on_reports(call.take_reports(), uses, &mark);
+    }
     let closed = closed.and(
         replays
             .iter()
@@ -189,6 +192,18 @@ fn enqueue(
     }
     let reported = if has_hooks { run_hooks(&queue.stream, uses, Owner::after_use) } else { Ok(()) };
     result.and(closed).and(reported)
+}
+
+/// Has the stream and the written memory watch the work's own `reports`, and those of the memory that it reads.
+fn pass_on_reports(mut reports: Vec<Arc<Report>>, uses: &[Use], mark: &Mark) {
+    let objects = |usage| uses.iter().filter(move |used| used.access.usage == usage).filter_map(Use::object);
+    reports.extend(objects(Usage::Read).flat_map(|object| object.watched.up_to(u64::MAX)));
+    reports.sort_unstable_by_key(Arc::as_ptr);
+    reports.dedup_by_key(|report| Arc::as_ptr(report));
+    for report in &reports {
+        mark.point.progress.watched.add(report, mark.position.ticket..=mark.position.ticket);
+        objects(Usage::Write).for_each(|object| object.watched.add(report, Watched::ALWAYS));
+    }
 }
 
 /// Records the uses of work that has been queued. If its event fails, the first to wait for it tries again.
@@ -217,14 +232,15 @@ fn block(
     for (owner, writes) in foreign(uses) {
         context.enter(|_| Ok(owner.before_use(UsedOn::Blocking, writes)?))?;
     }
-    let (replays, mut waited) = (replays(uses), Vec::new());
-    replays.iter().try_for_each(|replays| replays.ended.synchronize())?;
+    replays(uses).iter().try_for_each(|replays| replays.ended.synchronize())?;
+    let mut waited = Vec::new();
     let held = claim_once_idle(uses, &mut waited)?;
     let (mut stand_in, mut has_finished) = (None, None);
     let result = context.enter(|_| {
         stand_in = RawStream::stand_in_for_legacy(context)?.map(Queue::new);
         let call = Call::new(context, stand_in.as_ref().map_or(Sink::Legacy, Sink::Queue), Borrows::OnReturn);
-        let result = call.finish(issue(&call)).and(call.check_indices());
+        let result = call.finish(issue(&call));
+        let result = result.and(call.take_reports().iter().try_for_each(|report| report.check()));
         has_finished = Some(call.has_finished());
         result
     });
@@ -241,8 +257,11 @@ fn block(
         None => {}
     }
     result?;
-    replays.iter().try_for_each(|_| context.check_indices(0))?;
-    waited.iter().try_for_each(|mark| mark.point.progress.check_indices())
+    waited.iter().try_for_each(Mark::check_indices)?;
+    uses.iter()
+        .filter(|used| used.access.usage == Usage::Read)
+        .filter_map(Use::object)
+        .try_for_each(|object| object.check_indices())
 }
 
 /// Blocks until the queued work that conflicts with `uses` has finished.

@@ -6,13 +6,13 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 
 use super::uses::Use;
 use crate::driver::{Driver, DriverError};
 use crate::raw::CUstream;
 use crate::runtime::context::{
-    Context, EventCache, Mark, NewStall, Point, Position, Progress, RawEvent, RawStream, Report,
+    Context, EventCache, Mark, NewStall, Point, Position, Progress, RawEvent, RawStream,
 };
 use crate::runtime::error::Error;
 use crate::runtime::is_ready;
@@ -25,8 +25,6 @@ const FOLLOWED_STREAMS: usize = 16;
 pub(crate) struct Queue {
     pub stream: Arc<RawStream>,
     pub progress: Arc<Progress>,
-    /// Where its kernels report a bad index.
-    pub(super) report: OnceLock<Report>,
     state: Mutex<State>,
 }
 
@@ -67,12 +65,7 @@ fn tracked<'a>(uses: &'a [Use]) -> impl Iterator<Item = (usize, Access, bool)> +
 
 impl Queue {
     pub fn new(stream: RawStream) -> Self {
-        Self {
-            progress: Progress::new(&stream.context),
-            stream: Arc::new(stream),
-            report: OnceLock::new(),
-            state: Mutex::default(),
-        }
+        Self { progress: Progress::new(&stream.context), stream: Arc::new(stream), state: Mutex::default() }
     }
 
     pub fn context(&self) -> &Context {
@@ -98,6 +91,15 @@ impl Queue {
             self.progress.note_passed(end);
             Ok(())
         })
+    }
+
+    /// Runs `wait`, which says whether all the work so far has finished, and then takes a bad index that this work has met.
+    pub(super) fn checking_indices(
+        &self,
+        wait: impl FnOnce(&Self) -> Result<bool, Error>,
+    ) -> Result<bool, Error> {
+        let (end, _) = self.end();
+        if wait(self)? { self.progress.watched.check_up_to(end.ticket).map(|()| true) } else { Ok(false) }
     }
 
     pub fn is_idle(&self) -> Result<bool, Error> {

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::node::Node;
 use super::uses::{OrderedBy, Use};
 use crate::raw::{CUdeviceptr, StreamFlags};
-use crate::runtime::context::{Awaited, Context, Holds, Object, RawStream, Report};
+use crate::runtime::context::{Context, Holds, Object, RawStream, Report, Watched, Work};
 use crate::runtime::error::Error;
 use crate::runtime::track::{Access, Usage};
 
@@ -18,11 +18,19 @@ pub(crate) struct Chain {
     pub uses: Vec<(Arc<Object>, Access)>,
     /// Device memory for steps to pass data through. The steps run in order, so they can share it.
     pub temporaries: Vec<Temporary>,
-    /// Where its kernels report a bad index. One of the uses holds it too.
+    /// Where its kernels report a bad index. One of the uses keeps the right to that.
     pub report: Option<Arc<Report>>,
 }
 
 impl Chain {
+    /// Has the memory that it writes watch its report, since not every launch shows that memory to a stream.
+    pub fn leave_report_with_memory(&self) {
+        let written = self.uses.iter().filter(|(_, access)| access.usage == Usage::Write);
+        for ((object, _), report) in written.zip(self.report.iter().cycle()) {
+            object.watched.add(report, Watched::ALWAYS);
+        }
+    }
+
     pub fn drop_unused_temporaries(&mut self) {
         let Self { uses, temporaries, .. } = self;
         temporaries.retain(|spare| uses.iter().any(|(object, _)| Arc::ptr_eq(object, &spare.object)));
@@ -96,20 +104,19 @@ impl Recording {
         Ok(())
     }
 
-    /// The address of the chain's report. A graph of ours tells it the stream of each launch.
+    /// The address of the chain's report.
     pub(super) fn report(&self) -> Result<usize, Error> {
         let mut chain = self.chain.borrow_mut();
         if let Some(report) = &chain.report {
             return Ok(report.address);
         }
-        let awaited =
-            if let Launcher::Graph(_) = self.launcher { Awaited::ByHolder } else { Awaited::Anywhere };
-        let report = Arc::new(self.context.equipment().reports.take(awaited)?);
+        let reporter = self.context.reporter(Work::Recorded)?;
+        let address = chain.report.insert(reporter.0.clone()).address;
         chain.uses.push((
-            Object::unowned(&self.context, Holds::Object(report.clone())),
+            Object::unowned(&self.context, Holds::Object(Arc::new(reporter))),
             Access::whole(Usage::Read),
         ));
-        Ok(chain.report.insert(report).address)
+        Ok(address)
     }
 
     /// New device memory that holds `bytes`, and lives as long as the chain.

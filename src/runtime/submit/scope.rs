@@ -70,9 +70,9 @@ impl Stream {
         let scope =
             Scope { stream: self, queue: self.queue(), end: ScopeEnd::default(), lifetimes: PhantomData };
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&scope)));
-        let waited = scope.finish();
+        let (end, waited) = (scope.queue.end().0, scope.finish());
         let value = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        Ok(waited.map(|()| value)?)
+        Ok(waited.and_then(|()| scope.queue.progress.watched.check_up_to(end.ticket)).map(|()| value)?)
     }
 }
 
@@ -97,7 +97,7 @@ impl Scope<'_, '_> {
             // The device may still be using it.
             std::mem::forget(memory);
         }
-        result.and_then(|()| self.queue.progress.check_indices())
+        result
     }
 }
 

@@ -152,7 +152,7 @@ impl Stream {
     /// Whether all the queued work has finished.
     #[doc(alias("cuStreamQuery", "cudaStreamQuery"))]
     pub fn is_idle(&self) -> Result<bool, Error> {
-        if self.queue().is_idle()? { self.queue().progress.check_indices().map(|()| true) } else { Ok(false) }
+        self.queue().checking_indices(Queue::is_idle)
     }
 
     /// Blocks until all the queued work has finished.
@@ -161,7 +161,7 @@ impl Stream {
     /// The error of the work, such as a kernel's fault or [`Error::BadIndex`]. [`Error::Capturing`] if the stream is capturing.
     #[doc(alias("cuStreamSynchronize", "cudaStreamSynchronize"))]
     pub fn synchronize(&self) -> Result<(), Error> {
-        self.queue().synchronize().and_then(|()| self.queue().progress.check_indices())
+        self.queue().checking_indices(|queue| queue.synchronize().map(|()| true)).map(drop)
     }
 
     /// A future for [`synchronize`](Self::synchronize): it resolves when the work queued so far has finished.

@@ -1,7 +1,7 @@
 //! Copies with indices.
 
 use super::{driver, run, run_with_lists};
-use crate::geometry::{Mapping, Pitched};
+use crate::geometry::{Mapping, Pitched, Selection};
 use crate::kernels;
 use crate::runtime::copy::lease;
 use crate::runtime::copy::moves::{Members, Middle, Move};
@@ -37,29 +37,36 @@ pub unsafe fn copy(call: &Call, all: &[Members], picked: &[Picked], role: Role) 
 /// Carries out the copy with device memory in place of the end on one `side`.
 unsafe fn with_mirror(call: &Call, picked: &Picked, side: Side) -> Result<(), Error> {
     let (selection, far) = (&picked.selection, side as usize);
-    let most_bytes = if selection.list(side).is_some() {
-        usize::MAX
-    } else {
-        call.context().equipment().on_device.buffer_bytes
-    };
+    let is_whole = selection.list(side).is_some_and(|list| !list.is_checked);
+    let most_bytes = if is_whole { usize::MAX } else { call.context().equipment().on_device.buffer_bytes };
     // What no index leads to, or a bad one, must come back as it was.
-    let is_read = side == Side::Source || !selection.is_checked() || selection.list(side).is_some();
+    let is_read = side == Side::Source || !selection.is_checked();
     selection.try_for_each_part(most_bytes, &mut |part| {
         // SAFETY: the ends last, and the mirror is filled before it is read.
-        lease::whole_on_device(call, part.mirrored(side, 0).1.bytes(Side::Destination), |middle| unsafe {
-            let ((selection, mapping), mut near) = (part.mirrored(side, middle.base), *picked);
+        lease::whole_on_device(call, part.mirrored(side, 0)[1].bytes(), |middle| unsafe {
+            let ([selection, filling], mut near) = (part.mirrored(side, middle.base), *picked);
             (near.selection, near.ends[far], near.reach[far], near.may_meet) =
                 (selection, middle.region(), middle.reach, false);
-            let (ends, reach) = ([picked.ends[far], middle.region()], [picked.reach[far], middle.reach]);
+            let step = |selection: Selection, far: Side| {
+                let ends = far.pair(picked.ends[side as usize], middle.region());
+                let step = Picked {
+                    selection,
+                    ends,
+                    reach: far.pair(picked.reach[side as usize], middle.reach),
+                    lists: [None; 2],
+                    ..near
+                };
+                if selection.picks().next().is_some() {
+                    copy(call, &[], &[step], Role::Step)
+                } else {
+                    run(call, &step.each(), Role::Step)
+                }
+            };
             if is_read {
-                run(call, &Move { mapping, ends, reach, is_cached: false }, Role::Step)?;
+                step(filling, Side::Source)?;
             }
             copy(call, &[], &[near], Role::Step)?;
-            if side == Side::Destination {
-                let (ends, reach) = ([ends[1], ends[0]], [reach[1], reach[0]]);
-                run(call, &Move { mapping: mapping.backwards(), ends, reach, is_cached: false }, Role::Step)?;
-            }
-            Ok(())
+            if side == Side::Destination { step(filling.backwards(), Side::Destination) } else { Ok(()) }
         })
     })
 }

@@ -1,21 +1,27 @@
 //! Launches of the copy kernels. The context has them, and they reach both ends of each copy.
 
 use super::driver;
+use crate::block::Memset;
 use crate::geometry::{CopyAxis, IndexType, List, Mapping, Pick, Pitched, Selection};
-use crate::kernels::{self, Copies, Launch, Table, VALUE_BYTES, WORD_BYTES};
+use crate::kernels::{self, Copies, Crossing, Launch, Table, VALUE_BYTES, WORD_BYTES};
 use crate::raw::{CUDA_KERNEL_NODE_PARAMS_v1, HostPtr};
 use crate::runtime::context::{IfOwn, Kernels};
 use crate::runtime::copy::lease::{self, Lease};
-use crate::runtime::copy::moves::{Members, Middle, Move};
+use crate::runtime::copy::moves::{Members, Move};
 use crate::runtime::copy::picked::Picked;
 use crate::runtime::copy::plan;
 use crate::runtime::error::Error;
 use crate::runtime::submit::{Backlog, Call};
+use crate::view::Region;
 
 const IN_PLACE: &[[usize; 2]] = &[[0; 2]];
 
 fn loaded<'a>(call: &Call<'a>) -> Result<&'a Kernels, Error> {
     call.context().equipment().list_reader().ok_or(Error::NoKernels)
+}
+
+fn crossing(call: &Call, ends: &[Region; 2]) -> Crossing {
+    Crossing { is_on_host: ends.each_ref().map(Region::is_on_host), is_awaited: call.is_blocking() }
 }
 
 /// The memory that the launch touches lasts.
@@ -37,7 +43,7 @@ unsafe fn issue(call: &Call, launch: Launch) -> Result<(), Error> {
 
 pub unsafe fn copy(call: &Call, copy: &Move) -> Result<(), Error> {
     // SAFETY: the launches touch only the ends, which last.
-    kernels::copy(&copy.mapping, copy.is_on_host(), loaded(call)?.multiprocessors, |launch| unsafe {
+    kernels::copy(&copy.mapping, crossing(call, &copy.ends), loaded(call)?.multiprocessors, |launch| unsafe {
         issue(call, launch)
     })
 }
@@ -62,14 +68,10 @@ pub fn with_bytes_on_device(
     }
     let equipment = call.context().equipment();
     let has_kernels = equipment.kernels().is_some();
-    // SAFETY: both buffers are ours alone, and the heap's bytes outlast the wait.
+    // SAFETY: both buffers are ours alone.
     lease::whole_on_device(call, bytes.len(), |whole| unsafe {
         for (number, part) in bytes.chunks(equipment.pinned.buffer_bytes).enumerate() {
             let dst = whole.after(number * equipment.pinned.buffer_bytes);
-            let send = |call: &Call, src: Middle| {
-                let mapping = Mapping::of_boxes([src.base, dst.base], [&Pitched::of_bytes(part.len()); 2]);
-                driver::copy(call, &Move::new(mapping, [src.region(), dst.region()]), false)
-            };
             let lease = if has_kernels && part.len() <= VALUE_BYTES {
                 None
             } else {
@@ -84,13 +86,16 @@ pub fn with_bytes_on_device(
                     HostPtr(lease.for_host().base)
                         .as_ptr::<u8>()
                         .copy_from_nonoverlapping(part.as_ptr(), part.len());
-                    send(call, lease.for_device()).and_then(|()| lease.record())?;
+                    let src = lease.for_device();
+                    let mapping =
+                        Mapping::of_boxes([src.base, dst.base], [&Pitched::of_bytes(part.len()); 2]);
+                    driver::copy(call, &Move::new(mapping, [src.region(), dst.region()]), false)?;
+                    lease.record()?;
                 }
                 None if has_kernels => put(call, dst.base, part)?,
-                None => {
-                    let mut heap = part.to_vec();
-                    call.run_and_wait(|step| send(step, Middle::heap(&mut heap)))?;
-                }
+                None => part.chunks(1).enumerate().try_for_each(|(offset, byte)| {
+                    call.fill(&Memset::of_region(dst.region().arrange(offset, Pitched::of_bytes(1))?, byte)?)
+                })?,
             }
         }
         steps(whole.base)
@@ -159,28 +164,24 @@ pub unsafe fn copy_all(
 ) -> Result<(), Error> {
     let (mut lists, mut kinds) = (HostLists::default(), Vec::with_capacity(all.len() + picked.len()));
     for members in all {
-        let is_on_host = members.like.is_on_host();
+        let crossing = crossing(call, &members.like.ends);
         kinds.push(match plan::lists_members(members) {
-            true => (lists.of_members(members), IN_PLACE, is_on_host),
-            false => (members.like.mapping.into(), &*members.shifts, is_on_host),
+            true => (lists.of_members(members), IN_PLACE, crossing),
+            false => (members.like.mapping.into(), &*members.shifts, crossing),
         });
     }
     for picked in picked {
         // SAFETY: the slices are borrowed for the call.
-        kinds.push((
-            unsafe { lists.of_selection(picked.selection) },
-            IN_PLACE,
-            picked.ends.each_ref().map(|end| end.is_on_host()),
-        ));
+        kinds.push((unsafe { lists.of_selection(picked.selection) }, IN_PLACE, crossing(call, &picked.ends)));
     }
     let report = if picked.iter().all(|picked| picked.selection.is_checked()) { 0 } else { call.report()? };
     with_bytes_on_device(call, &lists.bytes, |base| {
         let all_lists = kinds.iter_mut().flat_map(|(like, ..)| like.lists_mut());
         all_lists.filter(|(_, list, _)| list.is_checked).for_each(|(_, list, _)| list.address += base);
-        let all = Vec::from_iter(kinds.iter().map(|&(ref like, shifts, is_on_host)| Copies {
+        let all = Vec::from_iter(kinds.iter().map(|&(ref like, shifts, crossing)| Copies {
             like,
             shifts,
-            is_on_host,
+            crossing,
         }));
         let needs_table = all.len() > 1 || all.iter().any(|copies| copies.shifts != IN_PLACE);
         // SAFETY: the ends, the lists and the report last. Without kernels, all the copies are picked ones.
@@ -189,7 +190,7 @@ pub unsafe fn copy_all(
                 return launch_table(call, &all, report, is_last);
             }
             all.iter().try_for_each(|copies| {
-                kernels::select(copies.like, copies.is_on_host, report, |launch| issue(call, launch))
+                kernels::select(copies.like, copies.crossing, report, |launch| issue(call, launch))
             })
         }
     })
