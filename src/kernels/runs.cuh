@@ -3,6 +3,7 @@
 constexpr u32 ITEMS_PER_THREAD = 4;
 constexpr u32 RUN_DIGITS = 17;
 constexpr u32 RUNS_WORDS = 106;
+constexpr u32 SHORT_WORDS = 46;
 constexpr u32 REALIGN = 0;
 constexpr u32 WIDE_INDEX = 2;
 
@@ -23,6 +24,10 @@ struct Runs {
 
 struct RunsWords {
     u64 words[RUNS_WORDS];
+};
+
+struct ShortRuns { // no twin
+    u64 words[SHORT_WORDS];
 };
 
 struct Task {
@@ -203,7 +208,7 @@ KERNEL(MOST_THREADS, 1) copy_runs(Task task, u64 table, RunsWords usual) {
     } while (next);
 }
 
-// `copy_runs` in one step, with no table and no realigning. It starts sooner and needs fewer registers.
-KERNEL(THREADS, 5) copy_units(Task task, u64, Runs runs) {
-    move_units(runs, task, block_index() * THREADS * ITEMS_PER_THREAD + thread_index());
+// `copy_runs` in one step, with no table, no realigning and few digits. It starts sooner and needs fewer registers.
+KERNEL(THREADS, 5) copy_units(Task task, u64, ShortRuns runs) {
+    move_units((const Runs &)runs, task, block_index() * THREADS * ITEMS_PER_THREAD + thread_index());
 }

@@ -11,6 +11,8 @@ use crate::violation::Side;
 const ITEMS_PER_THREAD: usize = 4;
 const RUN_DIGITS: usize = 17;
 const RUNS_WORDS: usize = 106;
+/// `copy_units` takes only the start of [`Runs`], since a launch pays for each byte of its arguments.
+const SHORT_WORDS: usize = 46;
 /// In place of a unit: an item is one aligned word of the destination.
 const REALIGN: usize = 0;
 
@@ -171,7 +173,8 @@ impl Runs {
         let is_plain = table == 0
             && self.unit_bytes as usize != REALIGN
             && [blocks, threads] == [self.steps(THREADS), THREADS];
-        let kernel = if is_plain { Kernel::Units } else { Kernel::Runs };
+        let kernel =
+            if is_plain && self.used_bytes().len() <= 8 * SHORT_WORDS { Kernel::Units } else { Kernel::Runs };
         issue(Launch { kernel, blocks, threads, shared_bytes: 0, arguments })
     }
 }

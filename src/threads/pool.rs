@@ -21,7 +21,7 @@ const LANE_COST: usize = 32 << 10;
 const PIECE_COST: usize = 16 << 10;
 const MOST_PIECES_EACH: usize = 32;
 /// So many threads pack dense memory about as fast as the bus takes it.
-const BUS_LANES: usize = 8;
+const BUS_LANES: usize = 10;
 /// A waker pays for each thread that it wakes. So the caller wakes one, and each worker this many.
 const WAKES_EACH: usize = 4;
 

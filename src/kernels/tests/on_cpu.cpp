@@ -85,7 +85,7 @@ static void (*const BODIES[])(void **) = {
     [](void **list) { copy_runs(argument<Task>(list[0]), argument<u64>(list[1]), argument<RunsWords>(list[2])); },
     [](void **list) { copy_tiles(argument<Tile>(list[0])); },
     [](void **list) { put_value(argument<u64>(list[0]), argument<u32>(list[1]), argument<Value>(list[2])); },
-    [](void **list) { copy_units(argument<Task>(list[0]), 0, argument<Runs>(list[2])); },
+    [](void **list) { copy_units(argument<Task>(list[0]), 0, argument<ShortRuns>(list[2])); },
 };
 
 static void run_thread() {
@@ -123,7 +123,7 @@ static void run_block(std::minstd_rand &random) {
 
 // The size of an argument of a kernel, or 0 after its last.
 extern "C" size_t argument_bytes(u32 kernel, u32 argument) {
-    static const size_t SIZES[][4] = {{sizeof(Task), 8, sizeof(RunsWords)}, {sizeof(Tile)}, {8, 4, sizeof(Value)}, {sizeof(Task), 8, sizeof(Runs)}};
+    static const size_t SIZES[][4] = {{sizeof(Task), 8, sizeof(RunsWords)}, {sizeof(Tile)}, {8, 4, sizeof(Value)}, {sizeof(Task), 8, sizeof(ShortRuns)}};
     return SIZES[kernel][argument];
 }
 

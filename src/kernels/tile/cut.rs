@@ -7,8 +7,9 @@ use crate::geometry::{CopyAxis, MOST_AXES, Mapping};
 const MOST_LEVELS: usize = MOST_AXES + 1;
 /// The device reads and writes memory in sectors of this size.
 const SECTOR_BYTES: usize = 32;
-/// A write to part of a sector makes the device read the rest. So such rows grow to this size before the source's are more than
-/// two sectors.
+/// A write to part of a sector makes the device read the rest. So such rows are made so many times as long as the source's, up to
+/// this size, once those have two sectors.
+const RAGGED_WEIGHT: usize = 4;
 const RAGGED_ROW_BYTES: usize = 512;
 /// Shared memory has 32 banks of 4 B.
 pub(super) const BANKS_BYTES: usize = 128;
@@ -102,8 +103,8 @@ impl Cut {
             let frontiers = self.frontiers();
             let [dst_bytes, src_bytes] =
                 frontiers.map(|side| side.map_or(0, |(_, elements)| elements * self.element_bytes));
-            let weights =
-                [usize::from(!is_ragged || dst_bytes >= RAGGED_ROW_BYTES || src_bytes < 2 * SECTOR_BYTES), 1];
+            let favours_dst = is_ragged && dst_bytes < RAGGED_ROW_BYTES && src_bytes >= 2 * SECTOR_BYTES;
+            let weights = [1, if favours_dst { RAGGED_WEIGHT } else { 1 }];
             let open = (0..2).filter(|&side| fineness[side] <= FINEST);
             let open = open.filter_map(|side| Some((side, frontiers[side]?)));
             let Some((side, (axis, _))) =

@@ -185,6 +185,9 @@ fn of_block(copy: &Move) -> (Route, Reason) {
             (Route::Kernel, Reason::Contiguous)
         }
         _ if mapping.run_count() == 1 => (Route::Driver, Reason::Contiguous),
+        [Reach::Device, Reach::Device] if mapping.axes().len() == 1 && is_small(copy) => {
+            (Route::Driver, Reason::Small)
+        }
         [Reach::Device, Reach::Device] => (Route::Kernel, Reason::PerRow),
         [Reach::Device, Reach::Pinned] => across_the_bus(mapping, Side::Destination, true),
         [Reach::Pinned, Reach::Device] => across_the_bus(mapping, Side::Source, true),

@@ -175,7 +175,7 @@ unsafe fn download<'a, C: Chunk, I: Iterator<Item = C>>(
     loop {
         for _ in crossing.len()..AHEAD {
             fetch(&mut waiting, &mut crossing)?;
-            pool.wake_workers(flow.cost, !flow.is_sparse());
+            pool.wake_workers(flow.cost, false);
         }
         if let Some((mut lease, chunk)) = crossing.pop_front() {
             let is_last = call.is_blocking() && crossing.is_empty() && waiting.peek().is_none();
@@ -184,7 +184,7 @@ unsafe fn download<'a, C: Chunk, I: Iterator<Item = C>>(
             } else {
                 lease.wait()?
             };
-            pool.wake_workers(flow.cost, !flow.is_sparse());
+            pool.wake_workers(flow.cost, false);
             let packing = chunk.packing(lease.for_host(), flow.is_sparse());
             // SAFETY: the destination is borrowed, the device has filled this buffer, and `fetch` takes another.
             unsafe { pool.run(&packing, || fetch(&mut waiting, &mut crossing))? };
