@@ -200,3 +200,21 @@ fn behind_a_wait_for_a_value_a_selection_needs_no_staging_buffer_and_touches_onl
         Ok(())
     })
 }
+
+#[test]
+fn in_a_scope_behind_a_wait_for_a_value_no_download_goes_to_the_driver() -> Outcome {
+    let ctx = Context::host()?;
+    let (stream, writer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
+    let (values, mut seen) = (ctx.upload(&[7, 8])?, [0; 2]);
+    stream.scope(|scope| {
+        scope.wait_value(&flag, WaitUntil::Equal(1))?;
+        let probe = Probe::start();
+        let queued = scope.copy(&values, &mut seen);
+        let calls = probe.calls();
+        writer.write_value(&mut flag, 1)?;
+        assert!(!calls.contains(&"cuMemcpyDtoHAsync"), "a real driver would block in it");
+        queued
+    })?;
+    assert_eq!(seen, [7, 8]);
+    Ok(())
+}

@@ -9,7 +9,7 @@ use super::end::End;
 use super::moves::{Members, Move};
 use super::pairing::{Paired, pair};
 use super::picked::Picked;
-use super::plan::{Plan, Role};
+use super::plan::{self, Plan, Role};
 use super::routes;
 use crate::block::{AnyBlock, Transfer};
 use crate::geometry::{Axis, Extent, Origin, Pitched};
@@ -88,6 +88,18 @@ impl<'a> Dispatch<'a> {
     }
 
     pub(crate) unsafe fn copy(self, src: &End<'a>, dst: &End<'a>) -> Result<(), Error> {
+        // Describing the commonest copy would cost more than all else that is done for it.
+        if let (End::Box(src), End::Box(dst)) = (src, dst)
+            && let block = Transfer::new(*src, *dst)?
+            && !block.is_empty()
+            && plan::is_one_flat_call(&block, self.context())
+        {
+            let ends = block.ends().map(|end| *end);
+            // SAFETY: no rule of a device bears on it, and its ends are the uses.
+            return self
+                .at_home(&ends)?
+                .submit(&uses(&ends), |call| unsafe { call.copy_alone(&block, None) });
+        }
         let mut paired = pair(src, dst)?;
         let Some(paired) = &mut paired else { return self.check(&uses(&[src.memory(), dst.memory()])) };
         let (uses, target) = (uses(paired.ends()), self.at_home(paired.ends())?);

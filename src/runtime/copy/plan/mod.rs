@@ -7,6 +7,7 @@ use explain::Reason;
 
 use super::moves::{Members, Move, Reach, SIDES};
 use super::picked::Picked;
+use crate::block::Transfer;
 use crate::geometry::Mapping;
 use crate::kernels::{self, WORD_BYTES};
 use crate::runtime::context::{Context, Route};
@@ -87,6 +88,15 @@ impl Situation {
     }
 }
 
+/// Whether [`route`] is sure to pick the driver: the copy has no gaps and no slice, and an end on the device.
+#[inline]
+pub(super) fn is_one_flat_call(block: &Transfer, context: &Context) -> bool {
+    let ends = [block.src().memory, block.dst().memory];
+    matches!(ends, [Memory::Device, Memory::Device | Memory::Pinned] | [Memory::Pinned, Memory::Device])
+        && block.flat_bytes().is_some()
+        && context.equipment().options.forced.is_none()
+}
+
 /// The route of one copy. `None` leaves a download to the end of its scope.
 #[inline]
 pub(super) fn route(copy: &Move, situation: &Situation) -> Option<Route> {
@@ -110,8 +120,8 @@ fn choose(copy: &Move, situation: &Situation) -> Option<(Route, Reason)> {
         _ => false,
     };
     if cannot_wait && !is_on_host {
-        let suits_driver = copy.reach[1] == Reach::Pageable && is_block && is_small(copy);
-        let defers = situation.is_in_scope && !suits_driver && !copy.has_packed_video();
+        // The driver's own download into pageable memory blocks, however small it is.
+        let defers = situation.is_in_scope && !copy.has_packed_video();
         return (!defers).then_some((Route::Driver, Reason::HostWouldWait));
     }
     if copy.has_packed_video() && !is_block {
