@@ -112,19 +112,13 @@ fn a_buffer_cannot_lend_two_mutable_tensors(buffer: &mut DeviceBuffer<u8>) {
     drop(evens);
 }
 
-fn a_stream_cannot_take_a_borrowed_tensor(
-    stream: &Stream,
-    buffer: &DeviceBuffer<u8>,
-) {
+fn a_stream_cannot_take_a_borrowed_tensor(stream: &Stream, buffer: &DeviceBuffer<u8>) {
     let mut host = [0; 4];
     let tensor = StridedMut::packed(&mut host, [2, 2]).unwrap(); //~ E0597
     stream.copy(buffer, tensor);
 }
 
-fn a_scope_cannot_take_a_tensor_that_ends_inside_it(
-    stream: &Stream,
-    buffer: &mut DeviceBuffer<u8>,
-) {
+fn a_scope_cannot_take_a_tensor_that_ends_inside_it(stream: &Stream, buffer: &mut DeviceBuffer<u8>) {
     stream.scope(|scope| {
         let host = vec![0; 4];
         let tensor = Strided::packed(&host, [2, 2])?; //~ E0597
@@ -132,10 +126,7 @@ fn a_scope_cannot_take_a_tensor_that_ends_inside_it(
     });
 }
 
-fn a_queued_batch_cannot_hold_a_borrowed_tensor(
-    stream: &Stream,
-    buffer: &DeviceBuffer<u8>,
-) {
+fn a_queued_batch_cannot_hold_a_borrowed_tensor(stream: &Stream, buffer: &DeviceBuffer<u8>) {
     let (mut host, mut batch) = ([0; 4], Batch::new());
     batch.push(buffer, StridedMut::packed(&mut host, [2, 2]).unwrap()); //~ E0597
     stream.copy_batch(batch);
