@@ -170,6 +170,21 @@ fn levels_of_one_array_do_not_wait_for_each_other() -> Outcome {
 }
 
 #[test]
+fn boxes_of_one_volume_do_not_wait_for_each_other() -> Outcome {
+    passes_in_a_child(|| {
+        let ctx = context();
+        let (stalled, free) = (ctx.stream()?, ctx.stream()?);
+        let (mut flag, mut volume) = (ctx.buffer::<u32>(1)?, ctx.buffer::<u8>((2, 4, 2))?);
+        stalled.wait_value(&flag, WaitUntil::Equal(1))?;
+        stalled.fill(volume.view_mut().crop((0, 0, 0), (1, 2, 2))?, 1)?;
+        free.fill(volume.view_mut().crop((0, 2, 0), (1, 2, 2))?, 2)?;
+        free.write_value(&mut flag, 1)?;
+        assert_eq!(ctx.download(&volume)?, [1, 0, 1, 0, 2, 0, 2, 0].repeat(2));
+        Ok(())
+    })
+}
+
+#[test]
 fn a_stall_that_does_not_end_is_named_by_the_calls_that_need_its_end() -> Outcome {
     let ctx = Context::host()?;
     let (stalled, writer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);

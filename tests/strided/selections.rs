@@ -242,3 +242,27 @@ fn a_bad_index_follows_the_bytes_and_is_lost_to_no_wait_that_does_not_report_it(
     assert_eq!((stream.synchronize(), other.synchronize()), (Err(BAD), Ok(())));
     Ok(())
 }
+
+#[test]
+fn each_copy_of_a_stream_reports_its_own_bad_index() -> Outcome {
+    let ctx = second_context(&context())?;
+    let (stream, table) = (ctx.stream()?, ctx.upload(&[10, 11, 12, 13])?);
+    let lists = [ctx.upload(&[0, 1])?, ctx.upload(&[0, -3])?];
+    let mut outputs = (0..600).map(|_| ctx.buffer::<i32>(2)).collect::<Result<Vec<_>, _>>()?;
+    let is_bad = |number: usize| number % 7 == 1;
+    for (number, out) in outputs.iter_mut().enumerate() {
+        stream.copy(Strided::packed(&table, [4])?.select(0, &lists[usize::from(is_bad(number))])?, out)?;
+    }
+    // All of them run before the first is read.
+    let mut last = ctx.buffer::<u8>(1)?;
+    stream.fill(&mut last, 1)?;
+    drop(last);
+    for (number, out) in outputs.iter().enumerate() {
+        assert_eq!(
+            ctx.download(out),
+            if is_bad(number) { Err(BAD) } else { Ok(vec![10, 11]) },
+            "copy {number}"
+        );
+    }
+    Ok(stream.synchronize()?)
+}

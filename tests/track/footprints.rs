@@ -60,3 +60,30 @@ fn a_footprint_is_covered_by_itself_and_by_its_hulls() {
         [*one, one.hull(*other), other.hull(*one), Footprint::ALL].iter().all(|outer| outer.covers(one))
     });
 }
+
+#[test]
+fn boxes_of_one_volume_overlap_only_if_they_share_a_byte() {
+    const SIDE: usize = 4;
+    let ranges = || (0..SIDE).flat_map(|start| (start + 1..=SIDE).map(move |end| start..end));
+    let mut boxes = Vec::new();
+    for (x, y, z) in ranges()
+        .flat_map(|x| ranges().map(move |y| (x.clone(), y)))
+        .flat_map(|(x, y)| ranges().map(move |z| (x.clone(), y.clone(), z)))
+    {
+        let is_inside = |&at: &usize| {
+            x.contains(&(at % SIDE)) && y.contains(&(at / SIDE % SIDE)) && z.contains(&(at / SIDE / SIDE))
+        };
+        let bytes = (0..SIDE.pow(3)).filter(is_inside).fold(0_u64, |set, at| set | 1 << at);
+        let first = bytes.trailing_zeros() as usize;
+        let footprint = Footprint::range(7 + first, bytes.ilog2() as usize + 1 - first)
+            .rows(SIDE, x.len())
+            .rows(SIDE * SIDE, (y.len() - 1) * SIDE + x.len());
+        boxes.push((footprint, bytes));
+    }
+    for (one, own) in &boxes {
+        for (other, theirs) in &boxes {
+            assert_eq!(one.overlaps(other), own & theirs != 0, "{one:?} and {other:?}");
+            assert!(!one.covers(other) || theirs & !own == 0, "{one:?} and {other:?}");
+        }
+    }
+}

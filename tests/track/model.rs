@@ -32,7 +32,7 @@ impl Rows {
     }
 
     pub const fn footprint(self) -> Footprint {
-        Footprint::rows(self.start, self.span(), self.pitch, self.width)
+        Footprint::range(self.start, self.span()).rows(self.pitch, self.width)
     }
 
     pub fn bytes(self) -> impl Iterator<Item = usize> {

@@ -38,8 +38,8 @@ pub(crate) struct Progress {
     passed: AtomicU64,
     /// The latest wait for a value or a semaphore, and an event that follows it.
     stall: Mutex<Option<(Position, Arc<RawEvent>)>>,
-    /// Where its kernels report a bad index.
-    pub reporter: OnceLock<Reporter>,
+    /// Where its unfinished work may report a bad index.
+    reporters: Mutex<Vec<(Position, Reporter)>>,
     pub watched: Watched,
     pub(super) context: Context,
 }
@@ -54,7 +54,7 @@ impl Progress {
             sleepers: Mutex::default(),
             passed: AtomicU64::new(0),
             stall: Mutex::default(),
-            reporter: OnceLock::new(),
+            reporters: Mutex::default(),
             watched: Watched::default(),
             context: context.clone(),
         })
@@ -77,6 +77,15 @@ impl Progress {
 
     pub fn note_passed(&self, position: Position) {
         self.passed.fetch_max(position.ticket, SeqCst);
+    }
+
+    /// Keeps the `reporter` of the work that ends at `position`, and drops those of finished work. Gives the number kept.
+    pub fn keep_reporter(&self, position: Position, reporter: Reporter) -> usize {
+        let mut reporters = lock(&self.reporters);
+        // The new one holds the pages, so no drop here frees them.
+        reporters.retain(|&(end, _)| !self.has_passed(end));
+        reporters.push((position, reporter));
+        reporters.len()
     }
 
     /// The event to record after a wait for a value or a semaphore. One serves for them all.

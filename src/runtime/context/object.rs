@@ -10,7 +10,7 @@ use super::handle::Context;
 use super::mark::Mark;
 use super::remains::{Holds, Remains};
 use super::replays::Replays;
-use super::reports::Watched;
+use super::reports::{Report, Watched};
 use super::resource::Handle;
 use super::stalls::DeviceWait;
 use crate::driver::{Driver, DriverError};
@@ -155,7 +155,13 @@ impl Object {
     /// Takes a bad index that has been met by work whose results it holds.
     #[inline]
     pub fn check_indices(&self) -> Result<(), Error> {
-        self.watched.check_memory(|| self.tracker.before(&Access::whole(Usage::Read)).is_empty())
+        self.reports().iter().try_for_each(|report| report.check())
+    }
+
+    /// Where the work that wrote it, or what it was made from, may report a bad index.
+    #[inline]
+    pub(in crate::runtime) fn reports(&self) -> Vec<Arc<Report>> {
+        self.watched.of_memory(|| self.tracker.before(&Access::whole(Usage::Read)).is_empty())
     }
 
     /// What a use of all its bytes is to itself, and to the import that it is a mapping of.

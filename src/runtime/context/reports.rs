@@ -1,6 +1,6 @@
 //! The places in pinned memory where kernels report bad indices, and who has to look there.
 //!
-//! Each stream, graph node and blocking call with unchecked indices has a place. A stream watches those of its work. Memory
+//! Each call and graph node with unchecked indices has a place. A stream watches those of its work. Memory
 //! watches those of the work that wrote it, or that wrote what it was made from. The first wait to look takes the error.
 
 use std::collections::VecDeque;
@@ -111,9 +111,13 @@ impl Report {
         unsafe { check(self.address) }
     }
 
-    fn is_spent(&self) -> bool {
+    fn is_clear(&self) -> bool {
         // SAFETY: it holds the page.
-        self.is_retired.load(SeqCst) && !unsafe { kernels::has_report(self.address) }
+        !unsafe { kernels::has_report(self.address) }
+    }
+
+    fn is_spent(&self) -> bool {
+        self.is_retired.load(SeqCst) && self.is_clear()
     }
 }
 
@@ -141,15 +145,22 @@ impl Watched {
     /// The tickets of what has no place in a stream, such as memory or someone else's graph.
     pub const ALWAYS: RangeInclusive<u64> = 0..=u64::MAX;
 
-    pub fn add(&self, report: &Arc<Report>, tickets: RangeInclusive<u64>) {
-        let mut all = lock(&self.reports);
-        if let Some((_, known)) = all.iter_mut().find(|(known, _)| Arc::ptr_eq(known, report)) {
-            *known = *known.start().min(tickets.start())..=*known.end().max(tickets.end());
+    pub fn add(&self, reports: &[Arc<Report>], tickets: RangeInclusive<u64>) {
+        if reports.is_empty() {
             return;
         }
-        // The new report holds the pages, so no drop here frees them.
-        all.retain(|(known, _)| !known.is_spent());
-        all.push((report.clone(), tickets));
+        let mut all = lock(&self.reports);
+        all.extend(reports.iter().map(|report| (report.clone(), tickets.clone())));
+        // The caller's reports hold the pages, so no drop here frees them.
+        all.retain(|(report, _)| !report.is_spent());
+        all.sort_by_key(|(report, _)| report.address);
+        all.dedup_by(|(new, tickets), (known, kept)| {
+            let is_same = Arc::ptr_eq(new, known);
+            if is_same {
+                *kept = *kept.start().min(tickets.start())..=*kept.end().max(tickets.end());
+            }
+            is_same
+        });
         self.is_used.store(true, SeqCst);
     }
 
@@ -169,29 +180,27 @@ impl Watched {
     /// Takes a bad index of a stream's work up to this `ticket`, which has finished.
     #[inline]
     pub fn check_up_to(&self, ticket: u64) -> Result<(), Error> {
-        self.check(ticket, |_, tickets| *tickets.end() <= ticket)
-    }
-
-    /// Takes a bad index of the work that wrote some memory. Once that `has_finished`, only graphs need watching.
-    #[inline]
-    pub fn check_memory(&self, has_finished: impl Fn() -> bool) -> Result<(), Error> {
-        self.check(u64::MAX, |report, _| !report.is_recorded && has_finished())
-    }
-
-    #[inline]
-    fn check(
-        &self,
-        ticket: u64,
-        is_over: impl Fn(&Report, &RangeInclusive<u64>) -> bool,
-    ) -> Result<(), Error> {
         let reports = self.up_to(ticket);
         if reports.is_empty() {
             return Ok(());
         }
         let checked = reports.iter().try_for_each(|report| report.check());
-        // SAFETY: each holds its page.
-        let is_clear = |report: &Report| !unsafe { kernels::has_report(report.address) };
-        lock(&self.reports).retain(|(report, tickets)| !(is_over(report, tickets) && is_clear(report)));
+        lock(&self.reports).retain(|(report, tickets)| *tickets.end() > ticket || !report.is_clear());
         checked
+    }
+
+    /// Those of some memory. Once the work that wrote it `has_finished`, only graphs and bad indices need watching.
+    #[inline]
+    pub fn of_memory(&self, has_finished: impl FnOnce() -> bool) -> Vec<Arc<Report>> {
+        let mut reports = self.up_to(u64::MAX);
+        if !reports.is_empty() && has_finished() {
+            let over =
+                Vec::from_iter(reports.extract_if(.., |report| !report.is_recorded && report.is_clear()));
+            // Both lists are sorted by address. Another thread may have added unfinished work since.
+            lock(&self.reports).retain(|(report, _)| {
+                over.binary_search_by_key(&report.address, |over| over.address).is_err()
+            });
+        }
+        reports
     }
 }

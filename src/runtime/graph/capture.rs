@@ -119,7 +119,7 @@ impl Stream {
         let replays =
             if let Launcher::Capture = launcher { join_replays(context, &tally)? } else { Vec::new() };
         wait_for_conflicts(&tally.uses())?;
-        chain.report.iter().for_each(|report| self.queue().progress.watched.add(report, Watched::ALWAYS));
+        self.queue().progress.watched.add(chain.report.as_slice(), Watched::ALWAYS);
         // SAFETY: the stream is alive and capturing, and its graph holds the memory before it gets the steps.
         context.enter(|driver| unsafe {
             keep_with(driver, captured_graph(driver, stream)?, Box::new((chain.uses, replays.clone())))?;

@@ -147,7 +147,7 @@ mod tests {
 
     #[test]
     fn readers_alone_and_disjoint_writers_make_no_edge_however_many_they_are() {
-        assert_eq!(edges([(Usage::Read, Footprint::rows(0, 64, 8, 1)); 3000]).concat(), []);
+        assert_eq!(edges([(Usage::Read, Footprint::range(0, 64).rows(8, 1)); 3000]).concat(), []);
         assert_eq!(edges((0..3000).map(|start| (Usage::Write, Footprint::range(start, 1)))).concat(), []);
     }
 

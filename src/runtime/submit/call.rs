@@ -1,7 +1,7 @@
 //! What a piece of work talks to the driver through, once it has its turn.
 
 use std::cell::{Cell, RefCell};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::copies;
@@ -68,8 +68,7 @@ pub(crate) struct Call<'a> {
     /// The gravest loan among the copies that the driver has accepted.
     loan: Cell<Loan>,
     has_finished: Cell<bool>,
-    /// That of a blocking call.
-    reporter: OnceLock<Reporter>,
+    reporter: RefCell<Option<Reporter>>,
     reports: RefCell<Vec<Arc<Report>>>,
 }
 
@@ -81,7 +80,7 @@ impl<'a> Call<'a> {
             borrows,
             loan: Cell::default(),
             has_finished: Cell::new(false),
-            reporter: OnceLock::new(),
+            reporter: RefCell::default(),
             reports: RefCell::default(),
         }
     }
@@ -140,15 +139,19 @@ impl<'a> Call<'a> {
 
     /// The address at which kernels report a bad index, for whoever waits for this work.
     pub fn report(&self) -> Result<usize, Error> {
-        let (kept, work) = match self.sink {
-            Sink::Graph(recording) => return recording.report(),
-            Sink::Queue(queue) if !self.is_blocking() => (&queue.progress.reporter, Work::Queued),
-            _ => (&self.reporter, Work::Blocking),
-        };
-        let new = kept.get().is_none().then(|| self.context.reporter(work)).transpose()?;
-        let Reporter(report) = kept.get_or_init(|| new.expect("there was none"));
+        if let Sink::Graph(recording) = self.sink {
+            return recording.report();
+        }
+        let mut kept = self.reporter.borrow_mut();
+        let work = if self.is_blocking() { Work::Blocking } else { Work::Queued };
+        let new = kept.take().map_or_else(|| self.context.reporter(work), Ok)?;
+        let Reporter(report) = kept.insert(new);
         self.watch(report);
         Ok(report.address)
+    }
+
+    pub(super) fn take_reporter(&self) -> Option<Reporter> {
+        self.reporter.take()
     }
 
     /// Notes that the work's kernels may write `report`.

@@ -180,6 +180,7 @@ fn enqueue(
     // Work that failed may still be partly queued.
     let (mark, closed) = conclude(queue, uses, claim, note);
     if queue.context().equipment().reports.is_used() {
+        call.take_reporter().into_iter().for_each(|reporter| queue.keep_reporter(&mark, reporter));
         pass_on_reports(call.take_reports(), uses, &mark);
     }
     let closed = closed.and(
@@ -197,13 +198,11 @@ fn enqueue(
 /// Has the stream and the written memory watch the work's own `reports`, and those of the memory that it reads.
 fn pass_on_reports(mut reports: Vec<Arc<Report>>, uses: &[Use], mark: &Mark) {
     let objects = |usage| uses.iter().filter(move |used| used.access.usage == usage).filter_map(Use::object);
-    reports.extend(objects(Usage::Read).flat_map(|object| object.watched.up_to(u64::MAX)));
+    reports.extend(objects(Usage::Read).flat_map(|object| object.reports()));
     reports.sort_unstable_by_key(Arc::as_ptr);
     reports.dedup_by_key(|report| Arc::as_ptr(report));
-    for report in &reports {
-        mark.point.progress.watched.add(report, mark.position.ticket..=mark.position.ticket);
-        objects(Usage::Write).for_each(|object| object.watched.add(report, Watched::ALWAYS));
-    }
+    mark.point.progress.watched.add(&reports, mark.position.ticket..=mark.position.ticket);
+    objects(Usage::Write).for_each(|object| object.watched.add(&reports, Watched::ALWAYS));
 }
 
 /// Records the uses of work that has been queued. If its event fails, the first to wait for it tries again.

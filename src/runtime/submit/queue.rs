@@ -12,7 +12,7 @@ use super::uses::Use;
 use crate::driver::{Driver, DriverError};
 use crate::raw::CUstream;
 use crate::runtime::context::{
-    Context, EventCache, Mark, NewStall, Point, Position, Progress, RawEvent, RawStream,
+    Context, EventCache, Mark, NewStall, Point, Position, Progress, RawEvent, RawStream, Reporter,
 };
 use crate::runtime::error::Error;
 use crate::runtime::is_ready;
@@ -21,6 +21,8 @@ use crate::runtime::track::Access;
 
 /// Forgetting that a stream is already followed costs only a second wait for it.
 const FOLLOWED_STREAMS: usize = 16;
+/// With fewer reports than this, it is not worth an event to learn which have finished.
+const FEW_REPORTS: usize = 16;
 
 pub(crate) struct Queue {
     pub stream: Arc<RawStream>,
@@ -40,6 +42,8 @@ struct State {
     followed: VecDeque<(u64, u64)>,
     /// The latest wait that may be for a value, or for work that is behind such a wait.
     stall: Position,
+    /// Work with an event, which tells when earlier reports can go.
+    milestone: Option<Mark>,
 }
 
 /// A place in another stream, for this one to wait for.
@@ -170,6 +174,18 @@ impl Queue {
         // Dropping a point may destroy its event, so it comes after the lock.
         drop((state, closed));
         Mark { point, position, may_stall }
+    }
+
+    /// Keeps the `reporter` of the work that ends at `mark` until that has finished, even if nobody waits for it.
+    pub(super) fn keep_reporter(&self, mark: &Mark, reporter: Reporter) {
+        if self.progress.keep_reporter(mark.position, reporter) < FEW_REPORTS {
+            return;
+        }
+        let milestone = lock(&self.state).milestone.take();
+        let milestone =
+            milestone.filter(Mark::is_running).or_else(|| mark.point.close().ok().map(|_| mark.clone()));
+        // Dropping a mark may destroy its event, so it comes after the lock.
+        let _of_another_thread = std::mem::replace(&mut lock(&self.state).milestone, milestone);
     }
 
     /// Whether later work on this stream already comes after a ticket of another.

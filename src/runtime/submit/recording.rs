@@ -26,9 +26,7 @@ impl Chain {
     /// Has the memory that it writes watch its report, since not every launch shows that memory to a stream.
     pub fn leave_report_with_memory(&self) {
         let written = self.uses.iter().filter(|(_, access)| access.usage == Usage::Write);
-        for ((object, _), report) in written.zip(self.report.iter().cycle()) {
-            object.watched.add(report, Watched::ALWAYS);
-        }
+        written.for_each(|(object, _)| object.watched.add(self.report.as_slice(), Watched::ALWAYS));
     }
 
     pub fn drop_unused_temporaries(&mut self) {

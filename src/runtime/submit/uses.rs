@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::geometry::{Origin, Pitched};
+use crate::geometry::{Extent, Origin, Pitched};
 use crate::raw::CUdeviceptr;
 use crate::rules::ArrayInfo;
 use crate::runtime::context::{Context, Object};
@@ -114,12 +114,12 @@ impl<'a> Use<'a> {
 
 #[inline]
 fn rows(start: usize, layout: &Pitched) -> Footprint {
-    let (height, row_bytes) = (layout.extent().height, layout.row_bytes());
-    // Rows with no gaps between them count as one, which leaves the gaps between slices.
-    if layout.extent().depth > 1 && (height == 1 || layout.pitch_bytes() == row_bytes) {
-        return Footprint::rows(start, layout.span_bytes(), layout.slice_bytes(), height * row_bytes);
+    let rows = Footprint::range(start, layout.span_bytes()).rows(layout.pitch_bytes(), layout.row_bytes());
+    let Extent { height, depth, .. } = layout.extent();
+    if depth < 2 || height == 0 {
+        return rows;
     }
-    Footprint::rows(start, layout.span_bytes(), layout.pitch_bytes(), row_bytes)
+    rows.rows(layout.slice_bytes(), (height - 1) * layout.pitch_bytes() + layout.row_bytes())
 }
 
 /// An array has no addresses, so each of its levels and planes counts as packed memory in a range of its own.

@@ -21,15 +21,22 @@ impl Usage {
     }
 }
 
-/// A range of addresses, or one column of the rows in it.
+/// Of every `pitch` bytes from a footprint's start, only the first `width` count. A pitch of zero leaves no gaps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Column {
+    pitch: usize,
+    width: usize,
+}
+
+/// A range of addresses, less the gaps between its rows and those between its slices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Footprint {
     pub(super) start: usize,
     pub(super) end: usize,
-    /// Zero if there are no gaps. Otherwise only the first `width` of every `pitch` bytes count.
-    pitch: usize,
-    width: usize,
+    columns: [Column; 2],
 }
+
+const NO_GAPS: [Column; 2] = [Column { pitch: 0, width: 0 }; 2];
 
 impl Footprint {
     /// The whole of any allocation.
@@ -37,19 +44,23 @@ impl Footprint {
 
     /// `bytes` with no gaps.
     pub const fn range(start: usize, bytes: usize) -> Self {
-        Self { start, end: start.saturating_add(bytes), pitch: 0, width: 0 }
+        Self { start, end: start.saturating_add(bytes), columns: NO_GAPS }
     }
 
-    /// Rows of `width` bytes, `pitch` apart, that span `bytes`.
-    pub const fn rows(start: usize, bytes: usize, pitch: usize, width: usize) -> Self {
-        let range = Self::range(start, bytes);
-        if width < pitch && width < bytes { Self { pitch, width, ..range } } else { range }
+    /// Only the first `width` of every `pitch` bytes. It keeps the gaps of the last two such calls.
+    #[inline]
+    pub const fn rows(self, pitch: usize, width: usize) -> Self {
+        if width < pitch && width < self.span() {
+            Self { columns: [Column { pitch, width }, self.columns[0]], ..self }
+        } else {
+            self
+        }
     }
 
     /// The smallest range that holds both.
     #[inline]
     pub fn hull(self, other: Self) -> Self {
-        Self { start: self.start.min(other.start), end: self.end.max(other.end), pitch: 0, width: 0 }
+        Self { start: self.start.min(other.start), end: self.end.max(other.end), columns: NO_GAPS }
     }
 
     /// The same bytes in memory that starts at `to`, where this lies in memory that starts at `from`.
@@ -69,11 +80,11 @@ impl Footprint {
         self.end - self.start
     }
 
-    /// Never false for two that share a byte. It is exact for ranges, and for columns of one pitch.
+    /// Never false for two that share a byte. It is exact for ranges, and for boxes of one volume.
     #[inline]
     pub fn overlaps(&self, other: &Self) -> bool {
         let misses = |rows: &Self, other: &Self| {
-            rows.column_of(other).is_some_and(|(x, width)| x >= rows.width && width <= rows.pitch - x)
+            rows.places_of(other).any(|(own, x, width)| x >= own.width && width <= own.pitch - x)
         };
         self.start.max(other.start) < self.end.min(other.end) && !misses(self, other) && !misses(other, self)
     }
@@ -81,20 +92,24 @@ impl Footprint {
     /// Never true unless each byte of `other` is one of these.
     #[inline]
     pub fn covers(&self, other: &Self) -> bool {
-        let is_in_column =
-            || self.column_of(other).is_some_and(|(x, width)| x < self.width && width <= self.width - x);
-        self.start <= other.start && other.end <= self.end && (self.pitch == 0 || is_in_column())
+        self.start <= other.start
+            && other.end <= self.end
+            && self.places_of(other).all(|(own, x, width)| x < own.width && width <= own.width - x)
     }
 
-    /// Where `other` starts in these rows, and its width, if it keeps step with them.
+    /// Each column with gaps, where `other` starts in its rows, and how wide that is at most.
     #[inline]
-    fn column_of(&self, other: &Self) -> Option<(usize, usize)> {
-        let (own, theirs) = (self.start.checked_rem(self.pitch)?, other.start % self.pitch);
-        let x = if theirs >= own { theirs - own } else { self.pitch - (own - theirs) };
-        match other.pitch {
-            0 => Some((x, other.span())),
-            pitch => (pitch == self.pitch).then_some((x, other.width)),
-        }
+    fn places_of(&self, other: &Self) -> impl Iterator<Item = (Column, usize, usize)> {
+        self.columns.into_iter().take_while(|column| column.pitch != 0).map(move |column| {
+            let own = self.start % column.pitch;
+            let theirs = other.start % column.pitch;
+            let x = if theirs >= own { theirs - own } else { column.pitch - (own - theirs) };
+            let in_step = other
+                .columns
+                .iter()
+                .filter(|theirs| theirs.pitch != 0 && theirs.pitch.is_multiple_of(column.pitch));
+            (column, x, in_step.map(|theirs| theirs.width).min().unwrap_or(other.span()))
+        })
     }
 }
 
