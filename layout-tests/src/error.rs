@@ -40,7 +40,9 @@ pub enum Error {
     UnknownBlock { path: PathBuf, name: String, known: String },
     #[error("{name} may be any of {candidates}; give the qualified name")]
     Ambiguous { name: String, candidates: String },
-    #[error("this header needs nvcc, but {cause}; install the CUDA toolkit, or name its nvcc in NVCC")]
+    #[error(
+        "it needs the CUDA toolkit's headers, but {cause}; install the toolkit, or name its folder in CUDA_PATH"
+    )]
     Toolkit { cause: String },
     #[error("cannot read the layout of {name} from this program: {cause}\n{remedy}")]
     NoTypeInfo { name: String, cause: String, remedy: &'static str },

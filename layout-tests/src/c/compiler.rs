@@ -12,7 +12,7 @@ use std::{
 use tempfile::TempDir;
 
 use crate::{
-    Error, make_rule,
+    Error,
     process::compile,
     types::{Types, dwarf},
 };
@@ -27,6 +27,8 @@ pub struct Options {
     pub cplusplus: bool,
     /// Do without the C library's headers. Another target always does.
     pub freestanding: bool,
+    /// The file is a library's interface to the host, so no device's view of it is read.
+    pub is_library: bool,
     pub arguments: Vec<OsString>,
 }
 
@@ -57,9 +59,10 @@ impl Compiler {
             arguments.extend([format!("--target={target}").into(), "-nostdlibinc".into()]);
         }
         arguments.extend(["-I".into(), scratch.path().into()]);
-        arguments.extend(
-            options.arguments.iter().filter(|argument| gpu_architecture(argument).is_none()).cloned(),
-        );
+        arguments.extend(options.arguments.iter().cloned());
+        if clang {
+            arguments.push("-ferror-limit=0".into());
+        }
 
         let mut compiler = Self { program, arguments, clang, header: header.to_owned(), scratch };
         if options.freestanding || options.target.is_some() {
@@ -67,10 +70,6 @@ impl Compiler {
             compiler.provide("stdlib.h", "#include <stddef.h>\n")?;
         }
         Ok(compiler)
-    }
-
-    pub fn program(&self) -> &OsString {
-        &self.program
     }
 
     /// Reads another header after the first.
@@ -95,21 +94,30 @@ impl Compiler {
 
     /// The header and then `source`, preprocessed, with the `#define` lines kept.
     pub fn preprocess(&self, source: &str) -> Result<String, Error> {
-        Ok(String::from_utf8_lossy(&self.run(source, &["-E", "-dD", "-P"].map(OsStr::new))?).into_owned())
+        Ok(String::from_utf8_lossy(&self.run(source, &["-E", "-dD", "-P"])?).into_owned())
+    }
+
+    /// The same for the header alone, with marks that say where each line came from.
+    pub fn preprocess_with_lines(&self) -> Result<String, Error> {
+        Ok(String::from_utf8_lossy(&self.run("", &["-E", "-dD"])?).into_owned())
     }
 
     /// Every type in the header and in `source`.
     pub fn types(&self, source: &str) -> Result<Types, Error> {
-        let rule = self.scratch.path().join("layout-probe.d");
-        let mode = ["-fno-eliminate-unused-debug-types", "-MMD", "-MF"].map(OsStr::new);
-        self.debug_info(source, &[&mode[..], &[rule.as_os_str()]].concat())
+        self.types_in(&self.object(source)?)
     }
 
-    /// The files that [`types`](Self::types) last read, but for the system's.
-    pub fn files(&self) -> Result<Vec<PathBuf>, Error> {
-        let mut files = make_rule::prerequisites(&self.scratch.path().join("layout-probe.d"))?;
-        files.retain(|file| !file.starts_with(self.scratch.path()));
-        Ok(files)
+    /// The object file that describes them.
+    pub fn object(&self, source: &str) -> Result<Vec<u8>, Error> {
+        self.with_debug_info(source, "-fno-eliminate-unused-debug-types")
+    }
+
+    pub fn types_in(&self, object: &[u8]) -> Result<Types, Error> {
+        dwarf::read(object).map_err(|cause| self.unreadable(cause))
+    }
+
+    pub fn unreadable(&self, cause: impl ToString) -> Error {
+        Error::DebugInfo { compiler: self.program.to_string_lossy().into_owned(), cause: cause.to_string() }
     }
 
     /// The value of each constant expression. One that is paired with a macro's name is left out unless
@@ -133,7 +141,7 @@ impl Compiler {
         }
         source += "layout_end } layout_probe;\n";
 
-        let types = self.debug_info(&source, &[OsStr::new("-feliminate-unused-debug-types")])?;
+        let types = self.types_in(&self.with_debug_info(&source, "-feliminate-unused-debug-types")?)?;
         let halves: HashMap<_, _> = types.enumerators().map(|(name, value)| (name, *value as u32)).collect();
         let half = |name: String| halves.get(&name).copied().map(i64::from);
         Ok((0..count)
@@ -141,34 +149,31 @@ impl Compiler {
             .collect())
     }
 
-    fn debug_info(&self, source: &str, which_types: &[&OsStr]) -> Result<Types, Error> {
-        let mut mode = vec!["-c", "-g", "-gdwarf-4", "-fno-lto"];
+    fn with_debug_info(&self, source: &str, which_types: &str) -> Result<Vec<u8>, Error> {
+        let mut mode = vec!["-c", "-g", "-gdwarf-4", "-fno-lto", which_types];
         // Some Linux assemblers compress by default. Elsewhere gcc may refuse the option.
         mode.extend(cfg!(target_os = "linux").then_some("-gz=none"));
         // Or else a class with virtual functions or a constructor is described only where those are defined.
         mode.push(if self.clang { "-fstandalone-debug" } else { "-femit-class-debug-always" });
-        let mode: Vec<_> = mode.into_iter().map(OsStr::new).chain(which_types.iter().copied()).collect();
-        dwarf::read(&self.run(source, &mode)?)
-            .map_err(|cause| Error::DebugInfo { compiler: self.name(), cause: cause.to_string() })
+        self.run(source, &mode)
     }
 
-    fn run(&self, source: &str, mode: &[&OsStr]) -> Result<Vec<u8>, Error> {
-        let input = self.provide(PROBE_FILE, source)?;
-        let product = self.scratch.path().join("layout-probe.out");
+    fn run(&self, source: &str, mode: &[&str]) -> Result<Vec<u8>, Error> {
+        // Threads may share a compiler.
+        let folder = tempfile::tempdir_in(&self.scratch).map_err(Error::at(self.scratch.path()))?;
+        let [input, product] = [PROBE_FILE, "layout-probe.out"].map(|name| folder.path().join(name));
+        fs::write(&input, source).map_err(Error::at(&input))?;
         let mut command = Command::new(&self.program);
         compile(command.args(&self.arguments).args(mode).arg(input).arg("-o").arg(&product), &self.header)?;
-        fs::read(&product)
-            .map_err(|_| Error::DebugInfo { compiler: self.name(), cause: "it wrote no file".into() })
-    }
-
-    fn name(&self) -> String {
-        self.program.to_string_lossy().into_owned()
+        fs::read(&product).map_err(|_| self.unreadable("it wrote no file"))
     }
 }
 
-/// The number in nvcc's `-arch=sm_90a`, which no other compiler takes.
-pub fn gpu_architecture(argument: &OsStr) -> Option<u32> {
-    argument.to_str()?.strip_prefix("-arch=sm_")?.trim_end_matches(['a', 'f']).parse().ok()
+/// The number in nvcc's `-arch=sm_90a`, which no other compiler takes, and whether it has the `a`.
+pub fn gpu_architecture(argument: &OsStr) -> Option<(u32, bool)> {
+    let name = argument.to_str()?.strip_prefix("-arch=")?;
+    let number = name.strip_prefix("sm_").or(name.strip_prefix("compute_"))?;
+    Some((number.trim_end_matches(['a', 'f']).parse().ok()?, number.ends_with('a')))
 }
 
 /// The first compiler that starts, the arguments that came with its name, as in `CC="ccache gcc"`, and whether

@@ -1,7 +1,7 @@
-//! Asks a compiler for the alignment of structs, which debug information does not give.
+//! Asks a compiler for what debug information does not give, such as the alignment of structs.
 //!
-//! Each question is a struct that points to the type, and to an array as long as its alignment. Asking also
-//! makes the compiler lay out a template instance that the header only names.
+//! Each question is one line of source code. One about an alignment is a struct that points to the type, and to an array as
+//! long as its alignment. Asking also makes the compiler lay out a template instance that the header only names.
 
 use std::collections::HashSet;
 
@@ -11,102 +11,100 @@ use crate::{
     types::{Id, Type, Types},
 };
 
-const PREFIX: &str = "layout_probe_";
-
-/// A type to ask about. Both texts come from the compiler, never from the user.
-struct Question {
-    qualified: String,
-    keyword: &'static str,
-}
+/// The structs and unions whose alignments are asked for.
+pub struct Alignments(Vec<(String, &'static str)>);
 
 /// Every type in the header and in `source`, with alignments.
 pub fn lay_out(compiler: &Compiler, source: &str) -> Result<Types, Error> {
-    ask(&compiler.types(source)?, false, |probes| compiler.types(&format!("{probes}{source}")))
-}
-
-/// One for each struct or union that source code can name, but for the C++ library's. For the device, nvcc
-/// describes only the types that are asked about, so enums and other typedefs get one too.
-fn questions(types: &Types, on_device: bool) -> Vec<Question> {
-    let question = |(qualified, id): (&String, &Id)| {
-        let keyword = match types.get(*id) {
-            Type::Typedef { .. } => "",
-            Type::Enum { .. } => "enum ",
-            Type::Record { union: true, .. } => "union ",
-            _ => "struct ",
-        };
-        let has_layout = match types.resolved(*id) {
-            Type::Incomplete { name } => name.contains('<'),
-            Type::Record { .. } => true,
-            _ => on_device && types.size(*id) > 0,
-        };
-        let plain = |c: char| c.is_alphanumeric() || "_:<>, *-".contains(c);
-        let wanted = has_layout && !is_internal(qualified) && qualified.chars().all(plain);
-        wanted.then(|| Question { qualified: qualified.clone(), keyword })
-    };
-    types.by_name.iter().filter_map(question).collect()
+    let alignments = Alignments::of(&compiler.types(source)?);
+    let mut types =
+        ask(alignments.questions().collect(), |probes| compiler.types(&format!("{probes}\n{source}")))?;
+    alignments.record(&mut types);
+    Ok(types)
 }
 
 /// Whether the name belongs to the C++ library, the compiler or a probe.
 pub fn is_internal(qualified: &str) -> bool {
-    ["std::", "__gnu_", "__cxx", "__va_list", "__fatBin", "_Z", "typedef ", "layout_probe"]
+    ["std::", "__gnu_", "__cxx", "__va_list", "_Z", "typedef ", "layout_probe"]
         .iter()
         .any(|start| qualified.starts_with(start))
 }
 
-/// Compiles questions about the `known` types, and records the answers in the result.
-/// A question that the compiler refuses, such as one about a private type, is dropped.
-pub fn ask(
-    known: &Types,
-    on_device: bool,
-    compile: impl Fn(&str) -> Result<Types, Error>,
-) -> Result<Types, Error> {
-    let mut questions = questions(known, on_device);
+/// Compiles the `questions`. One that the compiler refuses, such as one about a template that cannot be instantiated, is dropped.
+pub fn ask<T>(mut questions: Vec<String>, compile: impl Fn(&str) -> Result<T, Error>) -> Result<T, Error> {
     loop {
-        let probes = questions.iter().enumerate().map(|(n, Question { qualified, keyword })| {
-            let (asked, probe) = (format!("{keyword}{qualified}"), format!("struct {PREFIX}{n}"));
-            // For the device, nvcc describes only the types that code needs the size of.
-            let user = match on_device {
-                true => format!("__device__ void {PREFIX}use_{n}({probe} *probe) {{ probe->type++; }}"),
-                false => format!("{probe} *{PREFIX}use_{n};"),
-            };
-            format!("{probe} {{ {asked} *type; char (*align)[__alignof__({asked})]; }}; {user}\n")
-        });
-        let error = match compile(&probes.collect::<String>()) {
-            Ok(mut types) => {
-                record(&questions, &mut types);
-                return Ok(types);
-            }
+        let error = match compile(&questions.join("\n")) {
+            Ok(answers) => return Ok(answers),
             Err(error) => error,
         };
-        let (refused, count) = (refused_lines(&error), questions.len());
-        questions =
-            (1..).zip(questions).filter(|(line, _)| !refused.contains(line)).map(|(_, kept)| kept).collect();
-        if questions.len() == count {
+        let mut is_shorter = false;
+        for line in refused_lines(&error) {
+            let question = line.checked_sub(1).and_then(|at| questions.get_mut(at));
+            is_shorter |= question.is_some_and(|question| !std::mem::take(question).is_empty());
+        }
+        if !is_shorter {
             return Err(error);
         }
     }
 }
 
-fn record(questions: &[Question], types: &mut Types) {
-    for (n, question) in questions.iter().enumerate() {
-        let members = types.named(&format!("{PREFIX}{n}")).map_or(&[][..], |probe| types.members(probe));
-        let target = |n: usize| types.target(members.get(n)?.id);
-        if let (Some(id), Some(array)) = (target(0), target(1)) {
-            let (align, record) = (types.size(array), types.resolve(id));
-            // A typedef may have an alignment of its own, so its struct's answer comes first.
-            types.alignments.entry(record).or_insert(align);
-            types.alignments.insert(id, align);
-            if let Some(unnamed) = types.declarations.get_mut(&record).filter(|found| found.name.is_empty()) {
-                (unnamed.scope, unnamed.name) = (String::new(), question.qualified.clone());
+impl Alignments {
+    /// Each struct or union that source code can name, but for most of the C++ library's. The names come from the compiler, never
+    /// from the user.
+    pub fn of(types: &Types) -> Self {
+        let question = |(qualified, id): (&String, &Id)| {
+            let keyword = match types.get(*id) {
+                Type::Typedef { .. } => "",
+                Type::Record { union: true, .. } => "union ",
+                _ => "struct ",
+            };
+            let has_layout = match types.resolved(*id) {
+                Type::Incomplete { name } => name.contains('<'),
+                found => matches!(found, Type::Record { .. }),
+            };
+            let plain = |c: char| c.is_alphanumeric() || "_:<>, *-".contains(c);
+            let is_data = ["std::pair<", "std::array<", "std::complex<"]
+                .iter()
+                .any(|start| qualified.starts_with(start))
+                && qualified.ends_with('>');
+            let wanted = has_layout && (is_data || !is_internal(qualified)) && qualified.chars().all(plain);
+            wanted.then(|| (qualified.clone(), keyword))
+        };
+        Self(types.by_name.iter().filter_map(question).collect())
+    }
+
+    pub fn questions(&self) -> impl Iterator<Item = String> {
+        self.0.iter().enumerate().map(|(n, (qualified, keyword))| {
+            let asked = format!("{keyword}{qualified}");
+            format!("struct layout_probe_{n} {{ {asked} *type; char (*align)[__alignof__({asked})]; }} *layout_probe_use_{n};")
+        })
+    }
+
+    /// Notes the answers in the `types` that the questions were compiled to.
+    pub fn record(&self, types: &mut Types) {
+        for (n, (qualified, _)) in self.0.iter().enumerate() {
+            let members =
+                types.named(&format!("layout_probe_{n}")).map_or(&[][..], |probe| types.members(probe));
+            let target = |n: usize| types.target(members.get(n)?.id);
+            if let (Some(id), Some(array)) = (target(0), target(1)) {
+                let (align, record) = (types.size(array), types.resolve(id));
+                // A typedef may have an alignment of its own, so its struct's answer comes first.
+                types.alignments.entry(record).or_insert(align);
+                types.alignments.insert(id, align);
+                if let Some(unnamed) =
+                    types.declarations.get_mut(&record).filter(|found| found.name.is_empty())
+                {
+                    (unnamed.scope, unnamed.name) = (String::new(), qualified.clone());
+                }
+                types.by_name.insert(qualified.clone(), id);
             }
-            types.by_name.insert(question.qualified.clone(), id);
         }
     }
 }
 
-/// The lines of the probe file that the messages name, as `file:12:` or, from nvcc, as `file(12)`.
+/// The lines of the probe file that the messages name, as `file:12:`.
 fn refused_lines(error: &Error) -> HashSet<usize> {
     let Error::Compile { output, .. } = error else { return HashSet::new() };
-    let line = |after: &str| after.get(1..)?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+    let line = |after: &str| after.strip_prefix(':')?.split(':').next()?.parse().ok();
     output.split(PROBE_FILE).skip(1).filter_map(line).collect()
 }

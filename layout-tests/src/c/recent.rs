@@ -8,10 +8,16 @@ use std::{
     time::SystemTime,
 };
 
-use super::{compiler::Options, source::Source};
+use super::{Answers, File, Options, View, Wanted};
 use crate::Error;
 
 const HEADERS_KEPT: usize = 8;
+
+/// A file, with its types and its kernels.
+pub struct Source {
+    pub file: File,
+    pub answers: Vec<Answers>,
+}
 
 #[derive(PartialEq)]
 struct Key {
@@ -27,7 +33,7 @@ type Stamps = Vec<Option<(u64, SystemTime)>>;
 /// Locked while its header is compiled, so that other threads wait for the result.
 type Slot = Arc<Mutex<Option<(Arc<Source>, Stamps)>>>;
 
-/// The header's types. It is compiled again if it, or a file that it includes, has changed.
+/// The header is compiled again if it, or a file that it includes, has changed.
 pub fn read(header: &Path, options: &Options) -> Result<Arc<Source>, Error> {
     let slot = slot(Key { header: header.into(), options: options.clone(), folder: env::current_dir().ok() });
     let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
@@ -37,7 +43,10 @@ pub fn read(header: &Path, options: &Options) -> Result<Arc<Source>, Error> {
     {
         return Ok(source.clone());
     }
-    let source = Arc::new(Source::read(header, options)?);
+    let file = File::read(header, options)?;
+    let answers = file
+        .ask(&Wanted { symbols: file.views.iter().flat_map(View::kernels).collect(), ..Wanted::default() })?;
+    let source = Arc::new(Source { file, answers });
     *slot = Some((source.clone(), stamps(&source)));
     Ok(source)
 }
@@ -55,5 +64,5 @@ fn slot(key: Key) -> Slot {
 
 fn stamps(source: &Source) -> Stamps {
     let stamp = |file| fs::metadata(file).and_then(|data| Ok((data.len(), data.modified()?))).ok();
-    source.files.iter().map(stamp).collect()
+    source.file.own_files().map(stamp).collect()
 }

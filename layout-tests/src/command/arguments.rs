@@ -4,29 +4,40 @@ use std::{ffi::OsString, path::PathBuf};
 
 use lexopt::prelude::*;
 
-use crate::rust::cargo::Selection;
+use crate::{names::Pairs, rust::cargo::Selection, types::Location};
 
 pub const USAGE: &str = "\
-Checks that Rust types have the layout that a C, C++ or CUDA header gives them.
+Checks what Rust shares with C, C++ or CUDA: types, enums, constants, functions and statics.
 
-Usage: layout-tests --rust RUST [OPTIONS] HEADER
+Usage: layout-tests [--rust RUST] [OPTIONS] [FILE...]
        layout-tests [OPTIONS] [PATH...]
 
-The first form checks your types against your header, pairing them by name. RUST is a
-package's folder, its Cargo.toml, or one .rs file such as bindgen's output.
+The first form checks your code against your headers and source files, pairing by name.
+Whatever faces C is compared, or waived, or fails. RUST is a package's folder, its
+Cargo.toml, or one .rs file. With no RUST and no FILE, it is the package around you.
+A package's settings are in its Cargo.toml, and the options add to them:
 
-  --pair RUST=C    pair names that differ: Params=ns::Args, or Params.len=count
-  --only NAME      check only this type or module; may be repeated
+    [package.metadata.layout-tests]
+    headers = [\"include/api.h\", \"<cuda.h>\"]
+    sources = [\"kernels/*.cu\"]
+
+  --pair RUST=C    pair names that differ: Params=ns::Args, Params.len=count, *.len=count
+  --prefix TEXT    let names start with TEXT on one side only
+  --waive NAME     pass the findings about NAME, NAME.member or 'NAME: alignment'
+  --only NAME      check only this item or module
   --write FILE     if all agree, write the layouts to FILE as compile-time assertions
-  --strict         also fail if a repr(C) type could not be compared
+  --check FILE     also fail if the assertions in FILE are stale
   -I DIR, -D NAME  passed to the C compiler, as is the ARG of --arg ARG
-  --cplusplus      read the header as C++, whatever its name
+  --cplusplus      read each FILE as C++, whatever its name
   --package NAME, --features LIST, --all-features, --no-default-features
                    passed to Cargo; the package may be a dependency
+  --cfg NAME       passed to rustc
+  --skip-build-script PACKAGE
+                   build as if that script did nothing
 
 The second form checks the mirrors, constants and function table of cuda-params against
-cuda.h. PATH is a cuda.h, an include folder or a toolkit root. With none, the pinned
-headers are fetched with pip and checked.
+cuda.h. PATH is a cuda.h, an include folder or a toolkit root. With none, and outside
+any other package, the pinned headers are fetched with pip and checked.
 
   --strict         also fail on enum values and flags that the crate lacks
   --show BLOCK     draw one struct's bytes (of the newest pinned header, with no PATH)
@@ -38,7 +49,7 @@ Both forms:
   -h, --help       print this text
   -V, --version    print the version
 
-Environment: CC, CXX, CLANG, NVCC, RUSTC, PYTHON, LAYOUT_TESTS_CACHE, and pip's own settings.
+Environment: CC, CXX, CLANG, CUDA_PATH, RUSTC, PYTHON, LAYOUT_TESTS_CACHE, and pip's own settings.
 Exit status: 0 if all agree, 1 on a mismatch, 2 if a check could not be made.
 ";
 
@@ -59,19 +70,32 @@ pub struct Arguments {
     pub paths: Vec<PathBuf>,
     pub target: Option<String>,
     pub strict: bool,
-    /// With it, `paths` holds exactly one header.
     pub rust: Option<PathBuf>,
-    pub own: OwnTypes,
+    pub own: OwnCode,
 }
 
-/// The options that go with `--rust`.
+/// The options and settings for a user's own code.
 #[derive(Default, PartialEq)]
-pub struct OwnTypes {
-    pub pairs: Vec<(String, String)>,
-    pub only: Vec<String>,
+pub struct OwnCode {
+    pub files: Vec<PathBuf>,
+    /// The headers that were named in angle brackets.
+    pub libraries: Vec<PathBuf>,
     pub compiler_arguments: Vec<OsString>,
     pub cplusplus: bool,
+    /// The Rust files to read in place of the package.
+    pub modules: Vec<PathBuf>,
     pub cargo: Selection,
+    /// The items and modules that the settings limit every run to.
+    pub scope: Vec<String>,
+    /// Those that this run is limited to.
+    pub only: Vec<String>,
+    pub pairs: Pairs,
+    pub prefixes: Vec<String>,
+    pub waivers: Vec<String>,
+    /// A file that must be what `--write` would write.
+    pub assertions: Option<PathBuf>,
+    /// Where the settings start.
+    pub settings: Option<Location>,
 }
 
 impl Arguments {
@@ -95,8 +119,13 @@ impl Arguments {
                 Long("pair") => {
                     let pair = parser.value()?.string()?;
                     let (rust, c) = pair.split_once('=').ok_or(format!("--pair takes RUST=C, not {pair}"))?;
-                    parsed.own.pairs.push((rust.into(), c.into()));
+                    parsed.own.pairs.insert(rust.replace("r#", ""), c.into());
                 }
+                Long("prefix") => parsed.own.prefixes.push(parser.value()?.string()?),
+                Long("waive") => parsed.own.waivers.push(parser.value()?.string()?),
+                Long("check") => parsed.own.assertions = Some(parser.value()?.into()),
+                Long("cfg") => parsed.own.cargo.cfg.push(parser.value()?.string()?),
+                Long("skip-build-script") => parsed.own.cargo.skipped.push(parser.value()?.string()?),
                 Long("only") => parsed.own.only.push(parser.value()?.string()?),
                 Short(letter @ ('I' | 'D')) => {
                     parsed.own.compiler_arguments.extend([format!("-{letter}").into(), parser.value()?]);
@@ -104,7 +133,7 @@ impl Arguments {
                 Long("arg") => parsed.own.compiler_arguments.push(parser.value()?),
                 Long("cplusplus") => parsed.own.cplusplus = true,
                 Long("package") => parsed.own.cargo.package = Some(parser.value()?.string()?),
-                Long("features") => parsed.own.cargo.arguments.extend(["--features".into(), parser.value()?]),
+                Long("features") => parsed.own.cargo.features.push(parser.value()?.string()?),
                 Long(flag @ ("all-features" | "no-default-features")) => {
                     parsed.own.cargo.arguments.push(format!("--{flag}").into())
                 }
@@ -124,12 +153,8 @@ impl Arguments {
     fn conflict(&self) -> Option<&'static str> {
         Some(match (&self.rust, &self.action) {
             (Some(_), Action::Show(_)) => "--show draws a struct of cuda.h, and takes no --rust",
-            (Some(_), _) if self.paths.len() != 1 => {
-                "--rust takes one header; for several, write one that includes them"
-            }
-            (None, _) if self.own != OwnTypes::default() => "the options for your own types need --rust",
-            (None, Action::Write(_)) if !self.paths.is_empty() || self.target.is_some() => {
-                "--write measures the newest pinned header, and takes no PATH or --target"
+            (None, Action::Write(_)) if !self.paths.is_empty() => {
+                "--write measures the newest pinned header, and takes no PATH"
             }
             _ => return None,
         })

@@ -3,21 +3,21 @@
 mod arguments;
 mod assertions;
 mod output;
-mod own_types;
-mod pairing;
+mod own_code;
+mod settings;
+mod summary;
 
 use std::{
+    env, fs,
     io::{self, Write},
-    num::NonZero,
     path::{Path, PathBuf},
     process::ExitCode,
-    thread,
 };
 
 use arguments::{Action, Arguments, USAGE};
 use output::{Outcome, Status, replace};
 
-use crate::{CudaHeader, Error, PINNED, Pinned, rust::cargo};
+use crate::{CudaHeader, Error, PINNED, Pinned, parallel::in_parallel, rust::cargo};
 
 /// The `main` of the `layout-tests` command.
 pub fn run_command() -> ExitCode {
@@ -25,7 +25,7 @@ pub fn run_command() -> ExitCode {
         return status;
     }
     let result = match Arguments::parse() {
-        Ok(arguments) => run(&arguments).map_err(|error| error.to_string()),
+        Ok(arguments) => run(arguments).map_err(|error| error.to_string()),
         Err(error) => Err(format!("{error}; see --help")),
     };
     let printed = result.and_then(|(text, status)| match io::stdout().write_all(text.as_bytes()) {
@@ -41,13 +41,32 @@ pub fn run_command() -> ExitCode {
     ExitCode::from(status as u8)
 }
 
-fn run(arguments: &Arguments) -> Result<(String, Status), Error> {
-    let (target, strict) = (arguments.target.as_deref(), arguments.strict);
-    if let (Some(rust), Action::Table | Action::Json | Action::Write(_)) =
-        (&arguments.rust, &arguments.action)
-    {
-        return own_types::run(arguments, rust);
+/// The `Cargo.toml` of the package that the command was started in, unless that is `cuda-params` or one beside it.
+fn package_around() -> Option<PathBuf> {
+    let manifests = Vec::from_iter(
+        env::current_dir()
+            .ok()?
+            .ancestors()
+            .map(|folder| folder.join("Cargo.toml"))
+            .filter(|file| file.is_file()),
+    );
+    let has = |manifest: &PathBuf, line: &str| {
+        fs::read_to_string(manifest).is_ok_and(|text| text.lines().any(|found| found == line))
+    };
+    let is_ours = manifests.iter().any(|manifest| has(manifest, "name = \"cuda-params\""));
+    manifests.into_iter().next().filter(|nearest| !is_ours || has(nearest, settings::TABLE))
+}
+
+fn run(arguments: Arguments) -> Result<(String, Status), Error> {
+    let is_check = matches!(arguments.action, Action::Table | Action::Json | Action::Write(_));
+    let implied = || arguments.paths.is_empty().then(package_around).flatten();
+    if let Some(rust) = arguments.rust.clone().or_else(implied).filter(|_| is_check) {
+        return own_code::run(arguments, &rust);
+    } else if is_check && arguments.own != Default::default() {
+        let cause = "the options for your own code need --rust, or a package around it".into();
+        return Err(Error::Input { path: env::current_dir().unwrap_or_default(), cause });
     }
+    let (arguments, target, strict) = (&arguments, arguments.target.as_deref(), arguments.strict);
     let outcomes = match &arguments.action {
         Action::Help => return Ok((USAGE.into(), Status::Ok)),
         Action::Version => return Ok((format!("layout-tests {}\n", env!("CARGO_PKG_VERSION")), Status::Ok)),
@@ -103,18 +122,4 @@ fn check_all(paths: &[PathBuf], target: Option<&str>) -> Vec<Outcome> {
 
 fn label(pinned: &Pinned) -> String {
     format!("{} {}", pinned.package, pinned.release)
-}
-
-fn in_parallel<T: Sync>(jobs: &[T], run: impl Fn(&T) -> Outcome + Sync) -> Vec<Outcome> {
-    let share = jobs.len().div_ceil(thread::available_parallelism().map_or(1, NonZero::get));
-    thread::scope(|scope| {
-        let threads: Vec<_> = jobs
-            .chunks(share)
-            .map(|jobs| scope.spawn(|| jobs.iter().map(&run).collect::<Vec<_>>()))
-            .collect();
-        threads
-            .into_iter()
-            .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
 }

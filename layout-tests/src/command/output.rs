@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::arguments::Arguments;
 use crate::{
-    Error, Mismatch, Report,
+    Error, Mismatch, Report, Unchecked,
     report::{Drawing, Row},
 };
 
@@ -69,7 +69,8 @@ impl Outcome {
             "constants": report.constants,
             "functions": report.functions,
             "mismatches": report.mismatches.iter().map(mismatch_json).collect::<Value>(),
-        "layouts": report.drawings.iter().map(drawing_json).collect::<Value>(),
+            "unchecked": report.unchecked.iter().map(unchecked_json).collect::<Value>(),
+            "layouts": report.drawings.iter().map(drawing_json).collect::<Value>(),
             "new_values": new_values.collect::<Value>(),
             "notes": report.notes,
         })
@@ -91,9 +92,16 @@ fn mismatch_json(found: &Mismatch) -> Value {
         json["fix"] = json!(fix);
         json["file"] = json!(found.location.as_ref().map(|(file, _)| file.to_string_lossy()));
         json["line"] = json!(found.location.as_ref().map(|(_, line)| line));
+        json["rust_file"] = json!(found.rust_location.as_ref().map(|(file, _)| file.to_string_lossy()));
+        json["rust_line"] = json!(found.rust_location.as_ref().map(|(_, line)| line));
         json["only_on"] = json!(found.only_on);
     }
     json
+}
+
+fn unchecked_json(Unchecked { item, reason, fix, location, .. }: &Unchecked) -> Value {
+    let (file, line) = location.as_ref().map(|(file, line)| (file.to_string_lossy(), line)).unzip();
+    json!({ "item": item, "reason": reason, "fix": fix, "file": file, "line": line })
 }
 
 fn drawing_json(drawing: &Drawing) -> Value {

@@ -3,12 +3,13 @@
 use std::rc::Rc;
 
 use super::{
-    Comparison, Fault, Findings, Side,
+    Comparison, Fault, Finding, Findings, Side,
     side::Elements,
     slot::{Shape, Slot},
 };
 use crate::{
     Error,
+    rules::Rules,
     types::{Id, MAX_DEPTH, Type},
 };
 
@@ -33,7 +34,7 @@ impl Comparison<'_> {
             let name =
                 Some(self.rust.label(rust)).filter(|name| !name.is_empty()).unwrap_or("a value".into());
             found
-                .note(format!("{name} is {ours} in Rust and {theirs} in the header; signs are not compared"));
+                .note(format!("signs are not compared: {name} is {ours} in Rust and {theirs} in the header"));
         }
         found.extend_within(&*self.contents(rust.shape, header.shape)?, rust, header);
         Ok(())
@@ -47,11 +48,16 @@ impl Comparison<'_> {
         }
         self.depth += 1;
         let (ours, theirs) = (self.rust.run(rust), self.header.run(header));
-        let found = Rc::new(self.compare(&ours, &theirs)?.unwrap_or_else(|| {
+        let mut found = self.compare(&ours, &theirs)?.unwrap_or_else(|| {
             let mut found = Findings::default();
             found.differ(Fault::Type, &ours, &theirs);
             found
-        }));
+        });
+        let element = self.rust.types.flatten(rust.id).0;
+        found.faults.retain(|finding| {
+            !self.is_waived_in(element, &finding.path, finding.fault.property(), Rules::waives)
+        });
+        let found = Rc::new(found);
         self.depth -= 1;
         self.known.insert((rust, header), found.clone());
         Ok(found)
@@ -84,7 +90,12 @@ impl Comparison<'_> {
                 if !name.contains("Option<") =>
             {
                 let name = self.rust.types.c_name(rust.shape.id);
-                found.note(format!("the variants of {name} were not compared: it is an enum with data"));
+                let waiver = self.rules.how_to_waive(crate::names::without_arguments(&name));
+                let fix = format!(
+                    "its variants cannot be compared, so write it as a struct and a union, or say {waiver}"
+                );
+                let values = ["an enum with data".into(), self.header.types.short_name(header.shape.id)];
+                found.add(Finding::stated("type", [rust, header], values, fix));
             }
             (_, Some((_, Type::Other { name, .. }))) => {
                 found.note(format!("only the size of {name} was compared: Rust has no such type"));
@@ -126,6 +137,11 @@ impl Comparison<'_> {
 
     fn scalars(&mut self, rust: Id, header: Id) -> Result<Option<Findings>, Error> {
         let mut found = Findings::default();
+        if self.both_variants(rust, header).is_some() {
+            let whole =
+                Finding::new(Fault::Target, Some(&self.rust.whole(rust)), Some(&self.header.whole(header)));
+            found.pointers.insert((rust, header), whole);
+        }
         let agree = match (self.rust.types.get(rust), self.header.types.get(header)) {
             (Type::Pointer { .. }, Type::Pointer { .. }) => return self.pointers(rust, header),
             (Type::Float { .. }, Type::Float { .. }) => true,

@@ -1,6 +1,9 @@
 //! What the comparison of two types found.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use super::slot::{Slot, join};
 use crate::types::Id;
@@ -8,7 +11,7 @@ use crate::types::Id;
 /// A type that holds another twice has twice its faults, and so on upwards, so they are cut off.
 const MAX_FAULTS: usize = 32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fault {
     Size,
     Alignment,
@@ -17,8 +20,33 @@ pub enum Fault {
     Name,
     /// Only one side has the field.
     Absent,
-    /// Two pointers lead to types that differ.
+    /// It leads to types that differ, and that are judged by themselves.
     Target,
+    Stated(Rc<Stated>),
+}
+
+/// A fault that lies in no bytes, in the words of whoever found it.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Stated {
+    property: &'static str,
+    /// Rust's and the header's.
+    pub values: [String; 2],
+    pub fix: String,
+}
+
+impl Fault {
+    pub fn property(&self) -> &'static str {
+        match self {
+            Self::Size => "size",
+            Self::Alignment => "alignment",
+            Self::Offset => "offset",
+            Self::Type => "type",
+            Self::Name => "name",
+            Self::Absent => "the field",
+            Self::Target => "target",
+            Self::Stated(stated) => stated.property,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -46,11 +74,20 @@ impl Finding {
         Self { fault, path, rust: rust.cloned(), header: header.cloned() }
     }
 
+    pub fn stated(
+        property: &'static str,
+        [rust, header]: [&Slot; 2],
+        values: [String; 2],
+        fix: String,
+    ) -> Self {
+        Self::new(Fault::Stated(Rc::new(Stated { property, values, fix })), Some(rust), Some(header))
+    }
+
     /// The first byte that means something else on the two sides.
     pub fn first_difference(&self) -> Option<usize> {
         let slots = self.rust.iter().chain(&self.header);
         match self.fault {
-            Fault::Alignment | Fault::Target => None,
+            Fault::Alignment | Fault::Target | Fault::Stated(_) => None,
             Fault::Size if slots.clone().all(|slot| slot.owner.is_none()) => slots.map(Slot::end).min(),
             _ => slots.map(|slot| slot.offset).min(),
         }
@@ -64,7 +101,7 @@ impl Finding {
         };
         let (path, rust, header) =
             (join(&rust.path, &self.path), moved(&self.rust, rust), moved(&self.header, header));
-        Self { fault: self.fault, path, rust, header }
+        Self { fault: self.fault.clone(), path, rust, header }
     }
 }
 

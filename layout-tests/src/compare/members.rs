@@ -82,7 +82,7 @@ impl Comparison<'_> {
     pub(super) fn pair_by_name(&mut self, slots: &mut Unpaired, found: &mut Findings) -> Result<(), Error> {
         let keys: [fn(&Slot) -> String; 3] =
             [|slot| slot.name.clone(), |slot| fold(&slot.path.replace('.', "")), |slot| fold(&slot.name)];
-        self.rename(&mut slots.rust);
+        self.rename(slots);
         for key in keys {
             if slots.rust.is_empty() || slots.header.is_empty() {
                 break;
@@ -108,13 +108,14 @@ impl Comparison<'_> {
     }
 
     /// Gives each Rust field the name that the user has paired it with.
-    fn rename(&self, slots: &mut [Slot]) {
-        for slot in slots.iter_mut().filter(|_| !self.pairs.is_empty()) {
+    fn rename(&self, Unpaired { rust, header }: &mut Unpaired) {
+        for slot in rust.iter_mut().filter(|_| !self.rules.pairs.is_empty()) {
             let Some(owner) = slot.owner.and_then(|id| self.rust.types.declarations.get(&id)) else {
                 continue;
             };
             let field = slot.path.rsplit('.').next().unwrap_or_default();
-            if let Some(name) = self.pairs.get(&format!("{}.{field}", without_arguments(&owner.name))) {
+            let has = |name: &str| header.iter().any(|other| fold(&other.name) == fold(name));
+            if let Some(name) = self.rules.member_name(without_arguments(&owner.name), field, has) {
                 (slot.name, slot.witness) = (name.clone(), Witness::Strong);
             }
         }
@@ -213,7 +214,9 @@ impl Comparison<'_> {
             let name = self.header.label(slot);
             match slot.witness {
                 Witness::Padding if may_be_data(&slot.name) && !is_padding_bytes(self.header, slot) => {
-                    found.note(format!("{name} was taken to be padding"))
+                    if !slots.rust.iter().any(|ours| is_spare(self.rust, ours) && ours.overlaps(slot)) {
+                        found.add(Finding::new(Fault::Absent, None, Some(slot)));
+                    }
                 }
                 Witness::Padding => {}
                 Witness::Nameless if slot.size == 0 => {}

@@ -4,8 +4,8 @@
 //! bytes differently. In the end two scalars agree if their offset, size and class do. Each pair of types is
 //! compared once, and an array by one element, so the cost follows the declarations and not the bytes.
 //!
-//! A *block* is a pair of types that is judged by itself: one that the user asked for, or the targets of two
-//! pointers. Blocks wait in a queue, so a chain or a cycle of pointers needs no recursion.
+//! A *block* is a pair of types that is judged by itself: one that the user asked for, the targets of two
+//! pointers, two enums, or two structs that are passed to a function. Blocks wait in a queue, so a chain or a cycle of pointers needs no recursion.
 
 mod bit_fields;
 mod contents;
@@ -13,8 +13,11 @@ mod finding;
 mod members;
 mod pointers;
 mod side;
+mod signatures;
 mod slot;
 mod unions;
+mod variants;
+mod waivers;
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
@@ -23,22 +26,29 @@ use std::{
 
 pub use finding::{Fault, Finding, Findings};
 pub use side::Side;
+pub use signatures::RESULT;
 use slot::Shape;
 pub use slot::Slot;
 
 use crate::{
     Error,
-    names::Pairs,
-    types::{Id, MAX_DEPTH, Types},
+    rules::Rules,
+    types::{Id, MAX_DEPTH, Type, Types},
 };
 
 /// How many members may be visited in one block. Only unions within unions, or huge types that the two sides group
 /// differently, come near it.
 const MAX_STEPS: usize = 500_000;
 
-pub struct Block {
+pub struct Pair {
     pub rust: Id,
     pub header: Id,
+    /// What to call it, if Rust's type has no name of its own.
+    pub label: Option<String>,
+}
+
+pub struct Block {
+    pub pair: Pair,
     pub findings: Findings,
 }
 
@@ -47,13 +57,15 @@ pub struct Block {
 pub struct Seen {
     pub rust: HashSet<Id>,
     pub header: HashSet<Id>,
+    /// Rust's enums whose values have been compared.
+    pub enums: HashSet<Id>,
 }
 
 pub struct Comparison<'a> {
     pub rust: Side<'a>,
     pub header: Side<'a>,
     pub seen: Seen,
-    pairs: &'a Pairs,
+    rules: &'a Rules,
     known: HashMap<(Shape, Shape), Rc<Findings>>,
     depths: [HashMap<Id, usize>; 2],
     /// The Rust type of the block in hand, for errors.
@@ -63,12 +75,12 @@ pub struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(rust: &'a Types, header: &'a Types, pairs: &'a Pairs) -> Self {
+    pub fn new(rust: &'a Types, header: &'a Types, rules: &'a Rules) -> Self {
         Self {
             rust: Side { types: rust, is_rust: true },
             header: Side { types: header, is_rust: false },
             seen: Seen::default(),
-            pairs,
+            rules,
             known: HashMap::new(),
             depths: Default::default(),
             current: Id::default(),
@@ -78,46 +90,82 @@ impl<'a> Comparison<'a> {
     }
 
     /// One block for each of `roots`, in order, and then those that their pointers lead to.
-    pub fn blocks(&mut self, roots: &[(Id, Id)]) -> Result<Vec<Block>, Error> {
+    pub fn blocks(&mut self, roots: Vec<Pair>) -> Result<Vec<Block>, Error> {
+        let types = roots
+            .iter()
+            .zip(0..)
+            .filter(|(pair, _)| !self.header.types.parameters.contains_key(&pair.header));
         let mut numbers: HashMap<_, _> =
-            roots.iter().zip(0..).map(|(pair, n)| (self.key(*pair), n)).collect();
-        let (mut waiting, mut blocks) = (VecDeque::from_iter(roots.iter().copied()), Vec::new());
-        let mut users = HashMap::<usize, Vec<_>>::new();
-        while let Some((rust, header)) = waiting.pop_front() {
-            let findings = self.block(rust, header)?;
-            for (targets, pointer) in &findings.pointers {
-                let target = *numbers.entry(self.key(*targets)).or_insert_with(|| {
-                    waiting.push_back(*targets);
+            types.map(|(pair, n)| (self.key((pair.rust, pair.header)), n)).collect();
+        let (count, mut waiting, mut blocks) = (roots.len(), VecDeque::from(roots), Vec::new());
+        let (mut users, mut targets) = (HashMap::<usize, Vec<_>>::new(), Vec::new());
+        while let Some(pair) = waiting.pop_front() {
+            let mut findings = self.block(&pair)?;
+            findings.faults.retain(|finding| !self.is_waived(&pair, finding, Rules::waives));
+            targets.push(Vec::new());
+            for (&(rust, header), pointer) in &findings.pointers {
+                let target = *numbers.entry(self.key((rust, header))).or_insert_with(|| {
+                    waiting.push_back(Pair { rust, header, label: None });
                     blocks.len() + waiting.len()
                 });
                 users.entry(target).or_default().push((blocks.len(), pointer.clone()));
+                targets[blocks.len()]
+                    .extend((!self.is_waived(&pair, pointer, Rules::would_waive)).then_some(target));
             }
-            blocks.push(Block { rust, header, findings });
+            blocks.push(Block { pair, findings });
         }
 
         // A block that agrees in itself still differs if it leads to one that does not.
         let mut differing: VecDeque<_> = (0..blocks.len()).filter(|&n| !blocks[n].findings.agree()).collect();
         while let Some(target) = differing.pop_front() {
             for (user, pointer) in users.remove(&target).unwrap_or_default() {
-                if blocks[user].findings.agree() {
+                if !self.is_waived(&blocks[user].pair, &pointer, Rules::waives)
+                    && blocks[user].findings.agree()
+                {
                     blocks[user].findings.faults.push(pointer);
                     differing.push_back(user);
                 }
             }
         }
-        Ok(blocks)
+
+        // What only waived pointers lead to is left out.
+        let (mut is_reached, mut reached) = (vec![false; blocks.len()], Vec::from_iter(0..count));
+        while let Some(number) = reached.pop() {
+            is_reached[number] = true;
+            reached.append(&mut targets[number]);
+        }
+        Ok(blocks
+            .into_iter()
+            .zip(is_reached)
+            .filter(|(_, is_reached)| *is_reached)
+            .map(|(block, _)| block)
+            .collect())
     }
 
     fn key(&self, (rust, header): (Id, Id)) -> (Id, Id, Option<usize>) {
         (self.rust.types.resolve(rust), self.header.types.resolve(header), self.header.types.align(header))
     }
 
-    fn block(&mut self, rust: Id, header: Id) -> Result<Findings, Error> {
+    fn block(&mut self, &Pair { rust, header, ref label }: &Pair) -> Result<Findings, Error> {
         (self.current, self.steps) = (rust, 0);
         self.check_depth(rust, header)?;
-        let (rust, header) = (self.rust.whole(rust), self.header.whole(header));
         let mut findings = Findings::default();
+        if let Type::Function { .. } = self.header.types.resolved(header) {
+            self.signatures(
+                rust,
+                header,
+                &label.clone().unwrap_or_else(|| self.current_name()),
+                &mut findings,
+            )?;
+            return Ok(findings);
+        }
+        let is_variable = self.header.types.parameters.contains_key(&header);
+        let (rust, header) = (self.rust.whole(rust), self.header.whole(header));
         self.pair(&rust, &header, &mut findings)?;
+        if is_variable {
+            return Ok(findings);
+        }
+        self.variants(&rust, &header, &mut findings);
 
         let is_record = self.header.types.is_record(header.shape.id);
         let alignments = (self.rust.types.align(rust.shape.id), self.header.types.align(header.shape.id));

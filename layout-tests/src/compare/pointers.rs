@@ -3,7 +3,7 @@
 use super::{Comparison, Fault, Finding, Findings};
 use crate::{
     Error,
-    types::{Id, Type, Types},
+    types::{Id, Type},
 };
 
 impl Comparison<'_> {
@@ -20,8 +20,8 @@ impl Comparison<'_> {
         let mut found = Findings::default();
         let agree = match (self.rust.types.resolved(*ours), self.header.types.resolved(*theirs)) {
             (Type::Function { .. }, Type::Function { .. }) => {
-                name.trim_start_matches("unsafe ").strip_prefix("fn(").is_none()
-                    && self.functions(*ours, *theirs, &pointer, &mut found)?
+                self.signatures(*ours, *theirs, "", &mut found)?;
+                !name.trim_start_matches("unsafe ").starts_with("fn(")
             }
             (_, Type::Void) => true,
             (Type::Function { .. }, _) => false,
@@ -34,31 +34,6 @@ impl Comparison<'_> {
             _ => self.targets(*ours, *theirs, &pointer, &mut found)?,
         };
         Ok(agree.then_some(found))
-    }
-
-    fn functions(
-        &mut self,
-        rust: Id,
-        header: Id,
-        pointer: &Finding,
-        found: &mut Findings,
-    ) -> Result<bool, Error> {
-        let (Some((our_result, ours, _)), Some((their_result, theirs, variadic))) =
-            (signature(self.rust.types, rust), signature(self.header.types, header))
-        else {
-            return Ok(false);
-        };
-        if variadic && theirs.is_empty() {
-            found.note("the arguments of a callback were not compared: the header gives none".into());
-        } else if ours.len() != theirs.len() {
-            return Ok(false);
-        }
-        for (ours, theirs) in ours.iter().zip(theirs).chain([(&our_result, &their_result)]) {
-            if !self.targets(*ours, *theirs, pointer, found)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     fn targets(
@@ -81,13 +56,5 @@ impl Comparison<'_> {
         inner.fields = 0;
         found.extend(&inner);
         Ok(inner.agree())
-    }
-}
-
-/// A function's result, its arguments, and whether it takes more.
-fn signature(types: &Types, id: Id) -> Option<(Id, &[Id], bool)> {
-    match types.resolved(id) {
-        Type::Function { returns, arguments, variadic } => Some((*returns, arguments, *variadic)),
-        _ => None,
     }
 }

@@ -79,8 +79,7 @@ impl<'a> Side<'a> {
         let fills = |member: &&Member| self.types.size(member.id) == self.types.size(id);
         match self.types.get(id) {
             Type::Record { members, size: 1.., .. } if self.is_rust => {
-                let scope = &self.types.declarations.get(&id)?.scope;
-                let is_std = ["core::", "alloc::", "std::"].iter().any(|root| scope.starts_with(root));
+                let is_std = names::is_in_std(&self.types.declarations.get(&id)?.scope);
                 members
                     .iter()
                     .find(fills)
@@ -177,6 +176,43 @@ impl<'a> Side<'a> {
             Type::Record { members, size: 1, .. } => members.iter().all(is_unused),
             _ => self.types.size(id) == 0,
         }
+    }
+
+    /// Whether a Rust type holds nothing but the address of something opaque.
+    pub fn is_handle(self, id: Id) -> bool {
+        let only = match self
+            .types
+            .members(id)
+            .iter()
+            .filter(|member| self.types.size(member.id) > 0)
+            .collect::<Vec<_>>()[..]
+        {
+            [only] => only.id,
+            _ => id,
+        };
+        self.types.target(self.unwrapped(only)).is_some_and(|target| self.is_opaque(target))
+    }
+
+    /// Whether a Rust type shares only its name with a struct of the `header`: it is opaque, or a handle, or a tag.
+    pub fn is_only_a_name(self, id: Id, header: &Types, theirs: Id) -> bool {
+        let fields = header.fields(theirs);
+        let is_a_field = |member: &Member| {
+            fields.iter().any(|(field, _)| names::fold(&field.name) == names::fold(&member.name))
+        };
+        // A struct that starts with an address may have been left unfinished.
+        let is_start =
+            fields.first().is_some_and(|(field, _)| header.target(field.id).is_some() && !field.private);
+        let is_handle = self.is_handle(id) && !is_start && !self.types.members(id).iter().any(is_a_field);
+        header.is_record(theirs)
+            && (self.is_opaque(id) && self.types.size(id) != header.size(theirs)
+                || is_handle && header.size(theirs) != self.types.size(id))
+    }
+
+    pub fn taken_for_a_name(self, id: Id, header: &str) -> String {
+        format!(
+            "{} has none of the fields of {header}, so it was taken for a handle or a tag",
+            self.types.short_name(id)
+        )
     }
 
     /// The type in a slot, its element, and the type that it was taken from.

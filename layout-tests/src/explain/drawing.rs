@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    c::Source,
+    c::Answers,
     compare::{Block, Fault, Finding, Side, Slot},
     report::{Column, Drawing, Row},
     types::{Id, Types},
@@ -13,29 +13,34 @@ use crate::{
 const CONTEXT: usize = 12;
 
 /// `None` if the type differs only in what it points to. `header` is the side on which `block` was found.
-pub fn draw(item: &str, rust: &Types, header: &Types, block: &Block, source: &Source) -> Option<Drawing> {
+pub fn draw(item: &str, rust: &Types, header: &Types, block: &Block, views: &[Answers]) -> Option<Drawing> {
     let faults = &block.findings.faults;
-    if faults.iter().all(|finding| finding.fault == Fault::Target) {
+    let is_in_bytes = |finding: &Finding| !matches!(finding.fault, Fault::Target | Fault::Stated(_));
+    if !faults.iter().any(is_in_bytes)
+        || !header.is_record(block.pair.header) && !rust.is_record(block.pair.rust)
+    {
         return None;
     }
     let first_difference = faults.iter().filter_map(Finding::first_difference).min();
     let column = |title, types, is_rust, id| column(title, Side { types, is_rust }, id, first_difference);
-    let name =
-        header.declared_as(block.header).find(|found| !found.name.is_empty()).map(|found| found.qualified());
+    let name = header
+        .declared_as(block.pair.header)
+        .find(|found| !found.name.is_empty())
+        .map(|found| found.qualified());
     let on = |title, types| Some(column(title, types, false, Types::named(types, name.as_ref()?)?));
-    let both =
-        source.device.as_ref().and_then(|device| Some([on("host", &source.host)?, on("device", device)?]));
+    let host = views.first().and_then(|view| on(view.side.word(), &view.types));
+    let mut devices = views.iter().skip(1).filter_map(|view| on("device", &view.types));
+    let both = host.and_then(|host| Some([devices.find(|device| !same_places(&host, device))?, host]));
 
-    let mut columns = vec![column("Rust", rust, true, block.rust)];
-    match both.filter(|[host, device]| !same_places(host, device)) {
-        Some(both) => columns.extend(both),
-        None => columns.push(column("header", header, false, block.header)),
+    let mut columns = vec![column("Rust", rust, true, block.pair.rust)];
+    match both {
+        Some([device, host]) => columns.extend([host, device]),
+        None => columns.push(column("header", header, false, block.pair.header)),
     }
     let text = text(&columns, first_difference);
     Some(Drawing { item: item.into(), first_difference, columns, text })
 }
 
-/// The two compilers spell types differently, so those are left out.
 fn same_places(a: &Column, b: &Column) -> bool {
     let place = |row: &Row| (row.offset, row.size, row.name.clone());
     (a.size, a.align) == (b.size, b.align) && a.rows.iter().map(place).eq(b.rows.iter().map(place))
@@ -57,7 +62,8 @@ fn add_rows(side: Side, slot: &Slot, first_difference: Option<usize>, rows: &mut
         Vec::new()
     };
     if parts.is_empty() {
-        let spelling = side.types.c_name(slot.shape.id) + if slot.bit_field { " (bit-field)" } else { "" };
+        let spelling =
+            side.types.short_name(slot.shape.id) + if slot.bit_field { " (bit-field)" } else { "" };
         rows.push(Row { offset: slot.offset, size: slot.size, name: slot.path.clone(), spelling });
     }
     parts.iter().for_each(|part| add_rows(side, part, first_difference, rows));

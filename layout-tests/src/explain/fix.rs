@@ -1,13 +1,14 @@
 //! Says what to write in Rust.
 
 use crate::{
-    compare::{Block, Fault, Finding, Slot},
+    compare::{Block, Fault, Finding, RESULT, Slot},
     names::{is_cuda_builtin, rust_identifier, without_arguments},
+    rules::Rules,
     types::{Id, Type, Types},
 };
 
-pub fn suggest(rust: &Types, header: &Types, block: &Block, finding: &Finding) -> String {
-    let name_of = |slot: &Slot| rust.c_name(slot.owner.unwrap_or(block.rust));
+pub fn suggest(rust: &Types, header: &Types, block: &Block, finding: &Finding, rules: &Rules) -> String {
+    let name_of = |slot: &Slot| rust.c_name(slot.owner.unwrap_or(block.pair.rust));
     let (ours, theirs) = match (&finding.rust, &finding.header) {
         (Some(ours), Some(theirs)) => (ours, theirs),
         (None, Some(theirs)) if theirs.bit_field => {
@@ -25,8 +26,17 @@ pub fn suggest(rust: &Types, header: &Types, block: &Block, finding: &Finding) -
             return format!("remove `{name}`, or name it `_pad` if it is padding");
         }
     };
-    match finding.fault {
-        Fault::Size | Fault::Offset if is_reordered(rust, ours.owner.unwrap_or(block.rust)) => {
+    let is_argument =
+        theirs.owner.is_some_and(|owner| matches!(header.resolved(owner), Type::Function { .. }));
+    match &finding.fault {
+        Fault::Stated(stated) => stated.fix.clone(),
+        Fault::Size | Fault::Type if is_argument => match rust_type(header, theirs.shape.id) {
+            _ if theirs.size == 0 => "return nothing".into(),
+            wanted if finding.path.ends_with(RESULT) => format!("return `{wanted}`"),
+            wanted if ours.name.is_empty() => format!("use `{wanted}`"),
+            _ => format!("write `{}`", field(header, ours, theirs)),
+        },
+        Fault::Size | Fault::Offset if is_reordered(rust, ours.owner.unwrap_or(block.pair.rust)) => {
             format!("add `#[repr(C)]` to {}, whose fields Rust has reordered", name_of(ours))
         }
         Fault::Alignment => {
@@ -56,7 +66,7 @@ pub fn suggest(rust: &Types, header: &Types, block: &Block, finding: &Finding) -
         }
         Fault::Size | Fault::Type => format!("write `{}`", field(header, ours, theirs)),
         Fault::Offset => match block.findings.faults.iter().find(|earlier| moves(earlier, ours)) {
-            Some(own) if own.path == finding.path => suggest(rust, header, block, own),
+            Some(own) if own.path == finding.path => suggest(rust, header, block, own, rules),
             Some(earlier) => format!("mend `{}` first, which moves this field", earlier.path),
             None => move_field(rust, header, ours, theirs),
         },
@@ -67,12 +77,9 @@ pub fn suggest(rust: &Types, header: &Types, block: &Block, finding: &Finding) -
                 finding.path.rsplit('.').next().unwrap_or_default()
             );
             let name = &theirs.name;
-            format!(
-                "rename it `{}`, or pair them: `.pair({key:?}, {name:?})` or `--pair {key}={name}`",
-                rust_identifier(name)
-            )
+            format!("rename it `{}`, or say {}", rust_identifier(name), rules.how_to_pair(&key, name))
         }
-        Fault::Absent | Fault::Target => "mend the type that it points to, or point to `c_void`".into(),
+        Fault::Absent | Fault::Target => "mend the type that it leads to".into(),
     }
 }
 

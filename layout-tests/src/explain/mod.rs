@@ -1,173 +1,175 @@
-//! Turns the comparison of a user's types into a report.
+//! Turns the comparison of a user's types and functions into a report.
 
 mod drawing;
 mod fix;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use crate::{
-    Error, Mismatch, Report,
-    c::Source,
-    compare::{Block, Comparison, Fault, Finding, Seen, Slot},
-    names::Pairs,
-    report::ABSENT,
-    types::{Id, Types},
+    Error, Mismatch,
+    c::{self, Answers},
+    compare::{Block, Comparison, Fault, Finding, Pair, Seen, Slot},
+    names::without_arguments,
+    report::{ABSENT, Reporter, Spot},
+    rules::Rules,
+    types::{Id, Location, Types},
 };
 
-/// A Rust type, and the qualified name of the header's type for it.
+/// Something in Rust, and the name of its partner in C.
 pub struct Root<'a> {
     pub rust: Id,
-    pub header: &'a str,
+    pub header: Partner<'a>,
+    /// What to call it, if its type has no name of its own.
+    pub label: Option<&'a str>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Partner<'a> {
+    /// By its qualified name.
+    Type(&'a str),
+    /// A function or a variable, by the name that it was asked for.
+    Symbol(&'a str),
+}
+
+impl<'a> Partner<'a> {
+    pub fn name(self) -> &'a str {
+        let (Self::Type(name) | Self::Symbol(name)) = self;
+        name
+    }
+}
+
+pub struct Judge<'a> {
+    pub rust: &'a Types,
+    pub rules: &'a Rules,
+    /// Where Rust declares a type or a function.
+    pub place: &'a dyn Fn(Id) -> Option<Location>,
 }
 
 pub struct Judged {
-    /// For each root, whether it agrees on the host and on the device.
+    /// For each root, whether it agrees in every view that has it.
     pub agrees: Vec<bool>,
+    /// In the first view.
     pub seen: Seen,
 }
 
-/// What the comparison with the host's types, or with the device's, found.
+/// What the comparison with one view found.
 struct Pass<'a> {
-    name: &'static str,
+    view: &'a Answers,
     compared: HashSet<Id>,
-    differing: Vec<Verdict<'a>>,
+    differing: Vec<(Block, Vec<Mismatch>)>,
 }
 
-/// One side's findings about one block.
-struct Verdict<'a> {
-    item: String,
-    header: &'a Types,
-    block: Block,
-    mismatches: Vec<Mismatch>,
-}
-
-/// Compares each root with the header, as the host and as the device see it, and adds the findings to `report`.
-pub fn judge(
-    rust: &Types,
-    roots: &[Root],
-    source: &Source,
-    pairs: &Pairs,
-    report: &mut Report,
-) -> Result<Judged, Error> {
-    let mut judged = Judged { agrees: vec![true; roots.len()], seen: Seen::default() };
-    let mut notes = BTreeSet::from_iter(source.note.clone());
-    let mut sides = Vec::new();
-    for (header, name) in [&source.host].into_iter().chain(&source.device).zip(["host", "device"]) {
-        let mut present = Vec::new();
-        for (number, root) in roots.iter().enumerate() {
-            match header.named(root.header) {
-                Some(id) => present.push((number, (root.rust, id))),
-                None => drop(notes.insert(format!(
-                    "device code does not see {}, so only the host's was compared",
-                    root.header
-                ))),
+impl Judge<'_> {
+    /// Compares each root with each view of one file, and adds the findings to `reporter`.
+    pub fn judge(&self, roots: &[Root], views: &[Answers], reporter: &mut Reporter) -> Result<Judged, Error> {
+        let mut judged = Judged { agrees: vec![true; roots.len()], seen: Seen::default() };
+        let mut passes = Vec::new();
+        for view in views {
+            let (mut numbers, mut pairs) = (Vec::new(), Vec::new());
+            for (number, root) in roots.iter().enumerate() {
+                let header = match root.header {
+                    Partner::Type(name) => view.types.named(name),
+                    Partner::Symbol(name) => view.symbols.get(name).map(|symbol| symbol.id),
+                };
+                match (header, root.header) {
+                    (Some(header), _) => {
+                        numbers.push(number);
+                        pairs.push(Pair { rust: root.rust, header, label: root.label.map(str::to_owned) });
+                    }
+                    (None, Partner::Type(name)) => {
+                        reporter.note(format!("{} code does not see {name}", view.side.word()))
+                    }
+                    (None, Partner::Symbol(_)) => {}
+                }
             }
-        }
-        let mut comparison = Comparison::new(rust, header, pairs);
-        let blocks = comparison.blocks(&present.iter().map(|(_, pair)| *pair).collect::<Vec<_>>())?;
-        if sides.is_empty() {
-            judged.seen = comparison.seen;
-        }
-        for ((number, _), block) in present.iter().zip(&blocks) {
-            judged.agrees[*number] &= block.findings.agree();
-            if sides.is_empty() {
-                report.blocks += 1;
-                report.fields = report.fields.saturating_add(block.findings.fields);
+            let mut comparison = Comparison::new(self.rust, &view.types, self.rules);
+            let blocks = comparison.blocks(pairs)?;
+            for (&number, block) in numbers.iter().zip(&blocks) {
+                judged.agrees[number] &= block.findings.agree();
+                if passes.is_empty() {
+                    reporter.report.fields = reporter.report.fields.saturating_add(block.findings.fields);
+                }
             }
+            if passes.is_empty() {
+                judged.seen = comparison.seen;
+            }
+            blocks
+                .iter()
+                .flat_map(|block| &block.findings.notes)
+                .for_each(|note| reporter.note(note.clone()));
+            let compared = blocks.iter().map(|block| block.pair.rust).collect();
+            let with_mismatches = |block: Block| {
+                let all = block
+                    .findings
+                    .faults
+                    .iter()
+                    .map(|finding| self.mismatch(&view.types, &block, finding))
+                    .collect();
+                (block, all)
+            };
+            let differing =
+                blocks.into_iter().filter(|block| !block.findings.agree()).map(with_mismatches).collect();
+            passes.push(Pass { view, compared, differing });
         }
-        notes.extend(blocks.iter().flat_map(|block| block.findings.notes.iter().cloned()));
-        let compared = blocks.iter().map(|block| block.rust).collect();
-        let differing = blocks.into_iter().filter(|block| !block.findings.agree());
-        let differing = differing.map(|block| Verdict::new(rust, header, block)).collect();
-        sides.push(Pass { name, compared, differing });
+        self.add_mismatches(&passes, views, reporter);
+        Ok(judged)
     }
-    report.notes.extend(notes);
-    add_mismatches(rust, source, &sides, report);
-    Ok(judged)
-}
 
-/// What tells two mismatches apart. The compilers spell types differently, so only numbers count.
-fn identity(found: &Mismatch) -> (&str, &str, &str, Option<usize>) {
-    (&found.item, &found.field, found.property, found.header.parse().ok())
-}
-
-/// Lists each mismatch once, by type, and marks those that only the host or only the device has.
-fn add_mismatches(rust: &Types, source: &Source, sides: &[Pass], report: &mut Report) {
-    let mut by_item = Vec::<Vec<Mismatch>>::new();
-    let (mut places, mut listed) = (HashMap::new(), HashSet::new());
-    for (n, side) in sides.iter().enumerate() {
-        let other = sides.get(1 - n);
-        let verdicts = other.iter().flat_map(|other| &other.differing);
-        let shared: HashSet<_> = verdicts.flat_map(|verdict| &verdict.mismatches).map(identity).collect();
-        for verdict in &side.differing {
-            let place = *places.entry(&verdict.item).or_insert_with(|| {
-                report.drawings.extend(drawing::draw(
-                    &verdict.item,
-                    rust,
-                    verdict.header,
-                    &verdict.block,
-                    source,
-                ));
-                by_item.push(Vec::new());
-                by_item.len() - 1
-            });
-            let both_compared = other.is_some_and(|other| other.compared.contains(&verdict.block.rust));
-            for found in verdict.mismatches.iter().filter(|found| listed.insert(identity(found))) {
-                let only_here = both_compared && !shared.contains(&identity(found));
-                by_item[place].push(if only_here { only_on(side.name, found) } else { found.clone() });
+    /// Lists each mismatch once, and marks those that only some views have.
+    fn add_mismatches(&self, passes: &[Pass], views: &[Answers], reporter: &mut Reporter) {
+        let mut sides = HashMap::<_, Vec<c::Side>>::new();
+        for pass in passes {
+            let all = pass.differing.iter().flat_map(|(_, mismatches)| mismatches);
+            all.for_each(|found| sides.entry(found.identity()).or_default().push(pass.view.side));
+        }
+        for pass in passes {
+            for (block, mismatches) in &pass.differing {
+                reporter.draw(&mismatches[0].item, |item| {
+                    drawing::draw(item, self.rust, &pass.view.types, block, views)
+                });
+                let comparing = passes.iter().filter(|other| other.compared.contains(&block.pair.rust));
+                for (found, finding) in mismatches.iter().zip(&block.findings.faults) {
+                    let has_it = &sides[&found.identity()];
+                    let is_everywhere = comparing.clone().all(|other| has_it.contains(&other.view.side));
+                    let found = if is_everywhere { found.clone() } else { found.clone().only_on(has_it[0]) };
+                    reporter.add(found, self.spots(&pass.view.types, block, finding));
+                }
             }
         }
     }
-    report.mismatches.extend(by_item.into_iter().flatten());
-}
 
-fn only_on(side: &'static str, found: &Mismatch) -> Mismatch {
-    let advice = "make the header the same with and without nvcc's macros";
-    let fix = found.fix.as_ref().map(|fix| format!("{advice}; for the {side}'s layout, {fix}"));
-    Mismatch { only_on: Some(side), fix, ..found.clone() }
-}
-
-impl<'a> Verdict<'a> {
-    fn new(rust: &Types, header: &'a Types, block: Block) -> Self {
-        let item = rust.c_name(block.rust);
-        let mismatches = block
-            .findings
-            .faults
-            .iter()
-            .map(|finding| mismatch(&item, rust, header, &block, finding))
-            .collect();
-        Self { item, header, block, mismatches }
+    fn spots(&self, header: &Types, block: &Block, finding: &Finding) -> [Spot; 2] {
+        let name = |types: &Types, id| {
+            types.declared_as(id).next().map(|found| without_arguments(&found.name).to_owned())
+        };
+        let first = finding.path.split(['.', '[']).next().map(str::to_owned);
+        let ours = block.pair.label.clone().or(name(self.rust, block.pair.rust)).into_iter();
+        let ours = ours.chain(first.clone().filter(|_| finding.rust.is_some()));
+        let theirs = finding.header.as_ref();
+        let location = theirs.and_then(|slot| slot.location.as_ref()).or(header.location(block.pair.header));
+        let is_in_a_field = finding.path.contains('.');
+        let word = theirs.map(|slot| slot.name.clone()).filter(|name| !name.is_empty());
+        let word = word.or(first.filter(|_| is_in_a_field)).or(name(header, block.pair.header));
+        [Spot::new((self.place)(block.pair.rust), ours), Spot::new(location.cloned(), word)]
     }
-}
 
-fn mismatch(item: &str, rust: &Types, header: &Types, block: &Block, finding: &Finding) -> Mismatch {
-    let property = match finding.fault {
-        Fault::Size => "size",
-        Fault::Alignment => "alignment",
-        Fault::Offset => "offset",
-        Fault::Type => "type",
-        Fault::Name => "name",
-        Fault::Absent => "the field",
-        Fault::Target => "target",
-    };
-    let value = |types: &Types, slot: &Option<Slot>| {
-        let Some(slot) = slot else { return ABSENT.into() };
-        match finding.fault {
-            Fault::Size => slot.size.to_string(),
-            Fault::Alignment => types.align(slot.shape.id).unwrap_or(0).to_string(),
-            Fault::Offset => slot.offset.to_string(),
-            Fault::Type => types.describe(slot.shape.id),
-            Fault::Name => slot.name.clone(),
-            Fault::Absent => format!("{} at offset {}", types.c_name(slot.shape.id), slot.offset),
-            Fault::Target => format!("that of {}", types.c_name(slot.shape.id)),
-        }
-    };
-    let (ours, theirs) = (value(rust, &finding.rust), value(header, &finding.header));
-    let declared =
-        finding.header.as_ref().and_then(|slot| slot.location.as_ref()).or(header.location(block.header));
-    Mismatch {
-        location: declared.map(|at| (at.file.to_path_buf(), at.line)),
-        fix: Some(fix::suggest(rust, header, block, finding)),
-        ..Mismatch::new((item, &finding.path), property, ours, theirs)
+    fn mismatch(&self, header: &Types, block: &Block, finding: &Finding) -> Mismatch {
+        let value = |types: &Types, slot: &Option<Slot>, side: usize| {
+            let Some(slot) = slot else { return ABSENT.into() };
+            match &finding.fault {
+                Fault::Size => slot.size.to_string(),
+                Fault::Alignment => types.align(slot.shape.id).unwrap_or(0).to_string(),
+                Fault::Offset => slot.offset.to_string(),
+                Fault::Type => types.describe(slot.shape.id),
+                Fault::Name => slot.name.clone(),
+                Fault::Absent => format!("{} at offset {}", types.short_name(slot.shape.id), slot.offset),
+                Fault::Target => format!("that of {}", types.short_name(slot.shape.id)),
+                Fault::Stated(stated) => stated.values[side].clone(),
+            }
+        };
+        let (ours, theirs) = (value(self.rust, &finding.rust, 0), value(header, &finding.header, 1));
+        let item = block.pair.label.clone().unwrap_or_else(|| self.rust.short_name(block.pair.rust));
+        let fix = fix::suggest(self.rust, header, block, finding, self.rules);
+        Mismatch::new((&item, &finding.path), finding.fault.property(), ours, theirs).with_fix(fix)
     }
 }

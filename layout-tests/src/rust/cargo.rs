@@ -1,4 +1,4 @@
-//! Reads the types of a Cargo package.
+//! Reads a Cargo package.
 //!
 //! Only Cargo knows the arguments that the package is compiled with, so this program stands between it and rustc.
 //! It passes every other crate through, and describes the marked one instead of building it.
@@ -13,30 +13,38 @@ use std::{
 
 use serde_json::Value;
 
-use super::rustc;
-use crate::{Error, process::compile, types::Types};
+use super::{Crate, rustc};
+use crate::{Error, process::compile};
 
 /// Holds the scratch folder while Cargo runs.
 const SCRATCH_VARIABLE: &str = "LAYOUT_TESTS_WRAPPING";
+/// Lists the packages whose build scripts do nothing.
+const SKIPPED_VARIABLE: &str = "LAYOUT_TESTS_SKIPPING";
 const MARK: &str = "--cfg=layout_tests_probe";
 /// The file in the scratch folder that says why the marked crate could not be described.
 const FAILURE: &str = "failure.txt";
+const EMPTY_SCRIPT: &str = "build.rs";
 
 /// What to tell Cargo about the package.
 #[derive(Default, PartialEq)]
 pub struct Selection {
     pub package: Option<String>,
-    /// Such as `--features`.
+    pub features: Vec<String>,
+    /// Such as `--all-features`.
     pub arguments: Vec<OsString>,
+    /// Conditions that a build script would set.
+    pub cfg: Vec<String>,
+    /// The packages whose build scripts are not to run.
+    pub skipped: Vec<String>,
 }
 
-/// The types of the package's library, or else of its first binary.
+/// The package's library, or else of its first binary.
 pub fn read(
     manifest: &Path,
     selection: &Selection,
     target: Option<&str>,
     scratch: &Path,
-) -> Result<Types, Error> {
+) -> Result<Crate, Error> {
     let manifest = fs::canonicalize(manifest).map_err(Error::at(manifest))?;
     let cargo = |subcommand| {
         let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
@@ -48,15 +56,24 @@ pub fn read(
         command
     };
     let metadata = compile(cargo("metadata").args(["--no-deps", "--format-version=1"]), &manifest)?;
-    let metadata = serde_json::from_slice(&metadata).unwrap_or_default();
+    let metadata: Value = serde_json::from_slice(&metadata).unwrap_or_default();
 
+    fs::write(scratch.join(EMPTY_SCRIPT), "fn main() {}").map_err(Error::at(scratch))?;
     let mut build = cargo("rustc");
     build.arg(which_target(&metadata, &manifest, selection.package.as_deref())?);
     build.args(selection.package.iter().map(|name| format!("--package={name}")));
+    build.args(selection.features.iter().map(|names| format!("--features={names}")));
+    if let Some(usual) = metadata["target_directory"].as_str().filter(|_| !selection.skipped.is_empty()) {
+        // Cargo would take the empty scripts for the real ones in any later build.
+        let name = selection.skipped.join("+").replace(['/', '\\'], "_");
+        build.arg("--target-dir").arg(Path::new(usual).join("layout-tests").join(format!("without-{name}")));
+    }
     build
+        .env(SKIPPED_VARIABLE, selection.skipped.join(" "))
         .args(target.map(|triple| format!("--target={triple}")))
         .args(&selection.arguments)
-        .args(["--", MARK]);
+        .args(["--", MARK])
+        .args(selection.cfg.iter().map(|condition| format!("--cfg={condition}")));
     build.env("RUSTC_WRAPPER", env::current_exe().map_err(Error::at(Path::new("layout-tests")))?);
     let built = compile(build.env(SCRATCH_VARIABLE, scratch), &manifest).map_err(from_first_error);
     if let Ok(cause) = fs::read_to_string(scratch.join(FAILURE)) {
@@ -69,7 +86,16 @@ pub fn read(
 fn from_first_error(error: Error) -> Error {
     let Error::Compile { compiler, path, output } = error else { return error };
     let start = if output.starts_with("error") { 0 } else { output.find("\nerror").map_or(0, |at| at + 1) };
-    Error::Compile { compiler, path, output: output[start..].into() }
+    let script = output
+        .split_once("failed to run custom build command for `")
+        .and_then(|(_, rest)| rest.split(' ').next());
+    let advice = script.map_or(String::new(), |name| {
+        format!(
+            "help: to do without that script, add `skip-build-scripts = [{name:?}]` to the settings, or give \
+             --skip-build-script {name}\n"
+        )
+    });
+    Error::Compile { compiler, path, output: advice + &output[start..] }
 }
 
 fn which_target(metadata: &Value, manifest: &Path, name: Option<&str>) -> Result<String, Error> {
@@ -99,7 +125,14 @@ fn which_target(metadata: &Value, manifest: &Path, name: Option<&str>) -> Result
 pub fn stand_in() -> Option<ExitCode> {
     let scratch = env::var_os(SCRATCH_VARIABLE)?;
     let mut arguments = env::args_os().skip(1);
-    let (program, arguments) = (arguments.next()?, arguments.collect::<Vec<_>>());
+    let (program, mut arguments) = (arguments.next()?, arguments.collect::<Vec<_>>());
+    let variable = |name| env::var(name).unwrap_or_default();
+    if variable("CARGO_CRATE_NAME").starts_with("build_script_")
+        && variable(SKIPPED_VARIABLE).split(' ').any(|name| name == variable("CARGO_PKG_NAME"))
+    {
+        let source = arguments.iter_mut().find(|argument| argument.to_string_lossy().ends_with(".rs"));
+        source.into_iter().for_each(|source| *source = Path::new(&scratch).join(EMPTY_SCRIPT).into());
+    }
     if !arguments.iter().any(|argument| argument == MARK) {
         let status = Command::new(&program).args(arguments).status();
         return Some(match status {
@@ -134,5 +167,6 @@ fn describe(program: &OsStr, arguments: Vec<OsString>, scratch: &Path) -> Result
             _ => kept.push(argument),
         }
     }
-    rustc::describe(program, &kept, Path::new(&root.unwrap_or_default()), scratch)
+    let other = Some(scratch.join(rustc::OTHER_ROOT)).filter(|file| file.is_file());
+    rustc::describe(program, &kept, &other.unwrap_or(root.unwrap_or_default().into()), scratch)
 }

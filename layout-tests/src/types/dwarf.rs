@@ -99,7 +99,7 @@ fn read_unit<'a>(
             files: HashMap::new(),
             foreign: Vec::new(),
         };
-        reader.entry(unit.entries_tree(None)?.root()?, "", 0)?;
+        reader.entry(unit.entries_tree(None)?.root()?, "", 0, false)?;
         let mut headers = dwarf.units();
         while let Some(other) = headers.next()? {
             let used = reader.foreign.iter().any(|offset| offset.to_unit_offset(&other).is_some());
@@ -122,8 +122,14 @@ struct Reader<'a, 'b> {
 
 impl<'a> Reader<'a, '_> {
     /// Reads an entry and its descendants, and records the types among them.
-    fn entry(&mut self, node: gimli::EntriesTreeNode<Bytes<'a>>, scope: &str, depth: usize) -> Result<Entry> {
-        let (mut entry, address) = self.attributes(node.entry())?;
+    fn entry(
+        &mut self,
+        node: gimli::EntriesTreeNode<Bytes<'a>>,
+        scope: &str,
+        depth: usize,
+        in_class: bool,
+    ) -> Result<Entry> {
+        let (mut entry, address) = self.attributes(node.entry(), in_class)?;
         let (tag, rust) = (node.entry().tag(), self.found.types.rust);
         let is_function = tag == dw::DW_TAG_subprogram;
         let inner = match entry.name.as_str() {
@@ -139,7 +145,7 @@ impl<'a> Reader<'a, '_> {
             } else if depth > MAX_DEPTH * 2 {
                 return Err(format!("declarations are nested more than {MAX_DEPTH} deep").into());
             }
-            entry.children.push(self.entry(child, &inner, depth + 1)?);
+            entry.children.push(self.entry(child, &inner, depth + 1, tag == dw::DW_TAG_class_type)?);
         }
         if let (true, Some(address), Some(argument)) = (is_function, address, entry.children.first()) {
             self.found.type_arguments.insert(address, argument.of);
@@ -155,8 +161,14 @@ impl<'a> Reader<'a, '_> {
     fn attributes(
         &mut self,
         source: &gimli::DebuggingInformationEntry<Bytes<'a>>,
+        in_class: bool,
     ) -> Result<(Entry, Option<u64>)> {
-        let mut entry = Entry { id: self.id(source.offset()), tag: Some(source.tag()), ..Entry::default() };
+        let mut entry = Entry {
+            id: self.id(source.offset()),
+            tag: Some(source.tag()),
+            private: in_class,
+            ..Entry::default()
+        };
         let (mut file, mut line, mut address, mut bits_above) = (None, None, None, None);
         let rust = self.found.types.rust;
         let mut attributes = source.attrs();
@@ -192,6 +204,10 @@ impl<'a> Reader<'a, '_> {
                 (dw::DW_AT_const_value, AttributeValue::Sdata(signed)) => entry.value = signed,
                 (dw::DW_AT_const_value, _) => entry.value = value.udata_value().unwrap_or(0) as i64,
                 (dw::DW_AT_encoding, AttributeValue::Encoding(encoding)) => entry.encoding = Some(encoding),
+                (dw::DW_AT_accessibility, AttributeValue::Accessibility(access)) => {
+                    entry.private = access != dw::DW_ACCESS_public
+                }
+                (dw::DW_AT_enum_class, _) => entry.scoped = true,
                 (dw::DW_AT_declaration, _) => entry.declaration = true,
                 (dw::DW_AT_decl_file, AttributeValue::FileIndex(index)) if !rust => file = self.file(index),
                 (dw::DW_AT_decl_line, _) => line = value.udata_value(),

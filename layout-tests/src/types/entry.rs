@@ -23,6 +23,7 @@ pub struct Entry {
     pub declaration: bool,
     pub virtual_base: bool,
     pub private: bool,
+    pub scoped: bool,
     pub location: Option<Location>,
     pub children: Vec<Entry>,
 }
@@ -52,6 +53,7 @@ impl Entry {
         if let Some(align) = self.align.filter(|_| types.rust) {
             types.alignments.insert(self.id, align);
         }
+        types.scoped_enums.extend(self.scoped.then_some(self.id));
         types.by_id.insert(self.id, found);
     }
 

@@ -1,4 +1,4 @@
-//! Reads types from the metadata of LLVM's text format.
+//! Reads types, functions and statics from LLVM's text format.
 //!
 //! For Windows MSVC, rustc writes no DWARF, but this metadata is there for every target.
 
@@ -17,7 +17,31 @@ struct Node<'a> {
     fields: Vec<(&'a str, &'a str)>,
 }
 
-pub fn read(text: &str) -> Types {
+/// What rustc made of a crate.
+pub struct Module {
+    pub types: Types,
+    pub functions: Vec<Definition>,
+    pub statics: Vec<Definition>,
+}
+
+#[derive(Default)]
+pub struct Definition {
+    pub scope: String,
+    pub name: String,
+    pub id: Id,
+    /// Its name for the linker, unless that is mangled.
+    pub symbol: Option<String>,
+    /// The names of a function's arguments.
+    pub arguments: Vec<String>,
+    /// The first of a static's bytes that are plain numbers.
+    pub bytes: Vec<u8>,
+    /// Whether a static holds the address of another thing, and the bytes of that.
+    pub is_address: bool,
+    pub target: Vec<u8>,
+}
+
+/// Of the definitions with mangled names, only those with `mark` in their paths are read.
+pub fn read(text: &str, mark: &str) -> Module {
     let definitions = text.lines().filter_map(|line| {
         let (number, node) = line.strip_prefix('!')?.split_once(" = ")?;
         Some((number.parse().ok()?, node.strip_prefix("distinct ").unwrap_or(node)))
@@ -34,7 +58,26 @@ pub fn read(text: &str) -> Types {
             nodes.entry(number, &node).add_to(&mut types, scope, 0);
         }
     }
-    types
+    let (functions, statics) = nodes.definitions(text, mark);
+    Module { types, functions, statics }
+}
+
+/// The bytes in `c"..."`, after the `=` of a static.
+fn bytes_in(definition: &str) -> Vec<u8> {
+    definition.split_once(" c\"").and_then(|(_, rest)| unescape(rest.split('"').next()?)).unwrap_or_default()
+}
+
+/// A byte that is not plain ASCII is written as a backslash and two hexadecimal digits, and a backslash as two.
+fn unescape(mut text: &str) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    while let Some((plain, escaped)) = text.split_once('\\') {
+        bytes.extend(plain.as_bytes());
+        let code;
+        (code, text) = escaped.split_at_checked(if escaped.starts_with('\\') { 1 } else { 2 })?;
+        bytes.push(if code == "\\" { b'\\' } else { u8::from_str_radix(code, 16).ok()? });
+    }
+    bytes.extend(text.as_bytes());
+    Some(bytes)
 }
 
 /// Node 0 may be a type, but [`VOID`] is none.
@@ -51,6 +94,56 @@ impl<'a> Nodes<'a> {
     fn list(&self, number: Option<usize>) -> impl Iterator<Item = Option<usize>> {
         let text = number.and_then(|number| self.0.get(&number)?.strip_prefix("!{")?.strip_suffix('}'));
         text.unwrap_or_default().split_terminator(", ").map(reference)
+    }
+
+    fn definitions(&self, text: &str, mark: &str) -> (Vec<Definition>, Vec<Definition>) {
+        let globals: HashMap<_, _> = text
+            .lines()
+            .filter(|line| line.starts_with('@'))
+            .filter_map(|line| line.split_once(" = "))
+            .collect();
+        let is_wanted = |text: &str| {
+            text.contains(mark)
+                || !["linkageName: \"_ZN", "linkageName: \"_R"].iter().any(|it| text.contains(it))
+        };
+        let definition = |number: usize| {
+            let node = Node::parse(self.0.get(&number).filter(|text| is_wanted(text))?);
+            let (scope, name) = (self.scope(node.reference("scope")), node.name()?);
+            let symbol = node.get("linkageName").map_or(name.clone(), str::to_owned);
+            let is_exported = !symbol.contains(mark) && !scope.is_empty() && !name.contains('<');
+            Some((
+                Definition {
+                    scope,
+                    name,
+                    id: id(node.reference("type")),
+                    symbol: is_exported.then_some(symbol),
+                    ..Definition::default()
+                },
+                node,
+            ))
+        };
+        let described = |line: &str| reference(line.rsplit_once(" !dbg ")?.1.split([' ', ',']).next()?);
+        let function = |line: &str| {
+            let (mut found, node) = definition(described(line)?)?;
+            for variable in self.list(node.reference("retainedNodes")).filter_map(|number| self.node(number?))
+            {
+                if let Some(place) = variable.number("arg").filter(|&place| place > 0) {
+                    found.arguments.resize(found.arguments.len().max(place), String::new());
+                    found.arguments[place - 1] = variable.name().unwrap_or_default();
+                }
+            }
+            Some(found)
+        };
+        let variable = |line: &&str| {
+            let (found, _) = definition(self.node(described(line)?)?.reference("var")?)?;
+            let address = line.split(" c\"").next()?.split([' ', ',']).find(|word| word.starts_with('@'));
+            let target = address.and_then(|name| globals.get(name)).map_or(Vec::new(), |line| bytes_in(line));
+            Some(Definition { bytes: bytes_in(line), is_address: address.is_some(), target, ..found })
+        };
+        (
+            text.lines().filter(|line| line.starts_with("define ")).filter_map(function).collect(),
+            globals.values().filter_map(variable).collect(),
+        )
     }
 
     fn scope(&self, innermost: Option<usize>) -> String {
@@ -72,6 +165,7 @@ impl<'a> Nodes<'a> {
             align: bytes("align"),
             offset: bytes("offset").unwrap_or(0),
             length: node.number("count").unwrap_or(0),
+            value: node.get("value").and_then(|value| value.parse::<i128>().ok()).unwrap_or(0) as i64,
             encoding: node.get("encoding").and_then(|name| constant(name, DwAte, DwAte::static_string)),
             declaration: flagged("DIFlagStaticMember") || flagged("DIFlagFwdDecl"),
             private: flagged("DIFlagPrivate"),
@@ -126,22 +220,15 @@ impl<'a> Node<'a> {
         reference(self.get(key)?)
     }
 
-    /// A byte that is not plain ASCII is written as a backslash and two hexadecimal digits.
     fn name(&self) -> Option<String> {
-        let mut pieces = self.get("name")?.split('\\');
-        let mut bytes = pieces.next()?.as_bytes().to_vec();
-        for piece in pieces {
-            let (digits, rest) = piece.split_at_checked(2)?;
-            bytes.push(u8::from_str_radix(digits, 16).ok()?);
-            bytes.extend(rest.as_bytes());
-        }
-        String::from_utf8(bytes).ok()
+        String::from_utf8(unescape(self.get("name")?)?).ok()
     }
 
     fn tag(&self) -> Option<DwTag> {
         match self.kind {
             "!DIBasicType" => Some(dw::DW_TAG_base_type),
             "!DISubroutineType" => Some(dw::DW_TAG_subroutine_type),
+            "!DIEnumerator" => Some(dw::DW_TAG_enumerator),
             "!DISubrange" => Some(dw::DW_TAG_subrange_type),
             _ => constant(self.get("tag")?, |code| DwTag(code.into()), DwTag::static_string),
         }

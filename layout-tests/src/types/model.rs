@@ -1,7 +1,7 @@
 //! The model, and the questions that it answers.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     path::Path,
     sync::Arc,
 };
@@ -102,7 +102,7 @@ impl Member {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Location {
     pub file: Arc<Path>,
     pub line: u64,
@@ -131,6 +131,10 @@ pub struct Types {
     pub alignments: HashMap<Id, usize>,
     /// Types by their qualified name. A typedef hides a tag.
     pub by_name: BTreeMap<String, Id>,
+    /// The names of the arguments of each function that has been [declared](Self::declare). Some may be empty.
+    pub parameters: HashMap<Id, Vec<String>>,
+    /// Those that C++ declares as `enum class`.
+    pub scoped_enums: HashSet<Id>,
     /// Whether rustc described these types.
     pub rust: bool,
 }
@@ -138,6 +142,21 @@ pub struct Types {
 impl Types {
     pub fn get(&self, id: Id) -> &Type {
         self.by_id.get(&id).unwrap_or(&Type::Void)
+    }
+
+    /// Adds a type that the debug information lacks.
+    pub fn add(&mut self, found: Type) -> Id {
+        let id = Id::MAX - self.by_id.len();
+        self.by_id.insert(id, found);
+        id
+    }
+
+    /// Adds a function or a variable, as a typedef of its type.
+    pub fn declare(&mut self, declaration: Declaration, of: Id, parameters: Vec<String>) -> Id {
+        let id = self.add(Type::Typedef { name: declaration.name.clone(), of });
+        self.declarations.insert(id, declaration);
+        self.parameters.insert(id, parameters);
+        id
     }
 
     pub fn named(&self, qualified: &str) -> Option<Id> {
@@ -199,7 +218,8 @@ impl Types {
     }
 
     pub fn location(&self, id: Id) -> Option<&Location> {
-        self.declared_as(id).filter_map(|declaration| declaration.location.as_ref()).last()
+        let mut all = self.declared_as(id).filter_map(|declaration| declaration.location.as_ref());
+        if self.parameters.contains_key(&id) { all.next() } else { all.last() }
     }
 
     /// The element of an array of arrays, and their lengths from the outside in.

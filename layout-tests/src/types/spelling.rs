@@ -15,7 +15,13 @@ impl Types {
 
     /// The type and what its bytes hold, as in `size_t (unsigned)`.
     pub fn describe(&self, id: Id) -> String {
-        format!("{} ({})", self.c_name(id), self.class(id))
+        format!("{} ({})", self.short_name(id), self.class(id))
+    }
+
+    /// The [`c_name`](Self::c_name) for a message. That of a template's instance or of a callback can fill a screen.
+    pub fn short_name(&self, id: Id) -> String {
+        let name = self.c_name(id);
+        name.char_indices().nth(72).map_or(name.clone(), |(end, _)| format!("{}...", &name[..end]))
     }
 
     pub fn class(&self, id: Id) -> &'static str {

@@ -113,7 +113,7 @@ fn show_draws_holes_and_union_arms() {
     let run = run(|command| command.args(["--show", "CUDA_RESOURCE_DESC"]));
     let drawing = &run.expect(0, "144 bytes, aligned to 8").out;
     assert!(
-        include_str!("../../../docs/layouts.md").replace('\r', "").contains(drawing),
+        include_str!("../../../docs/mirrors.md").replace('\r', "").contains(drawing),
         "the docs lack:\n{drawing}"
     );
     run.expect(0, "     4     4  [ .                                  ]  (hole)\n");

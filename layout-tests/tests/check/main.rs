@@ -3,7 +3,7 @@
 mod command;
 mod damage;
 mod fetch;
+mod own_code;
 mod own_structs;
-mod own_types;
 mod pinned;
 mod toolkit;

@@ -137,7 +137,6 @@ fn a_missing_header_is_an_error() {
 }
 
 #[test]
-#[ignore = "needs a C++ compiler"]
 fn a_cuda_cplusplus_header() {
     let text = "
         namespace image {
