@@ -91,7 +91,7 @@ pub use rules::{
     ArrayInfo, BoxElement, BoxLayout, Check, ExternalHandle, Fetch, Limits, Resource, SemaphoreValue,
     check_batch_member, check_copy, check_surface, check_texture,
 };
-pub use violation::{Ground, Rule, Severity, Side, Violation};
+pub use violation::{Ground, Rule, Severity, Side, Unit, Violation};
 
 mod sealed {
     pub trait Sealed {}

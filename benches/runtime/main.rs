@@ -86,7 +86,7 @@ unsafe fn launch_raw(
 ) -> Outcome {
     let (mut arguments, none) =
         ([(&raw mut word).cast(), (&raw mut nanoseconds).cast()], std::ptr::null_mut());
-    // SAFETY: the caller's promise, and these are the kernel's arguments.
+    // SAFETY: the memory outlasts the launch, and these are the kernel's arguments.
     Ok(unsafe {
         context.driver().cuLaunchKernel(
             kernel.as_raw(),

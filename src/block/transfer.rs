@@ -109,7 +109,7 @@ impl<'a> Transfer<'a> {
 
     #[inline]
     pub(crate) fn to_3d(self) -> CUDA_MEMCPY3D {
-        let (src, dst) = (End::of(&self.src), End::of(&self.dst));
+        let (src, dst) = (FilledEnd::of(&self.src), FilledEnd::of(&self.dst));
         let (from, to) = (self.src.origin_bytes(), self.dst.origin_bytes());
         CUDA_MEMCPY3D {
             srcXInBytes: from.x,
@@ -238,7 +238,7 @@ impl<'a> Transfer<'a> {
 
 /// The fields of a copy block that one region fills; the others stay zero.
 #[derive(Default)]
-struct End {
+struct FilledEnd {
     memory_type: CUmemorytype,
     host: HostPtr,
     device: CUdeviceptr,
@@ -247,7 +247,7 @@ struct End {
     slice_height: usize,
 }
 
-impl End {
+impl FilledEnd {
     #[inline]
     fn of(region: &Region) -> Self {
         let linear = Self {

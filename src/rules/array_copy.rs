@@ -1,6 +1,6 @@
 //! The rules of copies that need to know the arrays at their ends.
 
-use super::{ArrayInfo, Check, End, Found, Limits, Place};
+use super::{ArrayInfo, Check, Found, Limits, Place, RawEnd};
 use crate::format::Encoding;
 use crate::geometry::{Extent, Origin, Pitched, Shape, no_overflow};
 use crate::raw::{CU_MEMCPY_OPERAND_TYPE_ARRAY, CU_MEMORYTYPE_ARRAY, CU_MEMORYTYPE_HOST};
@@ -27,7 +27,7 @@ pub(crate) fn apply_to_copy(
     arrays: Arrays,
     found: &mut Found,
 ) -> Result<(), Violation> {
-    let (extent, [source, destination]) = (copy.extent_bytes(), End::both(copy));
+    let (extent, [source, destination]) = (copy.extent_bytes(), RawEnd::both(copy));
     if extent.is_empty() {
         return Ok(());
     }

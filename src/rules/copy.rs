@@ -7,7 +7,7 @@ use crate::violation::{Rule, Side, Violation, fits_32_bits};
 
 /// The fields of one end of a copy block.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct End {
+pub(crate) struct RawEnd {
     pub side: Side,
     pub memory_type: CUmemorytype,
     pub host: HostPtr,
@@ -26,7 +26,7 @@ pub(crate) enum Place {
     Array { array: CUarray, origin: Origin, extent: Extent },
 }
 
-impl End {
+impl RawEnd {
     /// The source and the destination of a block.
     pub fn both(copy: &CUDA_MEMCPY3D) -> [Self; 2] {
         let source = Self {
@@ -189,7 +189,7 @@ impl Rules for CUDA_MEMCPY3D {
             }
             return Ok(());
         }
-        let ends = End::both(self);
+        let ends = RawEnd::both(self);
         if let [Some(source), Some(destination)] =
             [found.keep(ends[0].place(extent))?, found.keep(ends[1].place(extent))?]
         {

@@ -19,7 +19,7 @@ pub(crate) use array_copy::WIDEST_UNALIGNED_BYTES;
 #[cfg(feature = "driver")]
 pub(crate) use array_copy::{apply_to_copy, apply_to_member};
 pub use array_copy::{check_batch_member, check_copy};
-pub(crate) use copy::{End, Place};
+pub(crate) use copy::{Place, RawEnd};
 pub(crate) use external::imported_array;
 pub use external::{ExternalHandle, SemaphoreValue};
 pub(crate) use findings::{Found, Rules, check_by_rules};

@@ -23,7 +23,7 @@ mod imp {
     #[inline(always)]
     pub unsafe fn stream_line(src: *const u8, dst: *mut u8) {
         let (src, dst) = (src.cast::<__m128i>(), dst.cast::<__m128i>());
-        // SAFETY: the caller's promise.
+        // SAFETY: a line may be read at `src`, and written at the aligned `dst`.
         unsafe {
             let words = [0, 1, 2, 3].map(|word| _mm_loadu_si128(src.add(word)));
             words.into_iter().enumerate().for_each(|(word, value)| _mm_stream_si128(dst.add(word), value));
@@ -44,7 +44,7 @@ mod imp {
     /// # Safety
     /// `src` is a readable line, and `dst` a writable one.
     pub unsafe fn stream_line(src: *const u8, dst: *mut u8) {
-        // SAFETY: the caller's promise.
+        // SAFETY: a line may be read at `src` and written at `dst`, and the two are apart.
         unsafe { std::ptr::copy_nonoverlapping(src, dst, super::LINE_BYTES) }
     }
 

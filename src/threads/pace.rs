@@ -24,9 +24,9 @@ const LONGEST_ALONE: Duration = Duration::from_secs(1);
 pub(crate) struct Pace {
     created: Instant,
     under_way: AtomicUsize,
-    is_brisk: AtomicBool,
+    is_back_to_back: AtomicBool,
     /// These two are microseconds after `created`.
-    brisk_until: AtomicU64,
+    back_to_back_until: AtomicU64,
     alone_until: AtomicU64,
     calm_jobs: AtomicU64,
 }
@@ -36,9 +36,9 @@ pub(crate) struct UnderWay<'a>(&'a Pace);
 
 impl Default for Pace {
     fn default() -> Self {
-        let (under_way, is_brisk, brisk_until, alone_until) = Default::default();
+        let (under_way, is_back_to_back, back_to_back_until, alone_until) = Default::default();
         let (created, calm_jobs) = (Instant::now(), AtomicU64::new(CALM_JOBS));
-        Self { created, under_way, is_brisk, brisk_until, alone_until, calm_jobs }
+        Self { created, under_way, is_back_to_back, back_to_back_until, alone_until, calm_jobs }
     }
 }
 
@@ -49,18 +49,19 @@ impl Pace {
 
     pub fn begin(&self) -> UnderWay<'_> {
         if self.under_way.fetch_add(1, Relaxed) == 0 {
-            self.is_brisk.store(self.micros_in(Duration::ZERO) < self.brisk_until.load(Relaxed), Relaxed);
+            self.is_back_to_back
+                .store(self.micros_in(Duration::ZERO) < self.back_to_back_until.load(Relaxed), Relaxed);
         }
         UnderWay(self)
     }
 
     /// Whether the latest copy came right after the one before it.
-    pub fn is_brisk(&self) -> bool {
-        self.is_brisk.load(Relaxed)
+    pub fn is_back_to_back(&self) -> bool {
+        self.is_back_to_back.load(Relaxed)
     }
 
     pub fn expects_work(&self) -> bool {
-        self.under_way.load(Relaxed) > 0 || self.is_brisk()
+        self.under_way.load(Relaxed) > 0 || self.is_back_to_back()
     }
 
     /// Whether callers should work alone.
@@ -85,7 +86,7 @@ impl Pace {
 
 impl Drop for UnderWay<'_> {
     fn drop(&mut self) {
-        self.0.brisk_until.store(self.0.micros_in(PATIENCE), Relaxed);
+        self.0.back_to_back_until.store(self.0.micros_in(PATIENCE), Relaxed);
         self.0.under_way.fetch_sub(1, Relaxed);
     }
 }

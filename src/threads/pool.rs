@@ -133,10 +133,13 @@ impl Pool {
     ///
     /// If the work `follows_bus`, more than a few would mostly spin, which only a stream of copies is worth.
     pub fn wake_workers(&self, cost: usize, follows_bus: bool) {
-        let is_brisk = self.pace().is_brisk();
-        if cost >= WAKING_COST || is_brisk {
-            let wanted =
-                self.lanes_for(cost).min(if follows_bus && !is_brisk { BUS_LANES } else { usize::MAX });
+        let is_back_to_back = self.pace().is_back_to_back();
+        if cost >= WAKING_COST || is_back_to_back {
+            let wanted = self.lanes_for(cost).min(if follows_bus && !is_back_to_back {
+                BUS_LANES
+            } else {
+                usize::MAX
+            });
             if self.shared.wanted.load(Relaxed) != wanted {
                 self.start_workers(wanted);
                 self.shared.wanted.store(wanted, Relaxed);
@@ -148,11 +151,11 @@ impl Pool {
     /// Wakes workers, and carries out `pieces`.
     ///
     /// # Safety
-    /// As for [`run`](Self::run).
+    /// The pieces' memory is valid, and nothing else touches what they write.
     pub unsafe fn run_all(&self, pieces: &impl Pieces) {
         let _under_way = self.begin_copy();
         self.wake_workers(pieces.cost(), false);
-        // SAFETY: the caller's promise.
+        // SAFETY: the pieces' memory is valid, and no two write the same bytes.
         unsafe { self.run(pieces, || ()) }
     }
 
@@ -175,7 +178,7 @@ impl Pool {
         let (shared, lanes) = (&*self.shared, self.lanes_for(pieces.cost()));
         if lanes == 1 || self.is_taken.swap(true, Acquire) {
             let result = first();
-            // SAFETY: the caller's promise, and nobody else has these pieces.
+            // SAFETY: the pieces' memory is valid, and nobody else has these pieces.
             unsafe { pieces.copy_piece(0, 1) };
             cache::finish_streaming();
             return result;

@@ -27,7 +27,7 @@ impl Run {
     /// If it `streams`, the thread must call `finish_streaming` before anything touches the destination.
     pub unsafe fn copy(mut self, streams: bool) {
         let fills_lines = (self.dst.addr() | self.dst_pitch | self.width).is_multiple_of(LINE_BYTES);
-        // SAFETY: the caller's promise, and each width is within what its method takes.
+        // SAFETY: the rows may be read and written, and each width is within what its method takes.
         unsafe {
             self = self.after(self.dense());
             match self.width {
@@ -152,7 +152,7 @@ impl Run {
                 }
             };
             let mut x = dst.addr().wrapping_neg() % LINE_BYTES;
-            // SAFETY: the caller's promise; each move lies in the row, and streamed lines are aligned.
+            // SAFETY: the row may be read and written; each move lies in the row, and streamed lines are aligned.
             unsafe {
                 if x > 0 {
                     prefetch(0, true);

@@ -65,7 +65,7 @@ impl<'a, T: Pod, S: Linear, A: Access> ViewBase<'a, T, S, A> {
     }
 
     /// # Safety
-    /// As for the `from_*_ptr` functions, and `memory` is that of `S`.
+    /// The elements stay valid for `'a` with the access `A`, and `memory` is that of `S`.
     #[inline]
     unsafe fn from_address(memory: Memory<'a>, base: usize, layout: Pitched) -> Result<Self, Violation> {
         check_element::<T>(&layout)?;
@@ -94,7 +94,7 @@ impl<T: Pod, A: Access> ViewBase<'_, T, Host, A> {
     /// or `&mut T` (a `ViewMut`).
     #[inline]
     pub unsafe fn from_host_ptr(first: *const T, layout: Pitched) -> Result<Self, Violation> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the box is host memory that stays valid for `'a`, with this access.
         unsafe { Self::from_address(Memory::Host, HostPtr::from(first).0, layout) }
     }
 }
@@ -112,7 +112,7 @@ impl<T: Pod, A: Access> ViewBase<'_, T, Device, A> {
     /// them if this is a `ViewMut`.
     #[inline]
     pub unsafe fn from_device_ptr(first: CUdeviceptr, layout: Pitched) -> Result<Self, Violation> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the box is device memory that stays valid for `'a`, with this access.
         unsafe { Self::from_address(Memory::Device, first.0 as usize, layout) }
     }
 }
@@ -129,7 +129,7 @@ impl<'a, T: Texel, A: Access> ViewBase<'a, T, Array, A> {
     pub unsafe fn from_array_handle(array: CUarray, info: &'a ArrayInfo) -> Result<Self, Violation> {
         info.format.check_stores::<T>()?;
         let region = Region::of_array(array, info)?;
-        // SAFETY: the caller's promise, and the elements are `T`s.
+        // SAFETY: the region stays valid for `'a`, with this access, and the elements are `T`s.
         Ok(unsafe { Self::from_region(region) })
     }
 }

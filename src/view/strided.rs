@@ -133,7 +133,7 @@ impl<'a, T: Pod, S: Linear, A: Access> StridedBase<'a, T, S, A> {
     }
 
     /// # Safety
-    /// As for the `from_*_ptr` functions, and `memory` is that of `S`.
+    /// The elements stay valid for `'a` with the access `A`, and `memory` is that of `S`.
     unsafe fn from_address(
         memory: Memory<'a>,
         base: usize,
@@ -274,7 +274,7 @@ impl<T: Pod, A: Access> StridedBase<'_, T, Host, A> {
         shape: impl AsRef<[usize]>,
         strides: impl AsRef<[isize]>,
     ) -> Result<Self, Violation> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the elements are host memory that stays valid for `'a`, with this access.
         unsafe { Self::from_address(Memory::Host, HostPtr::from(first).0, shape.as_ref(), strides.as_ref()) }
     }
 }
@@ -289,7 +289,7 @@ impl<T: Pod, A: Access> StridedBase<'_, T, Device, A> {
         shape: impl AsRef<[usize]>,
         strides: impl AsRef<[isize]>,
     ) -> Result<Self, Violation> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the elements are device memory that stays valid for `'a`, with this access.
         unsafe { Self::from_address(Memory::Device, first.0 as usize, shape.as_ref(), strides.as_ref()) }
     }
 

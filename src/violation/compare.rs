@@ -26,7 +26,7 @@ impl Rule {
     /// A violation that has no numbers to show.
     #[inline]
     pub(crate) const fn on(self, field: &'static str) -> Violation {
-        Violation { rule: self, side: None, field, value: 0, limit: 0 }
+        Violation { rule: self, side: None, field, value: 0, limit: 0, unit: self.unit() }
     }
 
     #[inline]

@@ -1,5 +1,7 @@
 //! What is recorded about a rule.
 
+use super::refusal::Unit;
+
 /// Why a rule exists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -19,6 +21,18 @@ impl Ground {
     pub const fn is_stricter_than_driver(self) -> bool {
         matches!(self, Self::Header(_) | Self::WrongResult(_))
     }
+}
+
+/// The unit that a rule's message gives its numbers.
+pub(super) const fn unit_of(template: &str) -> Unit {
+    let mut rest = template.as_bytes();
+    while let [_, after @ ..] = rest {
+        if let [b'}', b' ', b'B', ..] = rest {
+            return Unit::Bytes;
+        }
+        rest = after;
+    }
+    Unit::Other
 }
 
 /// A ground as a paragraph of a rule's documentation.
@@ -75,6 +89,11 @@ macro_rules! rules {
             /// The template that says what to do.
             pub const fn fix(self) -> &'static str {
                 match self { $(Self::$name => $fix,)* }
+            }
+
+            #[inline]
+            pub(super) const fn unit(self) -> super::Unit {
+                match self { $(Self::$name => const { super::declare::unit_of($meaning) },)* }
             }
 
             /// Why the rule exists.

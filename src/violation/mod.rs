@@ -9,6 +9,6 @@ mod table;
 
 pub(crate) use compare::fits_32_bits;
 pub use declare::Ground;
-pub use refusal::{Side, Violation};
+pub use refusal::{Side, Unit, Violation};
 pub use severity::Severity;
 pub use table::Rule;

@@ -33,13 +33,23 @@ impl Side {
     }
 }
 
+/// What the numbers of a [`Violation`] count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Unit {
+    /// Bytes.
+    Bytes,
+    /// What its message says: elements, rows or levels, or nothing at all, as for a format's code.
+    Other,
+}
+
 /// A broken rule, with the numbers that broke it. It prints as one line that ends with the fix.
 ///
 /// ```
-/// use cuda_params::{Rule, View};
+/// use cuda_params::{Rule, Unit, View};
 ///
 /// let refusal = View::pitched(&[[0_u8; 4]; 32], (8, 4), 31).unwrap_err();
-/// assert_eq!((refusal.rule, refusal.value, refusal.limit), (Rule::PitchBelowRow, 31, 32));
+/// assert_eq!((refusal.rule, refusal.value, refusal.limit, refusal.unit), (Rule::PitchBelowRow, 31, 32, Unit::Bytes));
 /// assert_eq!(refusal.to_string(), "pitch 31 B is below the 32 B that a row takes; use at least 32 B");
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,6 +65,8 @@ pub struct Violation {
     pub value: u64,
     /// The bound, multiple or value that the rule asks for; zero if it has none.
     pub limit: u64,
+    /// What both of those count.
+    pub unit: Unit,
 }
 
 impl fmt::Display for Side {
@@ -70,9 +82,10 @@ impl Violation {
         move |violation| Self { side: Some(side), ..violation }
     }
 
-    /// For the few rules that concern both counts and bytes.
-    fn counts_bytes(&self) -> bool {
-        ["pitch", "stride of axis", "box size in bytes"].iter().any(|name| self.field.starts_with(name))
+    /// For `map_err`, with the few rules that concern both counts and bytes.
+    #[inline]
+    pub(crate) const fn in_bytes(self) -> Self {
+        Self { unit: Unit::Bytes, ..self }
     }
 
     fn write_template(&self, template: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -95,7 +108,7 @@ impl Violation {
             },
             "value" => write!(f, "{}", self.value),
             "limit" => write!(f, "{}", self.limit),
-            "unit" => f.write_str(if self.counts_bytes() { " B" } else { "" }),
+            "unit" => f.write_str(if self.unit == Unit::Bytes { " B" } else { "" }),
             "value:signed" => write!(f, "{}", self.value.cast_signed()),
             "value:hex" => write!(f, "{:#x}", self.value),
             "value:format" => write!(f, "{:?}", format(self.value)),

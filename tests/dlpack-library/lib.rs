@@ -37,7 +37,7 @@ unsafe fn call(
     work: impl FnOnce(Tensor) -> Result<Tensor, Error>,
 ) -> Option<NonNull<c_void>> {
     let (ctx, stream) = (&LIBRARY.ctx, Some(&LIBRARY.stream));
-    // SAFETY: the caller's promise.
+    // SAFETY: `managed` is a live tensor of that kind, which is handed over.
     let result = unsafe {
         if is_versioned {
             Tensor::from_versioned(ctx, managed.cast(), stream)
@@ -63,7 +63,7 @@ pub unsafe extern "C" fn pass_through(
     managed: NonNull<c_void>,
     is_versioned: bool,
 ) -> Option<NonNull<c_void>> {
-    // SAFETY: the caller's promise.
+    // SAFETY: `managed` is a live tensor of that kind, which is handed over.
     unsafe { call(managed, is_versioned, Ok) }
 }
 
@@ -85,7 +85,7 @@ pub unsafe extern "C" fn copy(managed: NonNull<c_void>, is_versioned: bool) -> O
     let work = |tensor: Tensor| {
         typed.iter().find_map(|copy| copy(&tensor).ok()).map_or_else(|| copy_of::<f64>(&tensor), Ok)
     };
-    // SAFETY: the caller's promise.
+    // SAFETY: `managed` is a live tensor of that kind, which is handed over.
     unsafe { call(managed, is_versioned, work) }
 }
 
@@ -117,6 +117,6 @@ pub unsafe extern "C" fn number(managed: NonNull<c_void>, is_versioned: bool) ->
         }
         Ok(tensor)
     };
-    // SAFETY: the caller's promise.
+    // SAFETY: `managed` is a live tensor of that kind, which is handed over.
     unsafe { call(managed, is_versioned, work) }
 }

@@ -365,7 +365,7 @@ fn a_read_through_one_mapping_comes_after_a_write_through_another() -> Outcome {
     let (writer, reader, mut values) = (ctx.stream()?, ctx.stream()?, ctx.upload(&[6_u32; 64 * 64])?);
     // SAFETY: clang made the text, and the kernel takes one word and a time.
     let slow = unsafe { ctx.load_ptx(include_str!("../kernels/busy.ptx")) }?.kernel("slow_increment")?;
-    // SAFETY: as above.
+    // SAFETY: these are the kernel's arguments, and it writes only that buffer.
     unsafe { writer.launch(&slow, Grid::new(1, 1), (&mut values, 100_000_000_u64))? };
     writer.copy(&values, &mut written)?;
     reader.copy(&read, &mut seen)?;

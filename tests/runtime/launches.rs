@@ -35,7 +35,7 @@ fn an_argument_of_another_size_kind_or_count_is_refused() -> Outcome {
             "argument 2 is an integer, but the kernel takes a float there",
         ]
     );
-    // SAFETY: as above.
+    // SAFETY: these are the kernel's arguments, and the count is the buffer's.
     unsafe { stream.launch(&scale, one, (&mut values, 2.0_f32, 3))? };
     assert_eq!(ctx.download(&values)?, [2.0, 4.0, 6.0]);
     Ok(())

@@ -1,18 +1,18 @@
 //! How much a history holds, and how much work it does.
 
-use crate::streams::{Mark, Stream};
+use crate::streams::{Fence, Stream};
 use crate::sync::{alone, holds_a_lock};
-use crate::track::{Access, Claim, Footprint, Mark as _, Tracker, Usage};
+use crate::track::{Access, Fence as _, Footprint, Reservation, Tracker, Usage};
 
 fn byte(usage: Usage, at: usize) -> Access {
     Access { usage, footprint: Footprint::range(2 * at, 1) }
 }
 
 /// Gives the number of waits.
-fn queue(tracker: &Tracker<Mark>, access: Access, mark: &Mark, poll: impl Fn(&Mark)) -> usize {
-    let claim = Claim::new(vec![(tracker, access)], Some(mark.stream()), false);
-    let waits = claim.earlier().len();
-    claim.record(Some(mark), poll);
+fn queue(tracker: &Tracker<Fence>, access: Access, fence: &Fence, poll: impl Fn(&Fence)) -> usize {
+    let reservation = Reservation::new(vec![(tracker, access)], Some(fence.stream()), false);
+    let waits = reservation.earlier().len();
+    reservation.record(Some(fence), poll);
     waits
 }
 
@@ -22,8 +22,8 @@ fn distinct_uses_on_one_stream_take_bounded_memory() {
         let (tracker, stream) = (Tracker::default(), Stream::new(0, 0));
         for at in 0..10_000 {
             let usage = [Usage::Read, Usage::Write, Usage::Watch][at % 3];
-            queue(&tracker, byte(usage, at), &stream.next_mark(), |_| ());
-            assert!(stream.live_marks() < 1000, "after {at} uses");
+            queue(&tracker, byte(usage, at), &stream.next_fence(), |_| ());
+            assert!(stream.live_fences() < 1000, "after {at} uses");
         }
     });
 }
@@ -32,10 +32,10 @@ fn distinct_uses_on_one_stream_take_bounded_memory() {
 fn a_write_replaces_the_uses_that_it_covers() {
     alone(|| {
         let (tracker, first, second) = (Tracker::default(), Stream::new(0, 0), Stream::new(1, 0));
-        queue(&tracker, byte(Usage::Read, 0), &first.next_mark(), |_| ());
-        queue(&tracker, byte(Usage::Write, 1), &first.next_mark(), |_| ());
-        queue(&tracker, Access::whole(Usage::Write), &second.next_mark(), |_| ());
-        assert_eq!([first.live_marks(), second.live_marks()], [0, 1]);
+        queue(&tracker, byte(Usage::Read, 0), &first.next_fence(), |_| ());
+        queue(&tracker, byte(Usage::Write, 1), &first.next_fence(), |_| ());
+        queue(&tracker, Access::whole(Usage::Write), &second.next_fence(), |_| ());
+        assert_eq!([first.live_fences(), second.live_fences()], [0, 1]);
     });
 }
 
@@ -44,14 +44,14 @@ fn a_wait_forgets_the_uses_that_it_finished() {
     alone(|| {
         let (tracker, stream) = (Tracker::default(), Stream::new(0, 0));
         for (at, usage) in [Usage::Read, Usage::Write, Usage::Watch].into_iter().enumerate() {
-            queue(&tracker, byte(usage, at), &stream.next_mark(), |_| ());
+            queue(&tracker, byte(usage, at), &stream.next_fence(), |_| ());
         }
-        let wait = |earlier: &[Mark]| {
-            earlier.iter().for_each(Mark::finish);
+        let wait = |earlier: &[Fence]| {
+            earlier.iter().for_each(Fence::finish);
             Ok::<_, ()>(())
         };
         tracker.wait_before(&Access::whole(Usage::Exclusive), wait).unwrap();
-        assert_eq!(stream.live_marks(), 0);
+        assert_eq!(stream.live_fences(), 0);
     });
 }
 
@@ -60,12 +60,12 @@ fn polling_forgets_finished_uses_that_nobody_waits_for() {
     alone(|| {
         let (tracker, streams) = (Tracker::default(), Vec::from_iter((0..500).map(|n| Stream::new(n, 0))));
         for stream in &streams {
-            queue(&tracker, Access::whole(Usage::Read), &stream.next_mark(), |mark| {
-                assert!(!holds_a_lock(), "a mark was polled under a lock");
-                mark.finish();
+            queue(&tracker, Access::whole(Usage::Read), &stream.next_fence(), |fence| {
+                assert!(!holds_a_lock(), "a fence was polled under a lock");
+                fence.finish();
             });
         }
-        assert!(streams.iter().map(Stream::live_marks).sum::<usize>() < 32);
+        assert!(streams.iter().map(Stream::live_fences).sum::<usize>() < 32);
     });
 }
 
@@ -76,8 +76,8 @@ fn the_work_for_reader_streams_is_linear() {
             let (tracker, writer) = (Tracker::default(), Stream::new(readers, 0));
             let streams = Vec::from_iter((0..readers).map(|number| Stream::new(number, 0)));
             let queue_on = |stream, usage| {
-                queue(&tracker, Access::whole(usage), &Stream::next_mark(stream), |mark| {
-                    _ = mark.is_finished()
+                queue(&tracker, Access::whole(usage), &Stream::next_fence(stream), |fence| {
+                    _ = fence.is_finished()
                 })
             };
             queue_on(&writer, Usage::Write);

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use crate::streams::{Mark, Stream};
-use crate::track::{Access, Claim, Footprint, Mark as _, Tracker, Usage};
+use crate::streams::{Fence, Stream};
+use crate::track::{Access, Fence as _, Footprint, Reservation, Tracker, Usage};
 
 pub const ALLOCATIONS: usize = 3;
 pub const STREAMS: usize = 4;
 
-pub type Trackers = [Tracker<Mark>; ALLOCATIONS];
-/// A ticket for each stream.
+pub type Trackers = [Tracker<Fence>; ALLOCATIONS];
+/// A serial for each stream.
 type Clock = [u64; STREAMS];
 
 #[derive(Clone, Copy, Debug)]
@@ -82,10 +82,10 @@ impl Use {
     }
 }
 
-/// Claims `uses` for a stream, or for the host.
-pub fn claim<'a>(trackers: &'a Trackers, uses: &[Use], stream: Option<usize>) -> Claim<'a, Mark> {
+/// Reserves `uses` for a stream, or for the host.
+pub fn reserve<'a>(trackers: &'a Trackers, uses: &[Use], stream: Option<usize>) -> Reservation<'a, Fence> {
     let uses = uses.iter().map(|used| (&trackers[used.allocation], used.access()));
-    Claim::new(uses.collect(), stream.map(|stream| stream as u64), false)
+    Reservation::new(uses.collect(), stream.map(|stream| stream as u64), false)
 }
 
 struct Work {
@@ -96,7 +96,7 @@ struct Work {
 
 pub struct Model {
     streams: [Arc<Stream>; STREAMS],
-    /// Each stream's work, by ticket.
+    /// Each stream's work, by serial.
     queued: [Vec<Work>; STREAMS],
     finished: Clock,
     /// By byte, allocation and usage.
@@ -117,8 +117,8 @@ impl Model {
         }
     }
 
-    fn work(&self, mark: &Mark) -> &Work {
-        &self.queued[mark.stream() as usize][mark.ticket() as usize - 1]
+    fn work(&self, fence: &Fence) -> &Work {
+        &self.queued[fence.stream() as usize][fence.serial() as usize - 1]
     }
 
     fn end_of(&self, stream: usize) -> Clock {
@@ -140,36 +140,36 @@ impl Model {
         }
     }
 
-    /// Whether the wait for `mark` is for running work that conflicts with `uses`.
-    pub fn needs(&self, uses: &[Use], mark: &Mark) -> bool {
+    /// Whether the wait for `fence` is for running work that conflicts with `uses`.
+    pub fn needs(&self, uses: &[Use], fence: &Fence) -> bool {
         let conflicts = |earlier| uses.iter().any(|used| used.conflicts_with(earlier));
-        !mark.is_finished() && self.work(mark).uses.iter().any(conflicts)
+        !fence.is_finished() && self.work(fence).uses.iter().any(conflicts)
     }
 
-    /// Queues work behind waits for the `earlier` marks, which must order it after every conflict.
-    pub fn queue(&mut self, stream: usize, uses: &[Use], earlier: &[Mark]) -> Mark {
+    /// Queues work behind waits for the `earlier` fences, which must order it after every conflict.
+    pub fn queue(&mut self, stream: usize, uses: &[Use], earlier: &[Fence]) -> Fence {
         let (mut before, mut settles) = (self.end_of(stream), self.end_of(stream));
-        let mark = self.streams[stream].next_mark();
+        let fence = self.streams[stream].next_fence();
         for earlier in earlier {
             join(&mut before, &self.work(earlier).settles);
-            if mark.settles(earlier) {
+            if fence.settles(earlier) {
                 join(&mut settles, &self.work(earlier).settles);
             }
         }
         self.assert_ordered(uses, before);
-        settles[stream] = mark.ticket();
+        settles[stream] = fence.serial();
         for used in uses {
             for at in used.rows.bytes() {
                 self.last_uses[at][used.allocation][used.usage as usize][stream] = settles[stream];
             }
         }
         self.queued[stream].push(Work { uses: uses.to_vec(), settles });
-        mark
+        fence
     }
 
-    /// Waits for the `earlier` marks, which must finish every conflict, and uses the memory from the host.
-    pub fn block(&mut self, uses: &[Use], earlier: &[Mark]) {
-        earlier.iter().for_each(|mark| self.finish(mark.stream() as usize, mark.ticket()));
+    /// Waits for the `earlier` fences, which must finish every conflict, and uses the memory from the host.
+    pub fn block(&mut self, uses: &[Use], earlier: &[Fence]) {
+        earlier.iter().for_each(|fence| self.finish(fence.stream() as usize, fence.serial()));
         self.assert_ordered(uses, Clock::default());
     }
 
@@ -181,9 +181,9 @@ impl Model {
         }
     }
 
-    /// The marks of other streams do not learn that their work has finished with this.
-    fn finish(&mut self, stream: usize, ticket: u64) {
-        self.streams[stream].pass(ticket);
-        join(&mut self.finished, &self.queued[stream][ticket as usize - 1].settles);
+    /// The fences of other streams do not learn that their work has finished with this.
+    fn finish(&mut self, stream: usize, serial: u64) {
+        self.streams[stream].pass(serial);
+        join(&mut self.finished, &self.queued[stream][serial as usize - 1].settles);
     }
 }

@@ -2,15 +2,15 @@
 
 use fastrand::Rng;
 
-use crate::model::{ALLOCATIONS, Model, Rows, STREAMS, Trackers, Use, claim};
-use crate::streams::Mark;
+use crate::model::{ALLOCATIONS, Model, Rows, STREAMS, Trackers, Use, reserve};
+use crate::streams::Fence;
 use crate::sync::alone;
-use crate::track::{Mark as _, Usage};
+use crate::track::{Fence as _, Usage};
 
 const BYTES: usize = 32;
 
 /// Runs a program that is too short for any merging. `check` sees each piece of work with its waits.
-fn run(seed: u64, has_columns: bool, check: impl Fn(&Model, &[Use], Option<usize>, &[Mark])) {
+fn run(seed: u64, has_columns: bool, check: impl Fn(&Model, &[Use], Option<usize>, &[Fence])) {
     let (mut rng, trackers) = (Rng::with_seed(seed), Trackers::default());
     let mut model = Model::new(BYTES, 1 + seed % 2);
     for _ in 0..120 {
@@ -18,12 +18,12 @@ fn run(seed: u64, has_columns: bool, check: impl Fn(&Model, &[Use], Option<usize
         let (choice, stream) = (rng.usize(..24), rng.usize(..STREAMS));
         match choice {
             0 => model.advance(&mut rng),
-            1 => drop(claim(&trackers, &uses, Some(stream))),
+            1 => drop(reserve(&trackers, &uses, Some(stream))),
             2 => {
-                let claim = claim(&trackers, &uses, None);
-                check(&model, &uses, None, claim.earlier());
-                model.block(&uses, claim.earlier());
-                claim.record(None, |_| ());
+                let reservation = reserve(&trackers, &uses, None);
+                check(&model, &uses, None, reservation.earlier());
+                model.block(&uses, reservation.earlier());
+                reservation.record(None, |_| ());
             }
             3 | 4 => {
                 uses[0].usage = if rng.bool() { Usage::Exclusive } else { Usage::Read };
@@ -35,10 +35,10 @@ fn run(seed: u64, has_columns: bool, check: impl Fn(&Model, &[Use], Option<usize
                 assert_eq!(result, outcome);
             }
             _ => {
-                let claim = claim(&trackers, &uses, Some(stream));
-                check(&model, &uses, Some(stream), claim.earlier());
-                let mark = model.queue(stream, &uses, claim.earlier());
-                claim.record(Some(&mark), |_| ());
+                let reservation = reserve(&trackers, &uses, Some(stream));
+                check(&model, &uses, Some(stream), reservation.earlier());
+                let fence = model.queue(stream, &uses, reservation.earlier());
+                reservation.record(Some(&fence), |_| ());
             }
         }
     }
@@ -48,7 +48,7 @@ fn run(seed: u64, has_columns: bool, check: impl Fn(&Model, &[Use], Option<usize
 pub fn free_all(trackers: &Trackers, model: &mut Model, bytes: usize) {
     for (allocation, tracker) in trackers.iter().enumerate() {
         let free = Use { allocation, usage: Usage::Exclusive, rows: Rows::range(0, bytes) };
-        let wait = |earlier: &[Mark]| {
+        let wait = |earlier: &[Fence]| {
             model.block(&[free], earlier);
             Ok::<_, ()>(())
         };
@@ -61,7 +61,7 @@ fn every_conflict_is_ordered_by_one_wait_for_each_other_stream_at_most() {
     alone(|| {
         for seed in 0..60 {
             run(seed, true, |_, _, own, earlier| {
-                let waits = |stream| earlier.iter().filter(|mark| mark.stream() == stream as u64).count();
+                let waits = |stream| earlier.iter().filter(|fence| fence.stream() == stream as u64).count();
                 assert!((0..STREAMS).all(|stream| waits(stream) <= usize::from(Some(stream) != own)));
             });
         }
@@ -73,7 +73,7 @@ fn ranges_wait_only_for_running_conflicts() {
     alone(|| {
         for seed in 100..140 {
             run(seed, false, |model, uses, _, earlier| {
-                assert!(earlier.iter().all(|mark| model.needs(uses, mark)), "a needless wait for {uses:?}");
+                assert!(earlier.iter().all(|fence| model.needs(uses, fence)), "a needless wait for {uses:?}");
             });
         }
     });
@@ -93,17 +93,17 @@ fn merging_loses_no_conflict() {
             rng.shuffle(&mut uses);
             for &used in &uses {
                 let stream = rng.usize(..2);
-                let claim = claim(&trackers, &[used], Some(stream));
-                let mark = model.queue(stream, &[used], claim.earlier());
-                claim.record(Some(&mark), |_| ());
+                let reservation = reserve(&trackers, &[used], Some(stream));
+                let fence = model.queue(stream, &[used], reservation.earlier());
+                reservation.record(Some(&fence), |_| ());
             }
             // Oldest first, since a wait for a later use would hide the loss of an earlier one.
             let mut has_merged = false;
             for used in uses {
                 let free = [Use { usage: Usage::Exclusive, ..used }];
-                let claim = claim(&trackers, &free, None);
-                has_merged |= claim.earlier().iter().any(|mark| !model.needs(&free, mark));
-                model.block(&free, claim.earlier());
+                let reservation = reserve(&trackers, &free, None);
+                has_merged |= reservation.earlier().iter().any(|fence| !model.needs(&free, fence));
+                model.block(&free, reservation.earlier());
             }
             assert!(has_merged, "the program is too short to merge");
         }

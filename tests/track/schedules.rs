@@ -1,4 +1,4 @@
-//! Threads that claim and record, in the orders that a scheduler picks.
+//! Threads that reserve and record, in the orders that a scheduler picks.
 
 use std::sync::{Arc, Mutex};
 
@@ -8,10 +8,10 @@ use shuttle::scheduler::{DfsScheduler, PctScheduler, RandomScheduler};
 use shuttle::sync::Barrier;
 use shuttle::thread;
 
-use crate::model::{Model, Rows, STREAMS, Trackers, Use, claim};
+use crate::model::{Model, Rows, STREAMS, Trackers, Use, reserve};
 use crate::programs::free_all;
 use crate::sync::{alone, explore};
-use crate::track::{Claim, Mark as _, Usage};
+use crate::track::{Fence as _, Reservation, Usage};
 
 pub const BYTES: usize = 8;
 
@@ -28,9 +28,9 @@ pub fn spawn(shared: &Shared, work: impl FnOnce(&Shared) + Send + 'static) -> th
 }
 
 pub fn queue(shared: &Shared, uses: &[Use], stream: usize) {
-    let claim = claim(&shared.0, uses, Some(stream));
-    let mark = shared.1.lock().unwrap().queue(stream, uses, claim.earlier());
-    claim.record(Some(&mark), |_| ());
+    let reservation = reserve(&shared.0, uses, Some(stream));
+    let fence = shared.1.lock().unwrap().queue(stream, uses, reservation.earlier());
+    reservation.record(Some(&fence), |_| ());
 }
 
 pub const fn first(usage: Usage, rows: Rows) -> [Use; 1] {
@@ -45,11 +45,11 @@ pub fn random_thread(shared: &Shared) -> thread::JoinHandle<()> {
         for _ in 0..3 {
             let uses = Vec::from_iter((0..rng.usize(1..=4)).map(|_| Use::draw(&mut rng, BYTES, true)));
             match (rng.usize(..8), rng.usize(..STREAMS)) {
-                (0, stream) => drop(claim(&shared.0, &uses, Some(stream))),
+                (0, stream) => drop(reserve(&shared.0, &uses, Some(stream))),
                 (1, _) => {
-                    let claim = claim(&shared.0, &uses, None);
-                    shared.1.lock().unwrap().block(&uses, claim.earlier());
-                    claim.record(None, |_| ());
+                    let reservation = reserve(&shared.0, &uses, None);
+                    shared.1.lock().unwrap().block(&uses, reservation.earlier());
+                    reservation.record(None, |_| ());
                 }
                 (_, stream) => queue(shared, &uses, stream),
             }
@@ -79,7 +79,7 @@ fn conflicts_are_ordered_without_deadlock_when_a_thread_falls_far_behind() {
 }
 
 #[test]
-fn claims_that_do_not_conflict_are_held_at_once() {
+fn reserves_that_do_not_conflict_are_held_at_once() {
     let column = |start| Rows { start, width: 2, pitch: 4, count: 2 };
     for [one, other] in [
         [first(Usage::Read, ALL), first(Usage::Read, ALL)],
@@ -90,7 +90,7 @@ fn claims_that_do_not_conflict_are_held_at_once() {
         explore(DfsScheduler::new(None, false), move || {
             let (shared, both_held) = (shared(), Arc::new(Barrier::new(2)));
             let hold = move |shared: &Shared, uses: [Use; 1]| {
-                let _claim = claim(&shared.0, &uses, None);
+                let _reservation = reserve(&shared.0, &uses, None);
                 both_held.wait().is_leader()
             };
             let (theirs, hold_too) = (shared.clone(), hold.clone());
@@ -101,14 +101,14 @@ fn claims_that_do_not_conflict_are_held_at_once() {
 }
 
 #[test]
-fn a_dropped_claim_lets_the_next_go_and_loses_no_earlier_use() {
+fn a_dropped_reservation_lets_the_next_go_and_loses_no_earlier_use() {
     explore(DfsScheduler::new(None, false), || {
         let (shared, write) = (shared(), first(Usage::Write, ALL));
         queue(&shared, &write, 0);
-        let given_up = claim(&shared.0, &write, Some(2));
+        let given_up = reserve(&shared.0, &write, Some(2));
         let reader = spawn(&shared, |shared| {
-            let claim = claim(&shared.0, &first(Usage::Read, ALL), Some(1));
-            assert_eq!(Vec::from_iter(claim.earlier().iter().map(|mark| mark.stream())), [0]);
+            let reservation = reserve(&shared.0, &first(Usage::Read, ALL), Some(1));
+            assert_eq!(Vec::from_iter(reservation.earlier().iter().map(|fence| fence.stream())), [0]);
         });
         drop(given_up);
         reader.join().unwrap();
@@ -120,19 +120,19 @@ fn readers_of_one_stream_may_record_in_any_order() {
     alone(|| {
         let (trackers, mut model) = (Trackers::default(), Model::new(BYTES, 1));
         let read = first(Usage::Read, ALL);
-        let held = [(); 2].map(|()| (claim(&trackers, &read, Some(0)), model.queue(0, &read, &[])));
-        held.into_iter().rev().for_each(|(claim, mark)| claim.record(Some(&mark), |_| ()));
-        let writer = claim(&trackers, &first(Usage::Write, ALL), Some(1));
-        assert_eq!(Vec::from_iter(writer.earlier().iter().map(|mark| mark.ticket())), [2]);
+        let held = [(); 2].map(|()| (reserve(&trackers, &read, Some(0)), model.queue(0, &read, &[])));
+        held.into_iter().rev().for_each(|(reservation, fence)| reservation.record(Some(&fence), |_| ()));
+        let writer = reserve(&trackers, &first(Usage::Write, ALL), Some(1));
+        assert_eq!(Vec::from_iter(writer.earlier().iter().map(|fence| fence.serial())), [2]);
     });
 }
 
 #[test]
-fn borrowed_claims_are_held_at_once_and_a_wide_write_replaces_no_use_that_it_did_not_wait_for() {
+fn borrowed_reserves_are_held_at_once_and_a_wide_write_replaces_no_use_that_it_did_not_wait_for() {
     alone(|| {
         let (trackers, mut model) = (Trackers::default(), Model::new(BYTES, 1));
         let borrowed = |rows, stream| {
-            Claim::new(vec![(&trackers[0], first(Usage::Write, rows)[0].access())], Some(stream), true)
+            Reservation::new(vec![(&trackers[0], first(Usage::Write, rows)[0].access())], Some(stream), true)
         };
         // The first footprint spans the second, though the bytes that they write are apart.
         let (wide, narrow) = (borrowed(ALL, 0), borrowed(Rows::range(2, 2), 1));

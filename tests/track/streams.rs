@@ -1,4 +1,4 @@
-//! Streams that run nothing, and marks that count their calls and watch where they are dropped.
+//! Streams that run nothing, and fences that count their calls and watch where they are dropped.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -10,8 +10,8 @@ use crate::track;
 pub struct Stream {
     pub number: u64,
     pub context: u64,
-    tickets: AtomicU64,
-    /// The last ticket that is known to have finished.
+    serials: AtomicU64,
+    /// The last serial that is known to have finished.
     passed: AtomicU64,
     calls: AtomicU64,
 }
@@ -21,34 +21,34 @@ impl Stream {
         Arc::new(Self { number, context, ..Self::default() })
     }
 
-    pub fn next_mark(self: &Arc<Self>) -> Mark {
-        Mark { stream: self.clone(), ticket: self.tickets.fetch_add(1, Relaxed) + 1 }
+    pub fn next_fence(self: &Arc<Self>) -> Fence {
+        Fence { stream: self.clone(), serial: self.serials.fetch_add(1, Relaxed) + 1 }
     }
 
-    pub fn pass(&self, ticket: u64) {
-        self.passed.fetch_max(ticket, Relaxed);
+    pub fn pass(&self, serial: u64) {
+        self.passed.fetch_max(serial, Relaxed);
     }
 
-    /// The marks that exist, if the caller has the only other handle.
-    pub fn live_marks(self: &Arc<Self>) -> usize {
+    /// The fences that exist, if the caller has the only other handle.
+    pub fn live_fences(self: &Arc<Self>) -> usize {
         Arc::strong_count(self) - 1
     }
 
-    /// How often its marks have been asked anything.
+    /// How often its fences have been asked anything.
     pub fn calls(&self) -> u64 {
         self.calls.load(Relaxed)
     }
 }
 
 #[derive(Clone)]
-pub struct Mark {
+pub struct Fence {
     stream: Arc<Stream>,
-    ticket: u64,
+    serial: u64,
 }
 
-impl Mark {
+impl Fence {
     pub fn finish(&self) {
-        self.stream.pass(self.ticket);
+        self.stream.pass(self.serial);
     }
 
     fn asked(&self) -> &Stream {
@@ -57,18 +57,18 @@ impl Mark {
     }
 }
 
-impl track::Mark for Mark {
+impl track::Fence for Fence {
     fn stream(&self) -> u64 {
         self.asked().number
     }
 
-    fn ticket(&self) -> u64 {
+    fn serial(&self) -> u64 {
         self.asked();
-        self.ticket
+        self.serial
     }
 
     fn is_finished(&self) -> bool {
-        self.asked().passed.load(Relaxed) >= self.ticket
+        self.asked().passed.load(Relaxed) >= self.serial
     }
 
     fn settles(&self, earlier: &Self) -> bool {
@@ -77,16 +77,16 @@ impl track::Mark for Mark {
 
     /// Every second one can, so that both ways are taken.
     fn move_to(&mut self, later: &Self) -> bool {
-        let can = later.ticket.is_multiple_of(2);
+        let can = later.serial.is_multiple_of(2);
         if can {
-            self.ticket = later.ticket;
+            self.serial = later.serial;
         }
         can
     }
 }
 
-impl Drop for Mark {
+impl Drop for Fence {
     fn drop(&mut self) {
-        assert!(std::thread::panicking() || !holds_a_lock(), "a mark was dropped under a lock");
+        assert!(std::thread::panicking() || !holds_a_lock(), "a fence was dropped under a lock");
     }
 }

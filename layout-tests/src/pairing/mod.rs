@@ -12,7 +12,7 @@ use crate::{
     Error, Mismatch,
     c::{Answers, File, Wanted},
     compare::Seen,
-    explain::{Judge, Root},
+    explain::{Judge, Partner, Root},
     parallel::in_parallel,
     report::{Reporter, Spot},
     rules::Rules,
@@ -140,7 +140,11 @@ impl<'a, 'b> Pairing<'a, 'b> {
         let (items, roots): (Vec<_>, Vec<_>) = paired.into_iter().unzip();
         let judged = judge.judge(&roots, views, &mut self.reporter)?;
         for ((item, root), agrees) in items.into_iter().zip(&roots).zip(judged.agrees) {
-            let kind = if root.label.is_some() { Kind::Kernel } else { self.kind(item) };
+            let kind = if matches!(root.header, Partner::Symbol(_)) && !item.is_symbol() {
+                Kind::Kernel
+            } else {
+                self.kind(item)
+            };
             self.note_compared(item, kind, root.header.name(), agrees);
         }
         self.seen.rust.extend(judged.seen.rust);

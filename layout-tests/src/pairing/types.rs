@@ -30,7 +30,10 @@ impl<'a, 'b> Pairing<'a, 'b> {
         &mut self,
         file: &'v File,
         views: &'v [Answers],
-    ) -> Result<Vec<(&'a Item, Root<'v>)>, Error> {
+    ) -> Result<Vec<(&'a Item, Root<'v>)>, Error>
+    where
+        'a: 'v,
+    {
         let repr_c = Vec::from_iter(self.krate.items.iter().filter(|item| item.declared == Declared::ReprC));
         let mirrors = Mirrors {
             ids: repr_c.iter().filter_map(|item| item.id).collect(),
@@ -65,7 +68,11 @@ impl<'a, 'b> Pairing<'a, 'b> {
                     self.seen.rust.insert(rust);
                     self.reporter.note(self.side().taken_for_a_name(rust, name));
                 } else if known.insert((self.krate.types.resolve(rust), header.resolve(theirs))) {
-                    paired.push((item, Root { rust, header: Partner::Type(name), label: None }));
+                    let is_nameless = self.krate.types.declared_as(rust).next().is_none();
+                    paired.push((
+                        item,
+                        Root { rust, header: Partner::Type(name), label: is_nameless.then_some(&item.name) },
+                    ));
                 }
             }
         }

@@ -128,11 +128,9 @@ pub(crate) fn move_to<'a, D: Direction>(
     for axis in 0..old.tensorRank as usize {
         Rule::TensorNewAddress.equal(AnyMap::DIMENSIONS[axis], new.globalDim[axis], old.globalDim[axis])?;
         if let Some(outer) = axis.checked_sub(1).filter(|_| old.globalDim[axis] > 1) {
-            Rule::TensorNewAddress.equal(
-                AnyMap::STRIDES[outer],
-                new.globalStrides[outer],
-                old.globalStrides[outer],
-            )?;
+            Rule::TensorNewAddress
+                .equal(AnyMap::STRIDES[outer], new.globalStrides[outer], old.globalStrides[outer])
+                .map_err(Violation::in_bytes)?;
         }
     }
     checked::<D>(map, view, Fit::Rows)

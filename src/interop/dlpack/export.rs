@@ -216,6 +216,6 @@ impl Tensor {
 /// # Safety
 /// `exported` came from `Tensor::export`, and is released once.
 unsafe fn release(exported: *mut c_void) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the protocol calls a deleter once, with the struct that was boxed for it.
     drop(unsafe { Box::from_raw(exported.cast::<Exported>()) });
 }

@@ -54,7 +54,7 @@ impl Tensor {
         ready_on: Option<&Stream>,
     ) -> Result<Self, Error> {
         let fields = managed.as_ptr();
-        // SAFETY: the caller's promise. The version and the deleter lie in the same place in every major version.
+        // SAFETY: the struct is valid, and is ours to delete. The version and the deleter lie in the same place in every major version.
         unsafe {
             let object = owner(context, Deleter { managed, delete: (*fields).deleter });
             Rule::DlpackVersion.equal("major version", (*fields).version.major, DLPACK_MAJOR_VERSION)?;
@@ -73,7 +73,7 @@ impl Tensor {
         ready_on: Option<&Stream>,
     ) -> Result<Self, Error> {
         let fields = managed.as_ptr();
-        // SAFETY: the caller's promise.
+        // SAFETY: the struct is valid, and is ours to delete.
         unsafe {
             Self::new(
                 owner(context, Deleter { managed, delete: (*fields).deleter }),
@@ -92,7 +92,7 @@ impl Tensor {
         is_read_only: bool,
         ready_on: Option<&Stream>,
     ) -> Result<Self, Error> {
-        // SAFETY: the caller's promise. No reference is held, since a refusal frees the struct.
+        // SAFETY: the struct is valid. No reference is held, since a refusal frees the struct.
         let (DLTensor { data, device, dtype, byte_offset, .. }, axes) = unsafe { (*raw, axes(&*raw)?) };
         let base = no_overflow("address", data.expose_provenance().checked_add(byte_offset as usize))?;
         Rule::NullAddress.at_least("data", data.addr(), usize::from(!axes.is_empty()))?;
@@ -159,7 +159,7 @@ unsafe fn axes(raw: &DLTensor) -> Result<Axes, Violation> {
     }
     Rule::StridedRank.at_most("rank", rank + usize::from(lanes > 1), MOST_AXES)?;
     Rule::NullAddress.at_least("shape", raw.shape.addr(), rank.min(1))?;
-    // SAFETY: the caller's promise.
+    // SAFETY: the tensor's lists have `rank` numbers each.
     let list = |first: *mut i64| (0..rank).map(move |axis| unsafe { first.add(axis).read() });
     let lane_axis = (lanes > 1).then_some(lanes.into());
     let shape = list(raw.shape)

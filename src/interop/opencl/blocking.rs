@@ -131,7 +131,7 @@ unsafe fn run_copy(
     copy: Option<RectCopy>,
 ) -> Result<(), Error> {
     let Some(RectCopy { src, dst, region }) = copy else { return Ok(()) };
-    // SAFETY: the caller's promise. The queue's own method cannot take one buffer as both ends.
+    // SAFETY: both handles are live buffers that hold their boxes. The queue's own method cannot take one buffer as both ends.
     let queued = unsafe {
         enqueue_copy_buffer_rect(
             queue.get(),

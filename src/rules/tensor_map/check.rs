@@ -81,7 +81,9 @@ impl AnyMap {
         found.note(Rule::TensorAlignment.multiple_of("address", args.globalAddress.0, alignment))?;
         for (name, (_, stride)) in Self::STRIDES.into_iter().zip(self.outer_axes()) {
             found.note(Rule::TensorStride.multiple_of(name, stride, alignment))?;
-            found.note(Rule::TensorRange.at_most(name, stride, (1_u64 << 40) - 1))?;
+            found.note(
+                Rule::TensorRange.at_most(name, stride, (1_u64 << 40) - 1).map_err(Violation::in_bytes),
+            )?;
         }
         found.note(Rule::TensorRange.at_most("address", args.globalAddress.0, (1_u64 << 57) - 1))?;
         found.note(Rule::UncheckedNull.at_least("address", args.globalAddress.0, 1_u32))
@@ -112,7 +114,9 @@ impl AnyMap {
         if self.im2col.is_some() || steps.iter().all(|&step| step == 1) {
             let rows = args.boxDim[1..sides.len()].iter();
             let bytes = rows.fold(row_bytes, |bytes, &size| bytes.saturating_mul(size as usize));
-            Rule::TooLarge.at_most("box size in bytes", bytes, limits.shared_memory_bytes)?;
+            Rule::TooLarge
+                .at_most("box size in bytes", bytes, limits.shared_memory_bytes)
+                .map_err(Violation::in_bytes)?;
         }
         let (field, value, used) = match (self.is_interleaved(), self.im2col) {
             (false, _) => ("the element stride of axis 0", steps[0] as usize, 1),

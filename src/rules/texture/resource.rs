@@ -176,11 +176,11 @@ impl Rules for Resource {
                 found.note(check_base(address))?;
                 found.note(Rule::TooLarge.at_most("width", width, limits.texture_2d_linear_width))?;
                 found.note(Rule::TooLarge.at_most("height", height, limits.texture_2d_linear_height))?;
-                found.note(Rule::TooLarge.at_most(
-                    "pitch",
-                    pitch_bytes,
-                    limits.texture_2d_linear_pitch_bytes,
-                ))?;
+                found.note(
+                    Rule::TooLarge
+                        .at_most("pitch", pitch_bytes, limits.texture_2d_linear_pitch_bytes)
+                        .map_err(Violation::in_bytes),
+                )?;
                 found.note(Rule::TexturePitchAlignment.multiple_of(
                     "pitch",
                     pitch_bytes,

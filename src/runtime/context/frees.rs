@@ -15,15 +15,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 use std::{mem, thread};
 
+use super::fence::Fence;
 use super::handle::Context;
-use super::mark::Mark;
 use super::remains::{Holds, Remains};
 use super::resource::Handle;
 use super::stalls::DeviceWait;
 use crate::raw::{CUDA_ERROR_OUT_OF_MEMORY, CUcontext, CUdeviceptr};
 use crate::runtime::error::Error;
 use crate::runtime::sync::{Mutex, lock};
-use crate::runtime::track::Mark as _;
+use crate::runtime::track::Fence as _;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// With more frees than this held back, and more of the host's memory in them, the program is taken to be never
@@ -32,7 +32,7 @@ const MOST_HELD_BACK: (usize, u64) = (16, 1 << 30);
 
 /// An object, and the ends of the work that uses it.
 struct Free {
-    marks: Vec<Mark>,
+    fences: Vec<Fence>,
     remains: Remains,
     /// Set once it has been put off.
     host_bytes: u64,
@@ -53,22 +53,22 @@ struct Deferred {
 /// By handle, since several `Context`s may share one of the driver's.
 static CONTEXTS: Mutex<BTreeMap<CUcontext, Deferred>> = Mutex::new(BTreeMap::new());
 
-/// Frees `remains` once the work that ends at `marks` has finished.
+/// Frees `remains` once the work that ends at `fences` has finished.
 ///
 /// # Safety
 /// No other work uses the object.
-pub(super) unsafe fn free_after(marks: Vec<Mark>, remains: Remains) {
+pub(super) unsafe fn free_after(fences: Vec<Fence>, remains: Remains) {
     let (context, waits_for_device) = (remains.context.as_raw(), remains.waits_for_device());
-    let mut free = Free { marks, remains, host_bytes: 0 };
+    let mut free = Free { fences, remains, host_bytes: 0 };
     let may_be_stalled =
         free.remains.is_exported() && DeviceWait::unless_stalled(&free.remains.context).is_none();
-    free.marks.iter_mut().for_each(|mark| mark.may_stall |= may_be_stalled);
+    free.fences.iter_mut().for_each(|fence| fence.may_stall |= may_be_stalled);
     let has_later_work =
-        free.remains.in_stream_order().is_some() && free.marks.iter().any(Mark::has_later_work);
+        free.remains.in_stream_order().is_some() && free.fences.iter().any(Fence::has_later_work);
     let would_wait_for_others = (has_later_work || may_be_stalled)
-        && free.marks.iter().all(|mark| mark.point.progress.context == free.remains.context)
-        && free.marks.iter().all(|mark| mark.point.close().is_ok())
-        && free.marks.iter().any(Mark::is_running);
+        && free.fences.iter().all(|fence| fence.lazy_event.progress.context == free.remains.context)
+        && free.fences.iter().all(|fence| fence.lazy_event.close().is_ok())
+        && free.fences.iter().any(Fence::is_running);
     if would_wait_for_others || !free.run() {
         return defer(context, free);
     }
@@ -78,24 +78,24 @@ pub(super) unsafe fn free_after(marks: Vec<Mark>, remains: Remains) {
     }
 }
 
-/// Frees device memory once its stream has reached `mark`, with no wait. With no mark, it frees it now.
+/// Frees device memory once its stream has reached `fence`, with no wait. With no fence, it frees it now.
 ///
 /// # Safety
 /// `address` is an allocation of `context` that nothing else frees, and no other work uses.
 pub(crate) unsafe fn free_temporary(
     context: &Context,
     address: CUdeviceptr,
-    mark: Option<Mark>,
+    fence: Option<Fence>,
 ) -> Result<(), Error> {
-    let closed = mark.iter().try_for_each(|mark| mark.point.close().map(drop));
-    // SAFETY: only this frees the allocation, and only the work before `mark` uses it.
+    let closed = fence.iter().try_for_each(|fence| fence.lazy_event.close().map(drop));
+    // SAFETY: only this frees the allocation, and only the work before `fence` uses it.
     unsafe {
         let remains = Remains::new(context.clone(), Handle::Device(address), Holds::Nothing, false);
-        match mark {
-            Some(mark) if closed.is_ok() => {
-                defer(context.as_raw(), Free { marks: vec![mark], remains, host_bytes: 0 })
+        match fence {
+            Some(fence) if closed.is_ok() => {
+                defer(context.as_raw(), Free { fences: vec![fence], remains, host_bytes: 0 })
             }
-            mark => free_after(Vec::from_iter(mark), remains),
+            fence => free_after(Vec::from_iter(fence), remains),
         }
     }
     closed
@@ -104,8 +104,8 @@ pub(crate) unsafe fn free_temporary(
 impl Free {
     /// Waits for the work, and frees the object. False if a stalled stream is in the way.
     fn run(&mut self) -> bool {
-        // SAFETY: the marks cover its work, and whoever gets true drops it.
-        unsafe { self.remains.free(Mark::wait_for_all(&mem::take(&mut self.marks))) }
+        // SAFETY: the fences cover its work, and whoever gets true drops it.
+        unsafe { self.remains.free(Fence::wait_for_all(&mem::take(&mut self.fences))) }
     }
 }
 
@@ -114,7 +114,7 @@ fn defer(context: CUcontext, mut free: Free) {
     let mut contexts = lock(&CONTEXTS);
     let deferred = contexts.entry(context).or_default();
     deferred.host_bytes += free.host_bytes;
-    if free.marks.is_empty() { &mut deferred.behind_stalls } else { &mut deferred.behind_work }
+    if free.fences.is_empty() { &mut deferred.behind_stalls } else { &mut deferred.behind_work }
         .push_back(free);
     if !deferred.has_thread {
         // If none starts, the next free that is put off tries again.
@@ -128,15 +128,15 @@ fn serve(context: CUcontext) {
         thread::sleep(POLL_INTERVAL);
         // The frees of other streams are not to wait behind those of a busy one.
         let mut busy_streams = BTreeSet::new();
-        let mut is_running = |mark: &Mark| {
-            let stream = mark.stream();
-            !mark.is_finished()
-                && (busy_streams.contains(&stream) || mark.is_running() && busy_streams.insert(stream))
+        let mut is_running = |fence: &Fence| {
+            let stream = fence.stream();
+            !fence.is_finished()
+                && (busy_streams.contains(&stream) || fence.is_running() && busy_streams.insert(stream))
         };
         work_on(
             context,
             |deferred| mem::take(&mut deferred.behind_work),
-            |free| !free.marks.iter().any(&mut is_running),
+            |free| !free.fences.iter().any(&mut is_running),
         );
         free_behind_stalls(context);
         drop_made(context);
@@ -184,7 +184,7 @@ fn work_on(
     let deferred = contexts.entry(context).or_default();
     deferred.workers -= 1;
     for free in left.into_iter().rev() {
-        if free.marks.is_empty() { &mut deferred.behind_stalls } else { &mut deferred.behind_work }
+        if free.fences.is_empty() { &mut deferred.behind_stalls } else { &mut deferred.behind_work }
             .push_front(free);
     }
     let has_run_any = !done.is_empty();
@@ -214,7 +214,7 @@ pub(crate) fn check_held_back(context: &Context) -> Result<(), Error> {
 /// Frees device memory whose work has finished, from the oldest up to the first that is in use.
 pub(super) fn free_first_ready(context: CUcontext) {
     let oldest = |deferred: &mut Deferred| VecDeque::from_iter(deferred.behind_work.pop_front());
-    while work_on(context, oldest, |free| !free.marks.iter().any(Mark::is_running)) {}
+    while work_on(context, oldest, |free| !free.fences.iter().any(Fence::is_running)) {}
 }
 
 /// Frees what stalls have held back, if they are over. That waits for the device.
@@ -241,7 +241,7 @@ pub(crate) fn with_room<R>(
         let is_stalled = DeviceWait::unless_stalled(context).is_none();
         free_first_ready(handle);
         free_behind_stalls(handle);
-        let will_end = |free: &Free| !is_stalled || !free.marks.iter().any(|mark| mark.may_stall);
+        let will_end = |free: &Free| !is_stalled || !free.fences.iter().any(|fence| fence.may_stall);
         may_gain = lock(&CONTEXTS).get(&handle).is_some_and(|deferred| {
             let has_more = !deferred.made.is_empty() || deferred.behind_work.iter().any(will_end);
             deferred.workers > 0 || deferred.has_thread && has_more

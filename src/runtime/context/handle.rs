@@ -34,9 +34,9 @@ pub(crate) type KeepAlive = Box<dyn Send + Sync>;
 /// ```
 #[derive(Clone)]
 pub struct Context {
-    /// What equipment.rs builds on a context. Only the handles that it holds itself lack it. It is dropped first, while the
+    /// What `copy_resources.rs` builds on a context. Only the handles that it holds itself lack it. It is dropped first, while the
     /// context is sure to be alive.
-    equipment: Option<Arc<dyn Any + Send + Sync>>,
+    copy_resources: Option<Arc<dyn Any + Send + Sync>>,
     inner: Arc<Inner>,
 }
 
@@ -60,22 +60,22 @@ impl Context {
     pub(super) fn of(device: Device, handle: CUcontext, limits: Limits, origin: Origin) -> Self {
         let (waits_begun, waits_ended) = Default::default();
         Self {
-            equipment: None,
+            copy_resources: None,
             inner: Arc::new(Inner { device, handle, limits, origin, waits_begun, waits_ended }),
         }
     }
 
-    /// Another handle to this context, with other equipment or none.
-    pub(super) fn holding(&self, equipment: Option<Arc<dyn Any + Send + Sync>>) -> Self {
-        Self { equipment, inner: self.inner.clone() }
+    /// Another handle to this context, with other copy resources or none.
+    pub(super) fn holding(&self, copy_resources: Option<Arc<dyn Any + Send + Sync>>) -> Self {
+        Self { copy_resources, inner: self.inner.clone() }
     }
 
     #[inline]
     pub(super) fn held<E: Any>(&self) -> Option<&E> {
-        self.equipment.as_ref()?.downcast_ref()
+        self.copy_resources.as_ref()?.downcast_ref()
     }
 
-    /// The context is new, and has no equipment.
+    /// The context is new, and has no copy resources.
     #[cfg(test)]
     pub(super) fn limits_mut(&mut self) -> &mut Limits {
         &mut Arc::get_mut(&mut self.inner).expect("the context is new").limits
@@ -194,7 +194,7 @@ impl Drop for Inner {
 /// `owner` keeps `context` alive.
 unsafe fn drop_context_owner(driver: &Driver, context: CUcontext, owner: KeepAlive) {
     let found = current(driver);
-    // SAFETY: the caller's promise.
+    // SAFETY: `owner` keeps the context alive.
     let is_pushed =
         found.is_ok_and(|found| found != context && unsafe { driver.cuCtxPushCurrent(context) }.is_ok());
     drop(owner);

@@ -1,10 +1,10 @@
 //! Contexts, and the driver's objects that live in one.
 
+mod copy_resources;
 mod device;
-mod equipment;
+mod fence;
 mod frees;
 mod handle;
-mod mark;
 mod module;
 mod object;
 mod open;
@@ -23,9 +23,9 @@ mod thread;
 
 pub use device::Device;
 pub(super) use device::text;
+pub(super) use fence::{EventCache, Fence, LazyEvent, Position, Progress};
 pub(super) use frees::{check_held_back, free_behind_stalls, free_temporary, with_room};
 pub use handle::Context;
-pub(super) use mark::{EventCache, Mark, Point, Position, Progress};
 pub(super) use module::Kernels;
 pub(crate) use object::{Object, Window};
 pub use options::{CopyOptions, Route};

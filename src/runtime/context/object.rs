@@ -5,9 +5,9 @@ use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock, Weak};
 
+use super::fence::Fence;
 use super::frees;
 use super::handle::Context;
-use super::mark::Mark;
 use super::remains::{Holds, Remains};
 use super::replays::Replays;
 use super::reports::{Report, Watched};
@@ -23,7 +23,7 @@ use crate::view::Owner;
 
 pub(crate) struct Object {
     pub handle: Handle,
-    pub tracker: Tracker<Mark>,
+    pub tracker: Tracker<Fence>,
     /// What to add to a host address in pinned memory for the device's address of that byte, wrapping round.
     pub device_offset: OnceLock<usize>,
     /// The number of the graph that owns this pinned or managed memory, or 0.
@@ -148,7 +148,7 @@ impl Object {
     pub fn wait(&self, usage: Usage) -> Result<(), Error> {
         self.sharers(usage).try_for_each(|(object, access)| {
             object.replays_before(&access).map_or(Ok(()), |replays| replays.ended.synchronize())?;
-            object.tracker.wait_before(&access, Mark::wait_for_all)
+            object.tracker.wait_before(&access, Fence::wait_for_all)
         })
     }
 

@@ -1,7 +1,7 @@
 //! The ways to open a context.
 
+use super::copy_resources::CopyResources;
 use super::device::Device;
-use super::equipment::Equipment;
 use super::handle::{Context, KeepAlive, Origin};
 use super::options::CopyOptions;
 use super::thread::{pop, relaxed, retry_once, with_pushed};
@@ -26,7 +26,7 @@ impl Context {
         let (_, was_open) = device.primary_state()?;
         // SAFETY: the call only writes the handle; `Inner` releases it once.
         let handle = out(|handle| unsafe { device.driver.cuDevicePrimaryCtxRetain(handle, device.handle) })?;
-        Ok(Self::of(device, handle, limits, Origin::Primary).equipped(!was_open))
+        Ok(Self::of(device, handle, limits, Origin::Primary).with_copy_resources(!was_open))
     }
 
     /// A new context on the [host back end](crate::host), which needs no GPU and runs no kernels.
@@ -49,7 +49,7 @@ impl Context {
             let context = Self::of(*device, handle, limits, Origin::Created);
             // SAFETY: this undoes the push above.
             retry_once(|| unsafe { pop(driver) })?;
-            Ok(context.equipped(true))
+            Ok(context.with_copy_resources(true))
         })
     }
 
@@ -59,26 +59,26 @@ impl Context {
     /// # Safety
     /// `handle` is a context that is not destroyed or reset until `keep_alive` is dropped.
     pub unsafe fn from_raw(handle: CUcontext, keep_alive: impl Send + Sync + 'static) -> Result<Self, Error> {
-        // SAFETY: the caller's promise.
-        Ok(unsafe { Self::wrap(handle, Box::new(keep_alive)) }?.equipped(false))
+        // SAFETY: the handle is a live context for as long as `keep_alive` lives.
+        Ok(unsafe { Self::wrap(handle, Box::new(keep_alive)) }?.with_copy_resources(false))
     }
 
     /// [`from_raw`](Self::from_raw) and [`with_options`](Self::with_options) in one. If the options turn kernels off, it
     /// neither waits for the context nor puts anything into it.
     ///
     /// # Safety
-    /// As for `from_raw`.
+    /// `handle` is a context that is neither destroyed nor reset while `keep_alive` lives.
     pub unsafe fn from_raw_with_options(
         handle: CUcontext,
         keep_alive: impl Send + Sync + 'static,
         options: CopyOptions,
     ) -> Result<Self, Error> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the handle is a live context for as long as `keep_alive` lives.
         unsafe { Self::wrap(handle, Box::new(keep_alive)) }?.with_options(options)
     }
 
     /// # Safety
-    /// As for `from_raw`.
+    /// `handle` is a context that is neither destroyed nor reset while `keep_alive` lives.
     unsafe fn wrap(handle: CUcontext, keep_alive: KeepAlive) -> Result<Self, Error> {
         let driver = Driver::load()?;
         // SAFETY: the caller vouches for the handle, and the inner call only writes the device.
@@ -88,8 +88,8 @@ impl Context {
         Ok(Self::of(device, handle, device.limits()?, Origin::Foreign(keep_alive)))
     }
 
-    fn equipped(self, is_opener: bool) -> Self {
-        self.holding(Some(Equipment::shared(&self, is_opener)))
+    fn with_copy_resources(self, is_opener: bool) -> Self {
+        self.holding(Some(CopyResources::shared(&self, is_opener)))
     }
 
     /// Another handle to this context, whose copies keep to `options`. So do those of its streams and graphs. It has threads
@@ -100,7 +100,7 @@ impl Context {
     /// [`Rule::OutOfRange`](crate::Rule::OutOfRange) for an option that is too small or too large.
     pub fn with_options(&self, options: CopyOptions) -> Result<Self, Error> {
         options.check()?;
-        Ok(self.holding(Some(Equipment::with_options(self, options))))
+        Ok(self.holding(Some(CopyResources::with_options(self, options))))
     }
 
     /// A new context, as if its device had other limits.
@@ -109,6 +109,6 @@ impl Context {
         let mut bare = self.holding(None);
         drop(self);
         change(bare.limits_mut());
-        bare.equipped(true)
+        bare.with_copy_resources(true)
     }
 }

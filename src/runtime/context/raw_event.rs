@@ -34,7 +34,7 @@ impl RawEvent {
     pub unsafe fn record(&self, stream: CUstream) -> Result<(), Error> {
         static RECORDS: AtomicU64 = AtomicU64::new(1);
         self.serial.store(RECORDS.fetch_add(1, Relaxed), Relaxed);
-        // SAFETY: the caller's promise.
+        // SAFETY: the stream is alive, and of the event's context.
         Ok(unsafe { self.context.driver().cuEventRecord(self.handle, stream) }?)
     }
 

@@ -111,7 +111,7 @@ impl RawStream {
     /// # Safety
     /// `stream` is alive, and its context is current.
     pub unsafe fn is_capturing(driver: &Driver, stream: CUstream) -> Result<bool, Error> {
-        // SAFETY: the caller's promise, and the call only writes the status.
+        // SAFETY: the stream is alive, and the call only writes the status.
         match out(|status| unsafe { driver.cuStreamIsCapturing(stream, status) }) {
             Err(error) if error.code() == Some(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) => Ok(true),
             status => Ok(status? != CU_STREAM_CAPTURE_STATUS_NONE),

@@ -54,7 +54,7 @@ pub(crate) enum Work {
 /// # Safety
 /// The place at `address` is alive.
 unsafe fn check(address: usize) -> Result<(), Error> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the place is alive.
     let found = unsafe { kernels::take_report(address) };
     found.map_or(Ok(()), |BadIndex { side, place, value, length }| {
         Err(Error::BadIndex { side, place, value, length })
@@ -137,55 +137,55 @@ impl Drop for Reporter {
 #[derive(Default)]
 pub(crate) struct Watched {
     is_used: AtomicBool,
-    /// Each with the tickets of the stream's work that it bears on.
+    /// Each with the serials of the stream's work that it bears on.
     reports: Mutex<Vec<(Arc<Report>, RangeInclusive<u64>)>>,
 }
 
 impl Watched {
-    /// The tickets of what has no place in a stream, such as memory or someone else's graph.
+    /// The serials of what has no place in a stream, such as memory or someone else's graph.
     pub const ALWAYS: RangeInclusive<u64> = 0..=u64::MAX;
 
-    pub fn add(&self, reports: &[Arc<Report>], tickets: RangeInclusive<u64>) {
+    pub fn add(&self, reports: &[Arc<Report>], serials: RangeInclusive<u64>) {
         if reports.is_empty() {
             return;
         }
         let mut all = lock(&self.reports);
-        all.extend(reports.iter().map(|report| (report.clone(), tickets.clone())));
+        all.extend(reports.iter().map(|report| (report.clone(), serials.clone())));
         // The caller's reports hold the pages, so no drop here frees them.
         all.retain(|(report, _)| !report.is_spent());
         all.sort_by_key(|(report, _)| report.address);
-        all.dedup_by(|(new, tickets), (known, kept)| {
+        all.dedup_by(|(new, serials), (known, kept)| {
             let is_same = Arc::ptr_eq(new, known);
             if is_same {
-                *kept = *kept.start().min(tickets.start())..=*kept.end().max(tickets.end());
+                *kept = *kept.start().min(serials.start())..=*kept.end().max(serials.end());
             }
             is_same
         });
         self.is_used.store(true, SeqCst);
     }
 
-    /// Those that bear on the work up to this `ticket`.
+    /// Those that bear on the work up to this `serial`.
     #[inline]
-    pub fn up_to(&self, ticket: u64) -> Vec<Arc<Report>> {
+    pub fn up_to(&self, serial: u64) -> Vec<Arc<Report>> {
         if !self.is_used.load(SeqCst) {
             return Vec::new();
         }
         lock(&self.reports)
             .iter()
-            .filter(|(_, tickets)| *tickets.start() <= ticket)
+            .filter(|(_, serials)| *serials.start() <= serial)
             .map(|(report, _)| report.clone())
             .collect()
     }
 
-    /// Takes a bad index of a stream's work up to this `ticket`, which has finished.
+    /// Takes a bad index of a stream's work up to this `serial`, which has finished.
     #[inline]
-    pub fn check_up_to(&self, ticket: u64) -> Result<(), Error> {
-        let reports = self.up_to(ticket);
+    pub fn check_up_to(&self, serial: u64) -> Result<(), Error> {
+        let reports = self.up_to(serial);
         if reports.is_empty() {
             return Ok(());
         }
         let checked = reports.iter().try_for_each(|report| report.check());
-        lock(&self.reports).retain(|(report, tickets)| *tickets.end() > ticket || !report.is_clear());
+        lock(&self.reports).retain(|(report, serials)| *serials.end() > serial || !report.is_clear());
         checked
     }
 

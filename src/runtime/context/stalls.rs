@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+use super::fence::Progress;
 use super::handle::Context;
-use super::mark::Progress;
 use crate::raw::CUcontext;
 use crate::runtime::error::Error;
 use crate::runtime::sync::{Condvar, Mutex, lock};

@@ -15,7 +15,7 @@ pub(super) unsafe fn with_pushed<R>(
     context: CUcontext,
     calls: impl FnOnce() -> Result<R, Error>,
 ) -> Result<R, Error> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the context is alive.
     unsafe { driver.cuCtxPushCurrent(context)? };
     // SAFETY: this undoes the push above.
     then_undo(calls, || unsafe { pop(driver) })
@@ -35,7 +35,7 @@ pub(super) fn relaxed<R>(driver: &Driver, calls: impl FnOnce() -> Result<R, Erro
 /// The caller pushed the current context.
 #[inline]
 pub(super) unsafe fn pop(driver: &Driver) -> Result<(), DriverError> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the context on top is the one that was pushed here.
     out(|popped| unsafe { driver.cuCtxPopCurrent(popped) }).map(drop)
 }
 

@@ -11,7 +11,7 @@ use super::end::{End, IntoEnd};
 use super::list::{TransferList, are_one_memory};
 use super::moves::{Members, Move};
 use super::pairing::{Paired, pair};
-use super::picked::Picked;
+use super::picked::IndexedMove;
 use crate::block::Transfer;
 use crate::runtime::error::Error;
 use crate::runtime::submit::Use;
@@ -43,7 +43,7 @@ pub struct Batch<'a, 'scope> {
     blocks: TransferList<'a>,
     /// The members with a tensor or boxes at an end.
     others: Vec<Members<'a>>,
-    picked: Vec<Picked<'a>>,
+    picked: Vec<IndexedMove<'a>>,
     scope: PhantomData<&'scope ()>,
 }
 
@@ -83,7 +83,7 @@ impl<'a, 'scope> Batch<'a, 'scope> {
             Ok(None) => {}
             Ok(Some(Paired::Members(members))) => self.others.push(members),
             Ok(Some(Paired::Uneven(all))) => self.others.extend(all),
-            Ok(Some(Paired::Picked(picked))) => self.picked.push(picked),
+            Ok(Some(Paired::IndexedMove(picked))) => self.picked.push(picked),
             Err(Error::Refused(refusal)) => return Err(refusal),
             Err(_) => {
                 let shapes = [src.shape(), dst.shape()];
@@ -132,7 +132,7 @@ impl<'a, 'scope> Batch<'a, 'scope> {
         uses
     }
 
-    pub(super) fn take_picked(&mut self) -> Vec<Picked<'a>> {
+    pub(super) fn take_picked(&mut self) -> Vec<IndexedMove<'a>> {
         std::mem::take(&mut self.picked)
     }
 

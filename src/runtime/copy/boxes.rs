@@ -157,9 +157,9 @@ fn check_uneven_apart(boxes: &[(Origin, Extent)], mut numbers: Vec<usize>) -> Re
     let range = |number: usize, axis| {
         boxes[number].0.along(axis)..boxes[number].0.along(axis) + boxes[number].1.along(axis)
     };
-    let (middle, pairs) = (numbers.len() / 2, numbers.len().pow(2));
+    let (scratch, pairs) = (numbers.len() / 2, numbers.len().pow(2));
     for axis in Axis::ALL.into_iter().filter(|_| pairs > FEW * FEW) {
-        let median = *numbers.select_nth_unstable_by_key(middle, |&number| range(number, axis).start).1;
+        let median = *numbers.select_nth_unstable_by_key(scratch, |&number| range(number, axis).start).1;
         for plane in [range(median, axis).start, range(median, axis).end] {
             let before =
                 Vec::from_iter(numbers.iter().copied().filter(|&number| range(number, axis).start < plane));

@@ -53,12 +53,12 @@ pub(crate) enum End<'a> {
         boxes: Cow<'a, [(Origin, Extent)]>,
         count: usize,
     },
-    Selected(Chosen<'a>),
+    Selected(SelectedEnd<'a>),
 }
 
 /// The positions of a tensor that `count` indices name along one axis.
 #[derive(Clone, Copy)]
-pub(crate) struct Chosen<'a> {
+pub(crate) struct SelectedEnd<'a> {
     pub tensor: StridedRegion<'a>,
     pub axis: usize,
     /// The memory of the list.
@@ -76,7 +76,7 @@ pub(crate) struct Chosen<'a> {
 pub(super) unsafe fn read_list(list: List, count: usize) -> impl ExactSizeIterator<Item = u64> {
     let (narrow, wide) =
         (with_exposed_provenance::<u32>(list.address), with_exposed_provenance::<u64>(list.address));
-    // SAFETY: the caller's promise.
+    // SAFETY: the host may read `count` indices there.
     (0..count).map(move |place| unsafe {
         if list.index.bytes() == 4 {
             narrow.add(place).read_unaligned().into()
@@ -86,7 +86,7 @@ pub(super) unsafe fn read_list(list: List, count: usize) -> impl ExactSizeIterat
     })
 }
 
-impl Chosen<'_> {
+impl SelectedEnd<'_> {
     /// The bits of each index if they lie in a slice, and none otherwise.
     pub fn checked(&self) -> impl ExactSizeIterator<Item = u64> {
         // SAFETY: the slice is borrowed.
@@ -130,7 +130,7 @@ impl<'a> End<'a> {
             Self::Box(region) | Self::Boxes { whole: region, .. } | Self::Uneven { whole: region, .. } => {
                 *region
             }
-            Self::Tensor(tensor) | Self::Selected(Chosen { tensor, .. }) => {
+            Self::Tensor(tensor) | Self::Selected(SelectedEnd { tensor, .. }) => {
                 tensor.as_box(tensor.base, Pitched::of_bytes(0))
             }
         }
@@ -138,7 +138,7 @@ impl<'a> End<'a> {
 
     pub fn element_bytes(&self) -> usize {
         match self {
-            Self::Tensor(tensor) | Self::Selected(Chosen { tensor, .. }) => tensor.axes.element_bytes(),
+            Self::Tensor(tensor) | Self::Selected(SelectedEnd { tensor, .. }) => tensor.axes.element_bytes(),
             _ => self.memory().layout.element_bytes(),
         }
     }
@@ -155,7 +155,7 @@ impl<'a> End<'a> {
     pub fn shape(&self) -> Vec<usize> {
         match self {
             Self::Tensor(tensor) => tensor.axes.shape().to_vec(),
-            Self::Selected(Chosen { tensor, axis, count, .. }) => {
+            Self::Selected(SelectedEnd { tensor, axis, count, .. }) => {
                 let mut shape = tensor.axes.shape().to_vec();
                 shape[*axis] = *count;
                 shape
@@ -211,7 +211,7 @@ fn crop_tensor<'a>(
     tensor: &StridedRegion<'a>,
     origin: Origin,
     extent: Extent,
-    mut selection: Option<&mut Chosen>,
+    mut selection: Option<&mut SelectedEnd>,
 ) -> Result<StridedRegion<'a>, Violation> {
     // An axis that it lacks has the length 1.
     let added = 3_usize.saturating_sub(tensor.axes.shape().len());

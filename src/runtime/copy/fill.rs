@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::end::End;
-use super::moves::{Members, Middle, Move, Reach};
+use super::moves::{Members, Move, Reach, Scratch};
 use super::pairing::Placed;
 use super::plan::{self, Filling, Role, Situation};
 use super::routes::{self, kernel, threads};
@@ -25,14 +25,14 @@ impl Dispatch<'_> {
             Use::of(&memory, Usage::Write).check_context(self.context())?;
         }
         if matches!(dst, End::Selected(_) | End::Uneven { .. }) {
-            // SAFETY: the caller's promise.
+            // SAFETY: the destination is a view that the caller holds.
             return unsafe { self.fill_by_copy(dst, value) };
         }
         let Some(mut spread) = spread(dst, value)? else {
             return self.check(&[Use::of(&memory, Usage::Write)]);
         };
         if memory.is_array() {
-            let stand_in = Middle::on_device(1 << 20, spread.like.bytes());
+            let stand_in = Scratch::on_device(1 << 20, spread.like.bytes());
             spread.like.by_way_of(Side::Destination, stand_in)[1]
                 .first_block()?
                 .check(self.context().limits())?;
@@ -47,7 +47,7 @@ impl Dispatch<'_> {
     /// Puts `value` on the device, and copies a broadcast of it.
     ///
     /// # Safety
-    /// As for `fill`.
+    /// `dst` comes from a view that the caller holds.
     unsafe fn fill_by_copy(self, dst: &End, value: &[u8]) -> Result<(), Error> {
         let Some(cover) = dst.whole_cover()? else {
             return self.check(&[Use::of(&dst.memory(), Usage::Write)]);
@@ -122,13 +122,13 @@ unsafe fn fill(call: &Call, dst: &End, mut spread: Members, value: &[u8]) -> Res
 /// # Safety
 /// The destination has been looked up, and lasts until the steps have finished.
 unsafe fn fill_by_way_of_device(call: &Call, spread: &Members, value: &[u8]) -> Result<(), Error> {
-    let equipment = call.context().equipment();
-    let count = (equipment.on_device.buffer_bytes.min(spread.like.bytes()) / value.len()).max(1);
+    let copy_resources = call.context().copy_resources();
+    let count = (copy_resources.on_device.buffer_bytes.min(spread.like.bytes()) / value.len()).max(1);
     // SAFETY: the temporary is ours alone, and is filled before it is copied from.
     call.with_temporary(count * value.len(), |temporary| unsafe {
-        let middle = Middle::on_device(temporary.base, count * value.len());
+        let scratch = Scratch::on_device(temporary.base, count * value.len());
         let row = End::Box(temporary.arrange(0, Pitched::packed(value.len(), count)?)?);
-        if equipment.kernels().is_some() || memset(&row, value).is_some() {
+        if copy_resources.kernels().is_some() || memset(&row, value).is_some() {
             let mut all = self::spread(&row, value)?.expect("the row has an element");
             all.like.reach[1] = Reach::Device;
             fill(call, &row, all, value)?;
@@ -140,8 +140,8 @@ unsafe fn fill_by_way_of_device(call: &Call, spread: &Members, value: &[u8]) -> 
             }
         }
         for member in spread.iter() {
-            for chunk in member.chunks(Side::Destination, |_| middle.bytes) {
-                routes::run(call, &chunk.by_way_of(Side::Destination, middle)[1], Role::Step)?;
+            for chunk in member.chunks(Side::Destination, |_| scratch.bytes) {
+                routes::run(call, &chunk.by_way_of(Side::Destination, scratch)[1], Role::Step)?;
             }
         }
         Ok(())

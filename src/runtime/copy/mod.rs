@@ -12,7 +12,6 @@ mod blocks;
 mod boxes;
 mod end;
 mod fill;
-mod lease;
 mod list;
 mod moves;
 mod pairing;
@@ -20,6 +19,7 @@ mod picked;
 mod plan;
 mod routes;
 mod selected;
+mod staging;
 mod target;
 mod work;
 

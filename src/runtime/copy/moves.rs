@@ -78,14 +78,14 @@ impl Reach {
 
 /// Memory with no gaps that a route has to itself, for a step to go by way of.
 #[derive(Clone, Copy)]
-pub(super) struct Middle {
+pub(super) struct Scratch {
     memory: Memory<'static>,
     pub base: usize,
     pub bytes: usize,
     pub reach: Reach,
 }
 
-impl Middle {
+impl Scratch {
     pub const fn on_device(base: usize, bytes: usize) -> Self {
         Self { memory: Memory::Device, base, bytes, reach: Reach::Device }
     }
@@ -181,25 +181,25 @@ impl<'a> Move<'a> {
         self.mapping.in_order_of(side).chunks(side, most_bytes).map(|mapping| Self { mapping, ..*self })
     }
 
-    /// [`Mapping::by_way_of`] the start of `middle`, for one of the [`chunks`](Self::chunks) of `side`.
+    /// [`Mapping::by_way_of`] the start of `scratch`, for one of the [`chunks`](Self::chunks) of `side`.
     ///
     /// # Panics
-    /// If `middle` is too small.
-    pub fn by_way_of(&self, side: Side, middle: Middle) -> [Self; 2] {
-        assert!(self.mapping.bytes(side) <= middle.bytes, "a chunk fits its staging buffer");
+    /// If `scratch` is too small.
+    pub fn by_way_of(&self, side: Side, scratch: Scratch) -> [Self; 2] {
+        assert!(self.mapping.bytes(side) <= scratch.bytes, "a chunk fits its staging buffer");
         let ([first, second], [src, dst], [from, to]) =
-            (self.mapping.by_way_of(side, middle.base), self.ends, self.reach);
+            (self.mapping.by_way_of(side, scratch.base), self.ends, self.reach);
         [
             Self {
                 mapping: first,
-                ends: [src, middle.region()],
-                reach: [from, middle.reach],
+                ends: [src, scratch.region()],
+                reach: [from, scratch.reach],
                 is_cached: false,
             },
             Self {
                 mapping: second,
-                ends: [middle.region(), dst],
-                reach: [middle.reach, to],
+                ends: [scratch.region(), dst],
+                reach: [scratch.reach, to],
                 is_cached: self.is_cached,
             },
         ]
@@ -248,17 +248,17 @@ impl<'a> Members<'a> {
         self.like.mapping.bytes(side) * self.shifts.len()
     }
 
-    /// The copies in two steps, by way of a stack at the start of `middle`. Each lies there in the order of `side`.
+    /// The copies in two steps, by way of a stack at the start of `scratch`. Each lies there in the order of `side`.
     ///
     /// # Panics
-    /// If `middle` is too small.
-    pub fn by_way_of(&self, side: Side, middle: Middle) -> [Self; 2] {
-        assert!(self.bytes(side) <= middle.bytes, "a stack fits its staging buffer");
+    /// If `scratch` is too small.
+    pub fn by_way_of(&self, side: Side, scratch: Scratch) -> [Self; 2] {
+        assert!(self.bytes(side) <= scratch.bytes, "a stack fits its staging buffer");
         let (like, each) = (
             Move { mapping: self.like.mapping.in_order_of(side), ..self.like },
             self.like.mapping.bytes(side),
         );
-        let steps = like.by_way_of(side, middle);
+        let steps = like.by_way_of(side, scratch);
         SIDES.map(|own| {
             let shifts = self
                 .shifts

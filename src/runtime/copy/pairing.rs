@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use super::blocks::addressed;
-use super::end::{Chosen, End};
+use super::end::{End, SelectedEnd};
 use super::moves::{Members, Move, Reach, SIDES};
-use super::picked::Picked;
+use super::picked::IndexedMove;
 use crate::block::Transfer;
 use crate::geometry::{Axes, CopyAxis, Extent, Mapping, Origin, Pick, Pitched, Selection};
 use crate::runtime::error::Error;
@@ -49,7 +49,7 @@ impl<'a> End<'a> {
     pub(super) fn cover(&self, mapping: &Mapping, side: Side) -> Result<Region<'a>, Violation> {
         match self {
             Self::Box(region) => Ok(*region),
-            Self::Tensor(tensor) | Self::Selected(Chosen { tensor, .. }) => {
+            Self::Tensor(tensor) | Self::Selected(SelectedEnd { tensor, .. }) => {
                 let (base, layout) = mapping.cover(side);
                 Ok(tensor.as_box(base, layout))
             }
@@ -64,7 +64,7 @@ impl<'a> End<'a> {
     pub(super) fn whole_cover(&self) -> Result<Option<Region<'a>>, Violation> {
         let (start, axes) = match self {
             _ if self.extent().is_empty() || self.element_bytes() == 0 => return Ok(None),
-            Self::Tensor(tensor) | Self::Selected(Chosen { tensor, .. }) => (tensor.base, tensor.axes),
+            Self::Tensor(tensor) | Self::Selected(SelectedEnd { tensor, .. }) => (tensor.base, tensor.axes),
             // Only a tensor's cover depends on the mapping.
             _ => (0, Axes::packed(1, &[])?),
         };
@@ -164,7 +164,7 @@ pub(super) enum Paired<'a> {
     Members(Members<'a>),
     /// There is at least one, and all have the same ends.
     Uneven(Vec<Members<'a>>),
-    Picked(Picked<'a>),
+    IndexedMove(IndexedMove<'a>),
 }
 
 impl<'a> Paired<'a> {
@@ -173,16 +173,16 @@ impl<'a> Paired<'a> {
         match self {
             Self::Members(members) => &members.like.ends,
             Self::Uneven(all) => &all[0].like.ends,
-            Self::Picked(picked) => &picked.ends,
+            Self::IndexedMove(picked) => &picked.ends,
         }
     }
 
     #[inline]
-    pub fn parts(&mut self) -> (&mut [Members<'a>], &mut [Picked<'a>]) {
+    pub fn parts(&mut self) -> (&mut [Members<'a>], &mut [IndexedMove<'a>]) {
         match self {
             Self::Members(members) => (std::slice::from_mut(members), &mut []),
             Self::Uneven(all) => (all, &mut []),
-            Self::Picked(picked) => (&mut [], std::slice::from_mut(picked)),
+            Self::IndexedMove(picked) => (&mut [], std::slice::from_mut(picked)),
         }
     }
 }
@@ -213,7 +213,7 @@ pub(super) fn pair<'a>(src: &End<'a>, dst: &End<'a>) -> Result<Option<Paired<'a>
         return Ok(None);
     }
     if matches!(src, End::Selected(_)) || matches!(dst, End::Selected(_)) {
-        return Ok(Some(Paired::Picked(pair_selected([src, dst], &placed)?)));
+        return Ok(Some(Paired::IndexedMove(pair_selected([src, dst], &placed)?)));
     }
     let mapping = Mapping::new([from.start, to.start], &from.axes, &to.axes);
     let Some((from, to)) = from.shifts.as_ref().zip(to.shifts.as_ref()) else {
@@ -265,7 +265,7 @@ fn pair_uneven<'a>(ends: [&End<'a>; 2]) -> Option<Result<Option<Paired<'a>>, Err
 }
 
 /// An end or both are selected. They have one shape, but for axes of length 1, and are not empty.
-fn pair_selected<'a>(ends: [&End<'a>; 2], placed: &[Placed; 2]) -> Result<Picked<'a>, Violation> {
+fn pair_selected<'a>(ends: [&End<'a>; 2], placed: &[Placed; 2]) -> Result<IndexedMove<'a>, Violation> {
     let chosen = ends.map(|end| if let End::Selected(chosen) = end { Some(chosen) } else { None });
     let meeting = chosen.map(|chosen| chosen.filter(|chosen| chosen.may_meet).map(|chosen| &chosen.tensor));
     let may_meet = matches!(meeting, [Some(one), Some(other)] if one.base == other.base);
@@ -309,5 +309,12 @@ fn pair_selected<'a>(ends: [&End<'a>; 2], placed: &[Placed; 2]) -> Result<Picked
         }
     });
     let lists = ends.map(End::unchecked_indices);
-    Ok(Picked { selection, ends: covers, reach: [Reach::Remote; 2], lists, are_lists_near: false, may_meet })
+    Ok(IndexedMove {
+        selection,
+        ends: covers,
+        reach: [Reach::Remote; 2],
+        lists,
+        are_lists_near: false,
+        may_meet,
+    })
 }

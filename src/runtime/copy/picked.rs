@@ -12,7 +12,7 @@ use crate::violation::Side;
 
 /// A [`Move`] that lists of indices repeat.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Picked<'a> {
+pub(super) struct IndexedMove<'a> {
     pub selection: Selection,
     /// They hold all the bytes that any indices could lead to.
     pub ends: [Region<'a>; 2],
@@ -25,7 +25,7 @@ pub(super) struct Picked<'a> {
     pub may_meet: bool,
 }
 
-impl<'a> Picked<'a> {
+impl<'a> IndexedMove<'a> {
     /// As [`Move::look_up`].
     pub fn look_up(&mut self, context: &Context, may_end: bool) -> Result<(), Error> {
         self.are_lists_near = true;
@@ -56,7 +56,7 @@ impl<'a> Picked<'a> {
             let mut positions = Vec::from_iter((0..length).map(|place| Some([place; 2])));
             for (side, list) in SIDES.into_iter().filter_map(|side| Some((side, pick.lists[side as usize]?)))
             {
-                // SAFETY: the caller's promise.
+                // SAFETY: the host may read the lists.
                 for (place, index) in unsafe { read_list(list, length) }.enumerate() {
                     if index >= list.limit() {
                         on_bad(side, &list, place, index);

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use super::end::{AnyEnd, Chosen, End, IntoEnd};
+use super::end::{AnyEnd, End, IntoEnd, SelectedEnd};
 use crate::geometry::{IndexType, List};
 use crate::runtime::error::Error;
 use crate::view::space::{Access, Linear, Shared, Unique};
@@ -35,7 +35,7 @@ indices!(u32: U32, i32: I32, u64: U64, i64: I64);
 /// The positions of a tensor that a list of indices names, from [`select`](StridedBase::select). As an end of a copy it has the
 /// tensor's shape, but is as long as the list along that axis.
 pub struct Selected<'a, T, S, A = Shared> {
-    chosen: Chosen<'a>,
+    chosen: SelectedEnd<'a>,
     types: PhantomData<fn(S, A) -> T>,
 }
 
@@ -135,7 +135,7 @@ impl<'a, T: Pod, S: Linear, A> Selected<'a, T, S, A> {
     ) -> Result<Self, Error> {
         let (tensor, indices) = (tensor.region(), indices.into_view().region());
         let (count, list) = list_of(&indices, <V::Element as Typed>::TYPE, tensor.axes.length(axis)?)?;
-        let chosen = Chosen { tensor, axis, indices, count, list, may_meet: false };
+        let chosen = SelectedEnd { tensor, axis, indices, count, list, may_meet: false };
         let limit = list.limit();
         if let Some((place, bits)) = chosen.checked().enumerate().find(|&(_, bits)| bits >= limit) {
             return Err(Error::BadIndex {
@@ -169,8 +169,8 @@ fn list_of(indices: &Region, index: IndexType, bound: usize) -> Result<(usize, L
 }
 
 /// Refuses slices of indices, all in range, that name a position of `to` twice, or in `from` too.
-fn check_apart(from: Option<&Chosen>, to: &Chosen) -> Result<(), Error> {
-    let mut sources = from.into_iter().flat_map(Chosen::checked);
+fn check_apart(from: Option<&SelectedEnd>, to: &SelectedEnd) -> Result<(), Error> {
+    let mut sources = from.into_iter().flat_map(SelectedEnd::checked);
     // A bit for each position, unless that would cost more than sorting.
     let repeated = if to.list.bound / 512 <= to.checked().len() {
         let mut seen = vec![0_u64; to.list.bound.div_ceil(64)];
@@ -188,7 +188,7 @@ fn check_apart(from: Option<&Chosen>, to: &Chosen) -> Result<(), Error> {
         twice.or_else(|| sources.find(|index| sorted.binary_search(index).is_ok()))
     };
     let Some(value) = repeated else { return Ok(()) };
-    let places = |chosen: &Chosen| {
+    let places = |chosen: &SelectedEnd| {
         Vec::from_iter(chosen.checked().zip(0..).filter(|each| each.0 == value).map(|each| each.1))
     };
     let (place, other) = match places(to)[..] {
@@ -222,7 +222,7 @@ ends! {
 
 impl<T, S, A> fmt::Debug for Selected<'_, T, S, A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Chosen { tensor, axis, indices, .. } = &self.chosen;
+        let SelectedEnd { tensor, axis, indices, .. } = &self.chosen;
         f.debug_struct("Selected")
             .field("tensor", tensor)
             .field("axis", axis)

@@ -8,7 +8,7 @@ use super::batch::Batch;
 use super::end::End;
 use super::moves::{Members, Move};
 use super::pairing::{Paired, pair};
-use super::picked::Picked;
+use super::picked::IndexedMove;
 use super::plan::{self, Plan, Role};
 use super::routes;
 use crate::block::{AnyBlock, Transfer};
@@ -32,7 +32,7 @@ pub(super) fn with_indices<'a>(uses: &[Use<'a>], ends: &[&End<'a>]) -> Vec<Use<'
 
 /// Applies the rules of arrays, so that no step of any route is refused.
 #[inline]
-fn check(all: &[Members], picked: &[Picked], context: &Context) -> Result<(), Violation> {
+fn check(all: &[Members], picked: &[IndexedMove], context: &Context) -> Result<(), Violation> {
     let has_array = |ends: &[Region; 2]| ends.iter().any(Region::is_array);
     let check = |copy: &Move| copy.first_block()?.check(context.limits());
     all.iter()
@@ -43,7 +43,7 @@ fn check(all: &[Members], picked: &[Picked], context: &Context) -> Result<(), Vi
 
 /// The ends and the lists lie in the call's uses, or are temporaries.
 #[inline]
-unsafe fn run(call: &Call, all: &mut [Members], picked: &mut [Picked], role: Role) -> Result<(), Error> {
+unsafe fn run(call: &Call, all: &mut [Members], picked: &mut [IndexedMove], role: Role) -> Result<(), Error> {
     all.iter_mut().try_for_each(|members| members.like.look_up(call.context(), call.has_borrows()))?;
     picked.iter_mut().try_for_each(|picked| picked.look_up(call.context(), call.has_borrows()))?;
     // SAFETY: the ends have been looked up, and last.
@@ -56,12 +56,13 @@ unsafe fn run(call: &Call, all: &mut [Members], picked: &mut [Picked], role: Rol
     }
 }
 
-/// Checks the copies between these ends, and then queues one after the other. The ends are as for [`run`].
+/// Checks the copies between these ends, and then queues one after the other. The ends and the lists lie in the call's uses, or are
+/// temporaries.
 pub(super) unsafe fn run_in_turn(call: &Call, steps: &[[&End; 2]]) -> Result<(), Error> {
     let mut steps =
         steps.iter().filter_map(|[src, dst]| pair(src, dst).transpose()).collect::<Result<Vec<_>, _>>()?;
     steps.iter_mut().map(Paired::parts).try_for_each(|(all, picked)| check(all, picked, call.context()))?;
-    // SAFETY: the caller's promise.
+    // SAFETY: the ends and the lists lie in the call's uses, or are temporaries.
     steps
         .iter_mut()
         .map(Paired::parts)
@@ -163,9 +164,9 @@ impl<'a> Dispatch<'a> {
         };
         self.submit(&with_indices(&uses(&ends.into()), &[memory]), |call| {
             call.with_temporary(bytes, |temporary| {
-                let middle = End::packed(temporary, &src)?;
+                let scratch = End::packed(temporary, &src)?;
                 // A place whose source is skipped keeps what it had.
-                let steps = [[&dst, &middle], [&src, &middle], [&middle, &dst]];
+                let steps = [[&dst, &scratch], [&src, &scratch], [&scratch, &dst]];
                 // SAFETY: the ends are the uses, and the temporary is filled before the last step.
                 unsafe { run_in_turn(call, &steps[usize::from(is_checked)..]) }
             })

@@ -23,7 +23,7 @@ type Shadow = [Range<usize>; AXES];
 const EVERYWHERE: Range<usize> = 0..usize::MAX;
 
 #[derive(Clone)]
-struct End<'a> {
+struct MemberEnd<'a> {
     place: &'a Place,
     member: usize,
     writes: bool,
@@ -32,7 +32,7 @@ struct End<'a> {
 
 pub(super) fn check_independent(members: &[[Place; 2]]) -> Result<(), Violation> {
     let mut ends = Vec::from_iter(members.iter().enumerate().flat_map(|(member, [read, written])| {
-        let end = |place, writes| End { place, member, writes, shadow: [EVERYWHERE; AXES] };
+        let end = |place, writes| MemberEnd { place, member, writes, shadow: [EVERYWHERE; AXES] };
         [end(read, false), end(written, true)]
     }));
     ends.sort_by_key(|end| span(end.place).start);
@@ -56,13 +56,13 @@ fn span(place: &Place) -> Range<(usize, usize)> {
 }
 
 /// How many of the sorted ends a chain of meeting spans joins to the first.
-fn cluster_length(ends: &[End]) -> usize {
+fn cluster_length(ends: &[MemberEnd]) -> usize {
     let mut reach = span(ends[0].place).end;
     let joins = |next: &Range<_>| (next.start < reach).then(|| reach = reach.max(next.end)).is_some();
     1 + ends[1..].iter().map(|end| span(end.place)).take_while(joins).count()
 }
 
-fn check_cluster(ends: &mut [End]) -> Result<(), Violation> {
+fn check_cluster(ends: &mut [MemberEnd]) -> Result<(), Violation> {
     let (periods, (_, base)) = (commonest_strides(ends), span(ends[0].place).start);
     for end in &mut *ends {
         end.shadow = shadow(end.place, base, &periods);
@@ -81,7 +81,7 @@ fn steps(layout: &Pitched) -> impl Iterator<Item = (usize, usize)> + use<> {
         .map(|(stride, count)| (stride, count - 1))
 }
 
-fn commonest_strides(ends: &[End]) -> Vec<usize> {
+fn commonest_strides(ends: &[MemberEnd]) -> Vec<usize> {
     let mut strides = Vec::new();
     for end in ends {
         if let Place::Linear { layout, .. } = end.place {
@@ -112,8 +112,8 @@ fn shadow(place: &Place, base: usize, periods: &[usize]) -> Shadow {
 }
 
 /// Looks among `others` for an end that touches one of `writers`. It reorders both.
-fn search<'e>(writers: &mut [&End], others: &mut [&'e End<'e>]) -> Result<(), Violation> {
-    let hull = writers.iter().fold(writers[0].shadow.clone(), |hull, End { shadow, .. }| {
+fn search<'e>(writers: &mut [&MemberEnd], others: &mut [&'e MemberEnd<'e>]) -> Result<(), Violation> {
+    let hull = writers.iter().fold(writers[0].shadow.clone(), |hull, MemberEnd { shadow, .. }| {
         array::from_fn(|axis| hull[axis].start.min(shadow[axis].start)..hull[axis].end.max(shadow[axis].end))
     });
     let others = keep_meeting(&hull, others);
@@ -137,7 +137,7 @@ fn search<'e>(writers: &mut [&End], others: &mut [&'e End<'e>]) -> Result<(), Vi
 }
 
 /// Moves the ends that meet `hull` to the front, and gives them.
-fn keep_meeting<'a, 'e>(hull: &Shadow, ends: &'a mut [&'e End<'e>]) -> &'a mut [&'e End<'e>] {
+fn keep_meeting<'a, 'e>(hull: &Shadow, ends: &'a mut [&'e MemberEnd<'e>]) -> &'a mut [&'e MemberEnd<'e>] {
     let mut kept = 0;
     for index in 0..ends.len() {
         #[cfg(test)]

@@ -6,8 +6,8 @@
 use super::independent::check_independent;
 use crate::raw::*;
 use crate::rules::{
-    AnyMap, ArrayInfo, End, Found, Place, Resource, Rules, apply_to_copy, apply_to_member, apply_to_surface,
-    apply_to_texture,
+    AnyMap, ArrayInfo, Found, Place, RawEnd, Resource, Rules, apply_to_copy, apply_to_member,
+    apply_to_surface, apply_to_texture,
 };
 use crate::runtime::context::Context;
 use crate::runtime::error::Error;
@@ -25,7 +25,7 @@ impl Inquiry<'_> {
 
     pub(super) unsafe fn copy(&mut self, copy: &CUDA_MEMCPY3D) -> Result<(), Error> {
         self.alone(copy)?;
-        let (extent, ends) = (copy.extent_bytes(), End::both(copy));
+        let (extent, ends) = (copy.extent_bytes(), RawEnd::both(copy));
         if extent.is_empty() {
             return Ok(());
         }

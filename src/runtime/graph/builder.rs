@@ -68,7 +68,8 @@ impl GraphBuilder {
     /// Adds the node for [`Stream::launch`](crate::Stream::launch).
     ///
     /// # Safety
-    /// As for [`Recorder::launch`].
+    /// At every launch of the graph, the kernel touches only its arguments' memory, and writes only what is passed by `&mut`.
+    /// [`Stream::launch`](crate::Stream::launch) has the whole contract.
     #[doc(alias("cuGraphAddKernelNode", "cudaGraphAddKernelNode"))]
     pub unsafe fn launch<'a>(
         &mut self,
@@ -76,7 +77,7 @@ impl GraphBuilder {
         grid: Grid,
         args: impl KernelArgs<'a>,
     ) -> Result<(), Error> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller vouches that the kernel keeps within its arguments' memory.
         self.node(|node| unsafe { node.launch(kernel, grid, args) }).map(drop)
     }
 

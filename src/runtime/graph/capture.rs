@@ -6,7 +6,7 @@ use std::{fmt, ptr};
 
 use super::executable::Template;
 use super::recorder::Recorder;
-use super::tally::Tally;
+use super::summary::UseSummary;
 use crate::driver::{Driver, DriverError};
 use crate::raw::*;
 use crate::runtime::context::{Context, Replays, Watched};
@@ -112,13 +112,13 @@ impl Stream {
         let (context, stream) = (self.context(), self.queue().stream.handle);
         // SAFETY: the stream is alive.
         context.enter(|driver| unsafe { captured_graph(driver, stream) })?;
-        let (chain, mut tally) = (Recorder::run(context, launcher, None, record)?, Tally::default());
-        tally.add(&chain);
+        let (chain, mut summary) = (Recorder::run(context, launcher, None, record)?, UseSummary::default());
+        summary.add(&chain);
         // A step that the driver refuses would ruin the capture, so a graph of our own tries them first.
         Template::new(context, std::slice::from_ref(&chain))?;
         let replays =
-            if let Launcher::Capture = launcher { join_replays(context, &tally)? } else { Vec::new() };
-        wait_for_conflicts(&tally.uses())?;
+            if let Launcher::Capture = launcher { join_replays(context, &summary)? } else { Vec::new() };
+        wait_for_conflicts(&summary.uses())?;
         self.queue().progress.watched.add(chain.report.as_slice(), Watched::ALWAYS);
         // SAFETY: the stream is alive and capturing, and its graph holds the memory before it gets the steps.
         context.enter(|driver| unsafe {
@@ -127,14 +127,14 @@ impl Stream {
             chain.nodes.iter().try_for_each(|node| node.capture(driver, stream))?;
             replays.iter().try_for_each(|replays| replays.capture_end(stream))
         })?;
-        Ok(Captured { tally, context: context.clone() })
+        Ok(Captured { summary, context: context.clone() })
     }
 }
 
 /// The replays that a new capture's objects belong to from now on, each once.
-fn join_replays(context: &Context, tally: &Tally) -> Result<Vec<Arc<Replays>>, Error> {
+fn join_replays(context: &Context, summary: &UseSummary) -> Result<Vec<Arc<Replays>>, Error> {
     let new = Replays::new(context)?;
-    let mut all = Vec::from_iter(tally.iter().map(|(object, access)| object.join_capture(*access, &new)));
+    let mut all = Vec::from_iter(summary.iter().map(|(object, access)| object.join_capture(*access, &new)));
     all.sort_unstable_by_key(Arc::as_ptr);
     all.dedup_by_key(|replays| Arc::as_ptr(replays));
     Ok(all)
@@ -144,7 +144,7 @@ fn join_replays(context: &Context, tally: &Tally) -> Result<Vec<Arc<Replays>>, E
 /// `stream` is alive, and its context is current.
 unsafe fn captured_graph(driver: &Driver, stream: CUstream) -> Result<CUgraph, Error> {
     let mut graph = CUgraph::default();
-    // SAFETY: the caller's promise, and the call only writes the outputs that are not null.
+    // SAFETY: the stream is alive, and the call only writes the outputs that are not null.
     let status = out(|status| unsafe {
         driver.cuStreamGetCaptureInfo(
             stream,
@@ -178,7 +178,7 @@ unsafe fn keep_with<T: Send + 'static>(
         background::release(move || drop(unsafe { Box::<T>::from_raw(address.as_ptr()) }));
     }
     let (kept, destructor) = (Box::into_raw(kept), CUhostFn((release::<T> as *const ()).expose_provenance()));
-    // SAFETY: the caller's promise. The box is freed once: by the user object, or here if there is none.
+    // SAFETY: the graph is alive. The box is freed once: by the user object, or here if there is none.
     unsafe {
         let object =
             out(|object| driver.cuUserObjectCreate(object, kept.cast(), destructor, 1, NO_DESTRUCTOR_SYNC))
@@ -194,7 +194,7 @@ unsafe fn keep_with<T: Send + 'static>(
 /// It keeps the memory alive too. Drop it well after the captured graph, and the memory is freed in that drop; otherwise
 /// a background thread frees it.
 pub struct Captured {
-    tally: Tally,
+    summary: UseSummary,
     context: Context,
 }
 
@@ -209,7 +209,7 @@ impl Captured {
     /// [`Error::WrongContext`] and [`Error::Capturing`], both before `launch` runs.
     pub fn replay<R>(&self, stream: &Stream, launch: impl FnOnce() -> R) -> Result<R, Error> {
         stream.context().check_same(&self.context, "capture")?;
-        let _replay = stream.begin_foreign_work(self.tally.uses())?;
+        let _replay = stream.begin_foreign_work(self.summary.uses())?;
         Ok(launch())
     }
 }

@@ -18,12 +18,12 @@ const MOST_LANES: usize = 1024;
 #[derive(Clone, Copy)]
 struct ChainIndex(usize);
 
-impl track::Mark for ChainIndex {
+impl track::Fence for ChainIndex {
     fn stream(&self) -> u64 {
         self.0 as u64
     }
 
-    fn ticket(&self) -> u64 {
+    fn serial(&self) -> u64 {
         1
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::executable::{Executable, Template};
-use super::ledger::Ledger;
+use super::memory::GraphMemory;
 use super::recorder::Recorder;
 use crate::raw::CUgraphExec;
 use crate::runtime::context::{Context, Report};
@@ -35,7 +35,7 @@ use crate::runtime::submit::{Chain, Launcher, Stream};
 #[doc(alias("CUgraphExec", "cudaGraphExec_t"))]
 pub struct Graph {
     /// It comes first, since its drop waits for the launches.
-    ledger: Ledger,
+    memory: GraphMemory,
     /// Absent until it is built, and after a change that the driver cannot make in place.
     executable: Option<Executable>,
     /// One for each node.
@@ -61,7 +61,7 @@ impl Graph {
         static GRAPHS: AtomicU64 = AtomicU64::new(1);
         let (executable, chains, reports, has_given_back) = Default::default();
         Self {
-            ledger: Ledger::new(context),
+            memory: GraphMemory::new(context),
             executable,
             chains,
             reports,
@@ -76,7 +76,7 @@ impl Graph {
         record: impl FnOnce(&Recorder) -> Result<(), Error>,
     ) -> Result<NodeId, Error> {
         let chain = Recorder::run(&self.context, Launcher::Graph(self.number), None, record)?;
-        self.ledger.add(&chain);
+        self.memory.add(&chain);
         self.reports.extend(chain.report.clone().map(|report| (self.chains.len(), report)));
         self.chains.push(chain);
         Ok(NodeId { graph: self.number, index: self.chains.len() - 1 })
@@ -100,12 +100,12 @@ impl Graph {
         stream.context().check_same(&self.context, "graph")?;
         let handle = self.instantiate()?;
         if self.has_given_back {
-            self.ledger.host_visible().try_for_each(|object| Launcher::Graph(self.number).check(object))?;
+            self.memory.host_visible().try_for_each(|object| Launcher::Graph(self.number).check(object))?;
             self.has_given_back = false;
         }
-        self.ledger.launch(stream, |call| {
+        self.memory.launch(stream, |call| {
             self.reports.values().for_each(|report| call.watch(report));
-            // SAFETY: the graph holds its memory, none of which is lent, and the ledger has its uses.
+            // SAFETY: the graph holds its memory, none of which is lent, and `memory` has its uses.
             Ok(unsafe { call.context().driver().cuGraphLaunch(handle, call.stream()) }?)
         })
     }
@@ -148,18 +148,18 @@ impl Graph {
             Some(&self.chains[node.index]),
             record,
         )?;
-        self.ledger.remove(&self.chains[node.index]);
+        self.memory.remove(&self.chains[node.index]);
         let result = self.update_or_discard(node.index, &chain);
         if result.is_ok() {
             self.reports.remove(&node.index);
             self.reports.extend(chain.report.clone().map(|report| (node.index, report)));
             std::mem::swap(&mut self.chains[node.index], &mut chain);
         }
-        self.ledger.add(&self.chains[node.index]);
+        self.memory.add(&self.chains[node.index]);
         result
     }
 
-    /// Afterwards the executable runs `new` at `index`, or is gone. The ledger lacks the chain at `index`.
+    /// Afterwards the executable runs `new` at `index`, or is gone. `memory` lacks the chain at `index`.
     fn update_or_discard(&mut self, index: usize, new: &Chain) -> Result<(), Error> {
         let old = &self.chains[index];
         let has_same_steps = new.nodes.len() == old.nodes.len()
@@ -170,7 +170,7 @@ impl Graph {
                 .uses
                 .get(place)
                 .is_some_and(|(same, old)| Arc::ptr_eq(same, object) && old.replaces(access));
-            was_ordered || !self.ledger.may_conflict(object, access)
+            was_ordered || !self.memory.may_conflict(object, access)
         });
         if let Some(mut executable) = self.executable.take_if(|_| has_same_steps && needs_no_edge) {
             match executable.update(index, new) {

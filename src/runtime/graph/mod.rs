@@ -5,10 +5,10 @@ mod capture;
 mod edges;
 mod executable;
 mod launched;
-mod ledger;
+mod memory;
 mod owned;
 mod recorder;
-mod tally;
+mod summary;
 
 pub use builder::GraphBuilder;
 pub use capture::Captured;

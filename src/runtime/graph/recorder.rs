@@ -76,7 +76,7 @@ impl Recorder {
         grid: Grid,
         args: impl KernelArgs<'a>,
     ) -> Result<(), Error> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller vouches that the kernel keeps within its arguments' memory.
         unsafe { self.dispatch().launch(kernel, grid, args) }
     }
 

@@ -65,14 +65,14 @@ impl Stream {
         grid: Grid,
         args: impl KernelArgs<'a>,
     ) -> Result<(), Error> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller vouches that the kernel keeps within its arguments' memory.
         unsafe { self.dispatch().launch(kernel, grid, args) }
     }
 }
 
 impl Dispatch<'_> {
     /// # Safety
-    /// As for [`Stream::launch`].
+    /// The kernel touches only its arguments' memory, and writes only what is passed by `&mut`.
     pub(in crate::runtime) unsafe fn launch<'a>(
         self,
         kernel: &'a Kernel,
@@ -88,7 +88,7 @@ impl Dispatch<'_> {
         }
         let block = kernel.block(grid)?;
         parameters.uses.push(kernel.used());
-        // SAFETY: the caller's promise, and the arguments' memory is among the uses.
+        // SAFETY: the kernel keeps within its arguments' memory, and the arguments' memory is among the uses.
         self.submit(&parameters.uses, |call| unsafe { call.launch(block, &parameters.arguments()) })
     }
 }

@@ -150,7 +150,7 @@ impl Context {
     /// # Safety
     /// No element is read, and no slice is taken, before it is written.
     pub unsafe fn pinned_uninit<T: Pod>(&self, extent: impl Into<Extent>) -> Result<PinnedBuffer<T>, Error> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller reads no element before it is written.
         unsafe { self.pinned_uninit_with(extent.into(), HostAllocFlags::empty()) }
     }
 
@@ -178,7 +178,7 @@ impl Context {
     /// [`pitched`](Self::pitched) without the zeroing.
     ///
     /// # Safety
-    /// As for [`buffer_uninit`](Self::buffer_uninit).
+    /// No element is read before it has been written.
     pub unsafe fn pitched_uninit<T: Pod>(&self, extent: impl Into<Extent>) -> Result<DeviceBuffer<T>, Error> {
         let extent = extent.into();
         let packed = Pitched::packed(size_of::<T>(), extent)?;
@@ -219,7 +219,7 @@ impl Context {
         let (object, base) = if layout.is_empty() {
             (Object::unowned(self, Holds::Nothing), align_of::<T>())
         } else {
-            // SAFETY: the caller's promise.
+            // SAFETY: `allocate` gives a new allocation of that size, which `handle` frees.
             unsafe {
                 Object::create(self, Holds::Nothing, handle, |driver| allocate(driver, layout.span_bytes()))?
             }
@@ -299,7 +299,7 @@ impl<T: Pod> DeviceBuffer<T> {
         if !layout.is_empty() {
             context.check_known_range("view", first, layout.span_bytes())?;
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: the box is device memory of this context, which nothing else uses while `keep_alive` lives.
         Ok(unsafe {
             Self::new(
                 Object::unowned(context, Holds::Owner(Box::new(keep_alive))),

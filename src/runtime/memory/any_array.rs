@@ -88,7 +88,7 @@ impl Context {
     /// `array` is alive.
     pub(in crate::runtime) unsafe fn array_info(&self, array: CUarray) -> Result<ArrayInfo, Error> {
         Rule::NullAddress.at_least("array", array.0, 1_u32)?;
-        // SAFETY: the caller's promise, and the call only writes the descriptor.
+        // SAFETY: the array is alive, and the call only writes the descriptor.
         let raw = self.call(|driver| out(|raw| unsafe { driver.cuArray3DGetDescriptor(raw, array) }))?;
         Ok(ArrayInfo::new(&raw, None)?)
     }
@@ -100,7 +100,7 @@ impl Context {
         mipmap: CUmipmappedArray,
     ) -> Result<ArrayInfo, Error> {
         Rule::NullAddress.at_least("mipmapped array", mipmap.0, 1_u32)?;
-        // SAFETY: the caller's promise, and a level lives as long as its mipmap.
+        // SAFETY: the mipmap is alive, and a level lives as long as its mipmap.
         unsafe {
             let first = self.array_info(self.level(mipmap, 0)?)?;
             // The driver tells the level count only by refusing the level after the last.
@@ -123,7 +123,7 @@ impl Context {
     /// # Safety
     /// `mipmap` is alive.
     pub(super) unsafe fn level(&self, mipmap: CUmipmappedArray, level: u32) -> Result<CUarray, Error> {
-        // SAFETY: the caller's promise, and the call only writes the handle.
+        // SAFETY: the mipmap is alive, and the call only writes the handle.
         self.call(|driver| out(|array| unsafe { driver.cuMipmappedArrayGetLevel(array, mipmap, level) }))
     }
 }
@@ -137,7 +137,7 @@ impl AnyArray {
         info: ArrayInfo,
     ) -> Result<Self, Error> {
         let context = &object.context;
-        // SAFETY: the caller's promise, and levels and planes live as long as their parent.
+        // SAFETY: the resource lives as long as `object`, and levels and planes live as long as their parent.
         let parts: Result<_, Error> = unsafe {
             match resource {
                 Resource::MipmappedArray(mipmap) => (0..info.levels.unwrap_or(1))
@@ -176,7 +176,7 @@ impl AnyArray {
         keep_alive: impl Send + Sync + 'static,
     ) -> Result<Self, Error> {
         let object = Object::unowned(context, Holds::Owner(Box::new(keep_alive)));
-        // SAFETY: the caller's promise.
+        // SAFETY: the array is of this context, and lives as long as `object`.
         unsafe { Self::new(object, Resource::Array(array), context.array_info(array)?) }
     }
 
@@ -190,7 +190,7 @@ impl AnyArray {
         keep_alive: impl Send + Sync + 'static,
     ) -> Result<Self, Error> {
         let object = Object::unowned(context, Holds::Owner(Box::new(keep_alive)));
-        // SAFETY: the caller's promise.
+        // SAFETY: the mipmap is of this context, and lives as long as `object`.
         unsafe { Self::new(object, Resource::MipmappedArray(mipmap), context.mipmap_info(mipmap)?) }
     }
 

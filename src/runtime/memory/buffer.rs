@@ -123,7 +123,7 @@ impl<T: Pod, K: kind::Kind> Buffer<T, K> {
     /// # Safety
     /// `L` has the same space, and whatever else may use the memory cannot meet a slice that `L` lends.
     pub(in crate::runtime) unsafe fn into_kind<L: kind::Kind>(self) -> Buffer<T, L> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the memory is of the space of `L`, and no other user can meet a slice that `L` lends.
         unsafe { Buffer::new(self.object, self.memory, self.base, self.layout) }
     }
 }

@@ -59,7 +59,7 @@ impl Context {
         let mut block = import.handle_desc(ExternalHandle::Fd(fd.as_raw_fd()))?;
         super::descriptor::hand_over(self, fd, |number| {
             block.handle = number.into();
-            // SAFETY: the caller's promise, and the driver may close this descriptor.
+            // SAFETY: the descriptor is that of such memory, and the driver may close this descriptor.
             unsafe { ExternalMemory::new(self, import, &block) }
         })
     }
@@ -75,7 +75,7 @@ impl Context {
         import: MemoryImport,
     ) -> Result<ExternalMemory, Error> {
         let block = import.handle_desc(handle)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the handle is that of such memory, and is valid for the import.
         self.call(|_| unsafe { ExternalMemory::new(self, import, &block) })
     }
 }
@@ -88,7 +88,7 @@ impl ExternalMemory {
         import: MemoryImport,
         block: &CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
     ) -> Result<Self, DriverError> {
-        // SAFETY: the caller's promise, and the call returns a new object.
+        // SAFETY: the block's handle is valid, and the call returns a new object.
         unsafe {
             let handle = out(|handle| context.driver().cuImportExternalMemory(handle, block))?;
             Ok(Self { object: Object::new(context, Handle::Import(handle), Holds::Nothing), handle, import })

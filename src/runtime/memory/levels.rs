@@ -76,7 +76,7 @@ impl AnyArray {
     /// `dst` is a part of the array, which the caller has borrowed exclusively.
     unsafe fn write(&self, dst: Region, bytes: &[u8]) -> Result<(), Error> {
         let src = shaped_like(bytes.into_view().region(), &dst)?;
-        // SAFETY: the caller's promise, and both ends are borrowed until the copy has finished.
+        // SAFETY: the source may be read and the destination written, and both ends are borrowed until the copy has finished.
         unsafe { Dispatch::Blocking(self.context()).copy(&End::Box(src), &End::Box(dst)) }
     }
 

@@ -40,7 +40,7 @@ pub struct Registered<T, O, A = Unique> {
     access: PhantomData<A>,
 }
 
-/// A boxed owner that nothing touches, so that the slice which it has lent stays valid. A `Box` would claim the
+/// A boxed owner that nothing touches, so that the slice which it has lent stays valid. A `Box` would own the
 /// memory anew each time it is moved.
 struct Parked<O>(NonNull<O>);
 

@@ -61,7 +61,7 @@ impl Context {
         let mut block = ExternalHandle::Fd(fd.as_raw_fd()).semaphore_desc(kind)?;
         super::descriptor::hand_over(self, fd, |number| {
             block.handle = number.into();
-            // SAFETY: the caller's promise, and the driver may close this descriptor.
+            // SAFETY: the descriptor is that of such a semaphore, and the driver may close this descriptor.
             unsafe { Semaphore::new(self, &block) }
         })
     }
@@ -78,7 +78,7 @@ impl Context {
         kind: CUexternalSemaphoreHandleType,
     ) -> Result<Semaphore, Error> {
         let block = handle.semaphore_desc(kind)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the handle is that of such a semaphore, and is valid for the import.
         self.call(|_| unsafe { Semaphore::new(self, &block) })
     }
 }
@@ -90,7 +90,7 @@ impl Semaphore {
         context: &Context,
         block: &CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
     ) -> Result<Self, DriverError> {
-        // SAFETY: the caller's promise, and the call returns a new object.
+        // SAFETY: the block's handle is valid, and the call returns a new object.
         unsafe {
             let handle = out(|handle| context.driver().cuImportExternalSemaphore(handle, block))?;
             Ok(Self {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::copies;
-use super::loan::{Loan, Loans};
 use super::node::{self, Node};
 use super::queue::Queue;
 use super::recording::Recording;
+use super::slices::{PendingSlices, SliceAccess};
 use crate::block::{AnyBlock, Memset, Transfer};
 use crate::geometry::Pitched;
 use crate::raw::*;
@@ -35,7 +35,7 @@ type Finish = Box<dyn FnOnce(&Call) -> Result<(), Error> + Send>;
 /// What a scope has to see to at its end.
 #[derive(Default)]
 pub(crate) struct ScopeEnd {
-    pub(super) loans: Loans,
+    pub(super) slices: PendingSlices,
     /// The last steps of copies that could not wait, each with the memory that it reads.
     pub(super) unfinished: Mutex<Vec<(Arc<Object>, Finish)>>,
 }
@@ -65,8 +65,8 @@ pub(crate) struct Call<'a> {
     context: &'a Context,
     sink: Sink<'a>,
     borrows: Borrows<'a>,
-    /// The gravest loan among the copies that the driver has accepted.
-    loan: Cell<Loan>,
+    /// The gravest access to a slice among the copies that the driver has accepted.
+    slice_access: Cell<SliceAccess>,
     has_finished: Cell<bool>,
     reporter: RefCell<Option<Reporter>>,
     reports: RefCell<Vec<Arc<Report>>>,
@@ -78,7 +78,7 @@ impl<'a> Call<'a> {
             context,
             sink,
             borrows,
-            loan: Cell::default(),
+            slice_access: Cell::default(),
             has_finished: Cell::new(false),
             reporter: RefCell::default(),
             reports: RefCell::default(),
@@ -163,8 +163,8 @@ impl<'a> Call<'a> {
         self.reports.take()
     }
 
-    pub(super) fn loan(&self) -> Loan {
-        self.loan.get()
+    pub(super) fn slice_access(&self) -> SliceAccess {
+        self.slice_access.get()
     }
 
     /// Whether every step so far is known to have finished.
@@ -187,8 +187,10 @@ impl<'a> Call<'a> {
 
     /// Waits for the steps, since even one that failed may be partly queued. Their borrows may then end.
     pub(super) fn finish(&self, issued: Result<(), Error>) -> Result<(), Error> {
-        issued
-            .and(self.wait().inspect_err(|_| self.loan().settle_or_abort(self.context, || self.wait_again())))
+        issued.and(
+            self.wait()
+                .inspect_err(|_| self.slice_access().settle_or_abort(self.context, || self.wait_again())),
+        )
     }
 
     /// Another thread may have just begun a capture that bars the legacy stream. It will end it.
@@ -225,13 +227,13 @@ impl<'a> Call<'a> {
     /// [`copy`](Self::copy) with no step to overlap, so that a blocking call can use the driver's own.
     ///
     /// # Safety
-    /// As for `copy`.
+    /// The transfer is checked, and its ends last until the work has finished.
     pub unsafe fn copy_alone(&self, transfer: &Transfer, block: Option<AnyBlock>) -> Result<(), Error> {
         // The synchronous calls are done with pageable memory when they return. One that fails while it works on
         // a slice in place would leave open whether the copy is running.
         if !matches!(self.sink, Sink::Legacy)
             || transfer.leaves(self.context.as_raw()) && transfer.has_host_end()
-            || Loan::of(transfer, self.context)? > Loan::Pageable
+            || SliceAccess::of(transfer, self.context)? > SliceAccess::Pageable
         {
             // SAFETY: the conditions are the same.
             return unsafe { self.copy(transfer, block) };
@@ -247,7 +249,7 @@ impl<'a> Call<'a> {
     /// Queues copies with the driver's batch call, or one by one where that cannot say them.
     ///
     /// # Safety
-    /// As for [`copy`](Self::copy), for each, and none touches what another writes.
+    /// Each is checked, its ends last until the work has finished, and none touches what another writes.
     pub unsafe fn copy_in_any_order<'t>(
         &self,
         transfers: impl IntoIterator<Item = Transfer<'t>>,
@@ -281,23 +283,23 @@ impl<'a> Call<'a> {
         if !self.has_borrows() {
             return issue();
         }
-        let accepted = &self.loan;
-        let loan = transfers.into_iter().try_fold(accepted.get(), |loan, transfer| {
-            Ok::<_, Error>(loan.max(Loan::of(transfer, self.context)?))
+        let accepted = &self.slice_access;
+        let slice_access = transfers.into_iter().try_fold(accepted.get(), |slice_access, transfer| {
+            Ok::<_, Error>(slice_access.max(SliceAccess::of(transfer, self.context)?))
         })?;
-        issue().map(|()| accepted.set(loan))
+        issue().map(|()| accepted.set(slice_access))
     }
 
     /// Queues a fill.
     ///
     /// # Safety
-    /// As for [`copy`](Self::copy).
+    /// The fill is checked, and its memory lasts until the work has finished.
     pub unsafe fn fill(&self, fill: &Memset) -> Result<(), Error> {
         if let Sink::Graph(Recording { chain, .. }) = self.sink {
             chain.borrow_mut().nodes.extend(fill.blocks().map(Node::Fill));
             return Ok(());
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: the filled memory lasts until the work has finished.
         fill.blocks()
             .try_for_each(|block| unsafe { copies::fill(self.context.driver(), block, self.stream()) })
     }
@@ -315,7 +317,7 @@ impl<'a> Call<'a> {
                 .push(Node::Kernel(block, arguments.iter().map(|&bytes| bytes.into()).collect()));
             return Ok(());
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: these are the kernel's arguments, and the memory that it touches lasts.
         Ok(unsafe { node::launch(self.context.driver(), &block, arguments, self.stream()) }?)
     }
 
@@ -342,7 +344,7 @@ impl<'a> Call<'a> {
                     let base = with_room(self.context, || Ok(out(|base| driver.cuMemAlloc(base, bytes))?))?;
                     let result = run(base);
                     if let Some(queue) = self.queue() {
-                        return result.and(free_temporary(self.context, base, Some(queue.mark(&[], false))));
+                        return result.and(free_temporary(self.context, base, Some(queue.fence(&[], false))));
                     }
                     let result = result.and(self.wait());
                     // It is leaked if a second wait fails too.

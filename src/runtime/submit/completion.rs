@@ -9,7 +9,7 @@ use std::task::{self, Poll, Waker};
 use super::queue::{Dependency, Queue};
 use crate::raw::{EventFlags, StreamFlags};
 use crate::runtime::background;
-use crate::runtime::context::{Mark, Object, Position, Progress, RawEvent, RawStream, Report};
+use crate::runtime::context::{Fence, Object, Position, Progress, RawEvent, RawStream, Report};
 use crate::runtime::error::Error;
 use crate::runtime::sync::{Mutex, lock};
 use crate::runtime::track::Usage;
@@ -83,18 +83,18 @@ impl Completion {
                         Position::default(),
                     )?;
                 }
-                object.tracker.wait_before(&access, |marks| {
-                    marks.iter().try_for_each(|mark| completion.watch_mark(mark))
+                object.tracker.wait_before(&access, |fences| {
+                    fences.iter().try_for_each(|fence| completion.watch_fence(fence))
                 })
             })
         })
     }
 
-    fn watch_mark(&self, mark: &Mark) -> Result<(), Error> {
-        let progress = &mark.point.progress;
+    fn watch_fence(&self, fence: &Fence) -> Result<(), Error> {
+        let progress = &fence.lazy_event.progress;
         progress.is_awaited.store(true, SeqCst);
-        mark.point.awaited_at.get_or_init(|| mark.position);
-        mark.point.close()?.map_or(Ok(()), |event| self.watch(event, progress.clone(), mark.position))
+        fence.lazy_event.awaited_at.get_or_init(|| fence.position);
+        fence.lazy_event.close()?.map_or(Ok(()), |event| self.watch(event, progress.clone(), fence.position))
     }
 
     /// Also waits for `event`, which follows `position` in a stream, and is not recorded again while it is shared.
@@ -104,7 +104,7 @@ impl Completion {
         progress: Arc<Progress>,
         position: Position,
     ) -> Result<(), Error> {
-        lock(&self.0).reports.extend(progress.watched.up_to(position.ticket));
+        lock(&self.0).reports.extend(progress.watched.up_to(position.serial));
         if event.is_done()? {
             progress.note_passed(position);
             return Ok(());

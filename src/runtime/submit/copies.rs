@@ -65,7 +65,7 @@ pub(super) unsafe fn issue(
 /// Makes the driver's batch call.
 ///
 /// # Safety
-/// As for `issue`, for each of the `members`. There are some, and none touches what another writes.
+/// The `members` are checked, and their ends last until they have finished. There are some, and none touches what another writes.
 pub(super) unsafe fn batch(
     context: &Context,
     members: &mut [CUDA_MEMCPY3D_BATCH_OP],
@@ -99,7 +99,7 @@ pub(super) unsafe fn batch(
 }
 
 /// # Safety
-/// As for `issue`, and both ends are `bytes` with no gaps.
+/// Both ends are `bytes` with no gaps, and last until the copy has finished. The stream is alive.
 unsafe fn issue_flat(
     driver: &Driver,
     transfer: &Transfer,
@@ -109,7 +109,7 @@ unsafe fn issue_flat(
     let (from, to) = (transfer.src(), transfer.dst());
     let (src, dst) = (from.device_ptr(), to.device_ptr());
     let (src_host, dst_host) = (HostPtr(from.base).as_ptr(), HostPtr(to.base).as_ptr());
-    // SAFETY: the caller's promise.
+    // SAFETY: both ends hold `bytes`, and last until the copy has finished.
     unsafe {
         match (from.is_on_host(), to.is_on_host(), stream) {
             (true, true, None) => driver.cuMemcpy(dst, src, bytes),
@@ -125,14 +125,14 @@ unsafe fn issue_flat(
 }
 
 /// # Safety
-/// As for `issue`.
+/// The block is checked, its memory lasts until the fill has finished, and the stream is alive.
 pub(super) unsafe fn fill(
     driver: &Driver,
     block: CUDA_MEMSET_NODE_PARAMS,
     stream: CUstream,
 ) -> Result<(), Error> {
     let CUDA_MEMSET_NODE_PARAMS { dst, pitch, value, elementSize, width, height } = block;
-    // SAFETY: the caller's promise.
+    // SAFETY: the block is checked, and its memory lasts until the fill has finished.
     let issued = unsafe {
         match (elementSize, height) {
             (1, 1) => driver.cuMemsetD8Async(dst, value as u8, width, stream),

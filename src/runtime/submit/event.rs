@@ -131,7 +131,7 @@ impl Event {
     fn note_done(&self) -> Result<(), Error> {
         self.recorded.iter().try_for_each(|Recorded { progress, position, .. }| {
             progress.note_passed(*position);
-            progress.watched.check_up_to(position.ticket)
+            progress.watched.check_up_to(position.serial)
         })
     }
 }

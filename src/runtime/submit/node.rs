@@ -49,7 +49,7 @@ pub(super) unsafe fn launch(
         let list = HostPtr(b.kernelParams.0).as_ptr::<*mut c_void>();
         let ([gx, gy, gz], [bx, by, bz]) =
             ([b.gridDimX, b.gridDimY, b.gridDimZ], [b.blockDimX, b.blockDimY, b.blockDimZ]);
-        // SAFETY: the caller's promise.
+        // SAFETY: the function and the stream are alive, and these are the kernel's arguments.
         unsafe {
             driver.cuLaunchKernel(
                 b.func,
@@ -80,7 +80,7 @@ impl Node {
     ) -> Result<CUgraphNode, DriverError> {
         let (driver, count) = (context.driver(), after.len());
         let list = if after.is_empty() { ptr::null() } else { after.as_ptr() };
-        // SAFETY: the caller's promise, and the blocks are checked.
+        // SAFETY: the graph, the earlier nodes and the step's memory are alive, and the blocks are checked.
         out(|node| unsafe {
             match self {
                 Self::Copy(block) => {
@@ -116,7 +116,7 @@ impl Node {
     /// Makes later launches of `graph` run this in place of `node`.
     ///
     /// # Safety
-    /// As for [`add_to`](Self::add_to), and `node` is a live node of the graph that `graph` was made from.
+    /// The step's memory outlasts every launch, and `node` is a live node of the graph that `graph` was made from.
     pub unsafe fn replace_in(
         &self,
         context: &Context,
@@ -124,7 +124,7 @@ impl Node {
         node: CUgraphNode,
     ) -> Result<(), DriverError> {
         let driver = context.driver();
-        // SAFETY: the caller's promise, and the blocks are checked.
+        // SAFETY: the executable, its node and the step's memory are alive, and the blocks are checked.
         unsafe {
             match self {
                 Self::Copy(block) => {
@@ -143,7 +143,7 @@ impl Node {
     /// # Safety
     /// The node's context is current, and `stream` is capturing into a graph that keeps the node's memory alive.
     pub unsafe fn capture(&self, driver: &Driver, stream: CUstream) -> Result<(), Error> {
-        // SAFETY: the caller's promise, and the blocks are checked.
+        // SAFETY: the stream is alive, and so is the step's memory, and the blocks are checked.
         unsafe {
             match self {
                 Self::Copy(block) => Ok(driver.cuMemcpy3DAsync(block, stream)?),

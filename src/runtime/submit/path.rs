@@ -1,11 +1,11 @@
 //! The one path on which any work meets any target:
 //!
 //! ```text
-//! check -> claim the uses -> order after conflicts -> enter the context -> call the driver -> record
+//! check -> reserve the uses -> order after conflicts -> enter the context -> call the driver -> record
 //! ```
 //!
 //! Other people's code runs only outside the entered part: their hooks before and after it, and their drops
-//! with the marks that held them. So nothing can change the context or the capture mode under the work.
+//! with the fences that held them. So nothing can change the context or the capture mode under the work.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -14,9 +14,9 @@ use super::call::{Borrows, Call, ScopeEnd, Sink};
 use super::queue::{Dependency, Queue};
 use super::recording::Recording;
 use super::uses::{OrderedBy, Use};
-use crate::runtime::context::{Context, Mark, Position, RawStream, Replays, Report, Watched};
+use crate::runtime::context::{Context, Fence, Position, RawStream, Replays, Report, Watched};
 use crate::runtime::error::Error;
-use crate::runtime::track::{Claim, Mark as _, Usage};
+use crate::runtime::track::{Fence as _, Reservation, Usage};
 use crate::view::{ForeignError, Owner, UsedOn};
 
 /// Where work goes.
@@ -72,12 +72,12 @@ impl<'a> Dispatch<'a> {
 }
 
 impl Queue {
-    /// [`Dispatch::submit`], which also shows `note` the work's mark if `issue` has run. The claim is still held then.
+    /// [`Dispatch::submit`], which also shows `note` the work's fence if `issue` has run. The reservation is still held then.
     pub(in crate::runtime) fn submit_and_note(
         &self,
         uses: &[Use],
         issue: impl FnOnce(&Call) -> Result<(), Error>,
-        note: impl FnOnce(&Mark),
+        note: impl FnOnce(&Fence),
     ) -> Result<(), Error> {
         Dispatch::Stream(self).check(uses)?;
         enqueue(self, None, uses, issue, note)
@@ -93,14 +93,14 @@ fn with_imports<'u, 'a>(uses: &'u [Use<'a>]) -> Cow<'u, [Use<'a>]> {
 }
 
 #[inline]
-fn claim<'a>(uses: &[Use<'a>], stream: Option<u64>) -> Claim<'a, Mark> {
+fn reserve<'a>(uses: &[Use<'a>], stream: Option<u64>) -> Reservation<'a, Fence> {
     let mut tracked = Vec::with_capacity(uses.len());
     for used in uses {
         if let Some(object) = used.object() {
             tracked.push((&object.tracker, used.access));
         }
     }
-    Claim::new(tracked, stream, uses.iter().all(|used| used.is_borrowed))
+    Reservation::new(tracked, stream, uses.iter().all(|used| used.is_borrowed))
 }
 
 /// The replays of other people's graphs that conflict with some of `uses`.
@@ -138,20 +138,20 @@ fn enqueue(
     scope: Option<&ScopeEnd>,
     uses: &[Use],
     issue: impl FnOnce(&Call) -> Result<(), Error>,
-    note: impl FnOnce(&Mark),
+    note: impl FnOnce(&Fence),
 ) -> Result<(), Error> {
     let has_hooks = foreign(uses).next().is_some();
     if has_hooks {
         run_hooks(&queue.stream, uses, Owner::before_use)?;
     }
-    let claim = claim(uses, Some(queue.progress.stream));
-    for mark in claim.earlier().iter().filter(|mark| !queue.follows(mark.stream(), mark.ticket())) {
-        let Some(event) = mark.point.close()? else { continue };
+    let reservation = reserve(uses, Some(queue.progress.stream));
+    for fence in reservation.earlier().iter().filter(|fence| !queue.follows(fence.stream(), fence.serial())) {
+        let Some(event) = fence.lazy_event.close()? else { continue };
         queue.follow(Dependency {
             event: &event,
-            stream: mark.stream(),
-            position: mark.position,
-            may_stall: mark.may_stall,
+            stream: fence.stream(),
+            position: fence.position,
+            may_stall: fence.may_stall,
         })?;
     }
     let replays = replays(uses);
@@ -178,30 +178,28 @@ fn enqueue(
     }
 
     // Work that failed may still be partly queued.
-    let (mark, closed) = conclude(queue, uses, claim, note);
-    if queue.context().equipment().reports.is_used() {
-        call.take_reporter().into_iter().for_each(|reporter| queue.keep_reporter(&mark, reporter));
-        pass_on_reports(call.take_reports(), uses, &mark);
+    let (fence, closed) = conclude(queue, uses, reservation, note);
+    if queue.context().copy_resources().reports.is_used() {
+        call.take_reporter().into_iter().for_each(|reporter| queue.keep_reporter(&fence, reporter));
+        pass_on_reports(call.take_reports(), uses, &fence);
     }
-    let closed = closed.and(
-        replays
-            .iter()
-            .try_for_each(|replays| mark.point.close()?.map_or(Ok(()), |event| replays.start_after(&event))),
-    );
+    let closed = closed.and(replays.iter().try_for_each(|replays| {
+        fence.lazy_event.close()?.map_or(Ok(()), |event| replays.start_after(&event))
+    }));
     if let Some(scope) = scope {
-        scope.loans.note(call.loan(), mark);
+        scope.slices.note(call.slice_access(), fence);
     }
     let reported = if has_hooks { run_hooks(&queue.stream, uses, Owner::after_use) } else { Ok(()) };
     result.and(closed).and(reported)
 }
 
 /// Has the stream and the written memory watch the work's own `reports`, and those of the memory that it reads.
-fn pass_on_reports(mut reports: Vec<Arc<Report>>, uses: &[Use], mark: &Mark) {
+fn pass_on_reports(mut reports: Vec<Arc<Report>>, uses: &[Use], fence: &Fence) {
     let objects = |usage| uses.iter().filter(move |used| used.access.usage == usage).filter_map(Use::object);
     reports.extend(objects(Usage::Read).flat_map(|object| object.reports()));
     reports.sort_unstable_by_key(Arc::as_ptr);
     reports.dedup_by_key(|report| Arc::as_ptr(report));
-    mark.point.progress.watched.add(&reports, mark.position.ticket..=mark.position.ticket);
+    fence.lazy_event.progress.watched.add(&reports, fence.position.serial..=fence.position.serial);
     objects(Usage::Write).for_each(|object| object.watched.add(&reports, Watched::ALWAYS));
 }
 
@@ -210,14 +208,14 @@ fn pass_on_reports(mut reports: Vec<Arc<Report>>, uses: &[Use], mark: &Mark) {
 fn conclude(
     queue: &Queue,
     uses: &[Use],
-    claim: Claim<Mark>,
-    note: impl FnOnce(&Mark),
-) -> (Mark, Result<(), Error>) {
-    let mark = queue.mark(uses, claim.is_shared());
-    let closed = if queue.stream.is_exposed() { mark.point.close().map(drop) } else { Ok(()) };
-    note(&mark);
-    claim.record(Some(&mark), Mark::poll);
-    (mark, closed)
+    reservation: Reservation<Fence>,
+    note: impl FnOnce(&Fence),
+) -> (Fence, Result<(), Error>) {
+    let fence = queue.fence(uses, reservation.is_shared());
+    let closed = if queue.stream.is_exposed() { fence.lazy_event.close().map(drop) } else { Ok(()) };
+    note(&fence);
+    reservation.record(Some(&fence), Fence::poll);
+    (fence, closed)
 }
 
 fn block(
@@ -233,7 +231,7 @@ fn block(
     }
     replays(uses).iter().try_for_each(|replays| replays.ended.synchronize())?;
     let mut waited = Vec::new();
-    let held = claim_once_idle(uses, &mut waited)?;
+    let held = reserve_once_idle(uses, &mut waited)?;
     let (mut stand_in, mut has_finished) = (None, None);
     let result = context.enter(|_| {
         stand_in = RawStream::stand_in_for_legacy(context)?.map(Queue::new);
@@ -244,7 +242,7 @@ fn block(
         result
     });
     match has_finished {
-        Some(true) => held.record(None, Mark::poll),
+        Some(true) => held.record(None, Fence::poll),
         Some(false) => {
             _ = conclude(
                 &stand_in.unwrap_or_else(|| Queue::new(RawStream::legacy(context))),
@@ -256,7 +254,7 @@ fn block(
         None => {}
     }
     result?;
-    waited.iter().try_for_each(Mark::check_indices)?;
+    waited.iter().try_for_each(Fence::check_indices)?;
     uses.iter()
         .filter(|used| used.access.usage == Usage::Read)
         .filter_map(Use::object)
@@ -265,24 +263,25 @@ fn block(
 
 /// Blocks until the queued work that conflicts with `uses` has finished.
 pub(in crate::runtime) fn wait_for_conflicts(uses: &[Use]) -> Result<(), Error> {
-    claim_once_idle(uses, &mut Vec::new()).map(drop)
+    reserve_once_idle(uses, &mut Vec::new()).map(drop)
 }
 
-/// Claims `uses` for blocking work. The thread waits for what conflicts, since the legacy stream would hold up
+/// Reserves `uses` for blocking work. The thread waits for what conflicts, since the legacy stream would hold up
 /// others. That is added to `waited`.
-fn claim_once_idle<'a>(uses: &[Use<'a>], waited: &mut Vec<Mark>) -> Result<Claim<'a, Mark>, Error> {
+fn reserve_once_idle<'a>(uses: &[Use<'a>], waited: &mut Vec<Fence>) -> Result<Reservation<'a, Fence>, Error> {
     let mut has_waited = false;
     loop {
-        let held = claim(uses, None);
+        let held = reserve(uses, None);
         waited.extend_from_slice(held.earlier());
-        // A claim keeps other threads' graphs from being launched, so the first wait is without it. To end, later
-        // waits keep it, unless such a thread may have yet to release the stream.
-        if held.earlier().is_empty() || has_waited && !held.earlier().iter().any(|mark| mark.may_stall) {
-            return held.earlier().iter().try_for_each(Mark::wait).map(|()| held);
+        // A reservation keeps other threads from launching their graphs, so the first wait is made without it. Those threads
+        // could then add conflicting work for ever, so later waits keep it. The exception is work behind a wait for a value,
+        // since one of those threads may be the one that writes the value.
+        if held.earlier().is_empty() || has_waited && !held.earlier().iter().any(|fence| fence.may_stall) {
+            return held.earlier().iter().try_for_each(Fence::wait).map(|()| held);
         }
         let earlier = held.earlier().to_vec();
         drop(held);
-        earlier.iter().try_for_each(Mark::wait)?;
+        earlier.iter().try_for_each(Fence::wait)?;
         has_waited = true;
     }
 }

@@ -1,4 +1,4 @@
-//! A stream that hands out marks, and decides which of them get an event of their own.
+//! A stream that hands out fences, and decides which of them get an event of their own.
 //!
 //! A wait should cover the use that it is for, and not what was queued after it. So before more work joins a
 //! stream, the run of work so far is closed with an event if anyone is apt to wait for it, or if the stream is
@@ -12,7 +12,7 @@ use super::uses::Use;
 use crate::driver::{Driver, DriverError};
 use crate::raw::CUstream;
 use crate::runtime::context::{
-    Context, EventCache, Mark, NewStall, Point, Position, Progress, RawEvent, RawStream, Reporter,
+    Context, EventCache, Fence, LazyEvent, NewStall, Position, Progress, RawEvent, RawStream, Reporter,
 };
 use crate::runtime::error::Error;
 use crate::runtime::is_ready;
@@ -33,17 +33,17 @@ pub(crate) struct Queue {
 #[derive(Default)]
 struct State {
     last: Position,
-    /// The end of the latest run, while a mark holds it.
-    point: Weak<Point>,
+    /// The end of the latest run, while a fence holds it.
+    lazy_event: Weak<LazyEvent>,
     spares: Weak<EventCache>,
     /// The latest uses that someone is apt to wait for, each with its object's address.
     awaited: Vec<(usize, Access)>,
-    /// Other streams that this one was told to wait for, and up to which ticket.
+    /// Other streams that this one was told to wait for, and up to which serial.
     followed: VecDeque<(u64, u64)>,
     /// The latest wait that may be for a value, or for work that is behind such a wait.
     stall: Position,
     /// Work with an event, which tells when earlier reports can go.
-    milestone: Option<Mark>,
+    milestone: Option<Fence>,
 }
 
 /// A place in another stream, for this one to wait for.
@@ -56,7 +56,7 @@ pub(super) struct Dependency<'a> {
 
 impl State {
     fn advance(&mut self, context: &Context) -> Position {
-        self.last = Position { ticket: self.last.ticket + 1, context_waits: context.waits_begun() };
+        self.last = Position { serial: self.last.serial + 1, context_waits: context.waits_begun() };
         self.last
     }
 }
@@ -103,7 +103,7 @@ impl Queue {
         wait: impl FnOnce(&Self) -> Result<bool, Error>,
     ) -> Result<bool, Error> {
         let (end, _) = self.end();
-        if wait(self)? { self.progress.watched.check_up_to(end.ticket).map(|()| true) } else { Ok(false) }
+        if wait(self)? { self.progress.watched.check_up_to(end.serial).map(|()| true) } else { Ok(false) }
     }
 
     pub fn is_idle(&self) -> Result<bool, Error> {
@@ -138,59 +138,60 @@ impl Queue {
     fn close_run_if(&self, is_needed: impl FnOnce(&[(usize, Access)]) -> bool) -> Result<(), Error> {
         let mut state = lock(&self.state);
         let is_needed = is_needed(&state.awaited) && !self.progress.has_passed(state.last);
-        let point = is_needed.then(|| state.point.upgrade()).flatten();
+        let lazy_event = is_needed.then(|| state.lazy_event.upgrade()).flatten();
         state.awaited.clear();
         drop(state);
-        point.map_or(Ok(()), |point| point.close().map(drop))
+        lazy_event.map_or(Ok(()), |lazy_event| lazy_event.close().map(drop))
     }
 
-    /// The mark of work that has just been queued. If its memory `is_shared`, other streams will wait for it.
+    /// The fence of work that has just been queued. If its memory `is_shared`, other streams will wait for it.
     #[inline]
-    pub(super) fn mark(&self, uses: &[Use], is_shared: bool) -> Mark {
+    pub(super) fn fence(&self, uses: &[Use], is_shared: bool) -> Fence {
         let mut state = lock(&self.state);
         let position = state.advance(self.context());
         let awaited = tracked(uses).filter(|&(_, _, by_host)| by_host || is_shared);
         state.awaited.extend(awaited.map(|(object, access, _)| (object, access)));
         let may_stall = !self.progress.has_passed(state.stall);
-        let (point, closed) = match state.point.upgrade() {
-            Some(point) if point.is_open() => (point, None),
+        let (lazy_event, closed) = match state.lazy_event.upgrade() {
+            Some(lazy_event) if lazy_event.is_open() => (lazy_event, None),
             closed => {
                 let spares = state.spares.upgrade().unwrap_or_else(|| {
                     let spares = Arc::default();
                     state.spares = Arc::downgrade(&spares);
                     spares
                 });
-                let point = Point::new(&self.progress, &self.stream, spares);
-                state.point = Arc::downgrade(&point);
-                (point, closed)
+                let lazy_event = LazyEvent::new(&self.progress, &self.stream, spares);
+                state.lazy_event = Arc::downgrade(&lazy_event);
+                (lazy_event, closed)
             }
         };
-        point.last_ticket.store(position.ticket, Relaxed);
+        lazy_event.last_serial.store(position.serial, Relaxed);
         if self.progress.is_awaited.load(Relaxed)
             && uses.iter().filter_map(Use::object).any(|object| object.is_host_visible())
         {
-            point.awaited_at.get_or_init(|| position);
+            lazy_event.awaited_at.get_or_init(|| position);
         }
-        // Dropping a point may destroy its event, so it comes after the lock.
+        // Dropping a lazy event may destroy its event, so it comes after the lock.
         drop((state, closed));
-        Mark { point, position, may_stall }
+        Fence { lazy_event, position, may_stall }
     }
 
-    /// Keeps the `reporter` of the work that ends at `mark` until that has finished, even if nobody waits for it.
-    pub(super) fn keep_reporter(&self, mark: &Mark, reporter: Reporter) {
-        if self.progress.keep_reporter(mark.position, reporter) < FEW_REPORTS {
+    /// Keeps the `reporter` of the work that ends at `fence` until that has finished, even if nobody waits for it.
+    pub(super) fn keep_reporter(&self, fence: &Fence, reporter: Reporter) {
+        if self.progress.keep_reporter(fence.position, reporter) < FEW_REPORTS {
             return;
         }
         let milestone = lock(&self.state).milestone.take();
-        let milestone =
-            milestone.filter(Mark::is_running).or_else(|| mark.point.close().ok().map(|_| mark.clone()));
-        // Dropping a mark may destroy its event, so it comes after the lock.
+        let milestone = milestone
+            .filter(Fence::is_running)
+            .or_else(|| fence.lazy_event.close().ok().map(|_| fence.clone()));
+        // Dropping a fence may destroy its event, so it comes after the lock.
         let _of_another_thread = std::mem::replace(&mut lock(&self.state).milestone, milestone);
     }
 
-    /// Whether later work on this stream already comes after a ticket of another.
-    pub(super) fn follows(&self, stream: u64, ticket: u64) -> bool {
-        lock(&self.state).followed.iter().any(|&(followed, up_to)| followed == stream && up_to >= ticket)
+    /// Whether later work on this stream already comes after a serial of another.
+    pub(super) fn follows(&self, stream: u64, serial: u64) -> bool {
+        lock(&self.state).followed.iter().any(|&(followed, up_to)| followed == stream && up_to >= serial)
     }
 
     /// Makes later work on this stream wait for `dependency`.
@@ -206,7 +207,7 @@ impl Queue {
         }
         let followed = &mut lock(&self.state).followed;
         followed.truncate(FOLLOWED_STREAMS - 1);
-        followed.push_front((dependency.stream, dependency.position.ticket));
+        followed.push_front((dependency.stream, dependency.position.serial));
         Ok(())
     }
 
@@ -240,15 +241,15 @@ impl Queue {
 }
 
 impl Drop for Queue {
-    /// Lets the last run's marks go on without the stream. After a failure they keep it alive.
+    /// Lets the last run's fences go on without the stream. After a failure they keep it alive.
     fn drop(&mut self) {
-        let (point, last) = {
+        let (lazy_event, last) = {
             let state = lock(&self.state);
-            (state.point.upgrade(), state.last)
+            (state.lazy_event.upgrade(), state.last)
         };
-        match point {
-            Some(point) if self.progress.has_passed(last) => point.close_passed(),
-            Some(point) => _ = point.close(),
+        match lazy_event {
+            Some(lazy_event) if self.progress.has_passed(last) => lazy_event.close_passed(),
+            Some(lazy_event) => _ = lazy_event.close(),
             None => {}
         }
     }

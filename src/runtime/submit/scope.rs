@@ -72,7 +72,7 @@ impl Stream {
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&scope)));
         let (end, waited) = (scope.queue.end().0, scope.finish());
         let value = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        Ok(waited.and_then(|()| scope.queue.progress.watched.check_up_to(end.ticket)).map(|()| value)?)
+        Ok(waited.and_then(|()| scope.queue.progress.watched.check_up_to(end.serial)).map(|()| value)?)
     }
 }
 
@@ -84,7 +84,7 @@ impl Scope<'_, '_> {
     /// Waits for the stream, and then finishes the copies that were left for that.
     fn finish(&self) -> Result<(), Error> {
         let wait =
-            || self.queue.synchronize().inspect_err(|_| self.end.loans.settle_or_abort(self.context()));
+            || self.queue.synchronize().inspect_err(|_| self.end.slices.settle_or_abort(self.context()));
         let (memory, steps): (Vec<_>, Vec<_>) =
             std::mem::take(&mut *lock(&self.end.unfinished)).into_iter().unzip();
         let mut result = wait();

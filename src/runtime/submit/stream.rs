@@ -98,12 +98,12 @@ impl Stream {
         handle: CUstream,
         keep_alive: impl Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the handle is a live stream for as long as `keep_alive` lives.
         unsafe { Self::wrap(context, handle, StreamOwner::Foreign(Box::new(keep_alive))) }
     }
 
     /// # Safety
-    /// As for [`from_raw`](Self::from_raw).
+    /// `handle` is a stream that lives as long as its `owner`.
     pub(crate) unsafe fn wrap(
         context: &Context,
         handle: CUstream,
@@ -115,7 +115,7 @@ impl Stream {
         {
             return Err(Error::WrongContext("stream"));
         }
-        // SAFETY: the caller's promise, and the stream is of this context.
+        // SAFETY: the handle lives as long as its owner, and the stream is of this context.
         Ok(Self::of(unsafe { RawStream::new(context, handle, owner) }))
     }
 

@@ -1,16 +1,16 @@
-//! Uses that stand from one run of some work to the next, so that a run need not claim them.
+//! Uses that stand from one run of some work to the next, so that a run need not reserve them.
 
 use std::sync::{Arc, PoisonError};
 
 use super::super::sync::{Condvar, Mutex, lock};
 use super::access::Access;
-use super::history::{History, Mark};
+use super::history::{Fence, History};
 
-/// Every claim looks through an allocation's grants, so it gives no more than these.
+/// Every reservation looks through an allocation's grants, so it gives no more than these.
 const MOST_GRANTS: usize = 64;
 
 /// Work that runs again and again with the same accesses. Its holder puts each run after the one before, so the
-/// latest mark stands for all of them.
+/// latest fence stands for all of them.
 pub(crate) struct Lease<M> {
     state: Mutex<State<M>>,
     marked: Condvar,
@@ -18,17 +18,17 @@ pub(crate) struct Lease<M> {
 
 struct State<M> {
     latest: Option<M>,
-    /// A run has begun, and has no mark yet.
+    /// A run has begun, and has no fence yet.
     is_being_queued: bool,
-    /// A thread sleeps until that run has its mark.
+    /// A thread sleeps until that run has its fence.
     is_awaited: bool,
     /// The tags of the grants that other work has met.
     recalled: Vec<usize>,
 }
 
-impl<M: Mark> State<M> {
+impl<M: Fence> State<M> {
     fn running(&self) -> Option<&M> {
-        self.latest.as_ref().filter(|mark| !mark.is_finished())
+        self.latest.as_ref().filter(|fence| !fence.is_finished())
     }
 }
 
@@ -39,32 +39,32 @@ impl<M> Default for Lease<M> {
     }
 }
 
-impl<M: Mark> Lease<M> {
-    /// The holder must revoke these grants, and claim their accesses from now on.
+impl<M: Fence> Lease<M> {
+    /// The holder must revoke these grants, and reserve their accesses from now on.
     pub fn take_recalled(&self) -> Vec<usize> {
         std::mem::take(&mut lock(&self.state).recalled)
     }
 
     /// Begins a run, unless a grant has been recalled meanwhile. Others may wait for the run's end while they hold
-    /// claims, so the holder has made its own already.
+    /// reservations, so the holder has made its own already.
     pub fn begin(&self) -> bool {
         let mut state = lock(&self.state);
         state.is_being_queued = state.recalled.is_empty();
         state.is_being_queued
     }
 
-    /// Notes that every run so far ends by `mark`. Gives the mark before it, for the caller to drop.
-    pub fn end(&self, mark: &M) -> Option<M> {
+    /// Notes that every run so far ends by `fence`. Gives the fence before it, for the caller to drop.
+    pub fn end(&self, fence: &M) -> Option<M> {
         let mut state = lock(&self.state);
         state.is_being_queued = false;
         if std::mem::take(&mut state.is_awaited) {
             self.marked.notify_all();
         }
-        state.latest.replace(mark.clone())
+        state.latest.replace(fence.clone())
     }
 
     /// Sleeps through the run that is being queued, or wakes early. The next may have begun, so the caller looks again.
-    pub(super) fn wait_for_mark(self: Arc<Self>, forgotten: &mut Vec<M>) {
+    pub(super) fn wait_for_fence(self: Arc<Self>, forgotten: &mut Vec<M>) {
         let mut state = lock(&self.state);
         if state.is_being_queued {
             state.is_awaited = true;
@@ -87,7 +87,7 @@ struct Grant<M> {
 /// A holder revokes its grants before it drops its lease, so none of these is the last handle.
 pub(super) struct Grants<M>(Vec<Grant<M>>);
 
-impl<M: Mark> Grants<M> {
+impl<M: Fence> Grants<M> {
     pub const fn new() -> Self {
         Self(Vec::new())
     }
@@ -106,14 +106,14 @@ impl<M: Mark> Grants<M> {
         self.0.iter().any(|grant| conflicts(&grant.access))
     }
 
-    /// Adds the marks of the unfinished runs that `access` must come after. A run that is being queued has none yet.
+    /// Adds the fences of the unfinished runs that `access` must come after. A run that is being queued has none yet.
     pub fn before(&self, access: &Access, earlier: &mut Vec<M>) {
         let followed = self.0.iter().filter(|grant| access.follows(&grant.access));
         earlier.extend(followed.filter_map(|grant| lock(&grant.lease.state).running().cloned()));
     }
 
     /// Moves the grants that conflict into `history`, and tells their holders. It stops at a lease whose run has
-    /// no mark yet, and gives that.
+    /// no fence yet, and gives that.
     pub fn recall(
         &mut self,
         conflicts: impl Fn(&Access) -> bool,
@@ -123,7 +123,7 @@ impl<M: Mark> Grants<M> {
         while let Some(grant) = self.0.iter().find(|grant| conflicts(&grant.access)) {
             let lease = grant.lease.clone();
             let mut state = lock(&lease.state);
-            // From here on no run begins without a claim on this allocation.
+            // From here on no run begins without a reservation on this allocation.
             state.recalled.push(grant.tag);
             let is_being_queued = state.is_being_queued;
             drop(state);

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{Role, Selecting, Situation, Together};
 use crate::runtime::context::{Context, Route};
 use crate::runtime::copy::moves::{Members, Reach};
-use crate::runtime::copy::picked::Picked;
+use crate::runtime::copy::picked::IndexedMove;
 use crate::runtime::error::Error;
 use crate::runtime::submit::Backlog;
 
@@ -69,11 +69,11 @@ impl Plan {
         let lengths = like.mapping.axes().iter().map(|axis| axis.length).chain([members.shifts.len()]);
         let sizes =
             [like.mapping.run_bytes].into_iter().chain(lengths.filter(|&length| length > 1)).collect();
-        let cause = context.equipment().load_error().filter(|_| reason == Reason::NoKernels).cloned();
+        let cause = context.copy_resources().load_error().filter(|_| reason == Reason::NoKernels).cloned();
         Self { route, reason, ends: Some(like.reach), sizes, cause }
     }
 
-    pub(in crate::runtime::copy) fn of_picked(picked: &Picked, context: &Context) -> Self {
+    pub(in crate::runtime::copy) fn of_picked(picked: &IndexedMove, context: &Context) -> Self {
         let count = picked.selection.picks().map(|pick| pick.axis.length).product();
         let plan = Self::new(
             &[Members { like: picked.each(), shifts: vec![[0; 2]; usize::min(count, 2)].into() }],

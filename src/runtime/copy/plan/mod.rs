@@ -6,7 +6,7 @@ pub use explain::Plan;
 use explain::Reason;
 
 use super::moves::{Members, Move, Reach, SIDES};
-use super::picked::Picked;
+use super::picked::IndexedMove;
 use crate::block::Transfer;
 use crate::geometry::Mapping;
 use crate::kernels::{self, WORD_BYTES};
@@ -63,18 +63,18 @@ impl Situation {
     /// That of a blocking call.
     #[inline]
     pub fn blocking(context: &Context, copy: &Move, role: Role) -> Self {
-        let equipment = context.equipment();
+        let copy_resources = context.copy_resources();
         Self {
             role,
-            has_kernels: equipment.kernels().is_some(),
-            forced: equipment.options.forced.filter(|_| matches!(role, Role::Whole | Role::Member)),
+            has_kernels: copy_resources.kernels().is_some(),
+            forced: copy_resources.options.forced.filter(|_| matches!(role, Role::Whole | Role::Member)),
             is_blocking: true,
             is_in_scope: false,
             backlog: Backlog::None,
             is_crowded: copy.reach.contains(&Reach::Pageable)
                 && !is_small(copy)
-                && equipment.pool.pace().is_crowded(),
-            pinned_buffer_bytes: equipment.pinned.buffer_bytes,
+                && copy_resources.pool.pace().is_crowded(),
+            pinned_buffer_bytes: copy_resources.pinned.buffer_bytes,
         }
     }
 
@@ -94,7 +94,7 @@ pub(super) fn is_one_flat_call(block: &Transfer, context: &Context) -> bool {
     let ends = [block.src().memory, block.dst().memory];
     matches!(ends, [Memory::Device, Memory::Device | Memory::Pinned] | [Memory::Pinned, Memory::Device])
         && block.flat_bytes().is_some()
-        && context.equipment().options.forced.is_none()
+        && context.copy_resources().options.forced.is_none()
 }
 
 /// The route of one copy. `None` leaves a download to the end of its scope.
@@ -300,12 +300,12 @@ pub(super) enum Selecting {
 
 /// `backlog` is asked only if the host might have to wait.
 pub(super) fn selecting(
-    picked: &Picked,
+    picked: &IndexedMove,
     context: &Context,
     is_blocking: bool,
     backlog: impl FnOnce() -> Result<Backlog, Error>,
 ) -> Result<Selecting, Error> {
-    let (equipment, Picked { selection, reach, .. }) = (context.equipment(), picked);
+    let (copy_resources, IndexedMove { selection, reach, .. }) = (context.copy_resources(), picked);
     let mut far_sides = SIDES.into_iter().filter(|&side| !reach[side as usize].suits_kernels());
     let is_far_end_listed = far_sides.clone().any(|side| selection.list(side).is_some());
     let by_kernel = far_sides.next().map_or(Selecting::Launch, Selecting::Mirror);
@@ -316,11 +316,11 @@ pub(super) fn selecting(
         };
         let is_on_host =
             picked.ends.iter().all(|end| end.is_on_host()) && (is_blocking || by_kernel != Selecting::Launch);
-        let may_launch = equipment.kernels().is_some()
-            && equipment.options.forced.is_none_or(|route| route == Route::Kernel);
+        let may_launch = copy_resources.kernels().is_some()
+            && copy_resources.options.forced.is_none_or(|route| route == Route::Kernel);
         return Ok(if gains && may_launch && !is_on_host { by_kernel } else { Selecting::Members });
     }
-    let can_launch = picked.are_lists_near && equipment.list_reader().is_some();
+    let can_launch = picked.are_lists_near && copy_resources.list_reader().is_some();
     // Device memory would have to stand in for all of a far tensor, however little of it is selected.
     if (!can_launch || is_far_end_listed) && backlog()? != Backlog::Stall {
         return Ok(Selecting::Members);

@@ -3,7 +3,7 @@
 use super::pipeline::{self, Chunk, Flow};
 use super::run_all;
 use crate::kernels::WORD_BYTES;
-use crate::runtime::copy::moves::{Members, Middle, Reach};
+use crate::runtime::copy::moves::{Members, Reach, Scratch};
 use crate::runtime::copy::plan::Role;
 use crate::runtime::error::Error;
 use crate::runtime::submit::Call;
@@ -20,7 +20,8 @@ struct Bundle<'a> {
 
 /// Each member has a slice on the `host` side, and fits half a staging buffer.
 pub(super) unsafe fn copy(call: &Call, all: &[&Members], host: Side) -> Result<(), Error> {
-    let (order, buffer_bytes) = (pipeline::order(call, host), call.context().equipment().pinned.buffer_bytes);
+    let (order, buffer_bytes) =
+        (pipeline::order(call, host), call.context().copy_resources().pinned.buffer_bytes);
     let (mut bundles, mut room) = (Vec::<Bundle>::new(), 0);
     let mut flow = Flow { host, bytes: 0, cost: 0, may_launch: false };
     for members in all {
@@ -48,7 +49,7 @@ impl<'a> Bundle<'a> {
     }
 
     /// The steps between `staging` and the ends on one `side`.
-    fn steps(&self, mut staging: Middle, side: Side) -> impl Iterator<Item = Members<'a>> {
+    fn steps(&self, mut staging: Scratch, side: Side) -> impl Iterator<Item = Members<'a>> {
         self.members.iter().map(move |members| {
             let [first, second] = members.by_way_of(self.order, staging);
             staging = staging.after(self.room(members));
@@ -62,13 +63,13 @@ impl Chunk for Bundle<'_> {
         self.members.iter().map(|members| self.room(members)).sum()
     }
 
-    fn packing(&self, staging: Middle, _: bool) -> impl Pieces {
+    fn packing(&self, staging: Scratch, _: bool) -> impl Pieces {
         let mut shuffles = Shuffles::default();
         self.steps(staging, self.host).for_each(|step| shuffles.push(&step.like.mapping, step.starts()));
         shuffles
     }
 
-    unsafe fn cross(&self, call: &Call, staging: Middle, _: bool) -> Result<(), Error> {
+    unsafe fn cross(&self, call: &Call, staging: Scratch, _: bool) -> Result<(), Error> {
         // SAFETY: the ends last, and each step has its own part of `staging`.
         unsafe { run_all(call, &Vec::from_iter(self.steps(staging, self.host.other())), Role::Step) }
     }

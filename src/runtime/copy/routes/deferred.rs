@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use super::run_all;
 use crate::runtime::context::Object;
-use crate::runtime::copy::moves::{Members, Middle, Move};
+use crate::runtime::copy::moves::{Members, Move, Scratch};
 use crate::runtime::copy::plan::Role;
 use crate::runtime::error::Error;
 use crate::runtime::submit::Call;
@@ -18,12 +18,12 @@ use crate::violation::Side;
 pub(super) unsafe fn copy(call: &Call, members: &Members) -> Result<(), Error> {
     let bytes = members.bytes(Side::Source);
     let (memory, base) = Object::on_device(call.context(), bytes)?;
-    let middle = Middle::on_device(base.0 as usize, bytes);
-    let [set_aside, Members { like, shifts }] = members.by_way_of(Side::Source, middle);
+    let scratch = Scratch::on_device(base.0 as usize, bytes);
+    let [set_aside, Members { like, shifts }] = members.by_way_of(Side::Source, scratch);
     let slice =
         Region { memory: Memory::Host, base: like.ends[1].base, layout: like.ends[1].layout, owner: None };
     let like =
-        Move { mapping: like.mapping, ends: [middle.region(), slice], reach: like.reach, is_cached: false };
+        Move { mapping: like.mapping, ends: [scratch.region(), slice], reach: like.reach, is_cached: false };
     let download = [Members { like, shifts: Cow::Owned(shifts.into_owned()) }];
     // SAFETY: the ends last. The scope keeps the memory until both steps have finished, and the slices are borrowed until then.
     unsafe {

@@ -3,17 +3,17 @@
 use super::{driver, run, run_with_lists};
 use crate::geometry::{Mapping, Pitched, Selection};
 use crate::kernels;
-use crate::runtime::copy::lease;
-use crate::runtime::copy::moves::{Members, Middle, Move};
-use crate::runtime::copy::picked::Picked;
+use crate::runtime::copy::moves::{Members, Move, Scratch};
+use crate::runtime::copy::picked::IndexedMove;
 use crate::runtime::copy::plan::{self, Role, Selecting};
+use crate::runtime::copy::staging;
 use crate::runtime::error::Error;
 use crate::runtime::submit::Call;
 use crate::violation::Side;
 
 /// Queues the `picked` copies, and `all` the others of their batch. Each list lies in the work's uses, or in a slice that is
 /// borrowed for the call.
-pub unsafe fn copy(call: &Call, all: &[Members], picked: &[Picked], role: Role) -> Result<(), Error> {
+pub unsafe fn copy(call: &Call, all: &[Members], picked: &[IndexedMove], role: Role) -> Result<(), Error> {
     let ways = picked
         .iter()
         .map(|picked| plan::selecting(picked, call.context(), call.is_blocking(), || call.backlog()));
@@ -35,24 +35,25 @@ pub unsafe fn copy(call: &Call, all: &[Members], picked: &[Picked], role: Role) 
 }
 
 /// Carries out the copy with device memory in place of the end on one `side`.
-unsafe fn with_mirror(call: &Call, picked: &Picked, side: Side) -> Result<(), Error> {
+unsafe fn with_mirror(call: &Call, picked: &IndexedMove, side: Side) -> Result<(), Error> {
     let (selection, far) = (&picked.selection, side as usize);
     let is_whole = selection.list(side).is_some_and(|list| !list.is_checked);
-    let most_bytes = if is_whole { usize::MAX } else { call.context().equipment().on_device.buffer_bytes };
+    let most_bytes =
+        if is_whole { usize::MAX } else { call.context().copy_resources().on_device.buffer_bytes };
     // What no index leads to, or a bad one, must come back as it was.
     let is_read = side == Side::Source || !selection.is_checked();
     selection.try_for_each_part(most_bytes, &mut |part| {
         // SAFETY: the ends last, and the mirror is filled before it is read.
-        lease::whole_on_device(call, part.mirrored(side, 0)[1].bytes(), |middle| unsafe {
-            let ([selection, filling], mut near) = (part.mirrored(side, middle.base), *picked);
+        staging::whole_on_device(call, part.mirrored(side, 0)[1].bytes(), |scratch| unsafe {
+            let ([selection, filling], mut near) = (part.mirrored(side, scratch.base), *picked);
             (near.selection, near.ends[far], near.reach[far], near.may_meet) =
-                (selection, middle.region(), middle.reach, false);
+                (selection, scratch.region(), scratch.reach, false);
             let step = |selection: Selection, far: Side| {
-                let ends = far.pair(picked.ends[side as usize], middle.region());
-                let step = Picked {
+                let ends = far.pair(picked.ends[side as usize], scratch.region());
+                let step = IndexedMove {
                     selection,
                     ends,
-                    reach: far.pair(picked.reach[side as usize], middle.reach),
+                    reach: far.pair(picked.reach[side as usize], scratch.reach),
                     lists: [None; 2],
                     ..near
                 };
@@ -73,12 +74,12 @@ unsafe fn with_mirror(call: &Call, picked: &Picked, side: Side) -> Result<(), Er
 
 /// Waits for the lists, and gives the members that they name. If one might touch what another writes, they are queued here
 /// instead, one after the other.
-unsafe fn download_lists<'a>(call: &Call, picked: &Picked<'a>) -> Result<Option<Members<'a>>, Error> {
+unsafe fn download_lists<'a>(call: &Call, picked: &IndexedMove<'a>) -> Result<Option<Members<'a>>, Error> {
     let (mut on_host, mut lists, report) = (*picked, [Vec::new(), Vec::new()], call.report()?);
     for (side, list, length) in on_host.selection.lists_mut() {
         let Some(memory) = picked.lists[side] else { continue };
         lists[side] = vec![0; length * list.index.bytes()];
-        let heap = Middle::heap(&mut lists[side]);
+        let heap = Scratch::heap(&mut lists[side]);
         let mapping = Mapping::of_boxes([list.address, heap.base], [&Pitched::of_bytes(heap.bytes); 2]);
         // SAFETY: the list is among the uses, and the heap's bytes are ours alone.
         call.run_and_wait(|step| unsafe {

@@ -5,9 +5,9 @@
 
 use super::{run, run_all};
 use crate::geometry::CopyAxis;
-use crate::runtime::copy::lease;
 use crate::runtime::copy::moves::{Members, Move};
 use crate::runtime::copy::plan::Role;
+use crate::runtime::copy::staging;
 use crate::runtime::error::Error;
 use crate::runtime::submit::Call;
 
@@ -36,8 +36,8 @@ fn spacing(shifts: &[[usize; 2]]) -> (Vec<CopyAxis>, usize) {
 
 /// Queues those that can be joined, and gives the rest.
 pub(super) unsafe fn copy<'m>(call: &Call, members: &'m Members) -> Result<Option<Members<'m>>, Error> {
-    let (equipment, mut left) = (call.context().equipment(), &members.shifts[..]);
-    let (has_kernels, far) = (equipment.kernels().is_some(), members.like.far_side());
+    let (copy_resources, mut left) = (call.context().copy_resources(), &members.shifts[..]);
+    let (has_kernels, far) = (copy_resources.kernels().is_some(), members.like.far_side());
     loop {
         let (axes, count) = spacing(left);
         let first = members.only(left).iter().next().filter(|_| count >= WORTH_JOINING);
@@ -55,15 +55,15 @@ pub(super) unsafe fn copy<'m>(call: &Call, members: &'m Members) -> Result<Optio
     );
     let gains = has_kernels
         && members.like.reach[far.other() as usize].suits_kernels()
-        && each <= equipment.on_device.buffer_bytes
+        && each <= copy_resources.on_device.buffer_bytes
         && spacing(&as_stack).1 >= WORTH_JOINING.max(2 * spacing(left).1);
     if !gains {
         return Ok((!left.is_empty()).then(|| members.only(left)));
     }
-    for part in left.chunks(equipment.on_device.buffer_bytes / each).map(|shifts| members.only(shifts)) {
+    for part in left.chunks(copy_resources.on_device.buffer_bytes / each).map(|shifts| members.only(shifts)) {
         // SAFETY: the ends last, and the first step fills the staging memory for the second.
-        lease::on_device(call, part.bytes(far), |middle| unsafe {
-            part.by_way_of(far, middle).into_iter().try_for_each(|step| run_all(call, &[step], Role::Step))
+        staging::on_device(call, part.bytes(far), |scratch| unsafe {
+            part.by_way_of(far, scratch).into_iter().try_for_each(|step| run_all(call, &[step], Role::Step))
         })?;
     }
     Ok(None)

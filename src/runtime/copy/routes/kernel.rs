@@ -6,10 +6,10 @@ use crate::geometry::{CopyAxis, IndexType, List, Mapping, Pick, Pitched, Selecti
 use crate::kernels::{self, Copies, Crossing, Launch, Table, VALUE_BYTES, WORD_BYTES};
 use crate::raw::{CUDA_KERNEL_NODE_PARAMS_v1, HostPtr};
 use crate::runtime::context::{IfOwn, Kernels};
-use crate::runtime::copy::lease::{self, Lease};
 use crate::runtime::copy::moves::{Members, Move};
-use crate::runtime::copy::picked::Picked;
+use crate::runtime::copy::picked::IndexedMove;
 use crate::runtime::copy::plan;
+use crate::runtime::copy::staging::{self, StagingBuffer};
 use crate::runtime::error::Error;
 use crate::runtime::submit::{Backlog, Call};
 use crate::view::Region;
@@ -17,7 +17,7 @@ use crate::view::Region;
 const IN_PLACE: &[[usize; 2]] = &[[0; 2]];
 
 fn loaded<'a>(call: &Call<'a>) -> Result<&'a Kernels, Error> {
-    call.context().equipment().list_reader().ok_or(Error::NoKernels)
+    call.context().copy_resources().list_reader().ok_or(Error::NoKernels)
 }
 
 fn crossing(call: &Call, ends: &[Region; 2]) -> Crossing {
@@ -66,31 +66,31 @@ pub fn with_bytes_on_device(
     if call.is_recorded() {
         return call.with_recorded_table(bytes, steps);
     }
-    let equipment = call.context().equipment();
-    let has_kernels = equipment.kernels().is_some();
+    let copy_resources = call.context().copy_resources();
+    let has_kernels = copy_resources.kernels().is_some();
     // SAFETY: both buffers are ours alone.
-    lease::whole_on_device(call, bytes.len(), |whole| unsafe {
-        for (number, part) in bytes.chunks(equipment.pinned.buffer_bytes).enumerate() {
-            let dst = whole.after(number * equipment.pinned.buffer_bytes);
-            let lease = if has_kernels && part.len() <= VALUE_BYTES {
+    staging::whole_on_device(call, bytes.len(), |whole| unsafe {
+        for (number, part) in bytes.chunks(copy_resources.pinned.buffer_bytes).enumerate() {
+            let dst = whole.after(number * copy_resources.pinned.buffer_bytes);
+            let buffer = if has_kernels && part.len() <= VALUE_BYTES {
                 None
             } else {
-                Lease::take(
-                    &equipment.pinned,
+                StagingBuffer::take(
+                    &copy_resources.pinned,
                     call,
                     if call.backlog()? == Backlog::Stall { IfOwn::GiveUp } else { IfOwn::Wait },
                 )?
             };
-            match lease {
-                Some(mut lease) => {
-                    HostPtr(lease.for_host().base)
+            match buffer {
+                Some(mut buffer) => {
+                    HostPtr(buffer.for_host().base)
                         .as_ptr::<u8>()
                         .copy_from_nonoverlapping(part.as_ptr(), part.len());
-                    let src = lease.for_device();
+                    let src = buffer.for_device();
                     let mapping =
                         Mapping::of_boxes([src.base, dst.base], [&Pitched::of_bytes(part.len()); 2]);
                     driver::copy(call, &Move::new(mapping, [src.region(), dst.region()]), false)?;
-                    lease.record()?;
+                    buffer.record()?;
                 }
                 None if has_kernels => put(call, dst.base, part)?,
                 None => part.chunks(1).enumerate().try_for_each(|(offset, byte)| {
@@ -126,7 +126,7 @@ impl HostLists {
         for (side, list, length) in selection.lists_mut().filter(|(_, list, _)| list.is_checked) {
             let slice = (list.address, length * list.index.bytes());
             if self.latest[side].0 != slice {
-                // SAFETY: the caller's promise.
+                // SAFETY: a checked list lies in a slice that is borrowed.
                 self.latest[side] = (
                     slice,
                     self.push(unsafe { std::slice::from_raw_parts(HostPtr(slice.0).as_ptr(), slice.1) }),
@@ -159,7 +159,7 @@ impl HostLists {
 pub unsafe fn copy_all(
     call: &Call,
     all: &[&Members],
-    picked: &[&Picked],
+    picked: &[&IndexedMove],
     is_last: bool,
 ) -> Result<(), Error> {
     let (mut lists, mut kinds) = (HostLists::default(), Vec::with_capacity(all.len() + picked.len()));
@@ -186,7 +186,7 @@ pub unsafe fn copy_all(
         let needs_table = all.len() > 1 || all.iter().any(|copies| copies.shifts != IN_PLACE);
         // SAFETY: the ends, the lists and the report last. Without kernels, all the copies are picked ones.
         unsafe {
-            if needs_table && call.context().equipment().kernels().is_some() {
+            if needs_table && call.context().copy_resources().kernels().is_some() {
                 return launch_table(call, &all, report, is_last);
             }
             all.iter().try_for_each(|copies| {
@@ -197,21 +197,24 @@ pub unsafe fn copy_all(
 }
 
 unsafe fn launch_table(call: &Call, all: &[Copies], report: usize, is_last: bool) -> Result<(), Error> {
-    let staging = &call.context().equipment().pinned;
+    let staging = &call.context().copy_resources().pinned;
     let most_bytes = if call.is_recorded() { usize::MAX } else { staging.buffer_bytes };
     // SAFETY: the ends last. Each table fits a buffer that is ours alone, and stays as it is until its launch has finished.
     Table::for_each(all, (loaded(call)?.multiprocessors, report), most_bytes, |table| unsafe {
         let ([first, second], launch) =
             (table.pieces(), |address| table.launch(address, |launch| issue(call, launch)));
-        let lease =
-            call.context().limits().unified_addressing.then(|| Lease::take(staging, call, IfOwn::GiveUp));
-        let Some(mut lease) = lease.transpose()?.flatten() else {
+        let buffer = call
+            .context()
+            .limits()
+            .unified_addressing
+            .then(|| StagingBuffer::take(staging, call, IfOwn::GiveUp));
+        let Some(mut buffer) = buffer.transpose()?.flatten() else {
             return with_bytes_on_device(call, &[first, second].concat(), launch);
         };
-        let place = HostPtr(lease.for_host().base).as_ptr::<u8>();
+        let place = HostPtr(buffer.for_host().base).as_ptr::<u8>();
         place.copy_from_nonoverlapping(first.as_ptr(), first.len());
         place.add(first.len()).copy_from_nonoverlapping(second.as_ptr(), second.len());
-        launch(lease.for_device().base)?;
-        if is_last && call.is_blocking() { lease.wait_for_call() } else { lease.record() }
+        launch(buffer.for_device().base)?;
+        if is_last && call.is_blocking() { buffer.wait_for_call() } else { buffer.record() }
     })
 }

@@ -16,7 +16,7 @@ mod pipeline;
 pub(super) mod threads;
 
 use super::moves::{Members, Move, SIDES};
-use super::picked::Picked;
+use super::picked::IndexedMove;
 use super::plan::{self, Role, Situation, Together};
 use crate::runtime::context::Route;
 use crate::runtime::error::Error;
@@ -58,7 +58,12 @@ pub(super) unsafe fn run_all(call: &Call, all: &[Members], role: Role) -> Result
 }
 
 /// [`run_all`], whose launch also carries out the `picked` copies.
-unsafe fn run_with_lists(call: &Call, all: &[&Members], picked: &[&Picked], role: Role) -> Result<(), Error> {
+unsafe fn run_with_lists(
+    call: &Call,
+    all: &[&Members],
+    picked: &[&IndexedMove],
+    role: Role,
+) -> Result<(), Error> {
     let each_role = if role == Role::Whole { Role::Member } else { role };
     let (mut launched, mut bundled, mut apart) = (Vec::new(), [Vec::new(), Vec::new()], Vec::new());
     // SAFETY: the ends last, and each member goes a way that has been planned for it.

@@ -3,17 +3,17 @@
 //! The device turns a tensor far faster than the host does, and a kernel packs rows faster than the copy engine.
 
 use super::run;
-use crate::runtime::copy::lease;
 use crate::runtime::copy::moves::{Move, SIDES};
 use crate::runtime::copy::plan::Role;
+use crate::runtime::copy::staging;
 use crate::runtime::error::Error;
 use crate::runtime::submit::Call;
 
 pub(super) unsafe fn copy(call: &Call, copy: &Move) -> Result<(), Error> {
     let far = copy.far_side();
-    lease::on_device(call, copy.mapping.bytes(far), |middle| {
-        for chunk in copy.chunks(far, |_| middle.bytes) {
-            for (step, side) in chunk.by_way_of(far, middle).iter().zip(SIDES) {
+    staging::on_device(call, copy.mapping.bytes(far), |scratch| {
+        for chunk in copy.chunks(far, |_| scratch.bytes) {
+            for (step, side) in chunk.by_way_of(far, scratch).iter().zip(SIDES) {
                 // SAFETY: the ends last, and the first step fills the staging memory for the second.
                 unsafe { run(call, step, if side == far { Role::Crossing } else { Role::Step })? };
             }

@@ -5,9 +5,9 @@ use std::iter::Peekable;
 
 use super::run;
 use crate::runtime::context::IfOwn;
-use crate::runtime::copy::lease::Lease;
-use crate::runtime::copy::moves::{Middle, Move, Reach};
+use crate::runtime::copy::moves::{Move, Reach, Scratch};
 use crate::runtime::copy::plan::Role;
+use crate::runtime::copy::staging::StagingBuffer;
 use crate::runtime::error::Error;
 use crate::runtime::submit::{Backlog, Call};
 use crate::threads::{self, Pieces, Shuffle};
@@ -28,10 +28,10 @@ pub(super) trait Chunk {
     fn bytes(&self) -> usize;
 
     /// The host's step, between the slices and `staging`. If it `streams`, it writes past the caches.
-    fn packing(&self, staging: Middle, streams: bool) -> impl Pieces;
+    fn packing(&self, staging: Scratch, streams: bool) -> impl Pieces;
 
     /// Queues the step between `staging`, which it has to itself until it has finished, and the other end.
-    unsafe fn cross(&self, call: &Call, staging: Middle, is_cached: bool) -> Result<(), Error>;
+    unsafe fn cross(&self, call: &Call, staging: Scratch, is_cached: bool) -> Result<(), Error>;
 
     /// Queues the chunk with no step on the host, so that nothing here waits for the stream.
     unsafe fn queue_as_it_lies(&self, call: &Call) -> Result<(), Error>;
@@ -77,7 +77,7 @@ impl Flow {
 
 /// The side in whose order a staging buffer holds the elements. The device turns a tensor if it can, since it is far faster.
 pub(super) fn order(call: &Call, host: Side) -> Side {
-    if call.context().equipment().kernels().is_some() { host } else { host.other() }
+    if call.context().copy_resources().kernels().is_some() { host } else { host.other() }
 }
 
 /// One end is a slice, and the other is not on the host. A download has finished when this returns.
@@ -87,7 +87,7 @@ pub(super) unsafe fn copy(call: &Call, copy: &Move) -> Result<(), Error> {
     let cost = threads::cost(&copy.mapping.in_order_of(order).by_way_of(order, 0)[host as usize]);
     let flow =
         Flow { host, bytes: copy.mapping.bytes(order), cost, may_launch: copy.mapping.run_count() > 1 };
-    let chunks = copy.chunks(order, flow.schedule(call.context().equipment().pinned.buffer_bytes));
+    let chunks = copy.chunks(order, flow.schedule(call.context().copy_resources().pinned.buffer_bytes));
     // SAFETY: the ends last, and the chunks make up the copy.
     unsafe { pipe(call, flow, chunks.map(|copy| Part { copy, host, order })) }
 }
@@ -97,7 +97,7 @@ pub(super) unsafe fn pipe<C: Chunk>(
     flow: Flow,
     chunks: impl Iterator<Item = C>,
 ) -> Result<(), Error> {
-    let _under_way = call.context().equipment().pool.begin_copy();
+    let _under_way = call.context().copy_resources().pool.begin_copy();
     // SAFETY: the ends last.
     unsafe {
         match flow.host {
@@ -113,25 +113,25 @@ unsafe fn upload<'a, C: Chunk>(
     flow: Flow,
     chunks: impl Iterator<Item = C>,
 ) -> Result<(), Error> {
-    let (equipment, may_stall, mut kept) =
-        (call.context().equipment(), call.backlog()? == Backlog::Stall, Vec::new());
-    let (pool, keeps) = (&equipment.pool, call.is_blocking() && flow.bytes <= KEPT * CHUNK_BYTES);
-    let mut send = |packed: Option<(Lease<'a>, C)>| {
-        let Some((mut lease, chunk)) = packed else { return Ok(()) };
-        // SAFETY: the ends last, and the buffer is leased.
-        unsafe { chunk.cross(call, lease.for_device(), false)? };
+    let (copy_resources, may_stall, mut kept) =
+        (call.context().copy_resources(), call.backlog()? == Backlog::Stall, Vec::new());
+    let (pool, keeps) = (&copy_resources.pool, call.is_blocking() && flow.bytes <= KEPT * CHUNK_BYTES);
+    let mut send = |packed: Option<(StagingBuffer<'a>, C)>| {
+        let Some((mut buffer, chunk)) = packed else { return Ok(()) };
+        // SAFETY: the ends last, and the buffer is ours alone.
+        unsafe { chunk.cross(call, buffer.for_device(), false)? };
         if keeps && kept.len() < KEPT {
-            kept.push(lease);
+            kept.push(buffer);
             return Ok(());
         }
-        lease.record()
+        buffer.record()
     };
     let mut packed = None;
     pool.wake_workers(flow.cost, !flow.is_sparse());
     for chunk in chunks {
         // A wait for a stalled stream might never end.
         let if_own = if may_stall { IfOwn::GiveUp } else { IfOwn::Wait };
-        let Some(mut lease) = Lease::take(&equipment.pinned, call, if_own)? else {
+        let Some(mut buffer) = StagingBuffer::take(&copy_resources.pinned, call, if_own)? else {
             send(packed.take())?;
             // SAFETY: the ends last.
             unsafe {
@@ -141,11 +141,11 @@ unsafe fn upload<'a, C: Chunk>(
         };
         pool.wake_workers(flow.cost, !flow.is_sparse());
         // SAFETY: the source is borrowed, the device is done with this buffer, and `send` uses another.
-        unsafe { pool.run(&chunk.packing(lease.for_host(), true), || send(packed.take()))? };
-        packed = Some((lease, chunk));
+        unsafe { pool.run(&chunk.packing(buffer.for_host(), true), || send(packed.take()))? };
+        packed = Some((buffer, chunk));
     }
     send(packed)?;
-    kept.iter_mut().try_for_each(Lease::wait_for_call)
+    kept.iter_mut().try_for_each(StagingBuffer::wait_for_call)
 }
 
 /// Unpacks each chunk while the next ones cross the bus.
@@ -154,21 +154,24 @@ unsafe fn download<'a, C: Chunk, I: Iterator<Item = C>>(
     flow: Flow,
     mut waiting: Peekable<I>,
 ) -> Result<(), Error> {
-    let equipment = call.context().equipment();
-    let (pool, is_cached) = (&equipment.pool, flow.may_launch && flow.bytes <= CACHED_BYTES);
+    let copy_resources = call.context().copy_resources();
+    let (pool, is_cached) = (&copy_resources.pool, flow.may_launch && flow.bytes <= CACHED_BYTES);
     // Starts the next chunk on its way, if there is one and a buffer for it.
-    let fetch = |waiting: &mut Peekable<I>, crossing: &mut VecDeque<(Lease<'a>, C)>| {
-        let lease =
-            waiting.peek().map(|_| Lease::take(&equipment.pinned, call, IfOwn::Share)).transpose()?.flatten();
-        let Some((mut lease, chunk)) = lease.and_then(|lease| Some((lease, waiting.next()?))) else {
+    let fetch = |waiting: &mut Peekable<I>, crossing: &mut VecDeque<(StagingBuffer<'a>, C)>| {
+        let buffer = waiting
+            .peek()
+            .map(|_| StagingBuffer::take(&copy_resources.pinned, call, IfOwn::Share))
+            .transpose()?
+            .flatten();
+        let Some((mut buffer, chunk)) = buffer.and_then(|buffer| Some((buffer, waiting.next()?))) else {
             return Ok::<_, Error>(());
         };
-        // SAFETY: the ends last, and the buffer is leased.
-        unsafe { chunk.cross(call, lease.for_device(), is_cached)? };
+        // SAFETY: the ends last, and the buffer is ours alone.
+        unsafe { chunk.cross(call, buffer.for_device(), is_cached)? };
         if !call.is_blocking() || waiting.peek().is_some() {
-            lease.record()?;
+            buffer.record()?;
         }
-        crossing.push_back((lease, chunk));
+        crossing.push_back((buffer, chunk));
         Ok(())
     };
     let mut crossing = VecDeque::new();
@@ -177,15 +180,15 @@ unsafe fn download<'a, C: Chunk, I: Iterator<Item = C>>(
             fetch(&mut waiting, &mut crossing)?;
             pool.wake_workers(flow.cost, false);
         }
-        if let Some((mut lease, chunk)) = crossing.pop_front() {
+        if let Some((mut buffer, chunk)) = crossing.pop_front() {
             let is_last = call.is_blocking() && crossing.is_empty() && waiting.peek().is_none();
             if is_last {
-                lease.wait_for_call()?
+                buffer.wait_for_call()?
             } else {
-                lease.wait()?
+                buffer.wait()?
             };
             pool.wake_workers(flow.cost, false);
-            let packing = chunk.packing(lease.for_host(), flow.is_sparse());
+            let packing = chunk.packing(buffer.for_host(), flow.is_sparse());
             // SAFETY: the destination is borrowed, the device has filled this buffer, and `fetch` takes another.
             unsafe { pool.run(&packing, || fetch(&mut waiting, &mut crossing))? };
         } else if let Some(chunk) = waiting.next() {
@@ -201,12 +204,12 @@ unsafe fn download<'a, C: Chunk, I: Iterator<Item = C>>(
 
 /// Carries out one chunk with no staging buffer. It is still packed, since the driver pays for each row.
 unsafe fn through_heap(call: &Call, flow: Flow, chunk: &impl Chunk) -> Result<(), Error> {
-    let (pool, mut heap) = (&call.context().equipment().pool, vec![0_u8; chunk.bytes()]);
-    let middle = Middle::heap(&mut heap);
-    let packing = chunk.packing(middle, false);
+    let (pool, mut heap) = (&call.context().copy_resources().pool, vec![0_u8; chunk.bytes()]);
+    let scratch = Scratch::heap(&mut heap);
+    let packing = chunk.packing(scratch, false);
     // SAFETY: the ends last, and the heap's bytes are ours alone until `cross` has been waited for.
     unsafe {
-        let cross = || call.run_and_wait(|step| chunk.cross(step, middle, false));
+        let cross = || call.run_and_wait(|step| chunk.cross(step, scratch, false));
         if flow.host == Side::Source {
             pool.run_all(&packing);
             cross()
@@ -228,11 +231,11 @@ impl Chunk for Part<'_> {
         self.copy.mapping.bytes(self.order)
     }
 
-    fn packing(&self, staging: Middle, streams: bool) -> impl Pieces {
+    fn packing(&self, staging: Scratch, streams: bool) -> impl Pieces {
         Shuffle { mapping: self.copy.by_way_of(self.order, staging)[self.host as usize].mapping, streams }
     }
 
-    unsafe fn cross(&self, call: &Call, staging: Middle, is_cached: bool) -> Result<(), Error> {
+    unsafe fn cross(&self, call: &Call, staging: Scratch, is_cached: bool) -> Result<(), Error> {
         let step = Move { is_cached, ..self.copy.by_way_of(self.order, staging)[self.host.other() as usize] };
         // SAFETY: the ends last.
         unsafe { run(call, &step, Role::Step) }

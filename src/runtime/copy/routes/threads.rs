@@ -9,6 +9,8 @@ use crate::threads::Shuffle;
 pub unsafe fn copy(call: &Call, copy: &Move) -> Result<(), Error> {
     call.wait()?;
     // SAFETY: the work that conflicts has finished, and the ends are borrowed.
-    unsafe { call.context().equipment().pool.run_all(&Shuffle { mapping: copy.mapping, streams: false }) };
+    unsafe {
+        call.context().copy_resources().pool.run_all(&Shuffle { mapping: copy.mapping, streams: false })
+    };
     Ok(())
 }

@@ -4,14 +4,14 @@ use std::io::Write;
 
 use crate::block::Transfer;
 use crate::host;
-use crate::runtime::context::{Context, Mark};
+use crate::runtime::context::{Context, Fence};
 use crate::runtime::error::Error;
 use crate::runtime::sync::{Mutex, lock};
 use crate::view::{Memory, Region};
 
 /// How much harm a copy of a slice could do if it outlived the borrow, least first.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Loan {
+pub(super) enum SliceAccess {
     #[default]
     Nothing,
     /// The driver moves pageable memory on the host, by way of its own staging buffers.
@@ -23,7 +23,7 @@ pub(super) enum Loan {
     WrittenInPlace,
 }
 
-impl Loan {
+impl SliceAccess {
     /// `context` is current.
     pub fn of(transfer: &Transfer, context: &Context) -> Result<Self, Error> {
         let end = |region: &Region, in_place| match region.memory {
@@ -60,28 +60,32 @@ impl Loan {
     }
 }
 
-/// For each kind of loan that a scope's copies have made, where the last such copy ends.
+/// For each kind of access to a slice that a scope's copies have made, where the last such copy ends.
 #[derive(Default)]
-pub(crate) struct Loans(Mutex<Vec<(Loan, Mark)>>);
+pub(crate) struct PendingSlices(Mutex<Vec<(SliceAccess, Fence)>>);
 
-impl Loans {
-    pub(super) fn note(&self, loan: Loan, mut mark: Mark) {
-        if loan == Loan::Nothing {
+impl PendingSlices {
+    pub(super) fn note(&self, slice_access: SliceAccess, mut fence: Fence) {
+        if slice_access == SliceAccess::Nothing {
             return;
         }
-        let mut loans = lock(&self.0);
-        match loans.iter_mut().find(|(kind, _)| *kind == loan) {
-            Some((_, last)) if last.position.ticket < mark.position.ticket => std::mem::swap(last, &mut mark),
+        let mut slices = lock(&self.0);
+        match slices.iter_mut().find(|(kind, _)| *kind == slice_access) {
+            Some((_, last)) if last.position.serial < fence.position.serial => {
+                std::mem::swap(last, &mut fence)
+            }
             Some(_) => {}
-            None => loans.push((loan, mark)),
+            None => slices.push((slice_access, fence)),
         }
     }
 
     /// Call this after the wait for the stream has failed. A copy's own event serves even if the stream has
     /// begun to capture since.
     pub(super) fn settle_or_abort(&self, context: &Context) {
-        let loans = std::mem::take(&mut *lock(&self.0));
-        loans.iter().for_each(|(loan, mark)| loan.settle_or_abort(context, || mark.wait()));
+        let slices = std::mem::take(&mut *lock(&self.0));
+        slices
+            .iter()
+            .for_each(|(slice_access, fence)| slice_access.settle_or_abort(context, || fence.wait()));
     }
 }
 
@@ -89,11 +93,11 @@ impl Loans {
 fn a_device_that_reaches_pageable_memory_may_write_a_slice_in_place() -> Result<(), Error> {
     use crate::view::IntoView;
 
-    for (is_reached, expected) in [(false, Loan::Pageable), (true, Loan::WrittenInPlace)] {
+    for (is_reached, expected) in [(false, SliceAccess::Pageable), (true, SliceAccess::WrittenInPlace)] {
         let context = Context::host()?.with_limits(|limits| limits.pageable_memory_access = is_reached);
         let (device, mut slice) = (context.buffer::<u8>(4)?, [0_u8; 4]);
         let download = Transfer::new(device.view().region(), (&mut slice).into_view().region())?;
-        assert!(context.enter(|_| Loan::of(&download, &context))? == expected);
+        assert!(context.enter(|_| SliceAccess::of(&download, &context))? == expected);
     }
     Ok(())
 }

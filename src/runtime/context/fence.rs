@@ -1,6 +1,6 @@
 //! Places in a stream that can be waited for, even after the stream is gone.
 //!
-//! An event for every piece of work would cost too much. So consecutive pieces share a [`Point`], which gets
+//! An event for every piece of work would cost too much. So consecutive pieces share a [`LazyEvent`], which gets
 //! its event only when someone closes it. From then on it no longer holds the stream.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
@@ -19,7 +19,7 @@ use crate::runtime::track;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Position {
     /// Counts from 1.
-    pub ticket: u64,
+    pub serial: u64,
     /// The waits for the whole context that had begun by then.
     pub context_waits: u64,
 }
@@ -61,7 +61,7 @@ impl Progress {
     }
 
     pub fn has_passed(&self, position: Position) -> bool {
-        self.passed.load(SeqCst) >= position.ticket || self.context.waits_ended() > position.context_waits
+        self.passed.load(SeqCst) >= position.serial || self.context.waits_ended() > position.context_waits
     }
 
     /// The flags for an event at `position` that a future may wait for.
@@ -76,7 +76,7 @@ impl Progress {
     }
 
     pub fn note_passed(&self, position: Position) {
-        self.passed.fetch_max(position.ticket, SeqCst);
+        self.passed.fetch_max(position.serial, SeqCst);
     }
 
     /// Keeps the `reporter` of the work that ends at `position`, and drops those of finished work. Gives the number kept.
@@ -97,7 +97,7 @@ impl Progress {
     /// Notes such a wait at `position`, once `event` has been recorded after it.
     pub fn note_stall(&self, position: Position, event: &Arc<RawEvent>) {
         let mut stall = lock(&self.stall);
-        let _earlier = stall.take_if(|(known, _)| known.ticket < position.ticket);
+        let _earlier = stall.take_if(|(known, _)| known.serial < position.serial);
         stall.get_or_insert_with(|| (position, event.clone()));
         drop(stall);
     }
@@ -119,40 +119,40 @@ impl Progress {
 }
 
 /// The end of a run of work on one stream.
-pub(crate) struct Point {
+pub(crate) struct LazyEvent {
     pub progress: Arc<Progress>,
     /// Cleared before the event is recorded, so work that finds it set after being queued is covered.
     is_open: AtomicBool,
     /// Set if a future is apt to wait for the run, to the place of the work that it would wait for.
     pub awaited_at: OnceLock<Position>,
     /// That of the latest work in the run.
-    pub last_ticket: AtomicU64,
-    end: Mutex<End>,
+    pub last_serial: AtomicU64,
+    end: Mutex<EventState>,
     spares: Arc<EventCache>,
 }
 
-/// Events of one stream's former points, since making and destroying one costs more than recording it. They go
-/// with the stream's last point.
+/// Events of one stream's former runs, since making and destroying one costs more than recording it. They go
+/// with the stream's last lazy event.
 #[derive(Default)]
 pub(crate) struct EventCache(Mutex<Vec<Arc<RawEvent>>>);
 
 const MOST_SPARES: usize = 4;
 
 #[derive(Clone)]
-enum End {
+enum EventState {
     Stream(Arc<RawStream>),
     Event(Arc<RawEvent>),
     Passed,
 }
 
-impl Point {
+impl LazyEvent {
     pub fn new(progress: &Arc<Progress>, stream: &Arc<RawStream>, spares: Arc<EventCache>) -> Arc<Self> {
-        let end = Mutex::new(End::Stream(stream.clone()));
+        let end = Mutex::new(EventState::Stream(stream.clone()));
         Arc::new(Self {
             progress: progress.clone(),
             is_open: AtomicBool::new(true),
             awaited_at: OnceLock::new(),
-            last_ticket: AtomicU64::new(0),
+            last_serial: AtomicU64::new(0),
             end,
             spares,
         })
@@ -168,9 +168,9 @@ impl Point {
         self.is_open.store(false, SeqCst);
         let end = lock(&self.end).clone();
         let stream = match end {
-            End::Stream(stream) => stream,
-            End::Event(event) => return Ok(Some(event)),
-            End::Passed => return Ok(None),
+            EventState::Stream(stream) => stream,
+            EventState::Event(event) => return Ok(Some(event)),
+            EventState::Passed => return Ok(None),
         };
         // No lock is held, since the driver may block. Threads that race here each record an event that serves.
         let spare = lock(&self.spares.0).pop();
@@ -183,18 +183,18 @@ impl Point {
             .map_or_else(|| RawEvent::new(&stream.context, flags).map(Arc::new), Ok)?;
         // SAFETY: `enter` makes the context current, and refuses a capturing stream.
         stream.enter(|_, handle| unsafe { event.record(handle) })?;
-        self.settle(End::Event(event.clone()));
+        self.settle(EventState::Event(event.clone()));
         Ok(Some(event))
     }
 
     /// Ends a run that is known to have finished, and that no work can join any more.
     pub fn close_passed(&self) {
-        self.settle(End::Passed);
+        self.settle(EventState::Passed);
     }
 
-    fn settle(&self, mut end: End) {
+    fn settle(&self, mut end: EventState) {
         let mut current = lock(&self.end);
-        if let End::Stream(_) = *current {
+        if let EventState::Stream(_) = *current {
             std::mem::swap(&mut *current, &mut end);
         }
         // A stream's drop may run its owner's code, so it comes after the lock's.
@@ -202,11 +202,11 @@ impl Point {
     }
 }
 
-impl Drop for Point {
+impl Drop for LazyEvent {
     fn drop(&mut self) {
         // Waits that are queued already keep what the event stood for. One on the host holds the event.
-        if let End::Event(event) =
-            std::mem::replace(self.end.get_mut().unwrap_or_else(PoisonError::into_inner), End::Passed)
+        if let EventState::Event(event) =
+            std::mem::replace(self.end.get_mut().unwrap_or_else(PoisonError::into_inner), EventState::Passed)
             && Arc::strong_count(&event) == 1
         {
             let mut spares = lock(&self.spares.0);
@@ -219,19 +219,19 @@ impl Drop for Point {
 
 /// The place in a stream at which a piece of work ends.
 #[derive(Clone)]
-pub(crate) struct Mark {
-    pub point: Arc<Point>,
+pub(crate) struct Fence {
+    pub lazy_event: Arc<LazyEvent>,
     pub position: Position,
     /// Whether the work may be behind a wait for a value that the host has yet to queue.
     pub may_stall: bool,
 }
 
-impl Mark {
+impl Fence {
     /// Blocks until the work has finished.
     pub fn wait(&self) -> Result<(), Error> {
-        if !track::Mark::is_finished(self) {
-            self.point.close()?.map_or(Ok(()), |event| event.synchronize())?;
-            self.point.progress.note_passed(self.position);
+        if !track::Fence::is_finished(self) {
+            self.lazy_event.close()?.map_or(Ok(()), |event| event.synchronize())?;
+            self.lazy_event.progress.note_passed(self.position);
         }
         Ok(())
     }
@@ -239,45 +239,45 @@ impl Mark {
     /// Takes a bad index that the stream has met up to here, which it has passed.
     #[inline]
     pub fn check_indices(&self) -> Result<(), Error> {
-        self.point.progress.watched.check_up_to(self.position.ticket)
+        self.lazy_event.progress.watched.check_up_to(self.position.serial)
     }
 
     /// One context may be dead while another still runs, so each is waited for, and the graver error kept.
-    pub fn wait_for_all(marks: &[Self]) -> Result<(), Error> {
-        marks.iter().filter_map(|mark| mark.wait().err()).min_by_key(Error::is_fatal).map_or(Ok(()), Err)
+    pub fn wait_for_all(fences: &[Self]) -> Result<(), Error> {
+        fences.iter().filter_map(|fence| fence.wait().err()).min_by_key(Error::is_fatal).map_or(Ok(()), Err)
     }
 
     /// Whether a wait for the work would also cover work that was queued after it.
     pub fn has_later_work(&self) -> bool {
-        self.point.last_ticket.load(SeqCst) > self.position.ticket
+        self.lazy_event.last_serial.load(SeqCst) > self.position.serial
     }
 
     /// Whether the work has an event which says that it is unfinished. It notes the opposite answer.
     pub fn is_running(&self) -> bool {
-        let end = lock(&self.point.end).clone();
-        matches!(end, End::Event(event) if self.point.progress.is_short_of(self.position, &event))
+        let end = lock(&self.lazy_event.end).clone();
+        matches!(end, EventState::Event(event) if self.lazy_event.progress.is_short_of(self.position, &event))
     }
 
     /// Notes it if the work has finished. Work that may stall is never merged with other work, so it gets an
     /// event by which it can be forgotten.
     pub fn poll(&self) {
-        if !self.may_stall || track::Mark::is_finished(self) || self.point.close().is_ok() {
+        if !self.may_stall || track::Fence::is_finished(self) || self.lazy_event.close().is_ok() {
             self.is_running();
         }
     }
 }
 
-impl track::Mark for Mark {
+impl track::Fence for Fence {
     fn stream(&self) -> u64 {
-        self.point.progress.stream
+        self.lazy_event.progress.stream
     }
 
-    fn ticket(&self) -> u64 {
-        self.position.ticket
+    fn serial(&self) -> u64 {
+        self.position.serial
     }
 
     fn is_finished(&self) -> bool {
-        self.point.progress.has_passed(self.position)
+        self.lazy_event.progress.has_passed(self.position)
     }
 
     fn may_stall(&self) -> bool {
@@ -286,11 +286,11 @@ impl track::Mark for Mark {
 
     /// A context that dies says nothing of what another one is still doing.
     fn settles(&self, earlier: &Self) -> bool {
-        self.point.progress.context == earlier.point.progress.context
+        self.lazy_event.progress.context == earlier.lazy_event.progress.context
     }
 
     fn move_to(&mut self, later: &Self) -> bool {
-        let is_same_run = Arc::ptr_eq(&self.point, &later.point);
+        let is_same_run = Arc::ptr_eq(&self.lazy_event, &later.lazy_event);
         if is_same_run {
             (self.position, self.may_stall) = (later.position, later.may_stall);
         }

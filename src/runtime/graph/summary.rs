@@ -9,7 +9,7 @@ use crate::runtime::track::{Access, Usage};
 
 /// For each object, one read and one write that span all of their kind. It keeps the objects alive.
 #[derive(Default)]
-pub(super) struct Tally(BTreeMap<Key, Sum>);
+pub(super) struct UseSummary(BTreeMap<Key, Sum>);
 
 /// An object's address, and whether it is written.
 pub(super) type Key = (usize, bool);
@@ -22,10 +22,10 @@ struct Sum {
 }
 
 fn key(object: &Arc<Object>, access: &Access) -> Key {
-    (Tally::address(object), access.usage == Usage::Write)
+    (UseSummary::address(object), access.usage == Usage::Write)
 }
 
-impl Tally {
+impl UseSummary {
     pub fn address(object: &Arc<Object>) -> usize {
         Arc::as_ptr(object).addr()
     }
@@ -51,7 +51,7 @@ impl Tally {
         self.0.iter().filter(|(_, sum)| is_chosen(&sum.object, &sum.hull)).map(|(&key, _)| key).collect()
     }
 
-    /// Moves the sums of these `keys` to a tally that has none of them.
+    /// Moves the sums of these `keys` to a summary that has none of them.
     pub fn hand_over(&mut self, keys: impl IntoIterator<Item = Key>, to: &mut Self) {
         to.0.extend(keys.into_iter().filter_map(|key| self.0.remove_entry(&key)));
     }

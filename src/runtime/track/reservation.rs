@@ -5,7 +5,7 @@ use std::sync::{Arc, PoisonError};
 
 use super::super::sync::{Condvar, Mutex, lock};
 use super::access::Access;
-use super::history::{History, Mark, keep_latest};
+use super::history::{Fence, History, keep_latest};
 use super::lease::{Grants, Lease};
 
 /// The history of an allocation that threads share.
@@ -17,25 +17,25 @@ pub(crate) struct Tracker<M> {
 struct State<M> {
     history: History<M>,
     grants: Grants<M>,
-    /// The accesses that are claimed or asked for, oldest first.
-    claims: Vec<Claimed>,
+    /// The accesses that are reserved or asked for, oldest first.
+    reserves: Vec<Reserved>,
     waiting_threads: usize,
     has_met_second_stream: bool,
 }
 
-struct Claimed {
+struct Reserved {
     number: usize,
     is_borrowed: bool,
     access: Access,
 }
 
-impl<M: Mark> Default for Tracker<M> {
+impl<M: Fence> Default for Tracker<M> {
     fn default() -> Self {
-        let (history, claims) = Default::default();
+        let (history, reserves) = Default::default();
         let state = State {
             history,
             grants: Grants::new(),
-            claims,
+            reserves,
             waiting_threads: 0,
             has_met_second_stream: false,
         };
@@ -43,8 +43,8 @@ impl<M: Mark> Default for Tracker<M> {
     }
 }
 
-impl<M: Mark> Tracker<M> {
-    /// The marks that `access` must come after, for a caller whose borrow keeps new uses away.
+impl<M: Fence> Tracker<M> {
+    /// The fences that `access` must come after, for a caller whose borrow keeps new uses away.
     pub fn before(&self, access: &Access) -> Vec<M> {
         let mut earlier = Vec::new();
         let state = lock(&self.state);
@@ -63,8 +63,8 @@ impl<M: Mark> Tracker<M> {
         Ok(())
     }
 
-    /// Lets later runs of `lease` make `access` with no claim, until `tag` is recalled. Says whether it did. The caller
-    /// has claimed the access, for a run that has ended.
+    /// Lets later runs of `lease` make `access` with no reservation, until `tag` is recalled. Says whether it did. The caller
+    /// has reserved the access, for a run that has ended.
     pub fn grant(&self, lease: &Arc<Lease<M>>, tag: usize, access: Access) -> bool {
         lock(&self.state).grants.add(lease, tag, access)
     }
@@ -84,69 +84,71 @@ impl<M: Mark> Tracker<M> {
             grants.recall(&conflicts, history, forgotten)
         };
         while let Some(busy) = recall(forgotten) {
-            busy.wait_for_mark(forgotten);
+            busy.wait_for_fence(forgotten);
         }
     }
 
     fn tidy(&self, poll: impl Fn(&M)) {
-        let mut marks = Vec::from_iter(lock(&self.state).history.marks().cloned());
+        let mut fences = Vec::from_iter(lock(&self.state).history.fences().cloned());
         // Uses that may stall are never merged, so a stream's latest, which is apt to be running, is not enough to ask.
-        let mut stalled = Vec::from_iter(marks.iter().filter(|mark| mark.may_stall()).cloned());
-        stalled.sort_unstable_by_key(|mark| (mark.stream(), mark.ticket()));
+        let mut stalled = Vec::from_iter(fences.iter().filter(|fence| fence.may_stall()).cloned());
+        stalled.sort_unstable_by_key(|fence| (fence.stream(), fence.serial()));
         let middles = stalled.chunk_by(|one, other| one.stream() == other.stream());
         middles.for_each(|stream| poll(&stream[stream.len() / 2]));
-        keep_latest(&mut marks);
-        marks.iter().for_each(poll);
-        lock(&self.state).history.tidy(&mut marks);
+        keep_latest(&mut fences);
+        fences.iter().for_each(poll);
+        lock(&self.state).history.tidy(&mut fences);
     }
 }
 
 /// The right to queue one piece of work. Dropping it gives that up, and records nothing.
-pub(crate) struct Claim<'a, M: Mark> {
-    /// Sorted by tracker. Every claim takes its trackers in that order, so none waits for another in a circle.
+pub(crate) struct Reservation<'a, M: Fence> {
+    /// Sorted by tracker. Every reservation takes its trackers in that order, so none waits for another in a circle.
     uses: Vec<(&'a Tracker<M>, Access)>,
     is_held: bool,
     earlier: Vec<M>,
     is_shared: bool,
-    /// They are dropped once the claim is released.
+    /// They are dropped once the reservation is released.
     forgotten: Vec<M>,
 }
 
-impl<'a, M: Mark> Claim<'a, M> {
-    /// Waits until no earlier claim conflicts. The work is to go to `stream`, or to none that has marks.
+impl<'a, M: Fence> Reservation<'a, M> {
+    /// Waits until no earlier reservation conflicts. The work is to go to `stream`, or to none that has fences.
     /// It `is_borrowed` if it holds a borrow of all that it uses.
     pub fn new(uses: Vec<(&'a Tracker<M>, Access)>, stream: Option<u64>, is_borrowed: bool) -> Self {
-        let mut claim =
+        let mut reservation =
             Self { uses, is_held: true, earlier: Vec::new(), is_shared: false, forgotten: Vec::new() };
-        claim.uses.sort_unstable_by_key(|(tracker, _)| ptr::from_ref(*tracker));
-        let number = claim.number();
-        for (tracker, accesses) in by_tracker(&claim.uses) {
+        reservation.uses.sort_unstable_by_key(|(tracker, _)| ptr::from_ref(*tracker));
+        let number = reservation.number();
+        for (tracker, accesses) in by_tracker(&reservation.uses) {
             let mut state = lock(&tracker.state);
-            accesses.clone().for_each(|&access| state.claims.push(Claimed { number, is_borrowed, access }));
+            accesses
+                .clone()
+                .for_each(|&access| state.reserves.push(Reserved { number, is_borrowed, access }));
             let meets =
                 |theirs: &Access| accesses.clone().any(|own| own.follows(theirs) || theirs.follows(own));
-            let conflicts = |theirs: &Claimed| !(is_borrowed && theirs.is_borrowed) && meets(&theirs.access);
-            while state.claims.iter().take_while(|theirs| theirs.number != number).any(conflicts) {
+            let conflicts = |theirs: &Reserved| !(is_borrowed && theirs.is_borrowed) && meets(&theirs.access);
+            while state.reserves.iter().take_while(|theirs| theirs.number != number).any(conflicts) {
                 state.waiting_threads += 1;
                 state = tracker.released.wait(state).unwrap_or_else(PoisonError::into_inner);
                 state.waiting_threads -= 1;
             }
             if state.grants.any(meets) {
-                // A new grant needs a claim, and one that conflicts now waits for this.
+                // A new grant needs a reservation, and one that conflicts now waits for this.
                 drop(state);
-                tracker.recall(meets, &mut claim.forgotten);
+                tracker.recall(meets, &mut reservation.forgotten);
                 state = lock(&tracker.state);
             }
-            let known = claim.earlier.len();
-            accesses.for_each(|access| _ = state.history.before(access, stream, &mut claim.earlier));
-            state.has_met_second_stream |= claim.earlier.len() > known;
-            claim.is_shared |= state.has_met_second_stream;
+            let known = reservation.earlier.len();
+            accesses.for_each(|access| _ = state.history.before(access, stream, &mut reservation.earlier));
+            state.has_met_second_stream |= reservation.earlier.len() > known;
+            reservation.is_shared |= state.has_met_second_stream;
         }
-        keep_latest(&mut claim.earlier);
-        claim
+        keep_latest(&mut reservation.earlier);
+        reservation
     }
 
-    /// The marks on other streams that the work must come after, one for each stream.
+    /// The fences on other streams that the work must come after, one for each stream.
     pub fn earlier(&self) -> &[M] {
         &self.earlier
     }
@@ -156,24 +158,24 @@ impl<'a, M: Mark> Claim<'a, M> {
         self.is_shared
     }
 
-    /// Notes that the work came after the [`earlier`](Self::earlier) marks, and ends at `mark` or has finished.
+    /// Notes that the work came after the [`earlier`](Self::earlier) fences, and ends at `fence` or has finished.
     ///
-    /// Nobody may ever wait for the uses of a history that keeps growing. So `poll` sees their marks, with no
-    /// lock or claim held, and may find that they have finished.
-    pub fn record(mut self, mark: Option<&M>, poll: impl Fn(&M)) {
+    /// Nobody may ever wait for the uses of a history that keeps growing. So `poll` sees their fences, with no
+    /// lock or reservation held, and may find that they have finished.
+    pub fn record(mut self, fence: Option<&M>, poll: impl Fn(&M)) {
         let (mut forgotten, mut untidy) = (Vec::new(), Vec::<&Tracker<M>>::new());
         let earlier = std::mem::take(&mut self.earlier);
         let came_after = |other: &M| {
             let awaited =
                 earlier.binary_search_by_key(&other.stream(), M::stream).ok().map(|index| &earlier[index]);
-            let latest = awaited.or(mark.filter(|mark| mark.stream() == other.stream()));
-            latest.is_some_and(|latest| latest.ticket() >= other.ticket())
+            let latest = awaited.or(fence.filter(|fence| fence.stream() == other.stream()));
+            latest.is_some_and(|latest| latest.serial() >= other.serial())
         };
         self.release(|tracker, history, access| {
-            if mark.is_some_and(|mark| history.repeat(access, mark)) {
+            if fence.is_some_and(|fence| history.repeat(access, fence)) {
                 return;
             }
-            history.record(access, mark, came_after, &mut forgotten);
+            history.record(access, fence, came_after, &mut forgotten);
             if history.is_untidy() && untidy.last().is_none_or(|last| !ptr::eq(*last, tracker)) {
                 untidy.push(tracker);
             }
@@ -181,7 +183,7 @@ impl<'a, M: Mark> Claim<'a, M> {
         untidy.into_iter().for_each(|tracker| tracker.tidy(&poll));
     }
 
-    /// The list's address, which no other live claim has.
+    /// The list's address, which no other live reservation has.
     fn number(&self) -> usize {
         self.uses.as_ptr().addr()
     }
@@ -193,7 +195,7 @@ impl<'a, M: Mark> Claim<'a, M> {
         for (tracker, accesses) in by_tracker(&self.uses) {
             let mut state = lock(&tracker.state);
             accesses.for_each(|access| record(tracker, &mut state.history, access));
-            state.claims.retain(|claimed| claimed.number != self.number());
+            state.reserves.retain(|reserved| reserved.number != self.number());
             if state.waiting_threads > 0 {
                 tracker.released.notify_all();
             }
@@ -201,7 +203,7 @@ impl<'a, M: Mark> Claim<'a, M> {
     }
 }
 
-impl<M: Mark> Drop for Claim<'_, M> {
+impl<M: Fence> Drop for Reservation<'_, M> {
     fn drop(&mut self) {
         self.release(|_, _, _| ());
     }

@@ -20,7 +20,7 @@ use crate::runtime::error::Error;
 use crate::runtime::sync::{Mutex, lock};
 use crate::threads::Pool;
 
-pub(crate) struct Equipment {
+pub(crate) struct CopyResources {
     pub options: CopyOptions,
     /// `None` if the options turn them off.
     loaded: Option<Result<Kernels, Error>>,
@@ -33,7 +33,7 @@ pub(crate) struct Equipment {
 
 impl Context {
     #[inline]
-    pub(in crate::runtime) fn equipment(&self) -> &Equipment {
+    pub(in crate::runtime) fn copy_resources(&self) -> &CopyResources {
         self.held().expect("staging memory makes no copies")
     }
 
@@ -46,14 +46,14 @@ impl Context {
     /// The error of the work, such as a kernel's fault or [`Error::BadIndex`].
     #[doc(alias("cuCtxSynchronize", "cudaDeviceSynchronize"))]
     pub fn synchronize(&self) -> Result<(), Error> {
-        self.wait_for_all().and_then(|()| self.equipment().reports.check())
+        self.wait_for_all().and_then(|()| self.copy_resources().reports.check())
     }
 
     /// A place where the kernels of some `work` report a bad index.
     pub(in crate::runtime) fn reporter(&self, work: Work) -> Result<Reporter, Error> {
         // SAFETY: the call returns a new page, which is ours alone. It does not wait for the device.
         unsafe {
-            self.equipment().reports.take(work, || {
+            self.copy_resources().reports.take(work, || {
                 let (page, base) =
                     Object::create(&self.holding(None), Holds::Nothing, Handle::Pinned, |driver| {
                         let mut base = std::ptr::null_mut();
@@ -70,14 +70,14 @@ impl Context {
 /// What is known of one of the driver's contexts.
 #[derive(Default)]
 struct Known {
-    equipment: Weak<Equipment>,
+    copy_resources: Weak<CopyResources>,
     kernels: Option<Kernels>,
     spares: Spares,
 }
 
 static CONTEXTS: Mutex<BTreeMap<CUcontext, Arc<Mutex<Known>>>> = Mutex::new(BTreeMap::new());
 
-impl Equipment {
+impl CopyResources {
     /// The default set of a context that has none yet. `is_opener` says that the context was not open before it.
     pub(super) fn shared(bare: &Context, is_opener: bool) -> Arc<Self> {
         if bare.device().is_host() {
@@ -85,8 +85,8 @@ impl Equipment {
         }
         let known = lock(&CONTEXTS).entry(bare.as_raw()).or_default().clone();
         let mut known = lock(&known);
-        if let Some(equipment) = known.equipment.upgrade() {
-            return equipment;
+        if let Some(copy_resources) = known.copy_resources.upgrade() {
+            return copy_resources;
         }
         let kernels = known.kernels.filter(|kernels| kernels.are_loaded_in(bare)).map_or_else(
             || {
@@ -97,15 +97,15 @@ impl Equipment {
         );
         known.kernels = kernels.clone().ok();
         let keeps_spares = !is_opener && known.kernels.is_some_and(|kernels| kernels.are_loaded_in(bare));
-        let equipment = Self::new(
+        let copy_resources = Self::new(
             bare,
             CopyOptions::new(),
             Some(kernels),
             keeps_spares.then(|| known.spares.clone()),
             Arc::default(),
         );
-        known.equipment = Arc::downgrade(&equipment);
-        equipment
+        known.copy_resources = Arc::downgrade(&copy_resources);
+        copy_resources
     }
 
     /// Another set for the same context, with the same kernels.
@@ -119,7 +119,7 @@ impl Equipment {
         Self::new(bare, options, shared.and_then(|shared| shared.loaded.clone()), None, reports)
     }
 
-    /// The staging memory holds `bare`, a handle with no equipment, so that nothing keeps itself alive.
+    /// The staging memory holds `bare`, a handle with no copy resources, so that nothing keeps itself alive.
     fn new(
         bare: &Context,
         options: CopyOptions,

@@ -1,6 +1,6 @@
 //! A staging buffer that a piece of work has borrowed.
 
-use super::moves::Middle;
+use super::moves::Scratch;
 use crate::runtime::context::{IfOwn, Slot, SlotState, Staging};
 use crate::runtime::error::Error;
 use crate::runtime::submit::Call;
@@ -9,14 +9,14 @@ use crate::runtime::submit::Call;
 pub(super) fn on_device(
     call: &Call,
     wanted_bytes: usize,
-    steps: impl FnOnce(Middle) -> Result<(), Error>,
+    steps: impl FnOnce(Scratch) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let staging = &call.context().equipment().on_device;
-    match Lease::take(staging, call, IfOwn::Share)? {
-        Some(mut lease) => steps(lease.for_device()).and_then(|()| lease.record()),
+    let staging = &call.context().copy_resources().on_device;
+    match StagingBuffer::take(staging, call, IfOwn::Share)? {
+        Some(mut buffer) => steps(buffer.for_device()).and_then(|()| buffer.record()),
         None => {
             let bytes = wanted_bytes.min(staging.buffer_bytes);
-            call.with_temporary(bytes, |temporary| steps(Middle::on_device(temporary.base, bytes)))
+            call.with_temporary(bytes, |temporary| steps(Scratch::on_device(temporary.base, bytes)))
         }
     }
 }
@@ -25,51 +25,51 @@ pub(super) fn on_device(
 pub(super) fn whole_on_device(
     call: &Call,
     bytes: usize,
-    steps: impl FnOnce(Middle) -> Result<(), Error>,
+    steps: impl FnOnce(Scratch) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    if bytes <= call.context().equipment().on_device.buffer_bytes {
+    if bytes <= call.context().copy_resources().on_device.buffer_bytes {
         return on_device(call, bytes, steps);
     }
-    call.with_temporary(bytes, |temporary| steps(Middle::on_device(temporary.base, bytes)))
+    call.with_temporary(bytes, |temporary| steps(Scratch::on_device(temporary.base, bytes)))
 }
 
 /// Dropping it gives the buffer back, with an event after its steps.
-pub(super) struct Lease<'a> {
+pub(super) struct StagingBuffer<'a> {
     /// Present until the drop.
     slot: Option<Slot>,
     staging: &'a Staging,
     call: &'a Call<'a>,
 }
 
-impl<'a> Lease<'a> {
+impl<'a> StagingBuffer<'a> {
     /// A buffer of the call's context. A graph gets none, since it would need it at every launch.
     pub fn take(staging: &'a Staging, call: &'a Call, if_own: IfOwn) -> Result<Option<Self>, Error> {
         let slot = if call.is_recorded() { None } else { staging.take(call.stream_number(), if_own)? };
-        let Some(mut lease) = slot.map(|slot| Self { slot: Some(slot), staging, call }) else {
+        let Some(mut buffer) = slot.map(|slot| Self { slot: Some(slot), staging, call }) else {
             return Ok(None);
         };
         if if_own == IfOwn::Wait {
-            lease.wait()?;
+            buffer.wait()?;
         }
-        Ok(Some(lease))
+        Ok(Some(buffer))
     }
 
     fn slot(&mut self) -> &mut Slot {
-        self.slot.as_mut().expect("a lease has its slot until it is dropped")
+        self.slot.as_mut().expect("a buffer has its slot until it is dropped")
     }
 
     /// The buffer, for the host. It was taken idle, or has been waited for.
-    pub fn for_host(&mut self) -> Middle {
+    pub fn for_host(&mut self) -> Scratch {
         let (base, bytes) = (self.slot().base, self.staging.buffer_bytes);
         if self.staging.is_pinned {
-            Middle::pinned(base, bytes, self.call.context())
+            Scratch::pinned(base, bytes, self.call.context())
         } else {
-            Middle::on_device(base, bytes)
+            Scratch::on_device(base, bytes)
         }
     }
 
     /// The buffer, for a step that is about to be queued.
-    pub fn for_device(&mut self) -> Middle {
+    pub fn for_device(&mut self) -> Scratch {
         self.slot().state = SlotState::InUse;
         self.for_host()
     }
@@ -103,7 +103,7 @@ impl<'a> Lease<'a> {
     }
 }
 
-impl Drop for Lease<'_> {
+impl Drop for StagingBuffer<'_> {
     /// A buffer that the device may still be using is given up, and goes with its context.
     fn drop(&mut self) {
         let is_settled = self.record().or_else(|_| self.wait_for_call()).is_ok();
