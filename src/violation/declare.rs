@@ -1,6 +1,14 @@
 //! What is recorded about a rule.
 
-use super::refusal::Unit;
+/// What the numbers of a [`Violation`](crate::Violation) count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Unit {
+    /// Bytes.
+    Bytes,
+    /// What its message says: elements, rows or levels, or nothing at all, as for a format's code.
+    Other,
+}
 
 /// Why a rule exists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

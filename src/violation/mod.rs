@@ -8,7 +8,7 @@ mod severity;
 mod table;
 
 pub(crate) use compare::fits_32_bits;
-pub use declare::Ground;
-pub use refusal::{Side, Unit, Violation};
+pub use declare::{Ground, Unit};
+pub use refusal::{Side, Violation};
 pub use severity::Severity;
 pub use table::Rule;

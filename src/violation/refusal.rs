@@ -2,7 +2,8 @@
 
 use core::fmt;
 
-use super::Rule;
+use super::declare::Unit;
+use super::table::Rule;
 use crate::raw::CUarray_format;
 
 /// One end of a copy.
@@ -31,16 +32,6 @@ impl Side {
             Self::Destination => [other, own],
         }
     }
-}
-
-/// What the numbers of a [`Violation`] count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Unit {
-    /// Bytes.
-    Bytes,
-    /// What its message says: elements, rows or levels, or nothing at all, as for a format's code.
-    Other,
 }
 
 /// A broken rule, with the numbers that broke it. It prints as one line that ends with the fix.
