@@ -42,10 +42,22 @@ pub fn words(name: &str) -> impl Iterator<Item = &str> {
     splits(name).zip(ends).map(|((start, _), end)| name[start.len()..end].trim_matches(['_', ':']))
 }
 
-/// Whether an enumerator only counts the others, or sets the size of its enum.
-pub fn is_sentinel(name: &str) -> bool {
-    let marks = ["max", "count", "num", "last", "force", "end", "total", "size"];
-    words(name).any(|word| marks.contains(&&*fold(word)))
+/// The enumerators with the largest values that only count the others, as `KIND_COUNT` and `NUM_KINDS` do, or that set
+/// the size of their enum.
+pub fn sentinels(values: &[(String, i64)]) -> Vec<&str> {
+    let has = |name: &str, wanted: &[&str]| words(name).any(|word| wanted.contains(&&*fold(word)));
+    // Beside a minimum, a maximum is an operation.
+    let has_minimum = values.iter().any(|(name, _)| has(name, &["min"]));
+    let is_sentinel = |(name, value): &&(String, i64)| {
+        let last = words(name).last().unwrap_or_default();
+        *value == i64::from(i32::MAX)
+            || has(name, &["force", "num"])
+            || has(last, &["count", "last", "end"])
+            || has(last, &["max"]) && !has_minimum
+    };
+    let mut sorted = Vec::from_iter(values);
+    sorted.sort_by_key(|(_, value)| *value);
+    sorted.into_iter().rev().take_while(is_sentinel).map(|(name, _)| name.as_str()).collect()
 }
 
 /// The first few of `names`, as a list in a sentence.

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Error,
     names::without_arguments,
-    types::{Declaration, Id, Type, Types},
+    types::{Declaration, Id, Location, Type, Types},
     value::{Class, Value},
 };
 
@@ -33,6 +33,8 @@ pub struct Symbol {
     /// Whether it is `static` or in a namespace, so that another file may have the name for something else.
     pub is_private: bool,
     pub is_kernel: bool,
+    /// Where the file defines a function of its name that turns out not to be it.
+    pub other_definition: Option<Location>,
 }
 
 /// What a [`View`] declares, as the compiler has it.
@@ -82,7 +84,7 @@ impl View {
         );
         let constants = Vec::from_iter(wanted.constants.iter().filter(|(name, _)| self.has_constant(name)));
 
-        let mut questions = Vec::from_iter(alignments.questions());
+        let mut questions = Vec::from_iter(alignments.questions(self.cplusplus));
         questions.extend(symbols.iter().enumerate().map(|(n, (name, all))| self.of_symbol(n, name, all[0])));
         if !constants.is_empty() {
             // Macros come last, since one may rename a function. The compiler blames the question and the macro alike.
@@ -109,6 +111,8 @@ impl View {
         };
         let linkable: HashSet<_> =
             named().filter(|(_, symbol)| symbol.is_global()).map(|(name, _)| name).collect();
+        let undefined: HashSet<_> =
+            named().filter(|(_, symbol)| symbol.is_undefined()).map(|(name, _)| name).collect();
         let data: HashMap<_, _> = named()
             .filter_map(|(name, symbol)| {
                 let number = name.strip_prefix("layout_probe_value_")?.parse::<usize>().ok()?;
@@ -132,10 +136,21 @@ impl View {
                     is_linkable: linkable.contains(name.as_str()),
                     is_private: all[0].is_static || !all[0].scope.is_empty(),
                     is_kernel,
+                    other_definition: self
+                        .definition(name, all[0])
+                        .filter(|_| undefined.contains(name.as_str())),
                 },
             ))
         });
         Ok(Answers { side: self.side, symbols: symbols.collect(), values: values.collect(), types })
+    }
+
+    /// Where it defines a function for other files, with this name and in the scope of `like`.
+    fn definition(&self, name: &str, like: &Declared) -> Option<Location> {
+        let is_it = |found: &&Declared| {
+            found.scope == like.scope && found.function.as_ref().is_some_and(|it| it.is_shared_definition)
+        };
+        Some(self.outline.declared.get(name)?.iter().find(is_it)?.origin.location.clone())
     }
 
     fn has_constant(&self, name: &str) -> bool {

@@ -104,15 +104,14 @@ impl File {
 
     /// The names of the types that it and its own headers define.
     pub fn own_types(&self) -> impl Iterator<Item = &str> {
-        let View { types, outline, .. } = &self.views[0];
-        let is_own = |id: &Id| {
-            types
-                .declarations
-                .get(id)
-                .and_then(|it| it.location.as_ref())
-                .is_some_and(|at| outline.files.contains(&at.file))
-        };
-        types.by_name.iter().filter(move |(_, id)| is_own(id)).map(|(name, _)| name.as_str())
+        let types = &self.views[0].types;
+        types.by_name.iter().filter(|(_, id)| self.declares(types, **id)).map(|(name, _)| name.as_str())
+    }
+
+    /// Whether it, or one of its own headers, declares a type of one of its views.
+    pub fn declares(&self, types: &Types, id: Id) -> bool {
+        let location = types.declarations.get(&id).and_then(|found| found.location.as_ref());
+        location.is_some_and(|at| self.own_files().any(|file| *at.file == *file))
     }
 
     /// It and what it includes, but for the system's headers.

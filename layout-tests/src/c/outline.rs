@@ -50,6 +50,8 @@ pub struct Function {
     pub parameters: Vec<String>,
     pub is_kernel: bool,
     pub is_template: bool,
+    /// Whether it has a body that other files may call.
+    pub is_shared_definition: bool,
     /// Its text before and after its name, which tells it from its overloads.
     pub around_name: [String; 2],
 }
@@ -179,8 +181,12 @@ impl Reader<'_> {
             true => matches!(before.text, ")" | "const" | "noexcept"),
             false => head.last.parameters.is_some() && !head.last.has_value,
         };
-        if is_function && head.has(":") && (before.is_word() || before.text == ">") {
-            // A constructor initialises a member.
+        let is_requirement = tokens[start..open]
+            .windows(2)
+            .any(|pair| pair[0].text == "requires" && pair[1].text == "requires")
+            && !tokens[start..open].iter().any(|token| token.text == "{");
+        if is_requirement || is_function && head.has(":") && (before.is_word() || before.text == ">") {
+            // The braces hold the requirements of a template, or the value of a constructor's member.
             return false;
         } else if is_function {
             let is_needed = |at: usize| {
@@ -265,6 +271,10 @@ impl Reader<'_> {
                 parameters: parameter_names(tokens, open),
                 is_kernel: head.has_attribute("global"),
                 is_template: head.has("template"),
+                is_shared_definition: last.text == "}"
+                    && !["template", "static", "inline", "__inline", "__inline__", "constexpr"]
+                        .iter()
+                        .any(|word| head.has(word)),
                 around_name: [spell(start..name), spell(name + 1..tokens[open].end + 1)],
             });
             self.declared.entry(tokens[name].text.into()).or_default().push(Declared {

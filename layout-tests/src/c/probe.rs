@@ -18,7 +18,7 @@ pub struct Alignments(Vec<(String, &'static str)>);
 pub fn lay_out(compiler: &Compiler, source: &str) -> Result<Types, Error> {
     let alignments = Alignments::of(&compiler.types(source)?);
     let mut types =
-        ask(alignments.questions().collect(), |probes| compiler.types(&format!("{probes}\n{source}")))?;
+        ask(alignments.questions(false).collect(), |probes| compiler.types(&format!("{probes}\n{source}")))?;
     alignments.record(&mut types);
     Ok(types)
 }
@@ -73,10 +73,12 @@ impl Alignments {
         Self(types.by_name.iter().filter_map(question).collect())
     }
 
-    pub fn questions(&self) -> impl Iterator<Item = String> {
-        self.0.iter().enumerate().map(|(n, (qualified, keyword))| {
+    pub fn questions(&self, cplusplus: bool) -> impl Iterator<Item = String> {
+        self.0.iter().enumerate().map(move |(n, (qualified, keyword))| {
             let asked = format!("{keyword}{qualified}");
-            format!("struct layout_probe_{n} {{ {asked} *type; char (*align)[__alignof__({asked})]; }} *layout_probe_use_{n};")
+            let plain = format!("char (*plain)[1 + (__has_trivial_copy({asked}) && __has_trivial_destructor({asked}))];");
+            let plain = if cplusplus { &plain } else { "" };
+            format!("struct layout_probe_{n} {{ {asked} *type; char (*align)[__alignof__({asked})]; {plain} }} *layout_probe_use_{n};")
         })
     }
 
@@ -88,9 +90,11 @@ impl Alignments {
             let target = |n: usize| types.target(members.get(n)?.id);
             if let (Some(id), Some(array)) = (target(0), target(1)) {
                 let (align, record) = (types.size(array), types.resolve(id));
+                let is_special = target(2).is_some_and(|plain| types.size(plain) == 1);
                 // A typedef may have an alignment of its own, so its struct's answer comes first.
                 types.alignments.entry(record).or_insert(align);
                 types.alignments.insert(id, align);
+                types.passed_by_reference.extend(is_special.then_some(record));
                 if let Some(unnamed) =
                     types.declarations.get_mut(&record).filter(|found| found.name.is_empty())
                 {

@@ -29,7 +29,7 @@ A package's settings are in its Cargo.toml, and the options add to them:
   --check FILE     also fail if the assertions in FILE are stale
   -I DIR, -D NAME  passed to the C compiler, as is the ARG of --arg ARG
   --cplusplus      read each FILE as C++, whatever its name
-  --package NAME, --features LIST, --all-features, --no-default-features
+  --package NAME, --bin NAME, --features LIST, --all-features, --no-default-features
                    passed to Cargo; the package may be a dependency
   --cfg NAME       passed to rustc
   --skip-build-script PACKAGE
@@ -124,6 +124,7 @@ impl Arguments {
                 Long("prefix") => parsed.own.prefixes.push(parser.value()?.string()?),
                 Long("waive") => parsed.own.waivers.push(parser.value()?.string()?),
                 Long("check") => parsed.own.assertions = Some(parser.value()?.into()),
+                Long("bin") => parsed.own.cargo.binary = Some(parser.value()?.string()?),
                 Long("cfg") => parsed.own.cargo.cfg.push(parser.value()?.string()?),
                 Long("skip-build-script") => parsed.own.cargo.skipped.push(parser.value()?.string()?),
                 Long("only") => parsed.own.only.push(parser.value()?.string()?),

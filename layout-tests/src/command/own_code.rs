@@ -78,6 +78,9 @@ fn check(arguments: &mut Arguments, rust: &Path) -> Result<(String, Status), Err
     if checked.rows.iter().all(|row| row.header.is_none()) {
         return Err(refusal(nothing_compared(&checked, &files)));
     }
+    krate.unread.iter().for_each(|name| {
+        checked.reporter.note(format!("the program {name} was not read; `--bin {name}` checks it"))
+    });
     // A run over a part cannot tell what the rest needs.
     if own.only.is_empty() {
         checked.reporter.check_waivers(&rules, own.settings.as_ref());

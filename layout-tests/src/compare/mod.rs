@@ -159,12 +159,20 @@ impl<'a> Comparison<'a> {
             )?;
             return Ok(findings);
         }
-        let is_variable = self.header.types.parameters.contains_key(&header);
-        let (rust, header) = (self.rust.whole(rust), self.header.whole(header));
-        self.pair(&rust, &header, &mut findings)?;
-        if is_variable {
+        if let (Type::Typedef { of: ours, .. }, Type::Typedef { of: theirs, .. }, true) = (
+            self.rust.types.get(rust),
+            self.header.types.get(header),
+            self.header.types.parameters.contains_key(&header),
+        ) {
+            // `extern int table[];` has no length.
+            let is_open = self.header.types.flatten(*theirs).1.first() == Some(&0);
+            let of = |side: Side, id: Id| side.whole(if is_open { side.types.flatten(id).0 } else { id });
+            let location = self.header.types.location(header).cloned();
+            self.pair(&of(self.rust, *ours), &Slot { location, ..of(self.header, *theirs) }, &mut findings)?;
             return Ok(findings);
         }
+        let (rust, header) = (self.rust.whole(rust), self.header.whole(header));
+        self.pair(&rust, &header, &mut findings)?;
         self.variants(&rust, &header, &mut findings);
 
         let is_record = self.header.types.is_record(header.shape.id);

@@ -25,7 +25,8 @@ impl Comparison<'_> {
             }
             (_, Type::Void) => true,
             (Type::Function { .. }, _) => false,
-            _ if self.rust.is_opaque(*ours) => true,
+            _ if self.rust.is_opaque(*ours) => self.fits_opaque(*ours, *theirs, &mut found),
+            (Type::Pointer { .. }, Type::Incomplete { .. }) => false,
             (_, Type::Incomplete { name }) => {
                 let ours = self.rust.types.c_name(*ours);
                 found.note(format!("{ours} was not compared with {name}: the header only declares it"));
@@ -34,6 +35,32 @@ impl Comparison<'_> {
             _ => self.targets(*ours, *theirs, &pointer, &mut found)?,
         };
         Ok(agree.then_some(found))
+    }
+
+    /// `c_void` stands for anything. An opaque type with a name stands for a struct, and for its namesake if it has one.
+    fn fits_opaque(&self, rust: Id, header: Id, found: &mut Findings) -> bool {
+        let theirs = self.header.types;
+        let own =
+            self.rust.types.declarations.get(&self.rust.unwrapped(rust)).filter(|own| own.name != "c_void");
+        match (own, theirs.resolved(header)) {
+            (None, Type::Pointer { .. }) => {
+                found.note(format!(
+                    "a pointer to `c_void` was taken for the header's `{} *`",
+                    theirs.short_name(header)
+                ));
+                true
+            }
+            (None, _) => true,
+            (Some(own), Type::Record { .. } | Type::Incomplete { .. }) => {
+                let is_struct =
+                    |id: &Id| matches!(theirs.resolved(*id), Type::Record { .. } | Type::Incomplete { .. });
+                theirs
+                    .named(&own.name)
+                    .filter(is_struct)
+                    .is_none_or(|namesake| theirs.resolve(namesake) == theirs.resolve(header))
+            }
+            _ => false,
+        }
     }
 
     fn targets(

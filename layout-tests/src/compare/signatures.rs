@@ -138,6 +138,21 @@ impl Comparison<'_> {
     /// Two structs are judged by themselves, so that their faults are not listed for each function.
     fn passed(&mut self, ours: &Slot, theirs: &Slot, found: &mut Findings) -> Result<(), Error> {
         let rust = self.rust.unwrapped(ours.shape.id);
+        // A launch copies the bytes of a kernel's arguments, whatever they are.
+        let is_called = ours.owner.is_some_and(|owner| self.rust.types.parameters.contains_key(&owner));
+        if is_called
+            && self.header.types.passed_by_reference.contains(&self.header.types.resolve(theirs.shape.id))
+        {
+            let fix =
+                "its class has a destructor or a copy constructor, so pass a pointer to it on both sides"
+                    .into();
+            found.add(Finding::stated(
+                "passing",
+                [ours, theirs],
+                ["by value", "by a hidden pointer"].map(String::from),
+                fix,
+            ));
+        }
         if self.rust.types.is_record(rust)
             && self.header.types.is_record(theirs.shape.id)
             && ours.size == theirs.size

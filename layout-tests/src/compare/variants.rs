@@ -90,11 +90,11 @@ impl<'a> Comparison<'a> {
             found.add(finding);
         }
 
-        let largest = theirs.iter().map(|(_, value)| *value).max();
-        let is_lacking = |(name, value): &&(String, i64)| {
-            !(names::is_sentinel(name) && Some(*value) == largest) && covered.insert(bits(*value))
-        };
-        let lacking = Vec::from_iter(theirs.iter().filter(is_lacking));
+        let sentinels = names::sentinels(theirs);
+        let left = theirs.iter().filter(|(_, value)| covered.insert(bits(*value)));
+        let (excused, lacking): (Vec<_>, Vec<_>) =
+            left.partition(|(name, _)| sentinels.contains(&name.as_str()));
+        excused.iter().for_each(|(name, _)| found.note(format!("{name} was taken for no value of {owner}")));
         if let [(first, _), ..] = lacking[..] {
             let fix = self
                 .rules

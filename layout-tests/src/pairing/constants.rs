@@ -2,9 +2,9 @@
 //!
 //! Nothing in Rust marks a constant as C's. So one faces C if it has a namesake there, or if others of its family have.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
-use super::{Choice, Pairing};
+use super::{Choice, Pairing, constant_names::Index};
 use crate::{
     Error, Mismatch,
     c::{Answers, Constant, View},
@@ -49,6 +49,12 @@ impl Member<'_, '_> {
         owner.filter(|_| self.item.declared != Declared::Constant)
     }
 
+    /// Whether it is a flag with no bit or with several, for which C need have no name.
+    fn is_composite(&self) -> bool {
+        self.item.declared == Declared::Flag
+            && matches!(self.value, Some(Value::Integer { value, .. }) if value.count_ones() != 1)
+    }
+
     /// That of a plain constant is the first word of its name, in its module.
     fn family(&self) -> Option<(&str, &str)> {
         let first_word = || Some(self.item.name.split_once('_')?.0);
@@ -67,71 +73,6 @@ impl Members<'_, '_> {
                 Some((member.partner.clone().filter(is_asked)?, member.value.as_ref()?.class()))
             })
             .collect()
-    }
-}
-
-/// The constants of C, under each form that their names answer to.
-#[derive(Default)]
-struct Index<'a> {
-    exact: HashMap<&'a str, &'a str>,
-    /// Where the enum of each enumerator is.
-    enums: HashMap<&'a str, &'a Location>,
-    /// The folded end of a name, with its folded start, the whole name, and whether a user's own file has it.
-    endings: HashMap<String, BTreeSet<(String, &'a str, bool)>>,
-}
-
-impl<'a> Index<'a> {
-    fn new(constants: impl Iterator<Item = &'a Constant>) -> Self {
-        let (mut index, mut known) = (Self::default(), HashSet::new());
-        for Constant { name, origin, value } in constants.filter(|found| known.insert(&found.name)) {
-            index.exact.insert(name, name);
-            index.enums.extend(value.is_some().then_some((name.as_str(), &origin.location)));
-            if origin.is_own {
-                index.exact.entry(name.rsplit("::").next().unwrap_or_default()).or_insert(name);
-            }
-            for (start, end) in names::splits(name) {
-                index.endings.entry(fold(end)).or_default().insert((fold(start), name, origin.is_own));
-            }
-        }
-        index
-    }
-
-    fn ending_in(&self, name: &str) -> impl Iterator<Item = &(String, &'a str, bool)> + use<'a, '_> {
-        self.endings.get(&fold(name)).into_iter().flatten()
-    }
-
-    /// Case, underscores, namespaces and the `k` of `kTile` do not count, but only in the user's own files.
-    fn namesake(&self, name: &str) -> Option<&'a str> {
-        let is_whole = |(start, whole, is_own): &&(String, &str, bool)| {
-            *is_own
-                && ["", "k"].iter().any(|k| {
-                    start.strip_suffix(k) == Some(&fold(whole.rsplit_once("::").map_or("", |it| it.0)))
-                })
-        };
-        self.exact.get(name).copied().or_else(|| self.ending_in(name).find(is_whole).map(|found| found.1))
-    }
-
-    /// What the names of a set's values start with in C. Most of `names` must have it, and no other start may fit as well.
-    fn start_of(&self, set: &str, names: &[&str]) -> Option<String> {
-        let mut counts = BTreeMap::<_, (usize, bool)>::new();
-        for (start, _, is_own) in names.iter().flat_map(|name| self.ending_in(name)) {
-            let (count, has_own) = counts.entry(start.as_str()).or_default();
-            (*count, *has_own) = (*count + 1, *has_own || *is_own);
-        }
-        let words = Vec::from_iter(
-            names::words(set).map(|word| fold(word.trim_end_matches('s'))).filter(|word| word.len() > 2),
-        );
-        let rated = counts.into_iter().filter_map(|(start, (count, is_own))| {
-            let shared = words.iter().filter(|word| start.contains(*word)).count();
-            let is_likely =
-                words.iter().any(|word| word != "flag" && start.contains(word)) || is_own && count > 1;
-            (2 * count >= names.len() && is_likely)
-                .then_some(((count, shared, is_own, usize::MAX - start.len()), start))
-        });
-        let mut rated = Vec::from_iter(rated);
-        rated.sort_unstable();
-        let (best, start) = rated.pop()?;
-        rated.last().is_none_or(|(second, _)| *second != best).then(|| start.into())
     }
 }
 
@@ -157,76 +98,81 @@ impl<'a, 'b> Pairing<'a, 'b> {
         };
         let theirs: Vec<Vec<HashMap<_, _>>> =
             self.files.iter().map(|file| file.views.iter().map(of_view).collect()).collect();
-        let mut constants = Vec::from_iter(theirs.iter().flatten().flat_map(HashMap::values));
-        constants.sort_by_key(|found| (!found.origin.is_own, &found.name));
-        let index = Index::new(constants.iter().copied());
-        constants.dedup_by_key(|found| &found.name);
+        let index = Index::new(theirs.iter().flatten().flat_map(HashMap::values));
         let mut incomplete = Vec::new();
-
         for set in all.chunk_by_mut(|one, next| one.set().is_some() && one.family() == next.family()) {
-            let given = set[0].set().and_then(|name| self.rules.pairs.get(&format!("{name}.*")));
-            let names = Vec::from_iter(set.iter().map(Member::name));
-            let start = given
-                .map(|start| fold(start.trim_end_matches('*')))
-                .or_else(|| index.start_of(set[0].set()?, &names));
-            let with_start = |name: &str| {
-                index.ending_in(name).find(|found| Some(&found.0) == start.as_ref()).map(|found| found.1)
-            };
-            // Not all of an enum's names need start alike: `cudaSuccess` stands beside `cudaErrorUnknown`.
-            let family = names.iter().find_map(|name| index.enums.get(with_start(name)?));
-            for member in &mut *set {
-                let is_sibling = |name: &&str| family.is_some() && index.enums.get(name) == family;
-                let in_set = || {
-                    with_start(member.name()).or(index
-                        .ending_in(member.name())
-                        .map(|found| found.1)
-                        .filter(is_sibling)
-                        .min_by_key(|name| name.len()))
-                };
-                let found = match (member.choice, member.set()) {
-                    (Some(choice), _) => Some(index.namesake(choice.name).ok_or_else(|| {
-                        self.refusal(format!(
-                            "it has no constant {}, which {} is paired with",
-                            choice.name,
-                            member.name()
-                        ))
-                    })?),
-                    // A short name such as `A` or `None` says nothing without its set.
-                    (None, Some(_)) => in_set().or(index
-                        .exact
-                        .get(member.name())
-                        .copied()
-                        .filter(|name| names::words(name).count() > 2)),
-                    (None, None) => {
-                        self.rules.spellings(member.name()).iter().find_map(|name| index.namesake(name))
-                    }
-                };
-                member.partner = found.map(str::to_owned);
-            }
-            if let (Some(family), Some(start), Declared::ReprC) = (family, &start, set[0].item.declared) {
-                let is_lacking = |found: &&&Constant| {
-                    let is_covered = |member: &Member| {
-                        member.partner.as_ref() == Some(&found.name)
-                            || member.value.iter().zip(&found.value).any(|(a, b)| a.agrees_with(b))
-                    };
-                    found.origin.location == **family
-                        && fold(&found.name).starts_with(start)
-                        && !names::is_sentinel(&found.name)
-                        && !set.iter().any(is_covered)
-                };
-                let lacking = Vec::from_iter(
-                    constants
-                        .iter()
-                        .filter(|found| found.value.is_some())
-                        .filter(is_lacking)
-                        .map(|found| found.name.clone()),
-                );
-                incomplete.extend(
-                    (!lacking.is_empty()).then(|| (set[0].item, set.len(), (*family).clone(), lacking)),
-                );
+            let lacking = self.pair_set(set, &index)?;
+            if let Some(first) = lacking.first() {
+                let names = lacking.iter().map(|found| found.name.clone()).collect();
+                incomplete.push((set[0].item, set.len(), first.origin.location.clone(), names));
             }
         }
         Ok(Members { all, theirs, incomplete })
+    }
+
+    /// Pairs the values of one type, or a single constant. Gives the enumerators that an enum lacks.
+    fn pair_set<'c>(&self, set: &mut [Member], index: &Index<'c>) -> Result<Vec<&'c Constant>, Error> {
+        let given = set[0].set().and_then(|name| self.rules.pairs.get(&format!("{name}.*")));
+        let names = Vec::from_iter(set.iter().filter(|member| !member.is_composite()).map(Member::name));
+        let all_names = Vec::from_iter(set.iter().map(Member::name));
+        let inferred =
+            || [&names, &all_names].into_iter().find_map(|names| index.start_of(set[0].set()?, names));
+        let start = given.map(|start| fold(start.trim_end_matches('*'))).or_else(inferred);
+        let with_start = |name: &str| index.with_start(start.as_ref()?, name);
+        // Not all of an enum's names need start alike: `cudaSuccess` stands beside `cudaErrorUnknown`.
+        let siblings =
+            all_names.iter().find_map(|name| with_start(name)).map_or(&[][..], |found| index.siblings(found));
+        for member in &mut *set {
+            let name = member.name();
+            let around = member
+                .item
+                .name
+                .split_once("::")
+                .map(|it| it.0)
+                .or(member.item.modules().last())
+                .unwrap_or_default();
+            let is_it =
+                |found: &&Constant| names::splits(&found.name).any(|(_, end)| fold(end) == fold(name));
+            let sibling = || siblings.iter().copied().filter(is_it).min_by_key(|found| found.name.len());
+            // A short name such as `A` or `None` says nothing without its set.
+            let exact = || {
+                index
+                    .with_start("", name)
+                    .filter(|found| found.name == name && names::words(name).count() > 2)
+            };
+            let found = match (member.choice, member.set()) {
+                (Some(choice), _) => {
+                    let cause = format!("it has no constant {}, which {name} is paired with", choice.name);
+                    Some(index.namesake("", choice.name)?.ok_or_else(|| self.refusal(cause))?)
+                }
+                (None, Some(_)) => with_start(name).or_else(sibling).or_else(exact),
+                (None, None) => {
+                    let mut found =
+                        self.rules.spellings(name).into_iter().map(|name| index.namesake(around, &name));
+                    found.find(|found| !matches!(found, Ok(None))).unwrap_or(Ok(None))?
+                }
+            };
+            member.partner = found.map(|found| found.name.clone());
+        }
+        let number = |found: &&Constant| {
+            if let Some(Value::Integer { value, .. }) = found.value { value as i64 } else { 0 }
+        };
+        let values = Vec::from_iter(siblings.iter().map(|found| (found.name.clone(), number(found))));
+        let sentinels = names::sentinels(&values);
+        let is_lacking = |found: &&Constant| {
+            let is_it = |member: &Member| {
+                member.partner.as_ref() == Some(&found.name)
+                    || member.value.iter().zip(&found.value).any(|(a, b)| a.agrees_with(b))
+            };
+            let is_of_the_set = start.as_ref().is_some_and(|start| fold(&found.name).starts_with(start));
+            is_of_the_set && !sentinels.contains(&found.name.as_str()) && !set.iter().any(is_it)
+        };
+        Ok(siblings
+            .iter()
+            .copied()
+            .filter(|_| set[0].item.declared == Declared::ReprC)
+            .filter(is_lacking)
+            .collect())
     }
 
     /// Whether it is an enum whose numbers matter, and for which C may have only constants.
@@ -253,7 +199,8 @@ impl<'a, 'b> Pairing<'a, 'b> {
         let mut unshared = Vec::new();
         for member @ Member { item, variant, .. } in &members.all {
             let (paired, all, bits) = member.family().map_or((0, 0, 0), |family| families[&family]);
-            let is_made_of_others = item.declared == Declared::Flag
+            let is_made_of_others = (member.is_composite()
+                || item.declared == Declared::Flag && member.name() == "DEFAULT")
                 && matches!(member.value, Some(Value::Integer { value, .. }) if value & !bits == 0);
             let faces_c = if member.set().is_some() { paired > 0 } else { 2 * paired > all };
             match (&member.partner, &member.value) {

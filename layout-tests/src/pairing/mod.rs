@@ -2,6 +2,7 @@
 //!
 //! Whatever faces C gets a [`Row`]: it is compared, or waived, or it fails.
 
+mod constant_names;
 mod constants;
 mod symbols;
 mod types;
@@ -200,7 +201,7 @@ impl<'a, 'b> Pairing<'a, 'b> {
 
     /// Reports that `item`, or its `member`, faces C and was not compared, unless that is waived.
     fn leave(&mut self, item: &'a Item, member: &str, (reason, fix): (String, String)) {
-        let property = if item.id.is_none() && item.declared != Declared::Macro { "cfg" } else { "" };
+        let property = if item.id.is_none() && item.is_probed { "cfg" } else { "" };
         let is_waived = self.rules.waives(&item.path(), member, property);
         let row = self.row(item, self.kind(item));
         if !is_waived {
@@ -214,8 +215,11 @@ impl<'a, 'b> Pairing<'a, 'b> {
     }
 
     fn leave_unbuilt(&mut self, item: &'a Item) {
-        let reason = "it is behind a `cfg` that is off, or in a macro that cannot be probed";
-        self.leave(item, "", (reason.into(), "turn that on with `features` or `cfg`".into()));
+        let cause = match item.is_probed {
+            true => ("it is behind a `cfg` that is off", "turn that on with `features` or `cfg`"),
+            false => ("rustc cannot be asked about it, in this macro or `impl`", "spell it out"),
+        };
+        self.leave(item, "", (cause.0.into(), cause.1.into()));
     }
 
     /// The name that the user has paired with `item`, and the files to which that is limited.

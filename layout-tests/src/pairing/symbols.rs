@@ -11,6 +11,7 @@ use crate::{
     names::{self, fold},
     report::Spot,
     rust::{Declared, Item},
+    types::Type,
 };
 
 /// A Rust item, and the function or variable that it should stand for.
@@ -33,8 +34,12 @@ impl<'a, 'b> Pairing<'a, 'b> {
         for &item in self.items {
             let choice = self.chosen(item);
             let name = match (choice, item.id) {
+                _ if item.declared == Declared::Macro => Some(String::new()),
                 _ if item.is_symbol() => Some(choice.map_or(&*item.symbol, |choice| choice.name).into()),
-                (_, Some(id)) if item.declared == Declared::Alias && side.signature(id).is_some() => {
+                (_, id)
+                    if item.declared == Declared::Alias
+                        && id.is_none_or(|id| side.signature(id).is_some()) =>
+                {
                     let is_a_type =
                         self.files.iter().any(|file| matches!(self.namesake(item, file), Ok(Some(_))));
                     let namesake = || {
@@ -81,7 +86,7 @@ impl<'a, 'b> Pairing<'a, 'b> {
                     true => {
                         ("its file's or its namespace's own", "declare it `extern \"C\"`, and not `static`")
                     }
-                    false => ("C++'s", "declare it `extern \"C\"`"),
+                    false => ("C++'s", "declare it `extern \"C\"`, or give Rust the name of its `asm` label"),
                 };
                 self.differ(
                     item,
@@ -89,6 +94,22 @@ impl<'a, 'b> Pairing<'a, 'b> {
                     Mismatch::new((&item.name, ""), "linkage", "C's", linkage).with_fix(fix),
                     theirs(),
                 );
+            }
+            let is_function = matches!(view.types.resolved(symbol.id), Type::Function { .. });
+            if item.is_symbol() && is_function == (item.declared == Declared::Static) {
+                let [ours, other] = [!is_function, is_function]
+                    .map(|is_function| if is_function { "a function" } else { "a variable" });
+                let mismatch = Mismatch::new((&item.name, ""), "kind", ours, other)
+                    .with_fix(format!("declare it as {other}"));
+                self.differ(item, name, mismatch, theirs());
+                continue;
+            }
+            if let Some(location) = symbol.other_definition.clone().filter(|_| item.is_symbol()) {
+                let mismatch = Mismatch::new((&item.name, ""), "linkage", "C's", "C++'s");
+                let mismatch = mismatch.with_fix(
+                    "this definition is an overload; give it the arguments of its `extern \"C\"` declaration",
+                );
+                self.differ(item, name, mismatch, Spot::new(Some(location), [name]));
             }
             if item.declared == Declared::RustFunction {
                 let mismatch = Mismatch::new((&item.name, ""), "the calling convention", "Rust's own", "C's");
@@ -113,10 +134,6 @@ impl<'a, 'b> Pairing<'a, 'b> {
             });
             match renamed {
                 _ if self.has_row(item) => {}
-                _ if item.declared == Declared::Macro => {
-                    let reason = "the functions that this macro declares cannot be read, since the crate does not define it";
-                    self.leave(item, "", (reason.into(), "spell them out".into()));
-                }
                 _ if item.id.is_none() => self.leave_unbuilt(item),
                 Some((symbol, origin)) => {
                     let fix = format!(

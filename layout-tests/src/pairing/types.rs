@@ -14,7 +14,7 @@ use crate::{
     names::{self, fold, without_arguments},
     report::Spot,
     rust::{Declared, Item},
-    types::{Id, Type, Types},
+    types::{Id, Member, Type, Types},
 };
 
 impl<'a, 'b> Pairing<'a, 'b> {
@@ -57,7 +57,7 @@ impl<'a, 'b> Pairing<'a, 'b> {
                 };
                 let is_meant = matches!(item.declared, Declared::ReprC | Declared::Generic)
                     || self.chosen(item).is_some()
-                    || mirrors.resembles(item, self.side(), header, theirs);
+                    || mirrors.resembles(item, self.side(), header, theirs, file.declares(header, theirs));
                 let has_layout = !matches!(
                     header.resolved(theirs),
                     Type::Incomplete { .. } | Type::Void | Type::Function { .. }
@@ -132,14 +132,20 @@ impl<'a, 'b> Pairing<'a, 'b> {
         let instances =
             self.seen.rust.iter().filter_map(|id| rust.declarations.get(id)?.name.split_once('<'));
         let generics: HashSet<_> = instances.map(|(name, _)| name).collect();
-        for item in self.types() {
+        // A function that is checked may lead to a struct of any module.
+        let outside = self.krate.items.iter().filter(|item| item.declared == Declared::Plain);
+        for item in self.types().filter(|item| item.declared != Declared::Plain).chain(outside) {
+            let namesake = self.files.iter().find_map(|file| self.namesake(item, file).ok().flatten());
             let Some(id) = item.id else {
-                self.leave_unbuilt(item);
+                let faces_c =
+                    matches!(item.declared, Declared::ReprC | Declared::Generic) || namesake.is_some();
+                if faces_c && !self.has_row(item) {
+                    self.leave_unbuilt(item);
+                }
                 continue;
             };
             let is_seen = self.seen.rust.contains(&id);
-            let mut namesakes = self.files.iter().filter_map(|file| self.namesake(item, file).ok().flatten());
-            let namesake = namesakes.next();
+            let is_enum = matches!(rust.get(id), Type::Enum { .. });
             match (item.declared, self.chosen(item)) {
                 (Declared::Plain, _)
                     if is_seen && self.side().members(id).iter().filter(|slot| slot.size > 0).count() > 1 =>
@@ -173,13 +179,14 @@ impl<'a, 'b> Pairing<'a, 'b> {
                         choice.name, item.name
                     )));
                 }
-                (Declared::ReprC, _)
-                    if is_seen
-                        && !self.seen.enums.contains(&id)
-                        && matches!(rust.get(id), Type::Enum { .. }) =>
-                {
+                (Declared::ReprC, _) if is_seen && is_enum && !self.seen.enums.contains(&id) => {
+                    let reason =
+                        "C has an integer for it, and no constants with the names of its variants".into();
+                    self.leave(item, "", (reason, "pair its variants with C's constants".into()));
+                }
+                (Declared::Plain, _) if is_enum && namesake.is_some() && !self.seen.enums.contains(&id) => {
                     self.reporter.note(format!(
-                        "only the size of {} was compared: C has an integer for it",
+                        "the enum {} has no `repr` and no numbers, so it was not compared",
                         item.name
                     ));
                 }
@@ -243,10 +250,10 @@ struct Mirrors {
 
 impl Mirrors {
     /// Whether a type that is not `repr(C)` is meant as the header's, and is no safe wrapper with its name.
-    fn resembles(&self, item: &Item, side: Side, host: &Types, header: Id) -> bool {
+    fn resembles(&self, item: &Item, side: Side, host: &Types, header: Id, is_own: bool) -> bool {
         let (rust, id) = (side.types, item.id.unwrap_or_default());
         if item.declared == Declared::Alias && !host.is_record(header) {
-            return host.declared_as(header).any(|found| found.name == item.name)
+            return (is_own || host.declared_as(header).any(|found| found.name == item.name))
                 && !matches!(rust.resolved(side.unwrapped(id)), Type::Record { .. } | Type::Variants { .. });
         }
         let is_instance =
@@ -260,7 +267,11 @@ impl Mirrors {
             host.fields(header).into_iter().map(|(field, _)| fold(&field.name)).collect();
         let members = rust.members(id);
         let shared = members.iter().filter(|member| fields.contains(&fold(&member.name))).count();
-        !self.names.contains(&fold(&item.name)) && shared > members.len() / 2
+        let owns_memory =
+            |member: &Member| rust.declared_as(member.id).any(|found| found.scope.starts_with("alloc::"));
+        !members.iter().any(owns_memory)
+            && !self.names.contains(&fold(&item.name))
+            && shared > members.len() / 2
     }
 }
 

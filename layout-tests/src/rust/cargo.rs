@@ -29,6 +29,8 @@ const EMPTY_SCRIPT: &str = "build.rs";
 #[derive(Default, PartialEq)]
 pub struct Selection {
     pub package: Option<String>,
+    /// The program to read in place of its library.
+    pub binary: Option<String>,
     pub features: Vec<String>,
     /// Such as `--all-features`.
     pub arguments: Vec<OsString>,
@@ -60,7 +62,8 @@ pub fn read(
 
     fs::write(scratch.join(EMPTY_SCRIPT), "fn main() {}").map_err(Error::at(scratch))?;
     let mut build = cargo("rustc");
-    build.arg(which_target(&metadata, &manifest, selection.package.as_deref())?);
+    let (usual, others) = targets(&metadata, &manifest, selection.package.as_deref())?;
+    build.arg(selection.binary.as_ref().map_or(usual, |name| format!("--bin={name}")));
     build.args(selection.package.iter().map(|name| format!("--package={name}")));
     build.args(selection.features.iter().map(|names| format!("--features={names}")));
     if let Some(usual) = metadata["target_directory"].as_str().filter(|_| !selection.skipped.is_empty()) {
@@ -79,7 +82,8 @@ pub fn read(
     if let Ok(cause) = fs::read_to_string(scratch.join(FAILURE)) {
         return Err(Error::Input { path: manifest, cause });
     }
-    rustc::read_product(scratch).map_err(|missing| built.err().unwrap_or(missing))
+    let krate = rustc::read_product(scratch).map_err(|missing| built.err().unwrap_or(missing))?;
+    Ok(Crate { unread: if selection.binary.is_none() { others } else { Vec::new() }, ..krate })
 }
 
 /// Warnings about other crates would push the error out of the lines that are shown.
@@ -98,7 +102,8 @@ fn from_first_error(error: Error) -> Error {
     Error::Compile { compiler, path, output: advice + &output[start..] }
 }
 
-fn which_target(metadata: &Value, manifest: &Path, name: Option<&str>) -> Result<String, Error> {
+/// The argument for the package's library, or else for its first program, and the names of its other programs.
+fn targets(metadata: &Value, manifest: &Path, name: Option<&str>) -> Result<(String, Vec<String>), Error> {
     let is_chosen = |package: &&Value| match name {
         Some(name) => package["name"] == name,
         None => {
@@ -116,9 +121,12 @@ fn which_target(metadata: &Value, manifest: &Path, name: Option<&str>) -> Result
     let targets = package.and_then(|package| package["targets"].as_array()).map_or(&[][..], Vec::as_slice);
     let has_library =
         targets.iter().any(|target| target["kind"][0].as_str().is_some_and(|kind| kind.ends_with("lib")));
-    let binary =
-        targets.iter().find(|target| target["kind"][0] == "bin").and_then(|target| target["name"].as_str());
-    Ok(binary.filter(|_| !has_library).map_or("--lib".into(), |name| format!("--bin={name}")))
+    let mut binaries = targets
+        .iter()
+        .filter(|target| target["kind"][0] == "bin")
+        .filter_map(|target| target["name"].as_str());
+    let first = if has_library { None } else { binaries.next() };
+    Ok((first.map_or("--lib".into(), |name| format!("--bin={name}")), binaries.map(str::to_owned).collect()))
 }
 
 /// Does rustc's job, if Cargo has started this program for it.

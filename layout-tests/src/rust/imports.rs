@@ -21,25 +21,6 @@ pub struct Definitions<'a> {
     pub unknown: Vec<TokenTree>,
 }
 
-/// Adds the macros in `tokens` whose expansion could stand in an `extern` block.
-pub fn add_twins(tokens: &[TokenTree], twins: &mut HashSet<String>) {
-    for (at, token) in tokens.iter().enumerate() {
-        match (token, &tokens[at + 1..]) {
-            (TokenTree::Ident(first), [_, name, TokenTree::Group(rules), ..]) if first == "macro_rules" => {
-                let words = all_words(&inside(rules));
-                let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
-                if has(&["fn", "static", "!"])
-                    && !has(&["let", "impl", "struct", "match", "if", "macro_rules"])
-                {
-                    twins.insert(word(name));
-                }
-            }
-            (TokenTree::Group(inner), _) => add_twins(&inside(inner), twins),
-            _ => {}
-        }
-    }
-}
-
 fn code(text: &str) -> TokenStream {
     text.parse().expect("it is made of whole tokens")
 }
@@ -100,7 +81,9 @@ impl Definitions<'_> {
                         all.extend(code(&format!("{PREFIX}skip")));
                     }
                 }
-                _ => all.extend([first.clone()]),
+                _ => all.extend([
+                    group(first, Delimiter::Brace).map_or(first.clone(), |branch| self.of_group(branch))
+                ]),
             }
         }
         all

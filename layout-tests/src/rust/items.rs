@@ -1,10 +1,14 @@
 //! What a crate that was compiled with probes declares.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    hash::Hash,
+};
 
 use super::{
+    entry::{Declared, Entry},
     imports::{LINK_NAME, PREFIX, STATIC, VARIADIC},
-    scan::{Declared, Entry, PROBE},
+    scan::PROBE,
 };
 use crate::{
     types::{
@@ -20,6 +24,8 @@ pub const ROOT: &str = "layout_tests_root";
 pub struct Crate {
     pub types: Types,
     pub items: Vec<Item>,
+    /// The other programs of its package.
+    pub unread: Vec<String>,
 }
 
 pub struct Item {
@@ -35,6 +41,8 @@ pub struct Item {
     pub value: Option<Value>,
     /// Whether it is declared in a function, where no other code can name it.
     pub is_local: bool,
+    /// Whether rustc would describe it, were it in the build.
+    pub is_probed: bool,
     /// Its line, or one before it.
     pub location: Option<Location>,
 }
@@ -49,6 +57,7 @@ impl Item {
             symbol: entry.name.clone(),
             value: None,
             is_local: entry.is_local,
+            is_probed: entry.is_probed,
             location: Some(Location { file: entry.file.as_path().into(), line: entry.line }),
         }
     }
@@ -94,8 +103,9 @@ fn modules_of(scope: &str) -> String {
 
 impl Crate {
     pub fn new(Module { types, functions, statics }: Module, entries: &[Entry]) -> Self {
-        let mut krate = Self { types, items: Vec::new() };
+        let mut krate = Self { types, items: Vec::new(), unread: Vec::new() };
         let entry = |name: &str| entries.get(name.strip_prefix(PROBE)?.parse::<usize>().ok()?);
+        let mut built = Vec::new();
         let mut by_name = HashMap::<_, Vec<_>>::new();
         let symbols = entries.iter().filter(|entry| {
             matches!(entry.declared, Declared::Function | Declared::RustFunction | Declared::Static)
@@ -111,15 +121,21 @@ impl Crate {
             let block = found.scope.split_terminator("::").last().and_then(entry);
             let namesakes = by_name.get(found.name.as_str()).map_or(&[][..], Vec::as_slice);
             let item = match (entry(&found.name), block) {
+                (Some(entry), _) if entry.declared == Declared::Macro => {
+                    built.push(entry);
+                    None
+                }
                 (Some(entry), _) if is_static => {
+                    built.push(entry);
                     Some(Item { value: krate.value(found), ..Item::new(entry, &modules, Some(found.id)) })
                 }
-                (Some(entry), _) => krate.probed_type(entry, found, &modules),
+                (Some(entry), _) => krate.probed_type(entry, found, &modules).inspect(|_| built.push(entry)),
                 (None, Some(block)) if !is_static => {
                     let own = namesakes
                         .iter()
-                        .filter(|own| own.file == block.file)
+                        .filter(|own| (&own.file, &own.modules) == (&block.file, &block.modules))
                         .find(|own| own.line >= block.line);
+                    built.extend(own);
                     let remark =
                         |name| remarks.get(&(&*format!("{}{}::", found.scope, found.name), name)).copied();
                     let symbol = remark(LINK_NAME)
@@ -135,6 +151,7 @@ impl Crate {
                 }
                 _ => found.symbol.as_ref().map(|symbol| {
                     let own = namesakes.iter().find(|own| own.modules == modules).or(namesakes.first());
+                    built.extend(own);
                     Item { symbol: symbol.clone(), ..krate.symbol(found, own.copied(), &modules, false) }
                 }),
             };
@@ -144,7 +161,7 @@ impl Crate {
             .iter()
             .filter(|found| found.name == ROOT)
             .for_each(|found| krate.add_used_types(&found.scope));
-        krate.add_left_out(entries);
+        krate.add_left_out(entries, &built);
         krate.items.sort_by(|a, b| (&a.modules, &a.name).cmp(&(&b.modules, &b.name)));
         // A name that a macro declares under two conditions has two probes.
         krate.items.dedup_by(|a, b| (&a.modules, &a.name, a.id) == (&b.modules, &b.name, b.id));
@@ -163,8 +180,9 @@ impl Crate {
         let id = self.first_target(probe.id)?;
         let declared = self.types.declared_as(id).next();
         let mut item = Item::new(entry, modules, Some(id));
-        if entry.is_template && entry.declared != Declared::Generic {
-            item.name = declared?.name.clone();
+        if entry.is_template {
+            item.name =
+                if entry.declared == Declared::Generic { entry.name.clone() } else { declared?.name.clone() };
         }
         declared.is_none_or(|found| !found.scope.contains(PROBE)).then_some(item)
     }
@@ -203,6 +221,7 @@ impl Crate {
             symbol: found.name.clone(),
             value: None,
             is_local: false,
+            is_probed: true,
             location: entry.map(|entry| Location { file: entry.file.as_path().into(), line: entry.line }),
         }
     }
@@ -257,28 +276,33 @@ impl Crate {
                     symbol,
                     value: None,
                     is_local: false,
+                    is_probed: true,
                     location: None,
                 });
             }
         }
     }
 
-    /// Adds what may face C, unless its file has another of that name in the build.
-    fn add_left_out(&mut self, entries: &[Entry]) {
-        let key = |item: &Item| Some((item.location.clone()?.file, item.name.clone()));
-        let mut known: HashSet<_> = self.items.iter().filter_map(key).collect();
-        let may_face_c = |entry: &&Entry| {
-            !entry.is_template
-                && !matches!(
-                    entry.declared,
-                    Declared::Block
-                        | Declared::Plain
-                        | Declared::Numbered
-                        | Declared::ByMacro
-                        | Declared::Alias
-                )
-        };
-        let all = entries.iter().filter(may_face_c).map(|entry| Item::new(entry, &entry.modules, None));
-        self.items.extend(all.filter(|item| key(item).is_some_and(|key| known.insert(key))));
+    /// Adds what may face C, unless its module has another of that name and kind among the `built`.
+    fn add_left_out(&mut self, entries: &[Entry], built: &[&Entry]) {
+        fn key(entry: &Entry) -> impl Hash + Eq {
+            // Each call of a macro declares something else.
+            let line = (entry.declared == Declared::Macro).then_some(entry.line);
+            (&entry.file, &entry.modules, &entry.owner, &entry.name, entry.declared, line)
+        }
+
+        let mut known: HashSet<_> = built.iter().map(|entry| key(entry)).collect();
+        for entry in entries {
+            let item = Item::new(entry, &entry.modules, None);
+            match entry.declared {
+                Declared::Plain | Declared::ByMacro => {}
+                _ if entry.is_template && !entry.is_probed => {
+                    let name = entry.owner.clone().unwrap_or_default();
+                    self.items.push(Item { name, declared: Declared::Macro, ..item });
+                }
+                _ if entry.is_template || entry.declared == Declared::Block => {}
+                _ => self.items.extend(known.insert(key(entry)).then_some(item)),
+            }
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Compiles a copy of a crate, with probes in it, as far as LLVM's text format.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     env,
     ffi::{OsStr, OsString},
     fs,
@@ -9,10 +9,13 @@ use std::{
     process::Command,
 };
 
+use serde_json::Value;
+
 use super::{
-    imports::{self, PREFIX},
-    items::{Crate, ROOT},
-    scan::{self, Scanner},
+    copies::{Copies, place_of},
+    imports::PREFIX,
+    items::Crate,
+    scan::MANIFEST_VARIABLE,
 };
 use crate::{Error, make_rule, process::compile, types::llvm};
 
@@ -99,80 +102,47 @@ pub fn describe(rustc: &OsStr, arguments: &[OsString], root: &Path, scratch: &Pa
         command.args(arguments).args(["--cap-lints=allow", "--out-dir"]).arg(scratch).arg(option);
         command
     };
-    let (rule, draft, copies) = (scratch.join("files.d"), scratch.join("draft.ll"), scratch.join("copies"));
+    let (rule, draft, folder) = (scratch.join("files.d"), scratch.join("draft.ll"), scratch.join("copies"));
     // Errors wait for the second run, in which assertions that have gone stale are left out.
     let listed = compile(command("dep-info", &rule).arg(&root), &root);
     let files = make_rule::prerequisites(&rule).map_err(|missing| listed.err().unwrap_or(missing))?;
-    let entries = serde_json::to_vec(&copy_with_probes(&root, &files, &copies)?.entries);
-    entries
-        .map_err(Into::into)
-        .and_then(|bytes| fs::write(scratch.join(ENTRIES), bytes))
-        .map_err(Error::at(scratch))?;
+    let mut copies = Copies::new(&root, &files, &folder)?;
 
     let mut build = command("llvm-ir", &draft);
-    build
-        .args(["-Cdebuginfo=2", "-Copt-level=0", "-Ccodegen-units=1", "-Clink-dead-code"])
-        .arg(place_of(&root, &copies)?);
-    if let Some(generated) =
-        env::var_os("OUT_DIR").filter(|folder| files.iter().any(|file| file.starts_with(folder)))
-    {
-        build.env("OUT_DIR", place_of(Path::new(&generated), &copies)?);
-    }
-    compile(&mut build, &root).map_err(|error| match error {
-        Error::Compile { compiler, path, output } => {
-            Error::Compile { compiler, path, output: output.replace(&*copies.to_string_lossy(), "") }
+    build.args([
+        "-Cdebuginfo=2",
+        "-Copt-level=0",
+        "-Ccodegen-units=1",
+        "-Clink-dead-code",
+        "--error-format=json",
+    ]);
+    build.arg(place_of(&root, &folder)?);
+    for (variable, copy) in [("OUT_DIR", "OUT_DIR"), ("CARGO_MANIFEST_DIR", MANIFEST_VARIABLE)] {
+        if let Some(original) = env::var_os(variable).filter(|original| {
+            files.iter().any(|file| path::absolute(file).is_ok_and(|file| file.starts_with(original)))
+        }) {
+            build.env(copy, place_of(Path::new(&original), &folder)?);
         }
-        other => other,
-    })?;
+    }
+    // A probe may break code that compiles without it. What it stood for is then reported as not compared.
+    loop {
+        copies.write()?;
+        match compile(&mut build, &root) {
+            Err(Error::Compile { compiler, path, output }) => {
+                let messages = output.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+                let errors = Vec::from_iter(messages.filter(|message| message["level"] == "error"));
+                if !copies.drop_refused(&errors) {
+                    let text =
+                        errors.iter().filter_map(|error| error["rendered"].as_str()).collect::<String>();
+                    let output =
+                        if text.is_empty() { output } else { text }.replace(&*folder.to_string_lossy(), "");
+                    return Err(Error::Compile { compiler, path, output });
+                }
+            }
+            result => break result.map(drop)?,
+        }
+    }
+    let entries = serde_json::to_vec(&copies.entries).map_err(Into::into);
+    entries.and_then(|bytes| fs::write(scratch.join(ENTRIES), bytes)).map_err(Error::at(scratch))?;
     fs::rename(&draft, scratch.join(PRODUCT)).map_err(Error::at(&draft))
-}
-
-/// Copies the `files` of the build. The files of modules that a `cfg` leaves out are scanned too.
-fn copy_with_probes(root: &Path, files: &[PathBuf], copies: &Path) -> Result<Scanner, Error> {
-    let source = |file: &Path| {
-        let text = fs::read_to_string(file)
-            .ok()
-            .filter(|_| file == root || file.extension().is_some_and(|end| end == "rs"))?;
-        let text = text.trim_start_matches('\u{feff}').to_owned();
-        Some((scan::tokens(&text)?, text))
-    };
-    let (mut scanner, mut sources) = (Scanner::default(), HashMap::new());
-    for file in files {
-        let (real, copy) = (fs::canonicalize(file).map_err(Error::at(file))?, place_of(file, copies)?);
-        fs::read(file).and_then(|bytes| fs::write(&copy, bytes)).map_err(Error::at(file))?;
-        if let Some((tokens, text)) = source(file) {
-            imports::add_twins(&tokens, &mut scanner.twins);
-            sources.insert(real, (tokens, text, Some(copy)));
-        }
-    }
-    // The tree of modules goes first, since it tells where each file's items belong.
-    let mut waiting =
-        Vec::from_iter(files.iter().rev().chain([&root.into()]).map(|file| (file.clone(), String::new())));
-    let mut done = std::collections::HashSet::new();
-    while let Some((file, modules)) = scanner.module_files.pop().or_else(|| waiting.pop()) {
-        let Some(real) = fs::canonicalize(&file).ok().filter(|real| done.insert(real.clone())) else {
-            continue;
-        };
-        let found =
-            sources.remove(&real).or_else(|| source(&file).map(|(tokens, text)| (tokens, text, None)));
-        let Some((tokens, text, copy)) = found else { continue };
-        let last = if file == root { format!("\nfn {ROOT}() {{}}") } else { String::new() };
-        let probed = scanner.probed(&real, &modules, &text, &tokens) + &last;
-        copy.iter().try_for_each(|copy| fs::write(copy, &probed).map_err(Error::at(copy)))?;
-    }
-    Ok(scanner)
-}
-
-/// Where the copy of `file` goes. Every folder on the way is made, so that relative paths work between copies.
-fn place_of(file: &Path, copies: &Path) -> Result<PathBuf, Error> {
-    let mut place = copies.to_owned();
-    for component in path::absolute(file).map_err(Error::at(file))?.components() {
-        fs::create_dir_all(&place).map_err(Error::at(&place))?;
-        match component {
-            Component::Normal(name) => place.push(name),
-            Component::ParentDir if place != copies => drop(place.pop()),
-            _ => {}
-        }
-    }
-    Ok(place)
 }

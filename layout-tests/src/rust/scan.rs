@@ -5,73 +5,49 @@
 //! left out of the build.
 
 use std::{
-    collections::HashSet,
     ops::Range,
     path::{Path, PathBuf},
 };
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
-use serde::{Deserialize, Serialize};
+use proc_macro2::{Delimiter, TokenTree};
 
 use super::{
+    entry::{Declared, Entry},
     imports::{Definitions, PREFIX},
+    macros::Macros,
     syntax::{self, Item, all_words, group, inside, is_sign, spell, word},
 };
 
 /// How the name of each probe starts.
 pub const PROBE: &str = "layout_tests_probe_";
+/// Stands for `CARGO_MANIFEST_DIR` in an `include!`, so that the copy of a file is read.
+pub const MANIFEST_VARIABLE: &str = "LAYOUT_TESTS_MANIFEST_DIR";
 
-/// How the source declares a name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Declared {
-    /// A type with Rust's own layout.
-    Plain,
-    /// Such an enum whose variants are given numbers.
-    Numbered,
-    /// A type whose attributes a macro hides.
-    ByMacro,
-    /// A type alias or a transparent wrapper.
-    Alias,
-    /// `repr(C)`, or an enum with an integer's `repr`.
-    ReprC,
-    /// `repr(C)` with type parameters, so that it has no one layout.
-    Generic,
-    Constant,
-    /// A constant of `bitflags!`, or one of a type that has that very type.
-    Flag,
-    /// An `extern` block. Its probe holds a definition of each thing in it.
-    Block,
-    Function,
-    Static,
-    /// A function with a name for the linker, but Rust's own calling convention.
-    RustFunction,
-    /// A call in an `extern` block of a macro that is not at hand.
-    Macro,
+/// A change to a file's text that keeps the numbers of its lines.
+pub struct Edit {
+    pub range: Range<usize>,
+    pub text: String,
+    /// The numbers of the entries that it probes.
+    pub entries: Range<usize>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Entry {
-    pub declared: Declared,
-    pub name: String,
-    /// The type that a constant belongs to.
-    pub owner: Option<String>,
-    /// As far as the names of files and modules tell, such as `ffi::raw::`.
-    pub modules: String,
-    pub file: PathBuf,
-    pub line: u64,
-    /// Whether it stands in a macro's rules, which may be expanded any number of times.
-    pub is_template: bool,
-    pub is_local: bool,
+#[derive(Clone, Copy, PartialEq)]
+enum Level {
+    Module,
+    Function,
+    /// The body of an `impl` or a trait, or a macro's rules, which may expand to one. It may take no probe of a constant.
+    Other,
 }
 
 /// What surrounds some items.
 #[derive(Clone)]
 struct Place {
     modules: String,
-    /// False in the body of a function or of an `impl`.
-    is_module: bool,
+    /// Where the files of its modules are.
+    folder: PathBuf,
+    level: Level,
     is_template: bool,
-    /// In the arguments of a macro, which might not take a probe, this is the byte after its call.
+    /// In the arguments of a macro that might not take a probe: the byte after its call, and the call's conditions.
     after_macro: Option<(usize, String)>,
     is_repr_c: bool,
 }
@@ -81,32 +57,33 @@ pub struct Scanner {
     pub entries: Vec<Entry>,
     /// The files that `mod name;` may stand for, each with the modules of its items.
     pub module_files: Vec<(PathBuf, String)>,
-    pub twins: HashSet<String>,
+    pub macros: Macros,
     file: PathBuf,
-    edits: Vec<(Range<usize>, String)>,
-}
-
-pub fn tokens(text: &str) -> Option<Vec<TokenTree>> {
-    Some(text.parse::<TokenStream>().ok()?.into_iter().collect())
+    edits: Vec<Edit>,
 }
 
 impl Scanner {
-    /// `text`, whose `tokens` these are, with probes and without compile-time assertions, whose failure would hide the
-    /// comparison. Lines keep their numbers.
-    pub fn probed(&mut self, file: &Path, modules: &str, text: &str, tokens: &[TokenTree]) -> String {
+    /// The edits that add probes to a file, in order. They also remove its compile-time assertions, whose failure would hide
+    /// the comparison.
+    pub fn scan(&mut self, file: &Path, modules: &str, tokens: &[TokenTree]) -> Vec<Edit> {
         self.file = file.into();
+        let is_named_for_its_module =
+            modules.rsplit("::").nth(1).is_some_and(|name| file.file_stem().is_some_and(|stem| stem == name));
+        let folder = if is_named_for_its_module { file.with_extension("") } else { file.with_file_name("") };
         let modules = modules.into();
         self.items(
             tokens,
-            &Place { modules, is_module: true, is_template: false, after_macro: None, is_repr_c: false },
+            &Place {
+                modules,
+                folder,
+                level: Level::Module,
+                is_template: false,
+                after_macro: None,
+                is_repr_c: false,
+            },
         );
-        self.edits.sort_by_key(|(range, _)| range.start);
-        let (mut probed, mut done) = (String::new(), 0);
-        for (range, replacement) in self.edits.drain(..) {
-            probed.extend([&text[done..range.start], &replacement]);
-            done = range.end;
-        }
-        probed + &text[done..]
+        self.edits.sort_by_key(|edit| edit.range.start);
+        std::mem::take(&mut self.edits)
     }
 
     fn items(&mut self, tokens: &[TokenTree], place: &Place) {
@@ -115,11 +92,13 @@ impl Scanner {
             let body = item.rest.last().and_then(|last| group(last, Delimiter::Brace)).map(inside);
             match (&Vec::from_iter(words.iter().map(String::as_str))[..], body) {
                 (["mod", name, ""], Some(body)) => {
+                    let modules = format!("{}{name}::", place.modules);
                     self.items(
                         &body,
                         &Place {
-                            modules: format!("{}{name}::", place.modules),
-                            is_module: true,
+                            modules,
+                            folder: place.folder.join(name),
+                            level: Level::Module,
                             ..place.clone()
                         },
                     );
@@ -128,19 +107,10 @@ impl Scanner {
                 (["extern", ""] | ["extern", _, ""], Some(body)) => self.block(&item, &body, place),
                 (["macro_rules", "!", name, ""], _) => self.rules(&item, name, place),
                 (["const", "_", ":", ""], _) => self.assertion(&item, place),
-                (["const", _, ":", ..], _) if place.is_module => self.constant(&item, &item, None, place),
-                (["impl", _, ""], Some(body)) if place.is_module => {
-                    for inner in syntax::items(&body) {
-                        match inner.rest {
-                            [first, _, colon, ..] if word(first) == "const" && is_sign(colon, ':') => {
-                                self.constant(&inner, &item, Some(&item.rest[1]), place);
-                            }
-                            _ => self.groups(&inner, place),
-                        }
-                    }
-                }
+                (["const", _, ":", ..], _) => self.constant(&item, &item, &[], place),
+                (["impl" | "trait", ..], Some(body)) => self.implementation(&item, &body, place),
                 (["struct" | "union" | "enum", ..], _) => self.new_type(&item, place),
-                (["type", ..], _) if place.is_module && place.after_macro.is_none() => {
+                (["type", ..], _) if place.level == Level::Module && place.after_macro.is_none() => {
                     self.new_type(&item, place)
                 }
                 _ => self.other(&item, place),
@@ -148,31 +118,31 @@ impl Scanner {
         }
     }
 
-    fn other(&mut self, item: &Item, place: &Place) {
-        let is_path = |token: &TokenTree| matches!(token, TokenTree::Ident(_)) || is_sign(token, ':');
-        match item.rest.split_at(item.rest.iter().take_while(|token| is_path(token)).count()) {
-            ([.., name], [bang, TokenTree::Group(arguments), ..]) if is_sign(bang, '!') => {
-                let after_macro = place.after_macro.clone().or(Some((item.end(), item.conditions())));
-                match word(name).as_str() {
-                    "cfg_if" => {
-                        let branches = inside(arguments);
-                        let branches = branches.iter().filter_map(|token| group(token, Delimiter::Brace));
-                        branches.for_each(|branch| self.items(&inside(branch), place));
-                    }
-                    "bitflags" if place.is_module => self.flags(item, &inside(arguments), place),
-                    name => self.items(
-                        &inside(arguments),
-                        &Place { after_macro, is_repr_c: name == "c_struct", ..place.clone() },
-                    ),
+    fn implementation(&mut self, item: &Item, body: &[TokenTree], place: &Place) {
+        let head = &item.rest[1..item.rest.len() - 1];
+        let owner = head.rsplit(|token| word(token) == "for").next().unwrap_or_default();
+        let is_inherent =
+            word(&item.rest[0]) == "impl" && owner.len() == head.len() && owner.iter().all(is_in_path);
+        let inner = Place { level: Level::Other, ..place.clone() };
+        for member in syntax::items(body).filter(|member| !member.is_for_tests()) {
+            match member.rest {
+                [first, _, colon, ..] if word(first) == "const" && is_sign(colon, ':') => {
+                    self.constant(&member, item, owner, if is_inherent { place } else { &inner });
                 }
+                _ => self.other(&member, &inner),
+            }
+        }
+    }
+
+    fn other(&mut self, item: &Item, place: &Place) {
+        match item.rest.split_at(item.rest.iter().take_while(|token| is_in_path(token)).count()) {
+            ([.., name], [bang, TokenTree::Group(arguments), ..]) if is_sign(bang, '!') => {
+                self.call(item, name, &inside(arguments), place)
             }
             // The items that a macro repeats.
             ([], [dollar, TokenTree::Group(repeated), after @ ..]) if is_sign(dollar, '$') => {
                 self.items(&inside(repeated), place);
-                self.items(
-                    &after[after.iter().take_while(|token| "*+?".contains(&word(token))).count().min(1)..],
-                    place,
-                );
+                self.items(after.get(1..).unwrap_or_default(), place);
             }
             _ => {
                 self.export(item, place);
@@ -181,10 +151,57 @@ impl Scanner {
         }
     }
 
+    fn call(&mut self, item: &Item, name: &TokenTree, arguments: &[TokenTree], place: &Place) {
+        let called = word(name);
+        let is_hideable = place.level == Level::Module && place.after_macro.is_none() && !place.is_template;
+        if self.macros.hiding_link_names.contains(&called)
+            && all_words(arguments).contains(&"link_name".into())
+        {
+            self.add(Declared::Macro, name, place);
+        } else if is_hideable && (called == "include" || self.macros.facing_c.contains(&called)) {
+            let number = self.add(Declared::Macro, name, place);
+            self.follow(item, &format!("fn {PROBE}{number}() {{}}"), number, place);
+        }
+        match called.as_str() {
+            "cfg_if" => {
+                let branches = arguments.iter().filter_map(|token| group(token, Delimiter::Brace));
+                branches.for_each(|branch| self.items(&inside(branch), place));
+            }
+            "include" => self.redirect(arguments),
+            "bitflags" => self.flags(item, arguments, place),
+            _ if called == "paste" || self.macros.wrappers.contains(&called) => self.items(arguments, place),
+            _ => {
+                let after_macro = place.after_macro.clone().or(Some((item.end(), item.conditions())));
+                self.items(
+                    arguments,
+                    &Place { after_macro, is_repr_c: called == "c_struct", ..place.clone() },
+                );
+            }
+        }
+    }
+
+    fn redirect(&mut self, tokens: &[TokenTree]) {
+        for token in tokens {
+            match token {
+                TokenTree::Group(inner) => self.redirect(&inside(inner)),
+                _ if word(token) == "\"CARGO_MANIFEST_DIR\"" => {
+                    self.edits.push(Edit {
+                        range: token.span().byte_range(),
+                        text: format!("{MANIFEST_VARIABLE:?}"),
+                        entries: 0..0,
+                    });
+                }
+                _ => {}
+            }
+        }
+    }
+
     fn groups(&mut self, item: &Item, place: &Place) {
         for token in item.rest {
             if let TokenTree::Group(inner) = token {
-                self.items(&inside(inner), &Place { is_module: false, ..place.clone() });
+                let level =
+                    if inner.delimiter() == Delimiter::Brace { Level::Function } else { Level::Other };
+                self.items(&inside(inner), &Place { level, ..place.clone() });
             }
         }
     }
@@ -198,44 +215,48 @@ impl Scanner {
             file: self.file.clone(),
             line: name.span().start().line as u64,
             is_template: place.is_template,
-            is_local: !place.is_module && !place.is_template,
+            is_local: place.level != Level::Module && !place.is_template,
+            is_probed: false,
         });
         self.entries.len() - 1
     }
 
+    /// Adds `text` at `byte`. It probes the entries from `first` on.
+    fn insert(&mut self, byte: usize, text: String, first: usize) {
+        self.entries[first..].iter_mut().for_each(|entry| entry.is_probed = true);
+        self.edits.push(Edit { range: byte..byte, text, entries: first..self.entries.len() });
+    }
+
     /// Puts `probe` after `item`, where it sees the same names.
-    fn follow(&mut self, item: &Item, probe: &str, place: &Place) {
+    fn follow(&mut self, item: &Item, probe: &str, first: usize, place: &Place) {
         if place.after_macro.is_none() {
-            self.edits.push((
-                item.end()..item.end(),
-                format!(" {}const _: () = {{ {probe} }};", item.conditions()),
-            ));
+            self.insert(item.end(), format!(" {}const _: () = {{ {probe} }};", item.conditions()), first);
         }
     }
 
     fn module_file(&mut self, item: &Item, name: &str, place: &Place) {
-        let given = item.attribute("path").and_then(|words| Some(words.get(1)?.trim_matches('"').to_owned()));
-        let names = given.map_or(vec![format!("{name}.rs"), format!("{name}/mod.rs")], |path| vec![path]);
-        // The items of a file that is named for its module have that module's folder.
-        let stem = self.file.file_stem().unwrap_or_default().to_string_lossy();
-        let is_named =
-            place.modules.split("::").any(|module| module == stem) && item.attribute("path").is_none();
-        let folder = if is_named { self.file.with_extension("") } else { self.file.with_file_name("") };
-        self.module_files
-            .extend(names.iter().map(|file| (folder.join(file), format!("{}{name}::", place.modules))));
+        let files = match item.attribute("path").as_deref() {
+            Some([_, path, ..]) => [&place.folder, &self.file.with_file_name("")]
+                .map(|folder| folder.join(path.trim_matches('"'))),
+            _ => [format!("{name}.rs"), format!("{name}/mod.rs")].map(|file| place.folder.join(file)),
+        };
+        self.module_files.extend(files.map(|file| (file, format!("{}{name}::", place.modules))));
     }
 
     fn new_type(&mut self, item: &Item, place: &Place) {
         let skipped = if item.rest.get(1).is_some_and(|token| is_sign(token, '$')) { 2 } else { 1 };
-        let Some([name @ TokenTree::Ident(_), rest @ ..]) = item.rest.get(skipped..) else { return };
+        let Some([name, rest @ ..]) = item.rest.get(skipped..) else { return };
         let hints = item.attribute("repr").unwrap_or_default();
-        let is_repr_c = |hint: &String| {
-            hint == "C"
-                || hint.starts_with(['u', 'i']) && (hint[1..].parse::<u8>().is_ok() || hint.ends_with("size"))
+        let is_integer = |hint: &str| {
+            hint.strip_prefix(['u', 'i']).is_some_and(|bits| bits == "size" || bits.parse::<u8>().is_ok())
         };
         let keyword = word(&item.rest[0]);
         let declared = match () {
-            () if place.is_repr_c || hints.iter().any(is_repr_c) => Declared::ReprC,
+            () if place.is_repr_c
+                || hints.iter().any(|hint| hint == "C" || hint == "$" || is_integer(hint)) =>
+            {
+                Declared::ReprC
+            }
             () if keyword == "type" || hints.iter().any(|hint| hint == "transparent") => Declared::Alias,
             () if place.is_template || place.after_macro.is_some() || item.may_be_rewritten() => {
                 Declared::ByMacro
@@ -248,63 +269,57 @@ impl Scanner {
             (true, Declared::ReprC) => (Declared::Generic, "()".into()),
             (true, _) => return,
         };
-        if place.is_template && declared != Declared::ReprC || place.after_macro.is_some() && !place.is_module
-        {
+        if (place.is_template || place.level == Level::Other) && declared != Declared::ReprC {
             return;
         }
-        let probe = format!("fn {PROBE}{}(_: *const {target}) {{}}", self.add(declared, name, place));
-        let after =
-            place.after_macro.clone().or(item.may_be_rewritten().then(|| (item.end(), item.conditions())));
-        match after {
-            None => self.follow(item, &probe, place),
+        let number = self.add(declared, name, place);
+        let probe = format!("fn {PROBE}{number}(_: *const {target}) {{}}");
+        match place.after_macro.clone() {
+            None => self.follow(item, &probe, number, place),
             // A name that the module turns out not to have finds the probe's own empty struct instead.
-            Some((end, conditions)) if place.is_module && !place.is_template => {
+            Some((end, conditions)) if place.level == Level::Module && !place.is_template => {
                 let stand_in = format!("pub struct {name}; fn probe() {{ use super::*; {probe} }}");
-                self.edits.push((
-                    end..end,
-                    format!(" {conditions}mod {PROBE}of_{} {{ {stand_in} }}", self.entries.len()),
-                ));
+                self.insert(end, format!(" {conditions}mod {PROBE}of_{number} {{ {stand_in} }}"), number);
             }
             Some(_) => {}
         }
     }
 
-    /// `outer` is the `impl` of its `owner`, or else itself.
-    fn constant(&mut self, item: &Item, outer: &Item, owner: Option<&TokenTree>, place: &Place) {
+    /// `outer` is the `impl` of its `owner`, or itself if that is empty.
+    fn constant(&mut self, item: &Item, outer: &Item, owner: &[TokenTree], place: &Place) {
         let [_, name @ TokenTree::Ident(_), _, rest @ ..] = item.rest else { return };
-        let kind = rest.split(|token| is_sign(token, '=')).next().unwrap_or_default();
-        if place.is_template || place.after_macro.is_some() || item.may_be_rewritten() || item.is_for_tests()
-        {
+        let (kind, value) =
+            rest.split_at(rest.iter().position(|token| is_sign(token, '=')).unwrap_or(rest.len()));
+        if value.is_empty() || place.is_template {
             return;
         }
-        let is_flag = owner.is_some_and(
-            |owner| matches!(kind, [only] if ["Self".into(), word(owner)].contains(&word(only))),
-        );
+        let path = spell(owner);
+        let is_flag = !owner.is_empty() && ["Self", &path].contains(&&*spell(kind));
         // A table may be huge, and has no one value to compare.
+        let is_table = kind.first().is_some_and(|first| group(first, Delimiter::Bracket).is_some());
         let (kind, value) = match owner {
-            _ if all_words(kind).contains(&"Self".into()) && !is_flag
-                || group(&rest[0], Delimiter::Bracket).is_some() =>
-            {
-                ("()".into(), "()".into())
-            }
-            Some(owner) => (if is_flag { word(owner) } else { spell(kind) }, format!("{owner}::{name}")),
-            None => (spell(kind), word(name)),
+            _ if is_flag => (path.clone(), format!("{path}::{name}")),
+            _ if is_table || all_words(kind).contains(&"Self".into()) => ("()".into(), "()".into()),
+            [] => (spell(kind), word(name)),
+            _ => (spell(kind), format!("{path}::{name}")),
         };
         let number = self.add(if is_flag { Declared::Flag } else { Declared::Constant }, name, place);
-        self.entries[number].owner = owner.map(word);
-        self.follow(outer, &value_probe(number, item, &kind, &value), place);
+        self.entries[number].owner = owner.iter().take_while(|token| is_in_path(token)).last().map(word);
+        if place.level != Level::Other {
+            self.follow(outer, &value_probe(number, item, &kind, &value), number, place);
+        }
         self.groups(item, place);
     }
 
     fn flags(&mut self, call: &Item, sets: &[TokenTree], place: &Place) {
-        for set in syntax::items(sets).filter(|_| !place.is_template && place.after_macro.is_none()) {
+        for set in syntax::items(sets).filter(|_| !place.is_template) {
             let [_, owner @ TokenTree::Ident(_), .., TokenTree::Group(body)] = set.rest else { continue };
             for flag in syntax::items(&inside(body)) {
                 let Some(name) = flag.rest.get(1).filter(|name| word(name) != "_") else { continue };
                 let number = self.add(Declared::Flag, name, place);
                 self.entries[number].owner = Some(word(owner));
                 let probe = value_probe(number, &flag, &word(owner), &format!("{owner}::{name}"));
-                self.follow(call, &(set.conditions() + &probe), place);
+                self.follow(call, &(set.conditions() + &probe), number, place);
             }
         }
     }
@@ -312,18 +327,15 @@ impl Scanner {
     fn assertion(&mut self, item: &Item, place: &Place) {
         let is_unit =
             |token| group(token, Delimiter::Parenthesis).is_some_and(|unit| unit.stream().is_empty());
+        // Such a block may also hold implementations that the crate needs.
+        let is_needed = |value| all_words(value).iter().any(|word| word == "impl" || word == "extern");
         match item.rest {
-            // Such a block may also hold implementations that the crate needs.
             [_, _, _, unit, equals, value @ .., end]
-                if is_unit(unit)
-                    && !place.is_template
-                    && !all_words(value).iter().any(|word| word == "impl" || word == "extern") =>
+                if is_unit(unit) && !place.is_template && !is_needed(value) =>
             {
-                let lines = end.span().start().line - equals.span().start().line;
-                self.edits.push((
-                    equals.span().byte_range().end..end.span().byte_range().start,
-                    format!("(){}", "\n".repeat(lines)),
-                ));
+                let lines = "\n".repeat(end.span().start().line - equals.span().start().line);
+                let range = equals.span().byte_range().end..end.span().byte_range().start;
+                self.edits.push(Edit { range, text: format!("(){lines}"), entries: 0..0 });
             }
             _ => self.groups(item, place),
         }
@@ -335,68 +347,87 @@ impl Scanner {
         {
             return;
         }
-        for inner in syntax::items(body).filter(|inner| !inner.is_for_tests()) {
+        let mut definitions = Definitions { twins: &self.macros.with_twins, unknown: Vec::new() };
+        let defined = definitions.of_items(body);
+        let unknown = definitions.unknown;
+        unknown.iter().for_each(|name| _ = self.add(Declared::Macro, name, place));
+        let first = self.entries.len();
+        let mut probe = String::new();
+        if !unknown.is_empty() {
+            probe += &format!("macro_rules! {PREFIX}skip {{ ($($any:tt)*) => {{}} }}");
+        }
+        for inner in syntax::items(body).filter(|inner| !inner.is_for_tests() && !place.is_template) {
             let mut rest = inner.rest.iter().filter(|token| !matches!(word(token).as_str(), "safe" | "mut"));
-            match (rest.next().map(word).as_deref(), rest.next()) {
-                (Some("fn"), Some(name)) => drop(self.add(Declared::Function, name, place)),
-                (Some("static"), Some(name)) => drop(self.add(Declared::Static, name, place)),
+            match (rest.next(), rest.next()) {
+                (Some(keyword), Some(name)) if word(keyword) == "fn" => {
+                    self.add(Declared::Function, name, place);
+                }
+                (Some(keyword), Some(name)) if word(keyword) == "static" => {
+                    self.add(Declared::Static, name, place);
+                }
+                (Some(name), Some(bang)) if is_sign(bang, '!') => {
+                    probe += &format!(
+                        "{}fn {PROBE}{}() {{}}",
+                        inner.conditions(),
+                        self.add(Declared::Macro, name, place)
+                    );
+                }
                 _ => {}
             }
         }
-        let mut definitions = Definitions { twins: &self.twins, unknown: Vec::new() };
-        let (defined, unknown) = (definitions.of_items(body), definitions.unknown);
-        unknown.iter().for_each(|name| _ = self.add(Declared::Macro, name, place));
         let number = self.add(Declared::Block, &item.rest[0], place);
-        let skip = if unknown.is_empty() {
-            String::new()
-        } else {
-            format!("macro_rules! {PREFIX}skip {{ ($($any:tt)*) => {{}} }}")
-        };
-        if !item.may_be_rewritten() && (unknown.is_empty() || !place.is_template) {
-            self.follow(item, &format!("{skip} fn {PROBE}{number}() {{ {defined} }}"), place);
+        // Whole declarations that a macro was handed cannot be turned into definitions.
+        let words = all_words(body);
+        let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+        if !has(&["$"]) || has(&["fn", "static", "!"]) {
+            self.follow(item, &format!("{probe} fn {PROBE}{number}() {{ {defined} }}"), first, place);
         }
     }
 
     fn rules(&mut self, item: &Item, name: &str, place: &Place) {
         let TokenTree::Group(rules) = &item.rest[3] else { return };
         let rules = inside(rules);
+        let first = self.entries.len();
         for pair in rules.windows(2).filter(|pair| is_sign(&pair[0], '>')) {
             if let TokenTree::Group(expansion) = &pair[1] {
                 self.items(
                     &inside(expansion),
-                    &Place { is_template: true, is_module: false, ..place.clone() },
+                    &Place { is_template: true, level: Level::Other, ..place.clone() },
                 );
             }
         }
-        if self.twins.contains(name) && place.after_macro.is_none() {
-            let twin = Definitions { twins: &self.twins, unknown: Vec::new() }.of_rules(&rules);
-            self.edits.push((
-                item.end()..item.end(),
+        // What its rules declare has no one name.
+        self.entries[first..].iter_mut().for_each(|entry| entry.owner = Some(name.into()));
+        if self.macros.with_twins.contains(name) && place.after_macro.is_none() {
+            let twin = Definitions { twins: &self.macros.with_twins, unknown: Vec::new() }.of_rules(&rules);
+            self.insert(
+                item.end(),
                 format!(" {}macro_rules! {PREFIX}{name} {{ {twin} }}", item.conditions()),
-            ));
+                self.entries.len(),
+            );
         }
     }
 
     /// rustc describes these without a probe.
     fn export(&mut self, item: &Item, place: &Place) {
-        if item.attribute("no_mangle").or(item.attribute("export_name")).is_none() {
-            return;
+        let is_keyword = |token: &TokenTree| matches!(word(token).as_str(), "fn" | "static");
+        let is_exported = item.attribute("no_mangle").or(item.attribute("export_name")).is_some();
+        let Some(at) = is_exported.then(|| item.rest.iter().position(is_keyword)).flatten() else { return };
+        let has = |wanted: &str| item.rest[..=at].iter().any(|token| word(token) == wanted);
+        let declared = match () {
+            () if has("static") => Declared::Static,
+            () if has("extern") && !has("\"Rust\"") => Declared::Function,
+            () => Declared::RustFunction,
+        };
+        if let Some(name) = item.rest[at + 1..].iter().find(|token| word(token) != "mut") {
+            let number = self.add(declared, name, place);
+            self.entries[number].is_probed = true;
         }
-        let Some(at) = item.rest.iter().position(|token| matches!(word(token).as_str(), "fn" | "static"))
-        else {
-            return;
-        };
-        let declared = match word(&item.rest[at]).as_str() {
-            "static" => Declared::Static,
-            _ if item.rest[..at].iter().any(|token| word(token) == "extern") => Declared::Function,
-            _ => Declared::RustFunction,
-        };
-        item.rest[at + 1..]
-            .iter()
-            .find(|token| word(token) != "mut")
-            .into_iter()
-            .for_each(|name| _ = self.add(declared, name, place));
     }
+}
+
+fn is_in_path(token: &TokenTree) -> bool {
+    matches!(token, TokenTree::Ident(_)) || is_sign(token, ':')
 }
 
 fn value_probe(number: usize, item: &Item, kind: &str, value: &str) -> String {

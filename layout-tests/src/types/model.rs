@@ -133,6 +133,8 @@ pub struct Types {
     pub by_name: BTreeMap<String, Id>,
     /// The names of the arguments of each function that has been [declared](Self::declare). Some may be empty.
     pub parameters: HashMap<Id, Vec<String>>,
+    /// The classes with a destructor or a copy constructor, which C++ passes through a hidden pointer.
+    pub passed_by_reference: HashSet<Id>,
     /// Those that C++ declares as `enum class`.
     pub scoped_enums: HashSet<Id>,
     /// Whether rustc described these types.

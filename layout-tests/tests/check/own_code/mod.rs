@@ -20,4 +20,5 @@ mod scalars;
 mod settings;
 mod support;
 mod targets;
+mod unseen;
 mod values;
