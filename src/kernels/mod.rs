@@ -39,8 +39,10 @@ pub(crate) const VALUE_BYTES: usize = 4000;
 const LAUNCH_BYTES: usize = 1 << 30;
 /// Runs of this size use the memory well as they are.
 const LONG_RUN_BYTES: usize = 128;
-/// With fewer pieces than this, a copy is over before tiles would repay their set-up.
-const TILED_UNITS: usize = 1 << 20;
+/// With fewer pieces than this for each multiprocessor, a copy is over before tiles would repay their set-up.
+const TILED_UNITS_EACH: usize = 8 << 10;
+/// A device with more multiprocessors counts as having so many.
+const MOST_MULTIPROCESSORS: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kernel {
@@ -74,7 +76,7 @@ fn keeps_order(mapping: &Mapping) -> bool {
 }
 
 /// Whether `copy_runs` would touch memory in pieces that are too small.
-fn wants_tiles(mapping: &Mapping) -> bool {
+fn wants_tiles(mapping: &Mapping, multiprocessors: usize) -> bool {
     let unit_bytes = mapping.unit_bytes(WORD_BYTES);
     let long_run_bytes = match unit_bytes {
         WORD_BYTES => LONG_RUN_BYTES,
@@ -83,13 +85,14 @@ fn wants_tiles(mapping: &Mapping) -> bool {
         _ => 2 * LONG_RUN_BYTES,
     };
     mapping.run_bytes < long_run_bytes
-        && mapping.bytes(Side::Destination) / unit_bytes >= TILED_UNITS
+        && mapping.bytes(Side::Destination) / unit_bytes
+            >= TILED_UNITS_EACH * multiprocessors.min(MOST_MULTIPROCESSORS)
         && !(unit_bytes >= WORD_BYTES && keeps_order(mapping))
 }
 
 /// Whether `copy_runs` would take several times as long as `copy_tiles`.
 pub(crate) fn needs_tiles(mapping: &Mapping) -> bool {
-    wants_tiles(mapping)
+    wants_tiles(mapping, MOST_MULTIPROCESSORS)
         && mapping.run_bytes < LONG_RUN_BYTES
         && (mapping.unit_bytes(WORD_BYTES) < 4 || !keeps_order(mapping))
 }
@@ -104,7 +107,8 @@ pub(crate) fn copy<E>(
 ) -> Result<(), E> {
     Selection::from(*mapping).try_for_each_part(LAUNCH_BYTES, &mut |part| {
         // Within the device, or with both ends across the bus.
-        let is_tiled = crossing.is_on_host[0] == crossing.is_on_host[1] && wants_tiles(&part.each);
+        let is_tiled =
+            crossing.is_on_host[0] == crossing.is_on_host[1] && wants_tiles(&part.each, multiprocessors);
         let Some((tile, shared_bytes)) = is_tiled.then(|| Tile::new(&part.each, multiprocessors)).flatten()
         else {
             return select(part, crossing, 0, &mut issue);
@@ -158,6 +162,3 @@ pub(crate) fn put<E>(
         })
     })
 }
-
-#[cfg(all(test, target_os = "linux", not(miri)))]
-mod tests;

@@ -15,7 +15,7 @@ using HalfWord = u32 __attribute__((vector_size(WORD_BYTES / 2)));
 
 #define INLINE __attribute__((always_inline))
 
-// tests/on_cpu.cpp has its own version of the rest.
+// tests/kernels/cpu/device.h has its own version of the rest.
 #ifdef __CUDA__
 #define DEVICE static inline __attribute__((device, always_inline))
 #define KERNEL(threads, blocks_at_once) extern "C" __attribute__((global, launch_bounds(threads, blocks_at_once))) void

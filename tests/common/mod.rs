@@ -1,6 +1,7 @@
 //! What the integration tests share.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+#[path = "../kernels/cpu/mod.rs"]
 pub mod cpu_kernels;
 
 use bytemuck::Pod;

@@ -1,13 +1,6 @@
 use super::*;
 use crate::geometry::Axes;
 
-impl Tile {
-    /// Its element's size, and whether it has joined and single stores.
-    pub fn kind(&self) -> (u32, bool, bool) {
-        (self.element_bytes, self.joined > 0, self.has_singles > 0)
-    }
-}
-
 #[test]
 fn dense_copies_get_large_tiles_wide_stores_and_few_bank_conflicts() {
     for element in [1, 2, 4] {

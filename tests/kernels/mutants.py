@@ -1,0 +1,97 @@
+"""Plants faults in a copy of the kernels, one at a time. `cargo test --test kernels` must fail with each.
+
+usage: python3 tests/kernels/mutants.py [TEXT]     (only the changed lines that hold TEXT)
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# Each barrier goes, and each comparison is off by one.
+FAULTS = {
+    "__syncthreads();": "/* no barrier */",
+    " < ": " <= ",
+    " <= ": " < ",
+    " > ": " >= ",
+    " >= ": " > ",
+}
+
+# Changed code that moves the same bytes and touches no others, and why.
+HARMLESS: dict[str, str] = {}
+
+
+def mutants(text: str) -> Iterator[tuple[int, str, str]]:
+    """The number of the changed line, that line, and the whole changed text."""
+    for found in re.finditer("|".join(map(re.escape, FAULTS)), text):
+        changed = text[: found.start()] + FAULTS[found[0]] + text[found.end() :]
+        number = text.count("\n", 0, found.start())
+        yield number + 1, changed.split("\n")[number].strip(), changed
+
+
+def build_tests(folder: str) -> None:
+    """Leaves their program in the folder, where later builds do not change it."""
+    command = "cargo test --test kernels --no-run --message-format json"
+    lines = subprocess.check_output(command.split(), cwd=ROOT, text=True).splitlines()
+    programs = [json.loads(line).get("executable") for line in lines]
+    shutil.copy(next(filter(None, programs)), Path(folder, "tests"))
+
+
+def finding(folder: str) -> str | None:
+    """How the tests fail with the kernels in this folder, if they do."""
+    # A kernel may now loop for ever.
+    command = "timeout 120 ./tests --nocapture --test-threads 1"
+    environment = os.environ | {"CUDA_PARAMS_TEST_KERNELS": folder}
+    run = subprocess.run(
+        command.split(),
+        cwd=folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if "the kernels do not compile" in run.stderr:
+        sys.exit(run.stderr)
+    if run.returncode == 0:
+        return None
+    told = re.search(r"\w+\.\w+:\d+: [^(]+|byte .* is wrong", run.stderr)
+    return told[0] if told else f"status {run.returncode} {run.stderr.strip()[:160]}"
+
+
+def main() -> None:
+    wanted, verdicts = " ".join(sys.argv[1:]), Counter[str]()
+    with TemporaryDirectory() as folder:
+        shutil.copytree(ROOT / "src/kernels", folder, dirs_exist_ok=True)
+        build_tests(folder)
+        if how := finding(folder):
+            sys.exit(f"the tests fail with no fault: {how}")
+        for source in sorted(Path(folder).glob("*.cu*")):
+            text = source.read_text()
+            for number, line, changed in mutants(text):
+                if wanted not in line:
+                    continue
+                source.write_text(changed)
+                how = finding(folder)
+                why = next((why for code, why in HARMLESS.items() if code in line), "")
+                if how:
+                    verdict = "NOT HARMLESS" if why else "found"
+                else:
+                    verdict = "harmless" if why else "MISSED"
+                verdicts[verdict] += 1
+                place = f"{source.name}:{number}"
+                print(f"{verdict}: {place}: {line}\n    {how or why}", flush=True)
+            source.write_text(text)
+    print(dict(verdicts))
+    sys.exit(not verdicts or any(verdict.isupper() for verdict in verdicts))
+
+
+if __name__ == "__main__":
+    main()
