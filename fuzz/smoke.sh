@@ -42,7 +42,7 @@ status=0
 for index in "${!targets[@]}"; do
     log=$work/${targets[index]}.log
     if wait "${jobs[index]}"; then
-        echo "${targets[index]}: $(grep '^Done' "$log"), $(grep '^accepted' "$log")"
+        echo "${targets[index]}: $(grep '^Done' "$log"), $(grep '^accepted\|^reached' "$log")"
     else
         echo "${targets[index]}: FAILED, see $log"
         grep -v '^#[0-9]' "$log" | tail -n 100

@@ -8,6 +8,7 @@ pub mod copies;
 mod draw;
 mod entries;
 mod gate;
+pub mod kernels;
 pub mod mirrors;
 pub mod objects;
 mod requests;

@@ -1,5 +1,6 @@
 //! Counts verdicts, since a fuzzer whose requests are all refused tests nothing.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Debug};
 use std::sync::{Mutex, Once};
 
@@ -13,6 +14,8 @@ use crate::Property;
 pub struct Tally {
     accepted: u64,
     refused: u64,
+    /// How often each part of the crate that a property keeps count of was reached.
+    reached: BTreeMap<String, u64>,
 }
 
 impl Tally {
@@ -29,6 +32,10 @@ impl Tally {
     pub(crate) fn add(&mut self, other: &Self) {
         self.accepted += other.accepted;
         self.refused += other.refused;
+    }
+
+    pub(crate) fn reach(&mut self, part: String) {
+        *self.reached.entry(part).or_default() += 1;
     }
 
     /// Counts a verdict. A refusal must be the crate's own, not the driver's, and read as one line.
@@ -71,13 +78,14 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "accepted {}% of {} requests", self.percent_accepted(), self.accepted + self.refused)
+        write!(f, "accepted {}% of {} requests", self.percent_accepted(), self.accepted + self.refused)?;
+        self.reached.iter().try_for_each(|(part, count)| write!(f, "\nreached {count:7} times: {part}"))
     }
 }
 
 /// The body of a libFuzzer target. The tally is printed when the process exits.
 pub fn fuzz(property: Property, input: &[u8]) {
-    static TALLY: Mutex<Tally> = Mutex::new(Tally { accepted: 0, refused: 0 });
+    static TALLY: Mutex<Tally> = Mutex::new(Tally { accepted: 0, refused: 0, reached: BTreeMap::new() });
     static REGISTER: Once = Once::new();
 
     unsafe extern "C" {

@@ -16,13 +16,13 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# Each barrier goes, and each comparison is off by one.
+# Each barrier goes, and each comparison is off by one in each direction.
 FAULTS = {
-    "__syncthreads();": "/* no barrier */",
-    " < ": " <= ",
-    " <= ": " < ",
-    " > ": " >= ",
-    " >= ": " > ",
+    "__syncthreads();": ["/* no barrier */"],
+    " < ": [" <= ", " + 1 < "],
+    " <= ": [" < ", " <= 1 + "],
+    " > ": [" >= ", " > 1 + "],
+    " >= ": [" > ", " + 1 >= "],
 }
 
 # Changed code that moves the same bytes and touches no others, and why.
@@ -32,9 +32,12 @@ HARMLESS: dict[str, str] = {}
 def mutants(text: str) -> Iterator[tuple[int, str, str]]:
     """The number of the changed line, that line, and the whole changed text."""
     for found in re.finditer("|".join(map(re.escape, FAULTS)), text):
-        changed = text[: found.start()] + FAULTS[found[0]] + text[found.end() :]
         number = text.count("\n", 0, found.start())
-        yield number + 1, changed.split("\n")[number].strip(), changed
+        for fault in FAULTS[found[0]]:
+            changed = text[: found.start()] + fault + text[found.end() :]
+            line = changed.split("\n")[number].strip()
+            if "if constexpr" not in line:
+                yield number + 1, line, changed
 
 
 def build_tests(folder: str) -> None:

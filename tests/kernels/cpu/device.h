@@ -45,6 +45,9 @@ static struct {
     void (*body)(void **arguments);
     // The bytes that may be touched, in order and apart.
     std::vector<Range> allowed;
+    // What the launch may yet store, beside its report of a bad index. Item number `count` is item 0 again, so a kernel that
+    // goes one too far may well store the right bytes.
+    size_t bytes_left, report;
     unsigned thread, block, ended_threads;
     Continuation scheduler, threads[BLOCK_THREADS];
     alignas(128) char tile[BLOCK_SHARED_BYTES];
@@ -58,13 +61,27 @@ static struct {
     abort();
 }
 
-template <class T> static T &at(size_t address, CALLER) {
+template <class T> struct Place {
+    size_t address;
+    const char *file;
+    int line;
+
+    operator T() const { return *(T *)address; }
+    void operator=(const Place &other) { *this = T(other); }
+    void operator=(T value) {
+        if (address != now.report && __builtin_sub_overflow(now.bytes_left, sizeof(T), &now.bytes_left))
+            fail("a store of more bytes than the copy has", address, file, line);
+        *(T *)address = value;
+    }
+};
+
+template <class T> static Place<T> at(size_t address, CALLER) {
     const Range *range = now.allowed.data(), *end = range + now.allowed.size();
     while (range != end && range->end <= address) range++;
     if (range == end || address < range->start || address + sizeof(T) > range->end)
         fail("an access outside the ends and tables", address, file, line);
     if (address % sizeof(T)) fail("a misaligned access", address, file, line);
-    return *(T *)address;
+    return {address, file, line};
 }
 
 template <class T> static T &in_tile(size_t offset, CALLER) {

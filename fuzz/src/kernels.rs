@@ -1,0 +1,26 @@
+//! The cases of `cargo test --test kernels`: a copy or a batch, through the planner and the kernels' own source.
+//!
+//! Once this has run, every context of the process has the kernels. The other properties expect none.
+
+#[path = "../../tests/kernels/case.rs"]
+mod case;
+#[path = "../../tests/kernels/check.rs"]
+mod check;
+#[path = "../../tests/kernels/cpu/mod.rs"]
+#[expect(dead_code, reason = "this package has its own compiler")]
+mod cpu;
+
+use arbitrary::{Result, Unstructured};
+
+use crate::{Tally, watched};
+
+/// Makes one call.
+pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
+    cpu::define_with(concat!(env!("CARGO_MANIFEST_DIR"), "/..").as_ref(), env!("KERNEL_COMPILER"));
+    let case = case::Case::draw(u)?;
+    watched(|| {
+        let variants = tally.note(check::check(&case)).expect("every case is valid");
+        variants.into_iter().for_each(|variant| tally.reach(variant));
+        Ok(())
+    })
+}
