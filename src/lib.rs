@@ -26,6 +26,7 @@
 //! | make a tensor map | [`Tiling`], [`Im2col`] |
 //! | build only the driver's struct | [`Memcpy`], [`Memset`], [`ArrayDesc`], [`Sampler::build`] |
 //! | learn why a hand-filled struct is refused | [`Check`], [`Context::explain`], [`Rule`] |
+//! | fuzz your own builder of such structs | `interop::arbitrary`, with the feature `arbitrary` |
 //! | port C code as it is | [`raw`], [`driver`], or search these pages for the C name |
 //!
 //! A *block* is one of the driver's parameter structs, and a *mirror* is its Rust twin in [`raw`]. Sizes count elements;

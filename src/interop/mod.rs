@@ -4,7 +4,7 @@
 //! `ImageDesc::from_vulkan`, and `TryFrom` for [`View`](crate::View) and [`Strided`](crate::Strided).
 
 #[cfg(feature = "arbitrary")]
-mod arbitrary;
+pub mod arbitrary;
 #[cfg(feature = "ash")]
 mod ash;
 #[cfg(any(feature = "cuda-driver-sys", feature = "cudarc"))]

@@ -6,16 +6,12 @@
 use arbitrary::{Arbitrary, Result, Unstructured};
 use bytemuck::Pod;
 
+use super::draw::one_in;
 use crate::raw::*;
 use crate::{
     AddressMode, ArrayBuilder, ArrayDesc, Axis, Encoding, Extent, Filter, Format, Im2col, Limits, Origin,
     Pitched, Resource, Sampler, Shape, Swizzle, Tiling,
 };
-
-/// Never true once the input has run out, so a short input gives a plain value.
-fn one_in(u: &mut Unstructured, n: u8) -> Result<bool> {
-    Ok(u.int_in_range(1..=n)? == n)
-}
 
 /// A number within one of a power of two, or of a device's limit.
 fn edge(u: &mut Unstructured) -> Result<usize> {
