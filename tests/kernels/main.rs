@@ -60,17 +60,32 @@ fn every_variant_moves_the_right_bytes_and_touches_no_others() {
     assert!(launches.is_empty(), "these are too rare: {launches:?}");
 }
 
-/// A copy of `rows` rows into packed ones, from rows that lie this far apart.
-fn rows(memories: [Memory; 2], [rows, row_bytes]: [usize; 2], pitch: usize) -> Member {
-    let end = |memory, pitch: usize| End {
-        memory,
-        span: 0..(rows - 1) * pitch + row_bytes,
-        first: 0,
-        shape: vec![rows, row_bytes],
-        strides: vec![pitch as isize, 1],
-        list: None,
-    };
-    Member { ends: [end(memories[0], pitch), end(memories[1], row_bytes)], slices: 1 }
+fn tensor(memory: Memory, first: usize, shape: &[usize], strides: &[usize]) -> End {
+    let reach: usize = shape.iter().zip(strides).map(|(length, stride)| (length - 1) * stride).sum();
+    let strides = strides.iter().map(|stride| stride.cast_signed()).collect();
+    End { memory, span: first..first + reach + 1, first, shape: shape.into(), strides, list: None }
+}
+
+fn check_by_kernel(member: Member, is_queued: bool, kernel: &str) {
+    let variants =
+        check(&Case { members: vec![member], is_queued, forces_kernel: true, is_cramped: false, seed: 0 });
+    assert!(variants.iter().any(|variant| variant.starts_with(kernel)), "{variants:?}");
+}
+
+/// How a tile's rows lie in shared memory depends on where they start within a word.
+#[test]
+fn transposes_have_pitches_of_every_alignment() {
+    for element in [1, 2, 4, 8, 16] {
+        for gap in (0..16).step_by(element) {
+            for ([rows, columns], first) in [([128, 128], 0), ([67, 131], element), ([1100, 9], 16 - element)]
+            {
+                let shape = [rows, columns, element];
+                let src = tensor(Memory::Device, first, &shape, &[columns * element + gap, element, 1]);
+                let dst = tensor(Memory::Device, gap, &shape, &[element, rows * element + first, 1]);
+                check_by_kernel(Member { ends: [src, dst], slices: 1 }, false, "copy_tiles");
+            }
+        }
+    }
 }
 
 /// They have fewer blocks than short ones, and those have fewer threads.
@@ -80,10 +95,9 @@ fn long_copies_cross_the_bus() {
         for (is_queued, slices, pitch) in
             [(true, 1, 20_496), (false, 1, 20_481), (true, 70, 20_496), (true, 3, 20_481)]
         {
-            let members = vec![Member { slices, ..rows(memories, [210, 20_480], pitch) }];
-            let variants =
-                check(&Case { members, is_queued, forces_kernel: true, is_cramped: false, seed: 0 });
-            assert!(variants.iter().any(|variant| variant.starts_with("copy_runs")), "{variants:?}");
+            let [src, dst] = [(0, pitch), (1, 20_480)]
+                .map(|(side, pitch)| tensor(memories[side], 0, &[210, 20_480], &[pitch, 1]));
+            check_by_kernel(Member { ends: [src, dst], slices }, is_queued, "copy_runs");
         }
     }
 }

@@ -25,8 +25,46 @@ FAULTS = {
     " >= ": [" > ", " + 1 >= "],
 }
 
-# Changed code that moves the same bytes and touches no others, and why.
-HARMLESS: dict[str, str] = {}
+# Why some changed code stores the same bytes and stays within the ends.
+HARMLESS = {
+    "both branches give the same value": [
+        "left <= WORD_BYTES ?",
+        "position <= digit.last ?",
+        "before <= FAR ?",
+        "after <= FAR ?",
+    ],
+    "no value lies between the two bounds": [
+        "done + 1 < ITEMS_PER_THREAD",
+        "sizeof(Element) + 1 < 4",
+    ],
+    "a tile reaches less than half as far": ["before + 1 < FAR", "after + 1 < FAR"],
+    "a word at an end of the source is read byte by byte": [
+        "from - skip <= task.src",
+        "2 * WORD_BYTES >= task.src",
+        "(offset > source.start)",
+        "(offset < source.end -",
+    ],
+    "a word within the source is read and dropped": [
+        "offset > lead + runs.run_bytes",
+        "skip + begin <= WORD_BYTES",
+        "skip + end >= WORD_BYTES",
+    ],
+    "the index has run out, so one more digit adds nothing": [
+        "place <= runs.rank",
+        "place <= walk.first + walk.rank",
+    ],
+    "a second bound leaves the extra turn nothing to do": [
+        "lane <= 4;",
+        "byte <= 4;",
+        "first <= runs.items",
+        "i <= LOADS_PER_THREAD; i++) load_partial",
+    ],
+    "the next table starts with row 0 too": ["row <= tile.src_rows.total"],
+    "that byte of shared memory is padding, or gets its own value": [
+        "byte <= (int)WORD_BYTES"
+    ],
+    "joined elements of 4 B are never ragged": ["sizeof(Element) <= 4"],
+}
 
 
 def mutants(text: str) -> Iterator[tuple[int, str, str]]:
@@ -38,6 +76,13 @@ def mutants(text: str) -> Iterator[tuple[int, str, str]]:
             line = changed.split("\n")[number].strip()
             if "if constexpr" not in line:
                 yield number + 1, line, changed
+
+
+def excuse(line: str) -> str | None:
+    for why, pieces in HARMLESS.items():
+        if any(piece in line for piece in pieces):
+            return why
+    return None
 
 
 def build_tests(folder: str) -> None:
@@ -83,7 +128,7 @@ def main() -> None:
                     continue
                 source.write_text(changed)
                 how = finding(folder)
-                why = next((why for code, why in HARMLESS.items() if code in line), "")
+                why = excuse(line)
                 if how:
                     verdict = "NOT HARMLESS" if why else "found"
                 else:
