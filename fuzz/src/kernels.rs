@@ -1,6 +1,4 @@
 //! The cases of `cargo test --test kernels`: a copy or a batch, through the planner and the kernels' own source.
-//!
-//! Once this has run, every context of the process has the kernels. The other properties expect none.
 
 #[path = "../../tests/kernels/case.rs"]
 mod case;
@@ -14,9 +12,13 @@ use arbitrary::{Result, Unstructured};
 
 use crate::{Tally, watched};
 
-/// Makes one call.
-pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
+/// Compiles the kernels. From then on every context of the process has them, and the other properties expect none.
+pub fn set_up() {
     cpu::define_with(concat!(env!("CARGO_MANIFEST_DIR"), "/..").as_ref(), env!("KERNEL_COMPILER"));
+}
+
+/// Makes one call, after [`set_up`].
+pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
     let case = case::Case::draw(u)?;
     watched(|| {
         let variants = tally.note(check::check(&case)).expect("every case is valid");

@@ -5,14 +5,16 @@ use std::process::ExitCode;
 use crate::{Property, fuzz};
 
 /// Under cargo-fuzz, hands `$property` to libFuzzer. In any other build, the program [replays](replay) files.
+/// A `$set_up` runs first, so that its time does not count against an input.
 #[macro_export]
 macro_rules! target {
-    ($property:path) => {
+    ($property:path $(, $set_up:path)?) => {
         #[cfg(fuzzing)]
-        libfuzzer_sys::fuzz_target!(|input: &[u8]| $crate::fuzz($property, input));
+        libfuzzer_sys::fuzz_target!(init: { $($set_up();)? }, |input: &[u8]| $crate::fuzz($property, input));
 
         #[cfg(not(fuzzing))]
         fn main() -> std::process::ExitCode {
+            $($set_up();)?
             $crate::replay($property)
         }
     };
