@@ -12,21 +12,24 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     use cuda_params::Context;
     use cuda_params::raw::*;
-    use cuda_params_watch::message::SOCKET;
+    use cuda_params_watch::message::IS_WATCHED;
     use cuda_params_watch::names::{DRIVER, WATCHED};
     use libloading::Library;
 
+    /// It takes four addresses and a count, and does nothing.
+    const KERNEL: &std::ffi::CStr = c".version 7.0\n.target sm_75\n.address_size 64\n
+        .visible .entry nothing(.param .u64 a, .param .u64 b, .param .u64 c, .param .u64 d, .param .u32 n) { ret; }";
     const ROUNDS: usize = 101;
     /// So few that the stream's queue never fills.
     const CALLS: u32 = 200;
 
-    if std::env::var_os(SOCKET).is_none() {
+    if std::env::var_os(IS_WATCHED).is_none() {
         let mut watcher = std::process::Command::new(env!("CARGO_BIN_EXE_cuda-params-watch"));
         return Err(watcher.arg(std::env::current_exe()?).exec().into());
     }
     let ctx = Context::new(0)?;
     let (stream, from, to) = (ctx.stream()?, ctx.buffer::<u8>(4096)?, ctx.buffer::<u8>(4096)?);
-    let (array, host) = (ctx.array::<u8>((64, 4))?, [0_u8; 256]);
+    let array = ctx.array::<u8>((64, 4))?;
     let copy = CUDA_MEMCPY2D {
         srcMemoryType: CU_MEMORYTYPE_DEVICE,
         srcDevice: from.device_ptr(),
@@ -38,10 +41,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         Height: 4,
         ..Default::default()
     };
-    let upload = CUDA_MEMCPY2D { srcMemoryType: CU_MEMORYTYPE_HOST, srcHost: host.as_ptr().into(), ..copy };
     let to_array =
         CUDA_MEMCPY2D { dstMemoryType: CU_MEMORYTYPE_ARRAY, dstArray: array.view().array(), ..copy };
     let (sizes, stride, sides, steps) = ([64_u64; 2], 64_u64, [16_u32; 2], [1_u32; 2]);
+    let (pinned, other) = (ctx.pinned::<u8>(1 << 16)?, ctx.stream()?);
+    let large = ctx.buffer::<u8>(1 << 16)?;
     // SAFETY: both are loaded already.
     let libraries = unsafe { [Library::new(WATCHED)?, Library::new(DRIVER)?] };
 
@@ -56,7 +60,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                         let start = Instant::now();
                         (0..CALLS).for_each(|_| assert_eq!(function($($argument),*), CUDA_SUCCESS));
                         times[round] = start.elapsed().as_secs_f64() * 1e9 / f64::from(CALLS);
-                        ctx.driver().cuStreamSynchronize(stream.as_raw())?;
+                        ctx.driver().cuCtxSynchronize()?;
                     }
                 }
             }
@@ -67,8 +71,30 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("| Call | Alone, ns | Watched, ns | Added, ns |\n|---|--:|--:|--:|");
     ctx.with_current(|_| {
         let (queue, mut map, mut device) = (stream.as_raw(), CUtensorMap::default(), CUdevice::default());
+        let (driver, mut module, mut kernel, mut event) = (ctx.driver(), CUmodule(0), CUfunction(0), CUevent(0));
+        // SAFETY: the texts are C strings, and the outputs are writable.
+        unsafe {
+            driver.cuModuleLoadDataEx(&mut module, KERNEL.as_ptr().cast(), 0, std::ptr::null_mut(), std::ptr::null_mut())?;
+            driver.cuModuleGetFunction(&mut kernel, module, c"nothing".as_ptr().cast())?;
+            driver.cuEventCreate(&mut event, EventFlags::DISABLE_TIMING)?;
+        }
+        let values = [copy.srcDevice.0, copy.srcDevice.0 + 64, copy.dstDevice.0, copy.dstDevice.0 + 64, 1];
+        let mut pieces = (0..256).map(|piece| large.device_ptr().0 + piece * 256).zip([queue, other.as_raw()].into_iter().cycle()).cycle();
+        let mut piece = (0, queue);
+        time!("Launch, with four addresses", "cuLaunchKernel"(
+            kernel => CUfunction, 1 => u32, 1 => u32, 1 => u32, 1 => u32, 1 => u32, 1 => u32, 0 => u32, queue => CUstream,
+            &values.each_ref() => &[&u64; 5], 0 => usize
+        ));
+        time!("Upload from pinned memory", "cuMemcpyHtoDAsync_v2"(
+            large.device_ptr() => CUdeviceptr, pinned.device_ptr() => CUdeviceptr, 1 << 16 => usize, queue => CUstream
+        ));
+        time!("Fill, among 200 on two streams", "cuMemsetD8Async"(
+            { piece = pieces.next().unwrap(); piece.0 } => u64, 0 => u8, 256 => usize, piece.1 => CUstream
+        ));
+        time!("Event record", "cuEventRecord"(event => CUevent, queue => CUstream));
+        time!("Stream's wait for an event", "cuStreamWaitEvent"(other.as_raw() => CUstream, event => CUevent, 0 => u32));
+        time!("Wait for an idle stream", "cuStreamSynchronize"(queue => CUstream));
         time!("2D copy on the device", "cuMemcpy2DAsync_v2"(&copy => &CUDA_MEMCPY2D, queue => CUstream));
-        time!("2D copy from pageable memory", "cuMemcpy2DAsync_v2"(&upload => &CUDA_MEMCPY2D, queue => CUstream));
         time!("2D copy to an array", "cuMemcpy2DAsync_v2"(&to_array => &CUDA_MEMCPY2D, queue => CUstream));
         time!("Tensor map", "cuTensorMapEncodeTiled"(
             &mut map => &mut CUtensorMap, 0 => u32, 2 => u32, copy.srcDevice => CUdeviceptr, &sizes => &[u64; 2], &stride => &u64,

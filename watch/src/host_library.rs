@@ -12,7 +12,7 @@ unsafe extern "C" {
 }
 
 macro_rules! symbols {
-    ($($name:ident)*) => {
+    ($($name:ident @ $version:literal)*) => {
         $(
             #[allow(non_snake_case)]
             mod $name {

@@ -5,4 +5,7 @@
 
 pub mod message;
 pub mod names;
+mod order;
+pub mod rules;
+pub mod shared;
 mod shim;

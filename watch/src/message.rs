@@ -1,30 +1,41 @@
 //! What a watched process tells the command: one JSON datagram for each message.
 
 use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::os::unix::net::UnixDatagram;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-/// The environment variable that holds the path of the command's socket.
-pub const SOCKET: &str = "CUDA_PARAMS_WATCH_SOCKET";
-/// The environment variable that is set under `--host`.
-pub const HOST: &str = "CUDA_PARAMS_WATCH_HOST";
-/// The name of the finding for a refusal that no rule explains.
-pub const UNEXPLAINED: &str = "Unexplained";
-/// No datagram is larger: it has a few blocks, and a bounded stack of paths.
+/// The environment variable that is set in a watched program.
+pub const IS_WATCHED: &str = "CUDA_PARAMS_WATCHED";
+/// The command's socket, in the stand-in's folder.
+pub const SOCKET: &str = "socket";
+/// No datagram is larger: it has a few blocks, and two bounded stacks of paths.
 pub const MOST_BYTES: usize = 1 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub enum Message {
-    /// A process has made its first checked call.
-    Started,
-    Finding(Finding, Stack),
+    Finding(Box<Finding>),
     /// The host back end lacks this function.
     Unsupported(String),
     /// A process has stopped checking, for this reason.
     Fault(String),
+    /// Part of the run was not watched, as this sentence says.
+    Unseen(String),
 }
 
-#[derive(Serialize, Deserialize)]
+impl Message {
+    /// Whatever fails here is dropped, since the program must go on.
+    pub fn send(&self, path: &Path) {
+        // A socket of its own each time, so that the program never finds a descriptor that it did not open.
+        if let (Ok(socket), Ok(bytes)) = (UnixDatagram::unbound(), serde_json::to_vec(self)) {
+            while socket.send_to(&bytes, path).is_err_and(|error| error.kind() == ErrorKind::Interrupted) {}
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize, Default)]
 pub struct Finding {
     pub is_error: bool,
     pub rule: String,
@@ -33,16 +44,29 @@ pub struct Finding {
     pub field: String,
     pub value: u64,
     pub limit: u64,
-    /// What is wrong, and the fix.
-    pub text: String,
-    pub call: String,
+    pub problem: String,
+    pub fix: String,
     pub block: String,
     pub process: u32,
+    pub place: Place,
+    /// The other call, if it takes two to make the mistake.
+    pub earlier: Option<Place>,
 }
 
-/// The callers, innermost first. Each is a file's index and a return address within that file.
-#[derive(Serialize, Deserialize, Default)]
-pub struct Stack {
+/// A call, and its callers. Each list starts with the innermost.
+#[derive(Serialize, Deserialize, Default, Hash)]
+pub struct Place {
+    pub call: String,
     pub files: Vec<OsString>,
+    /// Each is a file's index and a return address within that file.
     pub frames: Vec<(usize, u64)>,
+    /// These called the native frames.
+    pub python: Vec<PythonFrame>,
+}
+
+#[derive(Serialize, Deserialize, Clone, Hash)]
+pub struct PythonFrame {
+    pub function: String,
+    pub file: String,
+    pub line: u32,
 }

@@ -4,7 +4,7 @@
 const CUDA_ERROR_STUB_LIBRARY: u32 = 34;
 
 macro_rules! symbols {
-    ($($name:ident)*) => {$(
+    ($($name:ident @ $version:literal)*) => {$(
         #[unsafe(no_mangle)]
         extern "C" fn $name() -> u32 {
             CUDA_ERROR_STUB_LIBRARY

@@ -5,7 +5,9 @@ mod folder;
 mod options;
 mod report;
 mod stub;
+mod suppressions;
 mod symbols;
+mod unwatched;
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -13,9 +15,11 @@ use std::net::Shutdown;
 use std::os::unix::net::UnixDatagram;
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
+use std::sync::atomic::Ordering::Relaxed;
 
 use child::Signals;
-use cuda_params_watch::message::{HOST, MOST_BYTES, SOCKET};
+use cuda_params_watch::message::{IS_WATCHED, MOST_BYTES, Message, SOCKET};
+use cuda_params_watch::shared::Shared;
 use options::{Job, Options};
 use report::{Report, say};
 
@@ -52,7 +56,7 @@ pub fn main() -> ExitCode {
 
 /// How the program ended, and the status that takes its place, if any.
 fn run(options: &Options) -> Result<(ExitStatus, Option<u8>), Failure> {
-    if std::env::var_os(SOCKET).is_some() {
+    if std::env::var_os(IS_WATCHED).is_some() {
         return Err(Failure(OWN_FAILURE, "this program is watched already".into()));
     }
     // Before any thread starts, the driver's included, so that none takes a signal.
@@ -61,7 +65,10 @@ fn run(options: &Options) -> Result<(ExitStatus, Option<u8>), Failure> {
     // An earlier report stays until there is a new one.
     let open = |path| File::options().create(true).append(true).open(path).map_err(cannot_write(path));
     let json = options.json.as_deref().map(open).transpose()?;
-    let socket_path = folder.path().join("socket");
+    let shared = Shared::create(folder.path()).map_err(cannot_write(folder.path()))?;
+    shared.is_host.store(options.host.into(), Relaxed);
+    shared.is_guarding.store(options.guard.into(), Relaxed);
+    let socket_path = folder.path().join(SOCKET);
     let socket = UnixDatagram::bind(&socket_path)
         .map_err(failed("cannot make a socket; set TMPDIR to a short path"))?;
 
@@ -70,21 +77,23 @@ fn run(options: &Options) -> Result<(ExitStatus, Option<u8>), Failure> {
         library_path.extend([":".as_ref(), &*rest]);
     }
     let mut command = Command::new(&options.program);
-    command
-        .args(&options.arguments)
-        .env(LIBRARY_PATH, library_path)
-        .env(SOCKET, socket_path)
-        .env_remove(HOST);
-    let child = signals.spawn(command.envs(options.host.then_some((HOST, "1")))).map_err(|error| {
+    command.args(&options.arguments).env(LIBRARY_PATH, library_path).env(IS_WATCHED, "1");
+    let child = signals.spawn(&mut command).map_err(|error| {
         let code = if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN };
         Failure(code, format!("cannot run {}: {error}", options.program.display()))
     })?;
 
     child::let_go_of_streams();
-    let mut report = Report::new(&options.silenced);
+    let mut report = Report::new(&options.suppressions, shared);
     let status = std::thread::scope(|threads| {
         let listener = threads.spawn(|| listen(&socket, &mut report));
+        let (program, (is_running, until)) = (child.id(), std::sync::mpsc::channel());
+        let tell = |sentence| Message::Unseen(sentence).send(&socket_path);
+        let folder = folder.path();
+        let finder = threads.spawn(move || unwatched::find(program, folder, &until, tell));
         let status = signals.pass_on_until_exit(child);
+        drop(is_running);
+        let _ = finder.join();
         // What has been sent can still be read.
         socket.shutdown(Shutdown::Read).and(status).inspect(|_| _ = listener.join())
     });
@@ -97,7 +106,7 @@ fn run(options: &Options) -> Result<(ExitStatus, Option<u8>), Failure> {
         let emptied = if is_a_file { file.set_len(0) } else { Ok(()) };
         emptied.and_then(|()| report.write_json(&file)).map_err(cannot_write(path))?;
     }
-    Ok((status, options.error_exitcode.filter(|_| report.has_errors() && status.code().is_some())))
+    Ok((status, options.error_exitcode.filter(|_| !report.has_passed() && status.code().is_some())))
 }
 
 /// Takes messages until the socket is shut.

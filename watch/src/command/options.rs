@@ -4,19 +4,22 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 
-use cuda_params::Rule;
-use cuda_params_watch::message::UNEXPLAINED;
 use lexopt::prelude::*;
+
+use super::suppressions::Suppressions;
 
 const USAGE: &str = "usage: cuda-params-watch [OPTION...] -- PROGRAM [ARG...]
        cuda-params-watch --write-stub FILE
 
-Runs a CUDA program, and reports on stderr the bad parameter structs that it gives the driver.
+Runs a CUDA program, and reports on stderr its missing waits, and its bad copies, textures and launches.
 
-  --host              serve the host back end in place of a driver; it runs no kernels
-  --error-exitcode N  exit with N if there was an error, and not with the program's status
-  --silence RULE,...  leave out these rules; may be repeated
-  --json FILE         also write the findings to FILE
+  --error-exitcode N   exit with N if there was an error, or if part of the run was not watched
+  --guard              also name the line that touches pinned memory under a queued copy
+  --silence RULE,...   leave out these rules; may be repeated
+  --suppressions FILE  leave out what FILE lists, in lines such as `Overlap function:scroll_*`,
+                       `Unordered file:old/*.py` and `* module:libvendor.so*`; may be repeated
+  --json FILE          also write the findings to FILE
+  --host               serve the host back end in place of a driver; it runs no kernels
 
 To build a C program with no driver installed, write a stub to link it against:
 
@@ -33,7 +36,8 @@ pub enum Job {
 pub struct Options {
     pub host: bool,
     pub error_exitcode: Option<u8>,
-    pub silenced: Vec<String>,
+    pub guard: bool,
+    pub suppressions: Suppressions,
     pub json: Option<PathBuf>,
     pub program: OsString,
     pub arguments: Vec<OsString>,
@@ -51,15 +55,16 @@ impl Job {
         while let Some(argument) = parser.next()? {
             match argument {
                 Long("host") => options.host = true,
+                Long("guard") => options.guard = true,
+                Long("suppressions") => options.suppressions.add_file(parser.value()?.as_ref())?,
                 Long("error-exitcode") => options.error_exitcode = Some(parser.value()?.parse()?),
                 Long("json") => options.json = Some(parser.value()?.into()),
                 Long("silence") => {
-                    for name in parser.value()?.string()?.split(',') {
-                        if name != UNEXPLAINED && Rule::ALL.iter().all(|rule| rule.id() != name) {
-                            return Err(format!("no rule is named {name:?}").into());
-                        }
-                        options.silenced.push(name.into());
-                    }
+                    parser
+                        .value()?
+                        .string()?
+                        .split(',')
+                        .try_for_each(|rule| options.suppressions.add_rule(rule))?;
                 }
                 Long("write-stub") => {
                     let path = parser.value()?.into();

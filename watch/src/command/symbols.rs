@@ -5,40 +5,73 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 
 use addr2line::Loader;
-use cuda_params_watch::message::Stack;
+use cuda_params_watch::message::{Place, PythonFrame};
+use memmap2::Mmap;
+use object::{Object, ObjectSymbol};
 use serde::Serialize;
 
 /// The debug information of so many files stays open.
 const MOST_OPEN_FILES: usize = 32;
 /// A longer name, as C++ templates have them, is cut.
 const MOST_NAME_CHARS: usize = 300;
+/// A file with one of these in its path is not the user's.
+const LIBRARY_PATHS: [&str; 6] =
+    ["/site-packages/", "/dist-packages/", "/lib/python3", "/cuda_runtime.h", ".cudafe1.stub.c", "/sysdeps/"];
+/// What nvcc makes to launch a kernel. A function with the kernel's own name and line calls it.
+const LAUNCH_STUB: &str = "__device_stub_";
 
 #[derive(Serialize, Clone)]
 pub struct Frame {
-    function: Option<String>,
-    file: Option<String>,
+    pub function: Option<String>,
+    pub file: Option<String>,
     line: Option<u32>,
-    module: String,
-    offset: u64,
+    /// A Python frame has neither.
+    pub module: Option<String>,
+    offset: Option<u64>,
+}
+
+struct File {
+    path: OsString,
+    lines: Option<Loader>,
+    bytes: Option<Mmap>,
 }
 
 #[derive(Default)]
-pub struct Symbols(VecDeque<(OsString, Option<Loader>)>);
+pub struct Symbols(VecDeque<File>);
+
+impl File {
+    fn open(path: &OsStr) -> Self {
+        // SAFETY: a process runs this file's code, so whoever changes it breaks more than this command.
+        let bytes = std::fs::File::open(path).and_then(|file| unsafe { Mmap::map(&file) }).ok();
+        Self { path: path.into(), lines: Loader::new(path).ok(), bytes }
+    }
+
+    /// The symbol that holds an address. In a stripped file, the nearest one before it is some other function's.
+    fn symbol(&self, address: u64) -> Option<String> {
+        let file = object::File::parse(self.bytes.as_deref()?).ok()?;
+        let mut symbols = file.symbols().chain(file.dynamic_symbols());
+        let symbol = symbols.find(|symbol| {
+            address.wrapping_sub(symbol.address()) < symbol.size()
+                && symbol.kind() == object::SymbolKind::Text
+        })?;
+        Some(short(&addr2line::demangle_auto(symbol.name().ok()?.into(), None)))
+    }
+}
 
 impl Symbols {
     /// The callers, innermost first, with those that were inlined.
-    pub fn resolve(&mut self, stack: &Stack) -> Vec<Frame> {
+    pub fn resolve(&mut self, place: &Place) -> Vec<Frame> {
         let mut frames = Vec::new();
         for (path, offset) in
-            stack.frames.iter().filter_map(|&(file, offset)| Some((stack.files.get(file)?, offset)))
+            place.frames.iter().filter_map(|&(file, offset)| Some((place.files.get(file)?, offset)))
         {
             // A return address is that of the instruction after the call.
-            let (loader, call, module) =
-                (self.open(path), offset.saturating_sub(1), path.to_string_lossy().into());
-            let symbol = loader.and_then(|loader| loader.find_symbol(call));
-            let function = symbol.map(|name| short(&addr2line::demangle_auto(name.into(), None)));
-            let (plain, count) = (Frame { function, file: None, line: None, module, offset }, frames.len());
-            let mut inlined = loader.and_then(|loader| loader.find_frames(call).ok());
+            let (file, call) = (self.open(path), offset.saturating_sub(1));
+            let module = Some(path.to_string_lossy().into());
+            let plain =
+                Frame { function: file.symbol(call), file: None, line: None, module, offset: Some(offset) };
+            let count = frames.len();
+            let mut inlined = file.lines.as_ref().and_then(|loader| loader.find_frames(call).ok());
             while let Some(frame) = inlined.as_mut().and_then(|inlined| inlined.next().ok()?) {
                 let function = frame.function.and_then(|name| Some(short(&name.demangle().ok()?)));
                 let (file, line) =
@@ -54,22 +87,36 @@ impl Symbols {
                 frames.push(plain);
             }
         }
+        frames.extend(place.python.iter().cloned().map(|PythonFrame { function, file, line }| Frame {
+            function: Some(function),
+            file: Some(file),
+            line: Some(line),
+            module: None,
+            offset: None,
+        }));
         frames
     }
 
-    fn open(&mut self, path: &OsStr) -> Option<&Loader> {
-        if self.0.iter().all(|(open, _)| open != path) {
+    fn open(&mut self, path: &OsStr) -> &File {
+        let index = self.0.iter().position(|file| file.path == path).unwrap_or_else(|| {
             self.0.truncate(MOST_OPEN_FILES - 1);
-            self.0.push_front((path.into(), Loader::new(path).ok()));
-        }
-        self.0.iter().find(|(open, _)| open == path)?.1.as_ref()
+            self.0.push_front(File::open(path));
+            0
+        });
+        &self.0[index]
     }
 }
 
-impl Frame {
-    pub const fn has_line(&self) -> bool {
-        self.line.is_some()
-    }
+/// The frame that the user most likely wrote.
+pub fn own_frame(stack: &[Frame]) -> Option<&Frame> {
+    let is_stub = |frame: &Frame| frame.function.as_deref().is_some_and(|name| name.contains(LAUNCH_STUB));
+    let callers = stack.iter().rposition(is_stub).and_then(|stub| stack.get(stub + 2..)).unwrap_or(stack);
+    let mut with_lines = callers.iter().filter(|frame| frame.line.is_some());
+    let is_own = |frame: &&Frame| {
+        !frame.file.as_deref().is_some_and(|file| LIBRARY_PATHS.iter().any(|part| file.contains(part)))
+    };
+    let python = with_lines.clone().filter(|frame| frame.module.is_none()).find(is_own);
+    python.or(with_lines.clone().find(is_own)).or(with_lines.next()).or(stack.first())
 }
 
 fn short(name: &str) -> String {
@@ -81,7 +128,12 @@ impl fmt::Display for Frame {
         f.write_str(self.function.as_deref().unwrap_or("?"))?;
         match (&self.file, self.line) {
             (Some(file), Some(line)) => write!(f, " ({file}:{line})"),
-            _ => write!(f, " ({}+{:#x})", self.module, self.offset),
+            _ => write!(
+                f,
+                " ({}+{:#x})",
+                self.module.as_deref().unwrap_or_default(),
+                self.offset.unwrap_or_default()
+            ),
         }
     }
 }

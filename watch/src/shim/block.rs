@@ -1,33 +1,61 @@
 //! What one call gives the driver.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use cuda_params::raw::*;
 use cuda_params::{ArrayInfo, Check, Context, Error, Limits, Violation, check_surface, check_texture};
 
+use super::ends::RawEnd;
+
 /// A report shows so many members of a batch.
 const SHOWN_MEMBERS: usize = 4;
 
+#[derive(Clone, Copy)]
+pub enum TensorMap {
+    Tiled(TensorMapTiledArgs),
+    Im2col(TensorMapIm2colArgs),
+    Wide(TensorMapIm2colWideArgs),
+}
+
+impl TensorMap {
+    pub const fn with_address(mut self, address: CUdeviceptr) -> Self {
+        match &mut self {
+            Self::Tiled(args) => args.globalAddress = address,
+            Self::Im2col(args) | Self::Wide(TensorMapIm2colWideArgs { args, .. }) => {
+                args.globalAddress = address
+            }
+        }
+        self
+    }
+}
+
 pub enum Block<'a> {
+    /// The arguments of a 1D copy, as a box of one row.
+    Flat(CUDA_MEMCPY2D),
     Copy2D(CUDA_MEMCPY2D),
     Copy3D(CUDA_MEMCPY3D),
     Peer(CUDA_MEMCPY3D_PEER),
     Member(CUDA_MEMCPY3D_BATCH_OP),
-    Batch(&'a [CUDA_MEMCPY3D_BATCH_OP], CUstream),
+    Batch(Cow<'a, [CUDA_MEMCPY3D_BATCH_OP]>, CUstream),
     Fill(CUDA_MEMSET_NODE_PARAMS),
-    Pitched { width_bytes: usize, height: usize, element_bytes: u32 },
+    Pitched {
+        width_bytes: usize,
+        height: usize,
+        element_bytes: u32,
+    },
     Array2D(CUDA_ARRAY_DESCRIPTOR),
     Array3D(CUDA_ARRAY3D_DESCRIPTOR),
     Mipmap(CUDA_ARRAY3D_DESCRIPTOR, u32),
     Texture(CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC, Option<CUDA_RESOURCE_VIEW_DESC>),
     Surface(CUDA_RESOURCE_DESC),
-    Tiled(TensorMapTiledArgs),
-    Im2col(TensorMapIm2colArgs),
-    Wide(TensorMapIm2colWideArgs),
+    TensorMap(TensorMap),
     Import(CUDA_EXTERNAL_MEMORY_HANDLE_DESC),
     ImportedBuffer(CUDA_EXTERNAL_MEMORY_BUFFER_DESC),
     ImportedImage(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC),
     Semaphore(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC),
+    Signals(&'a [CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS]),
+    Waits(&'a [CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS]),
 }
 
 fn by_its_own_rules(block: &impl Check, limits: &Limits) -> Vec<Violation> {
@@ -40,7 +68,8 @@ impl Block<'_> {
     pub const fn moves_memory(&self) -> bool {
         matches!(
             self,
-            Self::Copy2D(_)
+            Self::Flat(_)
+                | Self::Copy2D(_)
                 | Self::Copy3D(_)
                 | Self::Peer(_)
                 | Self::Member(_)
@@ -62,25 +91,29 @@ impl Block<'_> {
                 ask!(findings($block), by_its_own_rules($block, any))
             };
             ($method:ident($($argument:expr),*), $otherwise:expr) => {
-                // SAFETY: the caller's promise.
+                // SAFETY: the block's arrays are null or alive.
                 context.and_then(|context| unsafe { context.$method($($argument),*) }.ok()).unwrap_or_else(|| $otherwise)
             };
         }
         match self {
-            Self::Copy2D(block) => ask!(block),
+            Self::Flat(block) | Self::Copy2D(block) => ask!(block),
             Self::Copy3D(block) => ask!(block),
             Self::Peer(block) => ask!(block),
             Self::Member(block) => ask!(block),
             Self::Fill(block) => ask!(block),
             Self::Array2D(block) => ask!(block),
             Self::Array3D(block) => ask!(block),
-            Self::Tiled(block) => ask!(block),
-            Self::Im2col(block) => ask!(block),
-            Self::Wide(block) => ask!(block),
+            Self::TensorMap(TensorMap::Tiled(block)) => ask!(block),
+            Self::TensorMap(TensorMap::Im2col(block)) => ask!(block),
+            Self::TensorMap(TensorMap::Wide(block)) => ask!(block),
             Self::Import(block) => by_its_own_rules(block, limits),
             Self::ImportedBuffer(block) => by_its_own_rules(block, limits),
             Self::ImportedImage(block) => by_its_own_rules(block, limits),
             Self::Semaphore(block) => by_its_own_rules(block, limits),
+            Self::Signals(blocks) => {
+                blocks.iter().flat_map(|block| by_its_own_rules(block, limits)).collect()
+            }
+            Self::Waits(blocks) => blocks.iter().flat_map(|block| by_its_own_rules(block, limits)).collect(),
             Self::Batch(members, stream) => {
                 ask!(
                     batch_findings(members, *stream),
@@ -111,6 +144,12 @@ impl Block<'_> {
 impl fmt::Display for Block<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Flat(block) => {
+                let [source, destination] = RawEnd::both(&(*block).into()).map(|end| end.base);
+                write!(f, "dst: {destination:#x}, src: {source:#x}, ByteCount: {}", block.WidthInBytes)
+            }
+            Self::Signals(blocks) => write!(f, "{:?}", &blocks[..blocks.len().min(SHOWN_MEMBERS)]),
+            Self::Waits(blocks) => write!(f, "{:?}", &blocks[..blocks.len().min(SHOWN_MEMBERS)]),
             Self::Copy2D(block) => write!(f, "{block:?}"),
             Self::Copy3D(block) => write!(f, "{block:?}"),
             Self::Peer(block) => write!(f, "{block:?}"),
@@ -119,9 +158,9 @@ impl fmt::Display for Block<'_> {
             Self::Array2D(block) => write!(f, "{block:?}"),
             Self::Array3D(block) => write!(f, "{block:?}"),
             Self::Surface(block) => write!(f, "{block:?}"),
-            Self::Tiled(block) => write!(f, "{block:?}"),
-            Self::Im2col(block) => write!(f, "{block:?}"),
-            Self::Wide(block) => write!(f, "{block:?}"),
+            Self::TensorMap(TensorMap::Tiled(block)) => write!(f, "{block:?}"),
+            Self::TensorMap(TensorMap::Im2col(block)) => write!(f, "{block:?}"),
+            Self::TensorMap(TensorMap::Wide(block)) => write!(f, "{block:?}"),
             Self::Import(block) => write!(f, "{block:?}"),
             Self::ImportedBuffer(block) => write!(f, "{block:?}"),
             Self::ImportedImage(block) => write!(f, "{block:?}"),

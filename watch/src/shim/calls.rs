@@ -1,323 +1,341 @@
-//! The driver's functions that take a block, in each of their forms, and the two that look functions up.
+//! The driver's functions that are watched, in each of their forms, and what a call to each does.
 #![allow(non_snake_case)]
 
-use std::ffi::{CStr, c_char, c_void};
-use std::ptr::null_mut;
+use std::ffi::c_void;
 
 use cuda_params::raw::*;
 
-use super::block::Block;
+use super::arguments::Row::{Array, Device, Host, Unified};
+use super::arguments::{CopyAttributes, Given, LaunchConfig, Node, fill, flat, im2col, member, members};
+use super::block::{Block, TensorMap};
+use super::check::Check;
 use super::driver::Function;
+use super::launch::Launch;
+use super::memory::{Allocate, EndContext, Free, Memory, Pinning};
+use super::objects::{Encode, Encoded, Kind, Object};
+use super::state::State;
+use super::symbol::{is_per_thread, name_of};
+use super::transfer::Transfer;
+use super::waits::{Step, Target, Wait};
 use super::watch;
 
-/// What `cuGetProcAddress` takes to ask for the legacy and for the per-thread form.
-const LEGACY: u64 = 1;
-const PER_THREAD: u64 = 2;
-/// The most axes of a tensor map.
-const MOST_RANK: usize = 5;
-/// A longer batch is not checked, which bounds the memory that checking takes.
-const MOST_MEMBERS: usize = 1 << 20;
+const POINTER_SYNC_MEMOPS: u32 = 6;
 
 /// A pointer or a handle that only the driver looks at.
 type Other = *mut c_void;
 
-/// One of the stand-in's exports.
-pub struct Form {
-    /// The name, the version and the flags for which `cuGetProcAddress` gives the driver's function.
-    pub name: &'static str,
-    pub version: i32,
-    pub symbol: &'static str,
-    function: *const c_void,
+/// One form of a function.
+#[derive(Clone, Copy)]
+struct Form {
+    is_per_thread: bool,
 }
 
 impl Form {
-    fn flags(&self) -> u64 {
-        if is_per_thread(self.symbol) { PER_THREAD } else { LEGACY }
+    /// The stream that a handle means in this form.
+    fn stream(self, handle: CUstream) -> CUstream {
+        if handle.0 == 0 && self.is_per_thread { CU_STREAM_PER_THREAD } else { handle }
+    }
+
+    fn blocking(self, block: Block) -> Transfer {
+        Transfer::new(block, self.stream(CUstream(0)), false)
+    }
+
+    fn queued(self, block: Block, stream: CUstream) -> Transfer {
+        Transfer::new(block, self.stream(stream), true)
+    }
+
+    fn batch<'a>(
+        self,
+        members: impl Into<std::borrow::Cow<'a, [CUDA_MEMCPY3D_BATCH_OP]>>,
+        stream: CUstream,
+    ) -> Transfer<'a> {
+        self.queued(Block::Batch(members.into(), self.stream(stream)), stream)
+    }
+
+    fn barrier(self, stream: CUstream) -> Step {
+        Step::Barrier(self.stream(stream))
+    }
+
+    fn touch(self, stream: CUstream) -> Step {
+        Step::Touch(self.stream(stream))
     }
 }
 
-fn is_per_thread(symbol: &str) -> bool {
-    symbol.ends_with("_ptds") || symbol.ends_with("_ptsz")
+fn encode(made: Given<Encoded>, map: TensorMap) -> (Check<'static>, Encode) {
+    (Check::new(Block::TensorMap(map)), Encode(made, map))
 }
 
-/// Each entry gives a function's name, the symbol and the version of each form, its parameters, and how to read its
-/// block. There `$own` is the form's symbol.
-macro_rules! calls {
-    ($own:ident; $($name:ident [$($symbol:ident @ $version:literal),*] $parameters:tt => $read:expr;)*) => {
-        $($(calls!(@export $own, $name, $symbol $parameters => $read);)*)*
+fn any_node(node: &Node) -> (Option<Check<'static>>, Allocate) {
+    (node.block().map(Check::new), Allocate::InGraph(node.allocates()))
+}
 
-        pub const FORMS: &[Form] = &[
-            $($(Form { name: stringify!($name), version: $version, symbol: stringify!($symbol), function: $symbol as _ },)*)*
-            Form { name: "cuGetProcAddress", version: 11030, symbol: "cuGetProcAddress", function: cuGetProcAddress as _ },
-            Form { name: "cuGetProcAddress", version: 12000, symbol: "cuGetProcAddress_v2", function: cuGetProcAddress_v2 as _ },
-        ];
+/// Each entry gives a function's symbols, with the ending of their per-thread forms if they have them, its parameters,
+/// and what the call does. There `$form` is the [`Form`], and `?` gives up on arguments that cannot be read.
+macro_rules! calls {
+    ($form:ident; $([$($symbol:ident $(+ $ending:literal)?),*] $parameters:tt => $read:expr;)*) => {
+        /// Each symbol, with its function.
+        pub const EXPORTS: &[&[(&str, *const c_void)]] = &[$(&[$(
+            calls!(@export $form, stringify!($symbol), $parameters => $read),
+            $(calls!(@export $form, concat!(stringify!($symbol), $ending), $parameters => $read),)?
+        )*]),*];
     };
-    (@export $own:ident, $name:ident, $symbol:ident ($($argument:ident: $type:ty),*) => $read:expr) => {
-        #[unsafe(no_mangle)]
-        #[allow(clippy::redundant_closure_call)]
-        unsafe extern "C" fn $symbol($($argument: $type),*) -> CUresult {
+    (@export $form:ident, $symbol:expr, ($($argument:ident: $type:ty),*) => $read:expr) => {{
+        #[unsafe(export_name = $symbol)]
+        #[allow(unused_variables, unused_unsafe, clippy::needless_question_mark)]
+        unsafe extern "C" fn export($($argument: $type),*) -> CUresult {
             static DRIVERS: Function<unsafe extern "C" fn($($type),*) -> CUresult> =
                 // SAFETY: this is the symbol's signature.
-                unsafe { Function::named(concat!(stringify!($symbol), "\0")) };
-            let Some(function) = DRIVERS.get() else { return CUDA_ERROR_NOT_FOUND };
-            #[allow(unused_variables)]
-            let $own = stringify!($symbol);
+                unsafe { Function::named(concat!($symbol, "\0")) };
+            let Some(drivers) = DRIVERS.get() else { return CUDA_ERROR_NOT_FOUND };
+            let $form = const { Form { is_per_thread: is_per_thread($symbol) } };
             // SAFETY: the program vouches for its arguments to the driver, and no more than the driver reads is read.
-            unsafe { watch(stringify!($name), || $read, || function($($argument),*)) }
+            unsafe { watch(const { name_of($symbol) }, &mut || Some($read), &mut || drivers($($argument),*)) }
         }
-    };
+        ($symbol, export as *const c_void)
+    }};
 }
 
-calls! { own;
-    cuMemcpy2D [cuMemcpy2D_v2 @ 3020, cuMemcpy2D_v2_ptds @ 7000] (copy: *const CUDA_MEMCPY2D) => read(copy).map(Block::Copy2D);
-    cuMemcpy2DUnaligned [cuMemcpy2DUnaligned_v2 @ 3020, cuMemcpy2DUnaligned_v2_ptds @ 7000] (copy: *const CUDA_MEMCPY2D)
-        => read(copy).map(Block::Copy2D);
-    cuMemcpy2DAsync [cuMemcpy2DAsync_v2 @ 3020, cuMemcpy2DAsync_v2_ptsz @ 7000] (copy: *const CUDA_MEMCPY2D, stream: Other)
-        => read(copy).map(Block::Copy2D);
-    cuMemcpy3D [cuMemcpy3D_v2 @ 3020, cuMemcpy3D_v2_ptds @ 7000] (copy: *const CUDA_MEMCPY3D) => read(copy).map(Block::Copy3D);
-    cuMemcpy3DAsync [cuMemcpy3DAsync_v2 @ 3020, cuMemcpy3DAsync_v2_ptsz @ 7000] (copy: *const CUDA_MEMCPY3D, stream: Other)
-        => read(copy).map(Block::Copy3D);
-    cuMemcpy3DPeer [cuMemcpy3DPeer @ 4000, cuMemcpy3DPeer_ptds @ 7000] (copy: *const CUDA_MEMCPY3D_PEER) => read(copy).map(Block::Peer);
-    cuMemcpy3DPeerAsync [cuMemcpy3DPeerAsync @ 4000, cuMemcpy3DPeerAsync_ptsz @ 7000] (copy: *const CUDA_MEMCPY3D_PEER, stream: Other)
-        => read(copy).map(Block::Peer);
-    cuMemcpy3DBatchAsync [cuMemcpy3DBatchAsync @ 12080, cuMemcpy3DBatchAsync_ptsz @ 12080]
-        (count: usize, list: *const CUDA_MEMCPY3D_BATCH_OP, failed: Other, flags: u64, stream: CUstream) => batch(own, count, list, stream);
-    cuMemcpy3DBatchAsync [cuMemcpy3DBatchAsync_v2 @ 13000, cuMemcpy3DBatchAsync_v2_ptsz @ 13000]
-        (count: usize, list: *const CUDA_MEMCPY3D_BATCH_OP, flags: u64, stream: CUstream) => batch(own, count, list, stream);
-    cuMemcpy3DWithAttributesAsync [cuMemcpy3DWithAttributesAsync @ 13020, cuMemcpy3DWithAttributesAsync_ptsz @ 13020]
-        (member: *const CUDA_MEMCPY3D_BATCH_OP, flags: u64, stream: Other) => read(member).map(Block::Member);
+calls! { form;
+    [cuInit] (flags: u32) => ();
 
-    cuMemsetD2D8 [cuMemsetD2D8_v2 @ 3020, cuMemsetD2D8_v2_ptds @ 7000]
-        (dst: CUdeviceptr, pitch: usize, value: u8, width: usize, height: usize) => fill(dst, pitch, value, width, height);
-    cuMemsetD2D16 [cuMemsetD2D16_v2 @ 3020, cuMemsetD2D16_v2_ptds @ 7000]
-        (dst: CUdeviceptr, pitch: usize, value: u16, width: usize, height: usize) => fill(dst, pitch, value, width, height);
-    cuMemsetD2D32 [cuMemsetD2D32_v2 @ 3020, cuMemsetD2D32_v2_ptds @ 7000]
-        (dst: CUdeviceptr, pitch: usize, value: u32, width: usize, height: usize) => fill(dst, pitch, value, width, height);
-    cuMemsetD2D8Async [cuMemsetD2D8Async @ 3020, cuMemsetD2D8Async_ptsz @ 7000]
-        (dst: CUdeviceptr, pitch: usize, value: u8, width: usize, height: usize, stream: Other) => fill(dst, pitch, value, width, height);
-    cuMemsetD2D16Async [cuMemsetD2D16Async @ 3020, cuMemsetD2D16Async_ptsz @ 7000]
-        (dst: CUdeviceptr, pitch: usize, value: u16, width: usize, height: usize, stream: Other) => fill(dst, pitch, value, width, height);
-    cuMemsetD2D32Async [cuMemsetD2D32Async @ 3020, cuMemsetD2D32Async_ptsz @ 7000]
-        (dst: CUdeviceptr, pitch: usize, value: u32, width: usize, height: usize, stream: Other) => fill(dst, pitch, value, width, height);
-    cuMemAllocPitch [cuMemAllocPitch_v2 @ 3020] (made: Other, pitch: Other, width_bytes: usize, height: usize, element_bytes: u32)
-        => Some(Block::Pitched { width_bytes, height, element_bytes });
+    // 1D copies
+    [cuMemcpy + "_ptds"] (dst: CUdeviceptr, src: CUdeviceptr, bytes: usize) => form.blocking(flat(Unified(dst), Unified(src), bytes));
+    [cuMemcpyHtoD_v2 + "_ptds"] (dst: CUdeviceptr, src: usize, bytes: usize) => form.blocking(flat(Device(dst), Host(src), bytes));
+    [cuMemcpyDtoH_v2 + "_ptds"] (dst: usize, src: CUdeviceptr, bytes: usize) => form.blocking(flat(Host(dst), Device(src), bytes));
+    [cuMemcpyDtoD_v2 + "_ptds"] (dst: CUdeviceptr, src: CUdeviceptr, bytes: usize) => form.blocking(flat(Device(dst), Device(src), bytes));
+    [cuMemcpyHtoA_v2 + "_ptds"] (dst: CUarray, x: usize, src: usize, bytes: usize) => form.blocking(flat(Array(dst, x), Host(src), bytes));
+    [cuMemcpyAtoH_v2 + "_ptds"] (dst: usize, src: CUarray, x: usize, bytes: usize) => form.blocking(flat(Host(dst), Array(src, x), bytes));
+    [cuMemcpyDtoA_v2 + "_ptds"] (dst: CUarray, x: usize, src: CUdeviceptr, bytes: usize) => form.blocking(flat(Array(dst, x), Device(src), bytes));
+    [cuMemcpyAtoD_v2 + "_ptds"] (dst: CUdeviceptr, src: CUarray, x: usize, bytes: usize) => form.blocking(flat(Device(dst), Array(src, x), bytes));
+    [cuMemcpyAtoA_v2 + "_ptds"] (dst: CUarray, dst_x: usize, src: CUarray, src_x: usize, bytes: usize)
+        => form.blocking(flat(Array(dst, dst_x), Array(src, src_x), bytes));
+    [cuMemcpyAsync + "_ptsz"] (dst: CUdeviceptr, src: CUdeviceptr, bytes: usize, stream: CUstream)
+        => form.queued(flat(Unified(dst), Unified(src), bytes), stream);
+    [cuMemcpyHtoDAsync_v2 + "_ptsz"] (dst: CUdeviceptr, src: usize, bytes: usize, stream: CUstream)
+        => form.queued(flat(Device(dst), Host(src), bytes), stream);
+    [cuMemcpyDtoHAsync_v2 + "_ptsz"] (dst: usize, src: CUdeviceptr, bytes: usize, stream: CUstream)
+        => form.queued(flat(Host(dst), Device(src), bytes), stream);
+    [cuMemcpyDtoDAsync_v2 + "_ptsz"] (dst: CUdeviceptr, src: CUdeviceptr, bytes: usize, stream: CUstream)
+        => form.queued(flat(Device(dst), Device(src), bytes), stream);
+    [cuMemcpyHtoAAsync_v2 + "_ptsz"] (dst: CUarray, x: usize, src: usize, bytes: usize, stream: CUstream)
+        => form.queued(flat(Array(dst, x), Host(src), bytes), stream);
+    [cuMemcpyAtoHAsync_v2 + "_ptsz"] (dst: usize, src: CUarray, x: usize, bytes: usize, stream: CUstream)
+        => form.queued(flat(Host(dst), Array(src, x), bytes), stream);
 
-    cuArrayCreate [cuArrayCreate_v2 @ 3020] (made: Other, array: *const CUDA_ARRAY_DESCRIPTOR) => read(array).map(Block::Array2D);
-    cuArray3DCreate [cuArray3DCreate_v2 @ 3020] (made: Other, array: *const CUDA_ARRAY3D_DESCRIPTOR) => read(array).map(Block::Array3D);
-    cuMipmappedArrayCreate [cuMipmappedArrayCreate @ 5000] (made: Other, array: *const CUDA_ARRAY3D_DESCRIPTOR, levels: u32)
-        => Some(Block::Mipmap(read(array)?, levels));
-    cuTexObjectCreate [cuTexObjectCreate @ 5000]
-        (made: Other, resource: *const CUDA_RESOURCE_DESC, texture: *const CUDA_TEXTURE_DESC, view: *const CUDA_RESOURCE_VIEW_DESC)
-        => Some(Block::Texture(read(resource)?, read(texture)?, read(view)));
-    cuSurfObjectCreate [cuSurfObjectCreate @ 5000] (made: Other, resource: *const CUDA_RESOURCE_DESC) => read(resource).map(Block::Surface);
+    // Peer copies. The blocking ones are ordered with all earlier and later work of both contexts.
+    [cuMemcpyPeer + "_ptds"] (dst: CUdeviceptr, to: Other, src: CUdeviceptr, from: Other, bytes: usize)
+        => (Check::new(flat(Device(dst), Device(src), bytes)), Step::SettleAll);
+    [cuMemcpy3DPeer + "_ptds"] (copy: Given<CUDA_MEMCPY3D_PEER>) => (Check::new(Block::Peer(copy.get()?)), form.barrier(CUstream(0)));
+    [cuMemcpyPeerAsync + "_ptsz"] (dst: CUdeviceptr, to: Other, src: CUdeviceptr, from: Other, bytes: usize, stream: CUstream)
+        => form.queued(flat(Device(dst), Device(src), bytes), stream);
+    [cuMemcpy3DPeerAsync + "_ptsz"] (copy: Given<CUDA_MEMCPY3D_PEER>, stream: CUstream) => form.queued(Block::Peer(copy.get()?), stream);
 
-    cuImportExternalMemory [cuImportExternalMemory @ 10000] (made: Other, memory: *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC)
-        => read(memory).map(Block::Import);
-    cuExternalMemoryGetMappedBuffer [cuExternalMemoryGetMappedBuffer @ 10000]
-        (made: Other, memory: Other, buffer: *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC) => read(buffer).map(Block::ImportedBuffer);
-    cuExternalMemoryGetMappedMipmappedArray [cuExternalMemoryGetMappedMipmappedArray @ 10000]
-        (made: Other, memory: Other, image: *const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC) => read(image).map(Block::ImportedImage);
-    cuImportExternalSemaphore [cuImportExternalSemaphore @ 10000] (made: Other, semaphore: *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC)
-        => read(semaphore).map(Block::Semaphore);
+    // 2D, 3D and batched copies
+    [cuMemcpy2D_v2 + "_ptds", cuMemcpy2DUnaligned_v2 + "_ptds"] (copy: Given<CUDA_MEMCPY2D>) => form.blocking(Block::Copy2D(copy.get()?));
+    [cuMemcpy3D_v2 + "_ptds"] (copy: Given<CUDA_MEMCPY3D>) => form.blocking(Block::Copy3D(copy.get()?));
+    [cuMemcpy2DAsync_v2 + "_ptsz"] (copy: Given<CUDA_MEMCPY2D>, stream: CUstream) => form.queued(Block::Copy2D(copy.get()?), stream);
+    [cuMemcpy3DAsync_v2 + "_ptsz"] (copy: Given<CUDA_MEMCPY3D>, stream: CUstream) => form.queued(Block::Copy3D(copy.get()?), stream);
+    [cuMemcpy3DBatchAsync + "_ptsz"] (count: usize, list: Given<CUDA_MEMCPY3D_BATCH_OP>, failed: Other, flags: u64, stream: CUstream)
+        => form.batch(list.list(count)?, stream);
+    [cuMemcpy3DBatchAsync_v2 + "_ptsz"] (count: usize, list: Given<CUDA_MEMCPY3D_BATCH_OP>, flags: u64, stream: CUstream)
+        => form.batch(list.list(count)?, stream);
+    [cuMemcpyBatchAsync + "_ptsz"] (
+        dsts: Given<CUdeviceptr>, srcs: Given<CUdeviceptr>, sizes: Given<usize>, count: usize, attributes: Given<CopyAttributes>,
+        starts: Given<usize>, kinds: usize, failed: Other, stream: CUstream
+    ) => form.batch(members([dsts.list(count)?, srcs.list(count)?], sizes.list(count)?, attributes.list(kinds)?, starts.list(kinds)?)?, stream);
+    [cuMemcpyBatchAsync_v2 + "_ptsz"] (
+        dsts: Given<CUdeviceptr>, srcs: Given<CUdeviceptr>, sizes: Given<usize>, count: usize, attributes: Given<CopyAttributes>,
+        starts: Given<usize>, kinds: usize, stream: CUstream
+    ) => form.batch(members([dsts.list(count)?, srcs.list(count)?], sizes.list(count)?, attributes.list(kinds)?, starts.list(kinds)?)?, stream);
+    [cuMemcpyWithAttributesAsync + "_ptsz"] (dst: CUdeviceptr, src: CUdeviceptr, bytes: usize, attributes: Given<CopyAttributes>, stream: CUstream)
+        => form.queued(Block::Member(member(dst, src, bytes, &attributes.get()?)), stream);
+    [cuMemcpy3DWithAttributesAsync + "_ptsz"] (member: Given<CUDA_MEMCPY3D_BATCH_OP>, flags: u64, stream: CUstream)
+        => form.queued(Block::Member(member.get()?), stream);
 
-    cuTensorMapEncodeTiled [cuTensorMapEncodeTiled @ 12000] (
-        made: Other, tensorDataType: CUtensorMapDataType, tensorRank: u32, globalAddress: CUdeviceptr, sizes: *const u64,
-        strides: *const u64, sides: *const u32, steps: *const u32, interleave: CUtensorMapInterleave, swizzle: CUtensorMapSwizzle,
+    // Fills
+    [cuMemsetD8_v2 + "_ptds"] (dst: CUdeviceptr, value: u8, count: usize) => form.blocking(fill(dst, 0, value, count, 1)?);
+    [cuMemsetD16_v2 + "_ptds"] (dst: CUdeviceptr, value: u16, count: usize) => form.blocking(fill(dst, 0, value, count, 1)?);
+    [cuMemsetD32_v2 + "_ptds"] (dst: CUdeviceptr, value: u32, count: usize) => form.blocking(fill(dst, 0, value, count, 1)?);
+    [cuMemsetD8Async + "_ptsz"] (dst: CUdeviceptr, value: u8, count: usize, stream: CUstream) => form.queued(fill(dst, 0, value, count, 1)?, stream);
+    [cuMemsetD16Async + "_ptsz"] (dst: CUdeviceptr, value: u16, count: usize, stream: CUstream) => form.queued(fill(dst, 0, value, count, 1)?, stream);
+    [cuMemsetD32Async + "_ptsz"] (dst: CUdeviceptr, value: u32, count: usize, stream: CUstream) => form.queued(fill(dst, 0, value, count, 1)?, stream);
+    [cuMemsetD2D8_v2 + "_ptds"] (dst: CUdeviceptr, pitch: usize, value: u8, width: usize, height: usize)
+        => form.blocking(fill(dst, pitch, value, width, height)?);
+    [cuMemsetD2D16_v2 + "_ptds"] (dst: CUdeviceptr, pitch: usize, value: u16, width: usize, height: usize)
+        => form.blocking(fill(dst, pitch, value, width, height)?);
+    [cuMemsetD2D32_v2 + "_ptds"] (dst: CUdeviceptr, pitch: usize, value: u32, width: usize, height: usize)
+        => form.blocking(fill(dst, pitch, value, width, height)?);
+    [cuMemsetD2D8Async + "_ptsz"] (dst: CUdeviceptr, pitch: usize, value: u8, width: usize, height: usize, stream: CUstream)
+        => form.queued(fill(dst, pitch, value, width, height)?, stream);
+    [cuMemsetD2D16Async + "_ptsz"] (dst: CUdeviceptr, pitch: usize, value: u16, width: usize, height: usize, stream: CUstream)
+        => form.queued(fill(dst, pitch, value, width, height)?, stream);
+    [cuMemsetD2D32Async + "_ptsz"] (dst: CUdeviceptr, pitch: usize, value: u32, width: usize, height: usize, stream: CUstream)
+        => form.queued(fill(dst, pitch, value, width, height)?, stream);
+
+    // Launches
+    [cuLaunchKernel + "_ptsz"] (
+        function: CUfunction, grid_x: u32, grid_y: u32, grid_z: u32, x: u32, y: u32, z: u32, shared_bytes: u32, stream: CUstream,
+        arguments: Given<Given<u64>>, extra: Given<Given<u64>>
+    ) => Launch {
+        function, grid: [grid_x, grid_y, grid_z], block: [x, y, z], shared_bytes, stream: form.stream(stream), arguments, extra,
+        events: Vec::new(),
+    };
+    [cuLaunchCooperativeKernel + "_ptsz"] (
+        function: CUfunction, grid_x: u32, grid_y: u32, grid_z: u32, x: u32, y: u32, z: u32, shared_bytes: u32, stream: CUstream,
+        arguments: Given<Given<u64>>
+    ) => Launch {
+        function, grid: [grid_x, grid_y, grid_z], block: [x, y, z], shared_bytes, stream: form.stream(stream), arguments,
+        extra: Given::default(), events: Vec::new(),
+    };
+    [cuLaunchKernelEx + "_ptsz"] (config: Given<LaunchConfig>, function: CUfunction, arguments: Given<Given<u64>>, extra: Given<Given<u64>>) => {
+        let launch = config.get()?.launch(function, arguments, extra);
+        Launch { stream: form.stream(launch.stream), ..launch }
+    };
+    [cuLaunch] (function: Other) => form.barrier(CUstream(0));
+    [cuLaunchGrid] (function: Other, width: i32, height: i32) => form.barrier(CUstream(0));
+    [cuLaunchGridAsync] (function: Other, width: i32, height: i32, stream: CUstream) => form.barrier(stream);
+    [cuLaunchCooperativeKernelMultiDevice] (launches: Other, count: u32, flags: u32) => Step::SettleAll;
+
+    // Waits by the host
+    [cuStreamSynchronize + "_ptsz", cuStreamQuery + "_ptsz"] (stream: CUstream) => Wait::new(Target::Stream(form.stream(stream)));
+    [cuEventSynchronize, cuEventQuery] (event: CUevent) => Wait::new(Target::Event(event));
+    [cuEventElapsedTime, cuEventElapsedTime_v2] (time: Other, start: CUevent, end: CUevent)
+        => (Wait::new(Target::Event(start)), Wait::new(Target::Event(end)));
+    [cuCtxSynchronize] () => Wait::new(Target::Context(CUcontext(0)));
+    [cuCtxSynchronize_v2] (context: CUcontext) => Wait::new(Target::Context(context));
+    [cuModuleUnload, cuLibraryUnload] (module: Other) => Step::SettleAll;
+
+    // Streams and events
+    [cuEventCreate] (made: Given<CUevent>, flags: u32) => Step::CreateEvent(made, flags);
+    [cuEventDestroy, cuEventDestroy_v2] (event: CUevent) => Step::DestroyEvent(event);
+    [cuStreamDestroy, cuStreamDestroy_v2] (stream: CUstream) => Step::DestroyStream(stream);
+    [cuEventRecord + "_ptsz"] (event: CUevent, stream: CUstream) => Step::Record(event, form.stream(stream));
+    [cuEventRecordWithFlags + "_ptsz"] (event: CUevent, stream: CUstream, flags: u32) => Step::Record(event, form.stream(stream));
+    [cuStreamWaitEvent + "_ptsz"] (stream: CUstream, event: CUevent, flags: u32) => Step::WaitEvent(form.stream(stream), event);
+    [cuCtxRecordEvent, cuGreenCtxRecordEvent] (context: Other, event: CUevent) => Step::RecordUnknown(event);
+    [cuGraphAddEventRecordNode] (made: Other, graph: Other, after: Other, count: usize, event: CUevent) => Step::RecordUnknown(event);
+    [cuCtxWaitEvent, cuGreenCtxWaitEvent] (context: Other, event: Other) => Step::SettleAll;
+    [cuGreenCtxCreate] (made: Other, resources: Other, device: CUdevice, flags: u32) => Step::CreateGreenContext;
+    [cuPointerSetAttribute] (value: Other, which: u32, address: CUdeviceptr) => Step::SyncMemoryOperations(which == POINTER_SYNC_MEMOPS);
+
+    // Work whose order cannot be followed
+    [cuGraphLaunch + "_ptsz"] (graph: Other, stream: CUstream) => form.barrier(stream);
+    [cuLaunchHostFunc + "_ptsz"] (stream: CUstream, function: Other, data: Other) => form.barrier(stream);
+    [cuLaunchHostFunc_v2 + "_ptsz", cuStreamAddCallback + "_ptsz"] (stream: CUstream, function: Other, data: Other, flags: u32) => form.barrier(stream);
+    [cuStreamWaitValue32 + "_ptsz", cuStreamWaitValue32_v2 + "_ptsz", cuStreamWriteValue32 + "_ptsz", cuStreamWriteValue32_v2 + "_ptsz"]
+        (stream: CUstream, address: CUdeviceptr, value: u32, flags: u32) => form.barrier(stream);
+    [cuStreamWaitValue64 + "_ptsz", cuStreamWaitValue64_v2 + "_ptsz", cuStreamWriteValue64 + "_ptsz", cuStreamWriteValue64_v2 + "_ptsz"]
+        (stream: CUstream, address: CUdeviceptr, value: u64, flags: u32) => form.barrier(stream);
+    [cuStreamBatchMemOp + "_ptsz", cuStreamBatchMemOp_v2 + "_ptsz"] (stream: CUstream, count: u32, list: Other, flags: u32) => form.barrier(stream);
+    [cuGraphicsMapResources + "_ptsz", cuGraphicsUnmapResources + "_ptsz"] (count: u32, list: Other, stream: CUstream) => form.barrier(stream);
+    [cuMemBatchDecompressAsync + "_ptsz"] (list: Other, count: usize, flags: u32, failed: Other, stream: CUstream) => form.barrier(stream);
+    [cuSignalExternalSemaphoresAsync + "_ptsz"] (semaphores: Other, list: Given<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS>, count: u32, stream: CUstream)
+        => (Check::new(Block::Signals(list.list(count as usize).unwrap_or_default())), form.barrier(stream));
+    [cuWaitExternalSemaphoresAsync + "_ptsz"] (semaphores: Other, list: Given<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS>, count: u32, stream: CUstream)
+        => (Check::new(Block::Waits(list.list(count as usize).unwrap_or_default())), form.barrier(stream));
+
+    // Other work that the legacy stream can take
+    [cuMemPrefetchAsync + "_ptsz"] (address: CUdeviceptr, bytes: usize, device: CUdevice, stream: CUstream) => form.touch(stream);
+    [cuMemPrefetchAsync_v2 + "_ptsz"] (address: CUdeviceptr, bytes: usize, place: CUmemLocation, flags: u32, stream: CUstream) => form.touch(stream);
+    [cuStreamAttachMemAsync + "_ptsz"] (stream: CUstream, address: CUdeviceptr, bytes: usize, flags: u32) => form.touch(stream);
+    [cuMemMapArrayAsync + "_ptsz"] (list: Other, count: u32, stream: CUstream) => form.touch(stream);
+    [cuGraphUpload + "_ptsz"] (graph: Other, stream: CUstream) => form.touch(stream);
+
+    // Linear memory
+    [cuMemAlloc_v2] (made: Given<u64>, bytes: usize) => Allocate::Made(made, bytes, Memory::Device);
+    [cuMemAllocManaged] (made: Given<u64>, bytes: usize, flags: u32) => Allocate::Made(made, bytes, Memory::Managed);
+    [cuMemAllocHost_v2] (made: Given<u64>, bytes: usize) => Allocate::Made(made, bytes, Memory::Pinned(Pinning::Allocated));
+    [cuMemHostAlloc] (made: Given<u64>, bytes: usize, flags: u32) => Allocate::Made(made, bytes, Memory::Pinned(Pinning::Allocated));
+    [cuMemHostRegister, cuMemHostRegister_v2] (start: u64, bytes: usize, flags: HostRegisterFlags) => Allocate::At(start, bytes, Memory::registered(flags));
+    [cuMemMap] (start: u64, bytes: usize, offset: usize, handle: u64, flags: u64) => Allocate::At(start, bytes, Memory::Device);
+    [cuMemAllocPitch_v2] (made: Given<u64>, pitch: Given<u64>, width_bytes: usize, height: usize, element_bytes: u32)
+        => (Check::new(Block::Pitched { width_bytes, height, element_bytes }), Allocate::Pitched { made, pitch, height });
+    [cuMemAllocAsync + "_ptsz"] (made: Given<u64>, bytes: usize, stream: CUstream)
+        => (Allocate::InOrder(made, bytes, form.stream(stream)), form.touch(stream));
+    [cuMemAllocFromPoolAsync + "_ptsz"] (made: Given<u64>, bytes: usize, pool: Other, stream: CUstream)
+        => (Allocate::InOrder(made, bytes, form.stream(stream)), form.touch(stream));
+    [cuGraphAddMemAllocNode] (made: Other, graph: Other, after: Other, count: usize, block: Other) => Allocate::InGraph(true);
+    [cuMemFree_v2, cuMemFreeHost, cuMemHostUnregister, cuIpcCloseMemHandle] (start: u64) => Free::Now(start);
+    [cuMemUnmap] (start: u64, bytes: usize) => Free::Unmap(start, bytes);
+    [cuMemFreeAsync + "_ptsz"] (start: u64, stream: CUstream) => (Free::InOrder(start, form.stream(stream)), form.touch(stream));
+    [cuCtxDestroy, cuCtxDestroy_v2, cuCtxDetach] (context: CUcontext) => EndContext::Own(context);
+    [cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease_v2, cuDevicePrimaryCtxReset, cuDevicePrimaryCtxReset_v2] (device: CUdevice)
+        => EndContext::Primary(device);
+
+    // Arrays, textures and surfaces
+    [cuArrayCreate_v2] (made: Given<usize>, array: Given<CUDA_ARRAY_DESCRIPTOR>) => (Check::new(Block::Array2D(array.get()?)), Object::Array(made));
+    [cuArray3DCreate_v2] (made: Given<usize>, array: Given<CUDA_ARRAY3D_DESCRIPTOR>) => (Check::new(Block::Array3D(array.get()?)), Object::Array(made));
+    [cuMipmappedArrayCreate] (made: Given<usize>, array: Given<CUDA_ARRAY3D_DESCRIPTOR>, levels: u32)
+        => (Check::new(Block::Mipmap(array.get()?, levels)), Object::Array(made));
+    [cuMipmappedArrayGetLevel, cuArrayGetPlane] (made: Given<usize>, whole: usize, index: u32) => Object::Part(made, whole);
+    [cuGraphicsSubResourceGetMappedArray] (made: Given<usize>, resource: Other, index: u32, level: u32) => Object::Array(made);
+    [cuGraphicsResourceGetMappedMipmappedArray] (made: Given<usize>, resource: Other) => Object::Array(made);
+    [cuGraphicsResourceGetMappedEglFrame] (frame: Other, resource: Other, index: u32, level: u32) => Object::UnknownArrays;
+    [cuArrayDestroy, cuMipmappedArrayDestroy] (array: usize) => Object::DestroyArray(array);
+    [cuTexObjectCreate] (made: Given<u64>, resource: Given<CUDA_RESOURCE_DESC>, texture: Given<CUDA_TEXTURE_DESC>, view: Given<CUDA_RESOURCE_VIEW_DESC>)
+        => (Check::new(Block::Texture(resource.get()?, texture.get()?, view.get())), Object::Texture(Kind::Texture, made, resource));
+    [cuSurfObjectCreate] (made: Given<u64>, resource: Given<CUDA_RESOURCE_DESC>)
+        => (Check::new(Block::Surface(resource.get()?)), Object::Texture(Kind::Surface, made, resource));
+    [cuTexObjectDestroy] (texture: u64) => Object::DestroyTexture(Kind::Texture, texture);
+    [cuSurfObjectDestroy] (surface: u64) => Object::DestroyTexture(Kind::Surface, surface);
+
+    // Imports
+    [cuImportExternalMemory] (made: Other, memory: Given<CUDA_EXTERNAL_MEMORY_HANDLE_DESC>) => Check::new(Block::Import(memory.get()?));
+    [cuExternalMemoryGetMappedBuffer] (made: Other, memory: Other, buffer: Given<CUDA_EXTERNAL_MEMORY_BUFFER_DESC>)
+        => Check::new(Block::ImportedBuffer(buffer.get()?));
+    [cuExternalMemoryGetMappedMipmappedArray] (made: Given<usize>, memory: Other, image: Given<CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC>)
+        => (Check::new(Block::ImportedImage(image.get()?)), Object::Array(made));
+    [cuImportExternalSemaphore] (made: Other, semaphore: Given<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC>) => Check::new(Block::Semaphore(semaphore.get()?));
+
+    // Tensor maps
+    [cuTensorMapEncodeTiled] (
+        made: Given<Encoded>, tensorDataType: CUtensorMapDataType, tensorRank: u32, globalAddress: CUdeviceptr, sizes: Given<u64>,
+        strides: Given<u64>, sides: Given<u32>, steps: Given<u32>, interleave: CUtensorMapInterleave, swizzle: CUtensorMapSwizzle,
         l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill
-    ) => Some(Block::Tiled(TensorMapTiledArgs {
+    ) => encode(made, TensorMap::Tiled(TensorMapTiledArgs {
         tensorDataType, tensorRank, globalAddress, interleave, swizzle, l2Promotion, oobFill,
-        globalDim: list(sizes, tensorRank)?,
-        globalStrides: list(strides, tensorRank)?,
-        boxDim: list(sides, tensorRank)?,
-        elementStrides: list(steps, tensorRank)?,
+        globalDim: sizes.per_axis(tensorRank)?,
+        globalStrides: strides.per_axis(tensorRank)?,
+        boxDim: sides.per_axis(tensorRank)?,
+        elementStrides: steps.per_axis(tensorRank)?,
     }));
-    cuTensorMapEncodeIm2col [cuTensorMapEncodeIm2col @ 12000] (
-        made: Other, data_type: CUtensorMapDataType, rank: u32, address: CUdeviceptr, sizes: *const u64, strides: *const u64,
-        lower: *const i32, upper: *const i32, channels: u32, pixels: u32, steps: *const u32, interleave: u32, swizzle: u32,
+    [cuTensorMapEncodeIm2col] (
+        made: Given<Encoded>, data_type: CUtensorMapDataType, rank: u32, address: CUdeviceptr, sizes: Given<u64>, strides: Given<u64>,
+        lower: Given<i32>, upper: Given<i32>, channels: u32, pixels: u32, steps: Given<u32>, interleave: u32, swizzle: u32,
         promotion: u32, fill: u32
     ) => {
-        let corners = [list(lower, rank)?, list(upper, rank)?];
+        let corners = [lower.per_axis(rank)?, upper.per_axis(rank)?];
         let numbers = [rank, channels, pixels, interleave, swizzle, promotion, fill];
-        im2col(data_type, address, [sizes, strides], steps, corners, numbers).map(Block::Im2col)
+        encode(made, TensorMap::Im2col(im2col(data_type, address, [sizes, strides], steps, corners, numbers)?))
     };
-    cuTensorMapEncodeIm2colWide [cuTensorMapEncodeIm2colWide @ 12080] (
-        made: Other, data_type: CUtensorMapDataType, rank: u32, address: CUdeviceptr, sizes: *const u64, strides: *const u64,
-        lower: i32, upper: i32, channels: u32, pixels: u32, steps: *const u32, interleave: u32, mode: CUtensorMapIm2ColWideMode,
+    [cuTensorMapEncodeIm2colWide] (
+        made: Given<Encoded>, data_type: CUtensorMapDataType, rank: u32, address: CUdeviceptr, sizes: Given<u64>, strides: Given<u64>,
+        lower: i32, upper: i32, channels: u32, pixels: u32, steps: Given<u32>, interleave: u32, mode: CUtensorMapIm2ColWideMode,
         swizzle: u32, promotion: u32, fill: u32
     ) => {
         let numbers = [rank, channels, pixels, interleave, swizzle, promotion, fill];
         let args = im2col(data_type, address, [sizes, strides], steps, [[lower, 0, 0], [upper, 0, 0]], numbers)?;
-        Some(Block::Wide(TensorMapIm2colWideArgs { args, mode, ..Default::default() }))
+        encode(made, TensorMap::Wide(TensorMapIm2colWideArgs { args, mode, ..Default::default() }))
+    };
+    [cuTensorMapReplaceAddress] (map: Given<Encoded>, address: CUdeviceptr) => {
+        let encoded = map.get()?;
+        let known = State::lock().objects.tensor_map(&encoded)?;
+        encode(map, known.with_address(address))
     };
 
-    cuGraphAddMemcpyNode [cuGraphAddMemcpyNode @ 10000]
-        (made: Other, graph: Other, after: Other, count: usize, copy: *const CUDA_MEMCPY3D, context: Other) => read(copy).map(Block::Copy3D);
-    cuGraphMemcpyNodeSetParams [cuGraphMemcpyNodeSetParams @ 10000] (node: Other, copy: *const CUDA_MEMCPY3D) => read(copy).map(Block::Copy3D);
-    cuGraphExecMemcpyNodeSetParams [cuGraphExecMemcpyNodeSetParams @ 10020] (graph: Other, node: Other, copy: *const CUDA_MEMCPY3D, context: Other)
-        => read(copy).map(Block::Copy3D);
-    cuGraphAddMemsetNode [cuGraphAddMemsetNode @ 10000]
-        (made: Other, graph: Other, after: Other, count: usize, fill: *const CUDA_MEMSET_NODE_PARAMS, context: Other) => read(fill).map(Block::Fill);
-    cuGraphMemsetNodeSetParams [cuGraphMemsetNodeSetParams @ 10000] (node: Other, fill: *const CUDA_MEMSET_NODE_PARAMS) => read(fill).map(Block::Fill);
-    cuGraphExecMemsetNodeSetParams [cuGraphExecMemsetNodeSetParams @ 10020]
-        (graph: Other, node: Other, fill: *const CUDA_MEMSET_NODE_PARAMS, context: Other) => read(fill).map(Block::Fill);
-    cuGraphAddNode [cuGraphAddNode @ 12020] (made: Other, graph: Other, after: Other, count: usize, any: *const u8) => node(any);
-    cuGraphAddNode [cuGraphAddNode_v2 @ 12030, cuGraphAddNode_v3 @ 13040]
-        (made: Other, graph: Other, after: Other, edges: Other, count: usize, any: *const u8) => node(any);
-    cuGraphNodeSetParams [cuGraphNodeSetParams @ 12020, cuGraphNodeSetParams_v2 @ 13040] (which: Other, any: *const u8) => node(any);
-    cuGraphExecNodeSetParams [cuGraphExecNodeSetParams @ 12020] (graph: Other, which: Other, any: *const u8) => node(any);
-}
-
-// The unsafe functions below read what a pointer of the program's leads to. It is null, or the driver may read that.
-
-unsafe fn read<T>(block: *const T) -> Option<T> {
-    // SAFETY: see above. Any bytes make a block.
-    (!block.is_null()).then(|| unsafe { block.read_unaligned() })
-}
-
-/// A list that has `N` entries at the highest rank. With a rank that the driver refuses, none is read.
-unsafe fn list<T: Default, const N: usize>(first: *const T, rank: u32) -> Option<[T; N]> {
-    let count = if rank as usize > MOST_RANK { 0 } else { (rank as usize + N).saturating_sub(MOST_RANK) };
-    // SAFETY: see above.
-    let at = |index| unsafe { first.add(index).read_unaligned() };
-    let entry = |index| if index < count { at(index) } else { T::default() };
-    (count == 0 || !first.is_null()).then(|| std::array::from_fn(entry))
-}
-
-unsafe fn batch<'a>(
-    symbol: &str,
-    count: usize,
-    list: *const CUDA_MEMCPY3D_BATCH_OP,
-    stream: CUstream,
-) -> Option<Block<'a>> {
-    let stream =
-        if stream == CUstream::default() && is_per_thread(symbol) { CU_STREAM_PER_THREAD } else { stream };
-    let is_a_list = !list.is_null() && list.is_aligned() && count <= MOST_MEMBERS;
-    // SAFETY: see above.
-    is_a_list.then(|| Block::Batch(unsafe { std::slice::from_raw_parts(list, count) }, stream))
-}
-
-/// These calls do nothing for an empty box, which a graph's node would refuse.
-fn fill<T: Into<u32>>(
-    dst: CUdeviceptr,
-    pitch: usize,
-    value: T,
-    width: usize,
-    height: usize,
-) -> Option<Block<'static>> {
-    let fill = CUDA_MEMSET_NODE_PARAMS {
-        dst,
-        pitch,
-        value: value.into(),
-        elementSize: size_of::<T>() as u32,
-        width,
-        height,
-    };
-    (width > 0 && height > 0).then_some(Block::Fill(fill))
-}
-
-unsafe fn im2col(
-    data_type: CUtensorMapDataType,
-    address: CUdeviceptr,
-    [sizes, strides]: [*const u64; 2],
-    steps: *const u32,
-    [lower, upper]: [[i32; 3]; 2],
-    [rank, channels, pixels, interleave, swizzle, promotion, fill]: [u32; 7],
-) -> Option<TensorMapIm2colArgs> {
-    // SAFETY: see above.
-    let (globalDim, globalStrides, elementStrides) =
-        unsafe { (list(sizes, rank)?, list(strides, rank)?, list(steps, rank)?) };
-    Some(TensorMapIm2colArgs {
-        tensorDataType: data_type,
-        tensorRank: rank,
-        globalAddress: address,
-        globalDim,
-        globalStrides,
-        pixelBoxLowerCorner: lower,
-        pixelBoxUpperCorner: upper,
-        channelsPerPixel: channels,
-        pixelsPerColumn: pixels,
-        elementStrides,
-        interleave: CUtensorMapInterleave(interleave),
-        swizzle: CUtensorMapSwizzle(swizzle),
-        l2Promotion: CUtensorMapL2promotion(promotion),
-        oobFill: CUtensorMapFloatOOBfill(fill),
-        ..Default::default()
-    })
-}
-
-/// The block within a `CUgraphNodeParams`. The tests make theirs with the real header.
-unsafe fn node(any: *const u8) -> Option<Block<'static>> {
-    const COPY: (u32, usize) = (1, 32);
-    const FILL: (u32, usize) = (2, 16);
-    // SAFETY: see above. The tag says which block lies at which offset.
-    unsafe {
-        match read(any.cast::<u32>())? {
-            tag if tag == COPY.0 => read(any.add(COPY.1).cast()).map(Block::Copy3D),
-            tag if tag == FILL.0 => read(any.add(FILL.1).cast()).map(Block::Fill),
-            _ => None,
-        }
-    }
-}
-
-type LookUp = unsafe extern "C" fn(*const c_char, *mut *const c_void, i32, u64) -> CUresult;
-
-// SAFETY: this is its signature.
-static LOOK_UP: Function<LookUp> = unsafe { Function::named("cuGetProcAddress\0") };
-
-/// Replaces a function that the driver has just given with the stand-in's form of it.
-///
-/// The form is the one for which the driver gives the same function. So a signature that is older or newer than any
-/// here stays as it is.
-unsafe fn substitute(
-    result: CUresult,
-    name: *const c_char,
-    found: *mut *const c_void,
-    version: i32,
-) -> CUresult {
-    // SAFETY: the driver has taken the name for a C string, and has written to `found`.
-    unsafe {
-        if let (CUDA_SUCCESS, Some(look_up)) =
-            (result, LOOK_UP.get().filter(|_| !found.is_null() && !name.is_null()))
-        {
-            let is_it = |form: &&Form| {
-                let mut theirs = null_mut::<c_void>().cast_const();
-                look_up(name, &mut theirs, form.version, form.flags()) == CUDA_SUCCESS
-                    && theirs == *found
-                    && !theirs.is_null()
-            };
-            let named = CStr::from_ptr(name).to_bytes();
-            let mut forms =
-                FORMS.iter().filter(|form| form.name.as_bytes() == named && form.version <= version);
-            *found = forms.find(is_it).map_or(*found, |form| form.function);
-        }
-    }
-    result
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn cuGetProcAddress(
-    name: *const c_char,
-    found: *mut *const c_void,
-    version: i32,
-    flags: u64,
-) -> CUresult {
-    let Some(function) = LOOK_UP.get() else { return CUDA_ERROR_NOT_FOUND };
-    // SAFETY: the program vouches for its arguments.
-    unsafe { substitute(function(name, found, version, flags), name, found, version) }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn cuGetProcAddress_v2(
-    name: *const c_char,
-    found: *mut *const c_void,
-    version: i32,
-    flags: u64,
-    status: Other,
-) -> CUresult {
-    type WithStatus = unsafe extern "C" fn(*const c_char, *mut *const c_void, i32, u64, Other) -> CUresult;
-    // SAFETY: this is its signature.
-    static DRIVERS: Function<WithStatus> = unsafe { Function::named("cuGetProcAddress_v2\0") };
-    let Some(function) = DRIVERS.get() else { return CUDA_ERROR_NOT_FOUND };
-    // SAFETY: the program vouches for its arguments.
-    unsafe { substitute(function(name, found, version, flags, status), name, found, version) }
+    // Nodes of graphs
+    [cuGraphAddMemcpyNode] (made: Other, graph: Other, after: Other, count: usize, copy: Given<CUDA_MEMCPY3D>, context: Other)
+        => Check::new(Block::Copy3D(copy.get()?));
+    [cuGraphMemcpyNodeSetParams] (node: Other, copy: Given<CUDA_MEMCPY3D>) => Check::new(Block::Copy3D(copy.get()?));
+    [cuGraphExecMemcpyNodeSetParams] (graph: Other, node: Other, copy: Given<CUDA_MEMCPY3D>, context: Other) => Check::new(Block::Copy3D(copy.get()?));
+    [cuGraphAddMemsetNode] (made: Other, graph: Other, after: Other, count: usize, fill: Given<CUDA_MEMSET_NODE_PARAMS>, context: Other)
+        => Check::new(Block::Fill(fill.get()?));
+    [cuGraphMemsetNodeSetParams] (node: Other, fill: Given<CUDA_MEMSET_NODE_PARAMS>) => Check::new(Block::Fill(fill.get()?));
+    [cuGraphExecMemsetNodeSetParams] (graph: Other, node: Other, fill: Given<CUDA_MEMSET_NODE_PARAMS>, context: Other)
+        => Check::new(Block::Fill(fill.get()?));
+    [cuGraphAddNode] (made: Other, graph: Other, after: Other, count: usize, node: Given<Node>) => any_node(&node.get()?);
+    [cuGraphAddNode_v2, cuGraphAddNode_v3] (made: Other, graph: Other, after: Other, edges: Other, count: usize, node: Given<Node>)
+        => any_node(&node.get()?);
+    [cuGraphNodeSetParams, cuGraphNodeSetParams_v2] (which: Other, node: Given<Node>) => any_node(&node.get()?);
+    [cuGraphExecNodeSetParams] (graph: Other, which: Other, node: Given<Node>) => any_node(&node.get()?);
 }

@@ -1,18 +1,21 @@
-//! The library that the stand-in stands in for.
+//! The library that the stand-in stands in for, and what it asks of it.
 //!
 //! No thread waits for another here. The other may need the loader's lock, which a library's initialiser holds.
 
+use std::cell::Cell;
 use std::ffi::{CStr, CString, c_void};
 use std::marker::PhantomData;
 use std::sync::RwLock;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
-use cuda_params::raw::{CUDA_SUCCESS, CUcontext, CUdevice, CUresult};
+use cuda_params::raw::*;
 use cuda_params::{Context, CopyOptions};
 
+use super::memory::{Memory, Pinning};
 use super::unnoticed;
 use crate::names::WATCHED;
+use crate::order::{Stream, StreamKind};
 
 /// The limits of so many contexts are remembered. Those of any other are read for each call.
 const MOST_CONTEXTS: usize = 256;
@@ -57,12 +60,146 @@ pub fn address(symbol: &CStr) -> *mut c_void {
     }
 }
 
+/// A symbol of the program, or of a library that it has loaded for all to see.
+///
+/// # Safety
+/// `F` is the type of its address.
+pub unsafe fn program_symbol<F: Copy>(name: &CStr) -> Option<F> {
+    // SAFETY: the name is a C string, and the address is an `F`. A failure leaves no error for the program to find.
+    unsafe {
+        let found = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
+        libc::dlerror();
+        (!found.is_null()).then(|| std::mem::transmute_copy(&found))
+    }
+}
+
+/// Calls a function that only answers through its arguments, and gives `Some(())` if it succeeds.
+macro_rules! ask {
+    ($symbol:literal($($argument:expr => $type:ty),*)) => {{
+        static FUNCTION: Function<extern "C" fn($($type),*) -> CUresult> =
+            // SAFETY: this is its signature. Any handle is one that the program has just given the driver itself.
+            unsafe { Function::named(concat!($symbol, "\0")) };
+        FUNCTION.get().filter(|function| function($($argument),*) == CUDA_SUCCESS).map(drop)
+    }};
+}
+
 /// This thread's context, if it has one. Asking initialises nothing.
+pub fn current() -> Option<CUcontext> {
+    let mut context = CUcontext::default();
+    ask!("cuCtxGetCurrent"(&mut context => &mut CUcontext))?;
+    (context.0 != 0).then_some(context)
+}
+
+fn current_device() -> Option<CUdevice> {
+    let mut device = CUdevice::default();
+    ask!("cuCtxGetDevice"(&mut device => &mut CUdevice)).map(|()| device)
+}
+
+/// Whether the current context has blocking copies and fills wait until they are done.
+pub fn syncs_memory_operations() -> bool {
+    const SYNC_MEMOPS: u32 = 0x80;
+    let mut flags = 0;
+    ask!("cuCtxGetFlags"(&mut flags => &mut u32));
+    flags & SYNC_MEMOPS != 0
+}
+
+pub fn is_primary_active(device: CUdevice) -> bool {
+    let (mut flags, mut is_active) = (0, 0);
+    ask!("cuDevicePrimaryCtxGetState"(device => CUdevice, &mut flags => &mut u32, &mut is_active => &mut i32));
+    is_active != 0
+}
+
+/// Threads count from 1, in the order in which they first use their default streams.
+fn thread_number() -> u32 {
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    thread_local! {
+        static OWN: Cell<u32> = const { Cell::new(0) };
+    }
+    if OWN.get() == 0 {
+        OWN.set(COUNT.fetch_add(1, Relaxed).wrapping_add(1));
+    }
+    OWN.get()
+}
+
+/// The stream behind a handle, unless it is capturing. Work that is captured does not run now.
+pub fn stream(handle: CUstream) -> Option<Stream> {
+    if handle <= CU_STREAM_LEGACY {
+        return Some(Stream { context: current()?.0, kind: StreamKind::Legacy });
+    }
+    let mut status = CU_STREAM_CAPTURE_STATUS_NONE;
+    ask!("cuStreamIsCapturing"(handle => CUstream, &mut status => &mut CUstreamCaptureStatus))?;
+    if status != CU_STREAM_CAPTURE_STATUS_NONE {
+        return None;
+    }
+    if handle == CU_STREAM_PER_THREAD {
+        return Some(Stream { context: current()?.0, kind: StreamKind::PerThread(thread_number()) });
+    }
+    let (mut context, mut flags) = (CUcontext::default(), StreamFlags::empty());
+    ask!("cuStreamGetCtx"(handle => CUstream, &mut context => &mut CUcontext))?;
+    ask!("cuStreamGetFlags"(handle => CUstream, &mut flags => &mut StreamFlags))?;
+    let kind = if flags.contains(StreamFlags::NON_BLOCKING) {
+        StreamKind::NonBlocking
+    } else {
+        StreamKind::Blocking
+    };
+    Some(Stream { context: context.0, kind: kind(handle.0) })
+}
+
+/// An address that the driver does not know is taken for pageable.
+pub fn memory_at(address: u64) -> Memory {
+    let (mut kind, mut is_managed) = (0_u32, 0_u32);
+    let which = [CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED];
+    ask!("cuPointerGetAttributes"(
+        2 => u32, &which => &[CUpointer_attribute; 2], &mut [&mut kind, &mut is_managed] => &mut [&mut u32; 2], address => u64
+    ));
+    match CUmemorytype(kind) {
+        _ if is_managed != 0 => Memory::Managed,
+        CU_MEMORYTYPE_HOST => Memory::Pinned(Pinning::Other),
+        CU_MEMORYTYPE_DEVICE => Memory::Device,
+        _ => Memory::Pageable,
+    }
+}
+
+/// A launch takes a `CUfunction` or a `CUkernel`. The functions for one refuse the other.
+#[derive(Clone, Copy)]
+pub enum Kernel {
+    InModule(CUfunction),
+    InLibrary(CUfunction),
+}
+
+impl Kernel {
+    pub fn parameter_bytes(self, index: usize) -> Option<usize> {
+        let (mut offset, mut bytes) = (0, 0);
+        match self {
+            Self::InModule(handle) => ask!("cuFuncGetParamInfo"(
+                handle => CUfunction, index => usize, &mut offset => &mut usize, &mut bytes => &mut usize
+            )),
+            Self::InLibrary(handle) => ask!("cuKernelGetParamInfo"(
+                handle => CUfunction, index => usize, &mut offset => &mut usize, &mut bytes => &mut usize
+            )),
+        }
+        .map(|()| bytes)
+    }
+
+    pub fn attribute(self, which: CUfunction_attribute) -> Option<usize> {
+        let mut value = 0;
+        match self {
+            Self::InModule(handle) => {
+                ask!("cuFuncGetAttribute"(&mut value => &mut i32, which => CUfunction_attribute, handle => CUfunction))
+            }
+            Self::InLibrary(handle) => {
+                let device = current_device()?;
+                ask!("cuKernelGetAttribute"(
+                    &mut value => &mut i32, which => CUfunction_attribute, handle => CUfunction, device => CUdevice
+                ))
+            }
+        }?;
+        value.try_into().ok()
+    }
+}
+
+/// The crate's view of this thread's context.
 pub fn current_context() -> Option<Context> {
-    type Getter<T> = Function<unsafe extern "C" fn(*mut T) -> CUresult>;
-    static GETTERS: (Getter<CUcontext>, Getter<CUdevice>) =
-        // SAFETY: these are their signatures.
-        unsafe { (Function::named("cuCtxGetCurrent\0"), Function::named("cuCtxGetDevice\0")) };
     // A destroyed context's handle may come back, which does no harm on the same device. None is evicted, since
     // dropping one that is not current would make it so.
     static KNOWN: RwLock<Vec<(CUdevice, Context)>> = RwLock::new(Vec::new());
@@ -70,16 +207,8 @@ pub fn current_context() -> Option<Context> {
     static IS_LOADING: AtomicBool = AtomicBool::new(false);
     static IS_LOADED: AtomicBool = AtomicBool::new(false);
 
-    let (mut handle, mut device) = (CUcontext::default(), CUdevice::default());
-    // SAFETY: each call only writes its output.
-    let is_current = unsafe {
-        GETTERS.0.get()?(&mut handle) == CUDA_SUCCESS
-            && handle.0 != 0
-            && GETTERS.1.get()?(&mut device) == CUDA_SUCCESS
-    };
-    if !is_current {
-        return None;
-    }
+    let handle = current()?;
+    let device = current_device()?;
     let is_it = |known: &&(CUdevice, Context)| (known.0, known.1.as_raw()) == (device, handle);
     if let Some((_, context)) = KNOWN.try_read().ok().and_then(|known| known.iter().find(is_it).cloned()) {
         return Some(context);

@@ -3,49 +3,41 @@
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::null;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use cuda_params::driver::{Driver, Signature};
+use cuda_params::driver::{Driver, DriverError, Signature};
 use cuda_params::host;
 use cuda_params::raw::*;
 
-use super::{driver, send, unnoticed};
-use crate::message::{HOST, Message};
-
-/// The functions whose signature in the table is exported with `_v2`.
-const SECOND_FORMS: &str = "cuDeviceTotalMem cuDevicePrimaryCtxRelease cuDevicePrimaryCtxSetFlags cuDevicePrimaryCtxReset
-    cuCtxCreate cuCtxDestroy cuCtxPushCurrent cuCtxPopCurrent cuMemGetInfo cuMemAlloc cuMemAllocPitch cuMemFree
-    cuMemAllocHost cuMemGetAddressRange cuMemcpyHtoD cuMemcpyHtoDAsync cuMemcpyDtoH cuMemcpyDtoHAsync cuMemcpyDtoD
-    cuMemcpyDtoDAsync cuMemcpyHtoA cuMemcpyHtoAAsync cuMemcpyAtoH cuMemcpyAtoHAsync cuMemcpyDtoA cuMemcpyAtoD cuMemcpyAtoA
-    cuMemcpy2D cuMemcpy2DUnaligned cuMemcpy2DAsync cuMemcpy3D cuMemcpy3DAsync cuMemsetD8 cuMemsetD16 cuMemsetD32
-    cuMemsetD2D8 cuMemsetD2D16 cuMemsetD2D32 cuArrayCreate cuArray3DCreate cuArrayGetDescriptor cuArray3DGetDescriptor
-    cuStreamDestroy cuStreamWaitValue32 cuStreamWriteValue32 cuStreamBeginCapture cuEventDestroy cuDeviceGetUuid
-    cuMemHostRegister cuStreamGetCaptureInfo";
+use super::arguments::Given;
+use super::symbol::Symbol;
+use super::{IS_INSIDE, driver, send, unnoticed};
+use crate::message::Message;
 
 /// The back end refuses the functions that start so. They are left out, so that they are named.
 const FOR_KERNELS: [&str; 5] = ["cuModule", "cuFunc", "cuLaunch", "cuGraphAddKernel", "cuGraphExecKernel"];
 
 pub fn is_on() -> bool {
-    static IS_ON: LazyLock<bool> = LazyLock::new(|| std::env::var_os(HOST).is_some());
-    *IS_ON
+    send::shared().is_host.load(Relaxed) != 0
 }
 
-fn symbol(signature: &Signature) -> String {
-    let is_second = SECOND_FORMS.split_whitespace().any(|name| name == signature.method);
-    format!("{}{}", signature.method, if is_second { "_v2" } else { "" })
+/// The symbol that has this signature.
+fn symbol(signature: &Signature) -> Option<&'static str> {
+    Symbol::find(signature.name(), signature.version.cast_signed(), 0).map(|symbol| symbol.text)
 }
 
 /// The function behind a symbol, or null. The back end has one default stream, which the per-thread forms use too.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuda_params_watch_host_function(name: *const c_char) -> *const c_void {
-    static SYMBOLS: LazyLock<Vec<(String, &str)>> = LazyLock::new(|| {
+    static SYMBOLS: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
         host::stage_pageable_copies();
         let is_served =
             |signature: &&Signature| !FOR_KERNELS.iter().any(|start| signature.method.starts_with(start));
         Driver::SIGNATURES
             .iter()
             .filter(is_served)
-            .map(|signature| (symbol(signature), signature.method))
+            .filter_map(|signature| Some((symbol(signature)?, signature.method)))
             .collect()
     });
     // SAFETY: the host library passes a C string.
@@ -54,8 +46,14 @@ unsafe extern "C" fn cuda_params_watch_host_function(name: *const c_char) -> *co
         "cuGetProcAddress" => look_up as _,
         "cuGetProcAddress_v2" => look_up_with_status as _,
         "cuGetErrorName" | "cuGetErrorString" => error_name as _,
+        "cuCtxCreate_v3" => create_context_with_affinity as _,
+        "cuCtxCreate_v4" => create_context_with_parameters as _,
+        "cuCtxSynchronize_v2" => synchronize_context as _,
+        "cuCtxGetDevice_v2" => device_of_context as _,
+        "cuStreamGetCaptureInfo_v3" => capture_info_with_edges as _,
+        "cuEventElapsedTime_v2" => host::driver().address("cuEventElapsedTime").unwrap_or(null()),
         name => {
-            let method = SYMBOLS.iter().find(|(symbol, _)| symbol == name);
+            let method = SYMBOLS.iter().find(|(symbol, _)| *symbol == name);
             // As in a real driver, a form that was replaced is still exported.
             let drivers = [host::driver(), host::driver_of_version(12090)];
             method
@@ -68,35 +66,32 @@ unsafe extern "C" fn cuda_params_watch_host_function(name: *const c_char) -> *co
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuda_params_watch_unsupported(name: *const c_char) -> CUresult {
     static NAMED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
-    if NAMED.lock().unwrap_or_else(PoisonError::into_inner).insert(name.addr()) {
-        // SAFETY: the host library passes a C string.
-        let name = unsafe { CStr::from_ptr(name) }.to_string_lossy().into();
-        unnoticed(|| send::message(&Message::Unsupported(name)));
+    // The watcher's own questions are not the program's.
+    const ASKED: [&CStr; 4] =
+        [c"cuFuncGetParamInfo", c"cuKernelGetParamInfo", c"cuFuncGetAttribute", c"cuKernelGetAttribute"];
+    // SAFETY: the host library passes a C string.
+    let text = unsafe { CStr::from_ptr(name) };
+    if !(IS_INSIDE.get() && ASKED.contains(&text))
+        && NAMED.lock().unwrap_or_else(PoisonError::into_inner).insert(name.addr())
+    {
+        unnoticed(|| send::message(&Message::Unsupported(text.to_string_lossy().into())));
     }
     CUDA_ERROR_NOT_SUPPORTED
 }
 
-/// `cuGetProcAddress`. A function that the table lacks is found by its bare name, and is not supported when called.
+/// `cuGetProcAddress`. A function that the back end lacks is found too, and is not supported when called.
 unsafe extern "C" fn look_up(
     name: *const c_char,
     found: *mut *const c_void,
     version: i32,
-    _flags: u64,
+    flags: u64,
 ) -> CUresult {
     if name.is_null() || found.is_null() {
         return CUDA_ERROR_INVALID_VALUE;
     }
     // SAFETY: the program passes a C string.
-    let (name, version) = (unsafe { CStr::from_ptr(name) }.to_string_lossy(), version.cast_unsigned());
-    let mut known = Driver::SIGNATURES.iter().filter(|signature| signature.name() == name).peekable();
-    let symbol = match known.peek() {
-        None if name == "cuGetProcAddress" && version >= 12000 => Some(format!("{name}_v2")),
-        None => Some(name.to_string()),
-        Some(_) => known
-            .find(|known| (known.version..known.replaced.unwrap_or(u32::MAX)).contains(&version))
-            .map(symbol),
-    };
-    let symbol = symbol.and_then(|symbol| CString::new(symbol).ok());
+    let symbol = Symbol::find(&unsafe { CStr::from_ptr(name) }.to_string_lossy(), version, flags);
+    let symbol = symbol.and_then(|symbol| CString::new(symbol.text).ok());
     let function = symbol.map_or(null(), |symbol| driver::address(&symbol).cast_const());
     // SAFETY: the program passes a place for the address.
     unsafe { found.write(function) };
@@ -133,9 +128,87 @@ unsafe extern "C" fn error_name(code: CUresult, text: *mut *const c_char) -> CUr
     name.map_or(CUDA_ERROR_INVALID_VALUE, |_| CUDA_SUCCESS)
 }
 
+// The newer forms of functions that the crate's table has in an older one. The program vouches for their arguments.
+
+fn code(result: Result<(), DriverError>) -> CUresult {
+    result.map_or_else(|error| error.code().unwrap_or(CUDA_ERROR_NOT_SUPPORTED), |()| CUDA_SUCCESS)
+}
+
+unsafe extern "C" fn create_context_with_affinity(
+    made: *mut CUcontext,
+    _affinities: *const c_void,
+    count: i32,
+    flags: ContextFlags,
+    device: CUdevice,
+) -> CUresult {
+    if count != 0 {
+        return CUDA_ERROR_NOT_SUPPORTED;
+    }
+    // SAFETY: `made` is null or writable.
+    code(unsafe { host::driver().cuCtxCreate(made, flags, device) })
+}
+
+/// The parameters start with a list of affinities and its length, and then lead to those of a graphics context.
+unsafe extern "C" fn create_context_with_parameters(
+    made: *mut CUcontext,
+    parameters: Given<[usize; 3]>,
+    flags: ContextFlags,
+    device: CUdevice,
+) -> CUresult {
+    let [affinities, _, graphics] = parameters.get().unwrap_or_default();
+    // SAFETY: `made` is null or writable.
+    unsafe { create_context_with_affinity(made, null(), (affinities | graphics != 0).into(), flags, device) }
+}
+
+/// Null stands for the current context.
+fn within(context: CUcontext, call: impl FnOnce(&Driver) -> Result<(), DriverError>) -> CUresult {
+    let driver = host::driver();
+    if context.0 == 0 {
+        return code(call(driver));
+    }
+    // SAFETY: the back end looks the handle up, and the pop undoes the push.
+    code(unsafe {
+        driver
+            .cuCtxPushCurrent(context)
+            .and_then(|()| call(driver).and(driver.cuCtxPopCurrent(&mut CUcontext(0))))
+    })
+}
+
+extern "C" fn synchronize_context(context: CUcontext) -> CUresult {
+    // SAFETY: the call has no arguments.
+    within(context, |driver| unsafe { driver.cuCtxSynchronize() })
+}
+
+unsafe extern "C" fn device_of_context(device: *mut CUdevice, context: CUcontext) -> CUresult {
+    // SAFETY: `device` is null or writable.
+    within(context, |driver| unsafe { driver.cuCtxGetDevice(device) })
+}
+
+unsafe extern "C" fn capture_info_with_edges(
+    stream: CUstream,
+    status: *mut CUstreamCaptureStatus,
+    id: *mut u64,
+    graph: *mut CUgraph,
+    nodes: *mut *const CUgraphNode,
+    edges: *mut c_void,
+    count: *mut usize,
+) -> CUresult {
+    if !edges.is_null() {
+        return CUDA_ERROR_NOT_SUPPORTED;
+    }
+    // SAFETY: each output is null or writable.
+    code(unsafe { host::driver().cuStreamGetCaptureInfo(stream, status, id, graph, nodes, count) })
+}
+
 #[test]
-fn each_symbol_is_one_of_the_host_librarys() {
-    let all = BTreeSet::from_iter(include_str!("../symbols.txt").split_whitespace());
-    assert!(Driver::SIGNATURES.iter().all(|signature| all.contains(&*symbol(signature))));
-    assert!(super::calls::FORMS.iter().all(|form| all.contains(form.symbol)));
+fn each_signature_has_a_symbol_of_its_version() {
+    for signature in Driver::SIGNATURES {
+        let symbol = Symbol::find(signature.name(), signature.version.cast_signed(), 0);
+        assert_eq!(
+            symbol.map(|symbol| symbol.version.cast_unsigned()),
+            Some(signature.version),
+            "{}",
+            signature.method
+        );
+    }
 }

@@ -1,18 +1,35 @@
-//! The stand-in's side: it checks a call's blocks, reports, and passes the call on as it came.
+//! The stand-in's side: it looks at a call before and after the driver has it, reports, and passes it on as it came.
+//!
+//! `calls.rs` lists the driver's functions, and turns each call into one of the types that implement [`Watched`].
 
+mod arguments;
 mod block;
 mod calls;
+mod check;
 mod driver;
+mod ends;
+mod guard;
 mod host;
+mod launch;
+mod look_up;
+mod memory;
+mod notice;
+mod objects;
+mod pinned;
+mod sanitizer;
 mod send;
+mod site;
+mod state;
+mod symbol;
+mod transfer;
+mod waits;
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use block::Block;
-use cuda_params::raw::{CUDA_ERROR_INVALID_VALUE, CUDA_SUCCESS, CUresult};
-use cuda_params::{Ground, Rule, Severity, Violation};
+use cuda_params::raw::{CUDA_ERROR_NOT_SUPPORTED, CUDA_SUCCESS, CUresult};
+use notice::Notices;
 
 use crate::message::Message;
 
@@ -23,23 +40,81 @@ thread_local! {
     static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
 }
 
+/// What one call does, as far as the watcher cares.
+trait Watched {
+    /// What the driver may accept is reported here, since the call may crash or never return.
+    fn before(&mut self, _: &mut Notices) {}
+
+    fn after(&mut self, _: CUresult, _: &mut Notices) {}
+
+    /// Its arguments, for a finding.
+    fn describe(&self) -> String {
+        String::new()
+    }
+}
+
+/// A call that is only counted.
+impl Watched for () {}
+
+impl<T: Watched> Watched for Option<T> {
+    fn before(&mut self, notices: &mut Notices) {
+        self.iter_mut().for_each(|watched| watched.before(notices));
+    }
+
+    fn after(&mut self, result: CUresult, notices: &mut Notices) {
+        self.iter_mut().for_each(|watched| watched.after(result, notices));
+    }
+
+    fn describe(&self) -> String {
+        self.as_ref().map(T::describe).unwrap_or_default()
+    }
+}
+
+impl<A: Watched, B: Watched> Watched for (A, B) {
+    fn before(&mut self, notices: &mut Notices) {
+        self.0.before(notices);
+        self.1.before(notices);
+    }
+
+    fn after(&mut self, result: CUresult, notices: &mut Notices) {
+        self.0.after(result, notices);
+        self.1.after(result, notices);
+    }
+
+    fn describe(&self) -> String {
+        self.0.describe()
+    }
+}
+
+/// Whether a call's work counts as queued. What the host back end cannot run counts too, so that the verdict is a GPU's.
+fn is_queued(result: CUresult) -> bool {
+    result == CUDA_SUCCESS || (result == CUDA_ERROR_NOT_SUPPORTED && host::is_on())
+}
+
 /// Runs `work`, which must not unwind. It leaves `errno` as it was, and cannot be where the thread is cancelled.
 fn unnoticed<R>(work: impl FnOnce() -> R) -> R {
     const PTHREAD_CANCEL_DISABLE: i32 = 1;
     unsafe extern "C" {
         safe fn pthread_setcancelstate(state: i32, old: &mut i32) -> i32;
     }
-    // SAFETY: it is this thread's own.
+    // SAFETY: the place is this thread's own.
     let (errno, mut state) = (unsafe { *libc::__errno_location() }, 0);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut state);
     let result = work();
     pthread_setcancelstate(state, &mut 0);
-    // SAFETY: as above.
+    // SAFETY: the place is this thread's own.
     unsafe { *libc::__errno_location() = errno };
     result
 }
 
-/// Runs the stand-in's own code. A panic turns checking off for good, with one message.
+/// Turns checking off for good, with one message.
+fn turn_off(why: String) {
+    if !IS_OFF.swap(true, Relaxed) {
+        send::message(&Message::Fault(why));
+    }
+}
+
+/// Runs the stand-in's own code. A panic turns checking off.
 fn guarded<R>(work: impl FnOnce() -> R) -> Option<R> {
     static HAS_STARTED: AtomicBool = AtomicBool::new(false);
     if IS_OFF.load(Relaxed) {
@@ -48,54 +123,36 @@ fn guarded<R>(work: impl FnOnce() -> R) -> Option<R> {
     if !HAS_STARTED.load(Relaxed) && !HAS_STARTED.swap(true, Relaxed) {
         // This library has a standard library of its own, so the hook is not the program's.
         panic::set_hook(Box::new(|panic| {
-            if !IS_OFF.swap(true, Relaxed) {
-                send::message(&Message::Fault(panic.to_string()));
-            }
+            turn_off(format!("the watcher had a fault of its own: {panic}"));
+            guard::release_all();
         }));
-        unnoticed(|| send::message(&Message::Started));
     }
     unnoticed(|| panic::catch_unwind(AssertUnwindSafe(work)).ok())
 }
 
-/// Whether a finding stands only if the driver refuses the call. Another driver or device may take what the rules were
-/// seen to refuse, and a copy's address may be a graph's allocation, which the driver does not know yet.
-fn awaits_the_driver(finding: &Violation, block: &Block) -> bool {
-    let is_unknown =
-        finding.rule == Rule::NotDeviceMemory || (finding.rule, finding.limit) == (Rule::PastAllocation, 0);
-    !host::is_on() && if is_unknown { block.moves_memory() } else { finding.rule.ground() == Ground::Refused }
-}
-
-/// Checks what `read` finds among a call's arguments, and makes the call.
-///
-/// # Safety
-/// The block's array handles are those that the driver is about to use.
-unsafe fn watch<'a>(
-    name: &str,
-    read: impl FnOnce() -> Option<Block<'a>>,
-    call: impl FnOnce() -> CUresult,
+/// Watches what `read` finds among a call's arguments, and makes the call.
+fn watch<T: Watched>(
+    name: &'static str,
+    read: &mut dyn FnMut() -> Option<T>,
+    call: &mut dyn FnMut() -> CUresult,
 ) -> CUresult {
     if IS_INSIDE.replace(true) {
         return call();
     }
-    // What the driver may accept is reported first, since the call may crash or never return.
-    let checked = guarded(|| {
-        let block = read()?;
-        // SAFETY: the caller's promise.
-        let findings = unsafe { block.findings(driver::current_context().as_ref()) };
-        let at_once = findings.iter().filter(|finding| !awaits_the_driver(finding, &block));
-        at_once.for_each(|finding| send::finding(finding, name, &block));
-        Some((block, findings))
+    let (mut notices, mut watched) = (Notices::new(name), None);
+    guarded(|| {
+        watched = read();
+        if let Some(watched) = &mut watched {
+            send::shared().checked_calls.fetch_add(1, Relaxed);
+            watched.before(&mut notices);
+            notices.send(|| watched.describe());
+        }
     });
     let result = call();
-    if let Some((block, findings)) = checked.flatten().filter(|_| result != CUDA_SUCCESS) {
+    if let Some(watched) = &mut watched {
         guarded(|| {
-            let later = findings.iter().filter(|finding| awaits_the_driver(finding, &block));
-            later.for_each(|finding| send::finding(finding, name, &block));
-            if result == CUDA_ERROR_INVALID_VALUE
-                && findings.iter().all(|each| each.rule.severity() < Severity::Error)
-            {
-                send::unexplained(name, &block);
-            }
+            watched.after(result, &mut notices);
+            notices.send(|| watched.describe());
         });
     }
     IS_INSIDE.set(false);
@@ -104,14 +161,15 @@ unsafe fn watch<'a>(
 
 #[test]
 fn a_fault_of_its_own_turns_checking_off_and_the_call_goes_on() {
-    let reads = Cell::new(0);
+    let mut reads = 0;
     for _ in 0..2 {
-        let read = || {
-            reads.set(reads.get() + 1);
+        let mut read = || -> Option<()> {
+            reads += 1;
             panic!("on purpose")
         };
-        // SAFETY: there is no block.
-        assert_eq!(unsafe { watch("cuMemcpy2D", read, || CUresult(77)) }, CUresult(77));
+        assert_eq!(watch("cuMemcpy2D", &mut read, &mut || CUresult(77)), CUresult(77));
     }
-    assert_eq!(reads.get(), 1);
+    assert_eq!(reads, 1);
+    // The other tests of this program need their panics shown.
+    drop(panic::take_hook());
 }

@@ -39,6 +39,7 @@ int main(void) {
         .src = {CU_MEMCPY_OPERAND_TYPE_POINTER, {.ptr = {from}}}, .dst = {CU_MEMCPY_OPERAND_TYPE_POINTER, {.ptr = {to}}},
         .extent = {64, 4, 1}, .srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM,
     }, twice[] = {member, member};
+    MUST(cuCtxSynchronize());
     MUST(cuMemcpy3DBatchAsync(1, twice, 0, stream));
     TRY(cuMemcpy3DBatchAsync(2, twice, 0, stream)); // finds BatchDependency
 

@@ -96,4 +96,78 @@ def pytorch_training():
     return losses
 
 
+def pytorch_streams_and_graphs():
+    """A pinned loader that prefetches on a side stream, a second stream of compute, and a captured step."""
+    import torch
+    from torch import nn
+
+    torch.manual_seed(0)
+    data = torch.utils.data.TensorDataset(
+        torch.randn(2048, 256), torch.randint(10, (2048,))
+    )
+    loader = torch.utils.data.DataLoader(data, 64, pin_memory=True, num_workers=2)
+    model = nn.Sequential(nn.Linear(256, 512), nn.GELU(), nn.Linear(512, 10)).cuda()
+    optimizer = torch.optim.Adam(model.parameters())
+    side, main, losses = torch.cuda.Stream(), torch.cuda.current_stream(), []
+    for batch in loader:
+        with torch.cuda.stream(side):
+            x, y = (each.cuda(non_blocking=True) for each in batch)
+        main.wait_stream(side)
+        x.record_stream(main)
+        y.record_stream(main)
+        optimizer.zero_grad()
+        loss = nn.functional.cross_entropy(model(x), y)
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.detach().to("cpu", non_blocking=True))
+    graph = torch.cuda.CUDAGraph()
+    with torch.no_grad(), torch.cuda.graph(graph):
+        out = model(x)
+    for _ in range(3):
+        x.copy_(torch.randn(64, 256).pin_memory(), non_blocking=True)
+        graph.replay()
+    return out.sum().item(), sum(losses).item()
+
+
+def cupy_streams():
+    import cupy
+    import cupyx
+    import numpy
+
+    streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(4)]
+    results = [cupyx.empty_pinned((256, 256)) for _ in range(16)]
+    for index, result in enumerate(results):
+        with streams[index % 4]:
+            x = cupy.asarray(numpy.full((256, 256), index / 256))
+            cupy.fft.fft2(x @ x).real.get(out=result, blocking=False)
+    for stream in streams:
+        stream.synchronize()
+    return sum(result.sum() for result in results)
+
+
+def jax_training():
+    import os
+
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    os.environ["XLA_FLAGS"] = "--xla_gpu_deterministic_ops=true"
+    import jax
+    import numpy
+
+    def loss(weights, x):
+        return ((jax.nn.relu(x @ weights[0]) @ weights[1] - x) ** 2).mean()
+
+    @jax.jit
+    def step(weights, x):
+        value, slopes = jax.value_and_grad(loss)(weights, x)
+        return [w - 0.1 * slope for w, slope in zip(weights, slopes)], value
+
+    assert jax.default_backend() == "gpu"
+    random, losses = numpy.random.default_rng(0), []
+    weights = [random.normal(0, 0.05, (128, 128)).astype("f") for _ in range(2)]
+    for _ in range(50):
+        weights, value = step(weights, random.normal(size=(256, 128)).astype("f"))
+        losses.append(value)
+    return float(losses[0]), float(losses[-1])
+
+
 print(globals()[sys.argv[1]]())

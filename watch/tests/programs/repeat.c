@@ -17,5 +17,6 @@ int main(int count, char **arguments) {
     }
     MUST(cuMemcpyDtoHAsync(back, memory + 256, 256, NULL));
     if (!*kind) printf("%d\n", back[255]);
+    if (!strcmp(kind, "crash")) abort();
     return 3;
 }

@@ -52,6 +52,5 @@ int main(void) {
     cuuint32_t box[] = {16, 16}, steps[] = {1, 1};
     MUST(cuTensorMapEncodeTiled(&map, 0, 2, (void *)memory, fits, stride, box, steps, 0, 0, 0, 0));
     TRY(cuTensorMapEncodeTiled(&map, 0, 2, (void *)memory, large, stride, box, steps, 0, 0, 0, 0)); // finds PastAllocation
-    TRY(cuTensorMapEncodeTiled(&map, 0, 2, NULL, fits, stride, box, steps, 0, 0, 0, 0)); // finds UncheckedNull
     MUST(cuCtxSynchronize());
 }

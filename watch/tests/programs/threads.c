@@ -42,7 +42,6 @@ static void *copy_while_cancelled(void *unused) {
 int main(int count, char **arguments) {
     pthread_t thread;
     void *result;
-    alarm(30);
     context = start();
     copy = rows(allocate(4096), allocate(4096));
     copy.dstPitch = 32;

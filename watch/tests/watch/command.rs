@@ -6,10 +6,10 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use crate::setup::{Program, Run, bare, on_gpu, succeed, watcher};
+use crate::setup::{Program, Run, Source, bare, on_gpu, succeed, watcher};
 
-fn repeat_named(name: &str) -> Program {
-    Program::c(name, include_str!("../programs/repeat.c"), &[])
+fn repeat_named(name: &'static str) -> Program {
+    Program::c(Source { name, ..source!("repeat.c") }, &[])
 }
 
 fn repeat() -> Program {
@@ -20,7 +20,7 @@ fn repeat() -> Program {
 fn a_right_program_keeps_its_output_and_status() {
     let run = Run::of(&["--error-exitcode", "9"], &repeat().path, &[]);
     assert_eq!((run.status, &*run.stdout), (Some(3), "42\n"));
-    assert_eq!(run.stderr, "cuda-params-watch: 0 errors, 0 warnings\n");
+    assert_eq!(run.stderr, "cuda-params-watch: 0 errors, 0 warnings, 54 calls checked\n");
 }
 
 #[test]
@@ -55,6 +55,39 @@ fn only_an_error_that_is_not_silenced_sets_the_status() {
             "{options:?}"
         );
     }
+}
+
+#[test]
+fn calls_are_counted_though_the_program_crashes() {
+    let run = Run::of(&[], &repeat().path, &["crash"]);
+    assert_eq!((run.status, run.json["checked"].as_u64()), (None, Some(54)));
+}
+
+#[test]
+fn a_run_that_was_not_seen_is_no_pass() {
+    let (watched, stub) = (repeat(), Program::source("other", ""));
+    let driver = stub.path.with_file_name("libcuda.so.1");
+    succeed(bare().arg("--write-stub").arg(&driver));
+    // It ends when the command has named it.
+    let text = "int main(void) { __builtin_printf(\"%d\", getchar()); }";
+    let waits = Program::c(Source { name: "waits.c", text }, &["-include", "stdio.h"]);
+    let wrapper = r#"LD_LIBRARY_PATH="$2:$LD_LIBRARY_PATH""#;
+    let paths = [&*watched.path, &waits.path, driver.parent().unwrap()].map(|path| path.to_str().unwrap());
+
+    let script = format!(r#"{wrapper} "$0" error"#);
+    let run = Run::of(&["--error-exitcode", "9"], "sh", &[&["-c", &script], &paths[..]].concat());
+    assert!(run.status == Some(9) && run.stderr.contains("no call came through"), "{}", run.stderr);
+
+    let mut command = watcher();
+    command
+        .args(["--error-exitcode", "9", "sh", "-c", &format!(r#""$0"; {wrapper} timeout 30 "$1""#)])
+        .args(paths);
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut line, mut stderr) = (String::new(), BufReader::new(child.stderr.take().unwrap()));
+    stderr.read_line(&mut line).unwrap();
+    assert!(line.contains("libcuda.so.1 itself, and was not watched"), "{line}");
+    assert_eq!(child.wait().unwrap().code(), Some(9));
 }
 
 #[test]
@@ -130,9 +163,9 @@ fn shell() -> Command {
 
 #[test]
 fn threads_that_load_a_library_or_are_cancelled_go_on_as_they_would() {
-    let source = include_str!("../programs/threads.c");
-    let plugin = Program::c("threads.c", source, &["-DPLUGIN", "-shared", "-fPIC"]);
-    let program = Program::c("threads.c", source, &["-rdynamic", "-pthread"]);
+    let source = source!("threads.c");
+    let plugin = Program::c(source, &["-DPLUGIN", "-shared", "-fPIC"]);
+    let program = Program::c(source, &["-rdynamic", "-pthread"]);
     let run = Run::of(&[], &program.path, &[plugin.path.to_str().unwrap()]);
     assert_eq!((run.status, run.json["errors"].as_u64()), (Some(0), Some(3)), "{}{}", run.stdout, run.stderr);
 }
@@ -196,8 +229,8 @@ fn a_stub_that_is_loaded_says_what_it_is() {
     let path = folder.path().join("stub.so");
     succeed(bare().arg("--write-stub").arg(&path));
     // A process of its own, since the stub would pass for the driver in this one.
-    let source = "int cuInit(unsigned); int main(void) { return cuInit(0); }";
-    let program = Program::c("init.c", source, &[]);
+    let text = "int cuInit(unsigned); int main(void) { return cuInit(0); }";
+    let program = Program::c(Source { name: "init.c", text }, &[]);
     let status = Command::new(&program.path).env("LD_PRELOAD", path).status().unwrap();
     assert_eq!(status.code().map(i32::cast_unsigned), Some(cuda_params::raw::CUDA_ERROR_STUB_LIBRARY.0));
 }

@@ -4,6 +4,9 @@
 //! command to test in place of the one that was just built.
 #![cfg(target_os = "linux")]
 
+#[macro_use]
+mod setup;
 mod command;
 mod findings;
-mod setup;
+mod look_up;
+mod suppressions;

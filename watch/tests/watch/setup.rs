@@ -34,6 +34,19 @@ pub fn succeed(command: &mut Command) -> Output {
     output
 }
 
+#[derive(Clone, Copy)]
+pub struct Source {
+    pub name: &'static str,
+    pub text: &'static str,
+}
+
+/// A file of `tests/programs`.
+macro_rules! source {
+    ($name:literal) => {
+        $crate::setup::Source { name: $name, text: include_str!(concat!("../programs/", $name)) }
+    };
+}
+
 /// A file in a folder of its own.
 pub struct Program {
     pub path: PathBuf,
@@ -55,17 +68,14 @@ impl Program {
     }
 
     /// It links against the command's stub, as programs do against the toolkit's.
-    pub fn c(name: &str, text: &str, flags: &[&str]) -> Self {
+    pub fn c(Source { name, text }: Source, flags: &[&str]) -> Self {
         let pinned = layout_tests::PINNED.iter().find(|pinned| pinned.release.starts_with(HEADER));
         let (header, source) = (pinned.unwrap().fetch().unwrap(), Self::source(name, text));
         fs::write(source.folder.path().join("common.h"), include_str!("../programs/common.h")).unwrap();
         succeed(bare().current_dir(&source.folder).args(["--write-stub", "libcuda.so"]));
         let mut compiler = Command::new("cc");
-        source.compile(compiler.args(flags).arg("-I").arg(header.with_file_name("")).args([
-            "-Wl,--no-as-needed",
-            "-L.",
-            "-lcuda",
-        ]))
+        let link = ["-Wl,--no-as-needed", "-L.", "-lcuda"];
+        source.compile(compiler.args(flags).arg("-I").arg(header.with_file_name("")).args(link))
     }
 }
 

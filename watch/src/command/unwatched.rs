@@ -1,0 +1,68 @@
+//! Finds the processes of a run that load a driver behind the stand-in's back.
+//!
+//! Nothing tells of them, so their memory maps are read now and then. A real driver takes longer to start than that.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+const INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Process {
+    /// It does not descend from the program.
+    Other,
+    WithoutDriver,
+    WithDriver,
+}
+
+fn parent(process: u32) -> Option<u32> {
+    let status = fs::read(format!("/proc/{process}/status")).ok()?;
+    String::from_utf8_lossy(&status).lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
+}
+
+/// The files that a process has mapped with a driver's name, as the stand-in has too.
+fn drivers(process: u32) -> Vec<String> {
+    let maps = fs::read(format!("/proc/{process}/maps")).unwrap_or_default();
+    let is_driver = |path: &&str| path.rsplit('/').next().is_some_and(|name| name.starts_with("libcuda.so"));
+    String::from_utf8_lossy(&maps)
+        .lines()
+        .filter_map(|line| Some(&line[line.find('/')?..]))
+        .filter(is_driver)
+        .map(String::from)
+        .collect()
+}
+
+/// Calls `tell` with a sentence for each, until `until` is closed.
+pub fn find(program: u32, folder: &Path, until: &Receiver<()>, mut tell: impl FnMut(String)) {
+    // The maps have the folder's real path, which may differ up to its name.
+    let stand_in = format!("/{}/", folder.file_name().unwrap_or_default().to_string_lossy());
+    let mut known = HashMap::from([(program, Process::WithoutDriver)]);
+    while until.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let mut running =
+            Vec::from_iter(entries.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok()));
+        running.sort_unstable();
+        known.retain(|process, _| running.binary_search(process).is_ok());
+        for process in running {
+            if !known.contains_key(&process) {
+                let ancestors = std::iter::successors(parent(process), |&each| parent(each));
+                let nearest = ancestors.take(known.len() + 64).find_map(|each| known.get(&each).copied());
+                let is_ours = nearest.is_some_and(|nearest| nearest != Process::Other);
+                known.insert(process, if is_ours { Process::WithoutDriver } else { Process::Other });
+            }
+            let drivers = if known[&process] == Process::WithoutDriver { drivers(process) } else { continue };
+            let Some(first) = drivers.first() else { continue };
+            known.insert(process, Process::WithDriver);
+            if !drivers.iter().any(|path| path.contains(&stand_in)) {
+                let name = fs::read_link(format!("/proc/{process}/exe")).unwrap_or_default();
+                tell(format!(
+                    "process {process} ({}) loaded {first} itself, and was not watched",
+                    name.display()
+                ));
+            }
+        }
+    }
+}

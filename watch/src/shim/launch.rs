@@ -1,0 +1,203 @@
+//! A kernel's launch: its limits, and the addresses and handles among its arguments.
+
+use std::cell::RefCell;
+
+use cuda_params::raw::*;
+use rustc_hash::FxHashMap;
+
+use super::arguments::Given;
+use super::driver::{self, Kernel};
+use super::memory::Memory;
+use super::notice::{Notice, Notices};
+use super::state::State;
+use super::{Watched, is_queued};
+use crate::order::Work;
+
+/// A larger argument is not searched. It is a table, whose unused entries hold the addresses of earlier launches.
+const MOST_ARGUMENT_BYTES: usize = 1024;
+const MOST_ADDRESSES: usize = 32;
+/// A thread that knows so many kernels starts afresh.
+const MOST_KERNELS: usize = 4096;
+const WORD: usize = size_of::<u64>();
+
+pub struct Launch {
+    pub function: CUfunction,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub stream: CUstream,
+    /// The address of each argument.
+    pub arguments: Given<Given<u64>>,
+    /// Pairs of a key and a value, which may give all arguments in one buffer.
+    pub extra: Given<Given<u64>>,
+    /// Those that the launch itself records.
+    pub events: Vec<CUevent>,
+}
+
+/// The 8-byte words of a launch's arguments.
+#[derive(Default)]
+struct Words {
+    /// Those large enough to be addresses.
+    large: Vec<u64>,
+    /// Those that are whole arguments, and so may be handles.
+    small: Vec<u64>,
+}
+
+impl Words {
+    /// # Safety
+    /// `bytes` are readable at `first`.
+    unsafe fn add(&mut self, first: Given<u64>, bytes: usize, may_be_handles: bool) {
+        /// No allocation lies outside.
+        const ADDRESSES: std::ops::Range<u64> = 1 << 16..1 << 57;
+        for index in 0..if bytes <= MOST_ARGUMENT_BYTES { bytes / WORD } else { 0 } {
+            // SAFETY: the word lies within those bytes.
+            let word = unsafe { first.at(index) }.unwrap_or_default();
+            if ADDRESSES.contains(&word) {
+                self.large.push(word);
+            }
+            if may_be_handles && word >> 32 == 0 {
+                self.small.push(word);
+            }
+        }
+    }
+}
+
+/// What a launch's handle is, and how many parameters it had. It may have been given to another kernel since.
+fn signature(function: CUfunction) -> (Kernel, usize) {
+    thread_local! {
+        static KNOWN: RefCell<FxHashMap<CUfunction, (Kernel, usize)>> = RefCell::default();
+    }
+    // Counting ends with a call that fails, and which a log of the driver's would show. So it is done once.
+    let count = || {
+        let counted =
+            |kernel: Kernel| (kernel, (0..).map_while(|index| kernel.parameter_bytes(index)).count());
+        Some(counted(Kernel::InModule(function)))
+            .filter(|found| found.1 > 0)
+            .unwrap_or_else(|| counted(Kernel::InLibrary(function)))
+    };
+    let known = KNOWN.try_with(|known| {
+        let mut known = known.borrow_mut();
+        if known.len() > MOST_KERNELS {
+            known.clear();
+        }
+        *known.entry(function).or_insert_with(count)
+    });
+    known.unwrap_or_else(|_| count())
+}
+
+impl Launch {
+    fn words(&self) -> Words {
+        let mut words = Words { large: Vec::with_capacity(MOST_ADDRESSES), ..Words::default() };
+        if !self.arguments.is_null() {
+            let (kernel, count) = signature(self.function);
+            for (index, bytes) in (0..count).map_while(|index| Some((index, kernel.parameter_bytes(index)?)))
+            {
+                // SAFETY: the driver has just read an argument of this size from this entry of the list.
+                unsafe { words.add(self.arguments.at(index).unwrap_or_default(), bytes, bytes == WORD) };
+            }
+        } else if let Some((buffer, bytes)) = self.buffer() {
+            // SAFETY: the driver has just read the buffer.
+            unsafe { words.add(buffer, bytes, true) };
+        }
+        words
+    }
+
+    fn buffer(&self) -> Option<(Given<u64>, usize)> {
+        const END: usize = 0;
+        const BUFFER: usize = 1;
+        const SIZE: usize = 2;
+        let (mut buffer, mut bytes) = (None, None);
+        for pair in 0.. {
+            // SAFETY: the list goes on up to the key that ends it, and a value follows each other key.
+            match unsafe { self.extra.at(2 * pair) }?.address() {
+                END => break,
+                // SAFETY: a value follows this key.
+                BUFFER => buffer = unsafe { self.extra.at(2 * pair + 1) },
+                // SAFETY: a value follows this key, and leads to a size.
+                SIZE => bytes = unsafe { self.extra.at(2 * pair + 1) }?.get(),
+                _ => return None,
+            }
+        }
+        Some((buffer?, bytes? as usize))
+    }
+
+    fn check_limits(&self, notices: &mut Notices) {
+        let Some(context) = driver::current_context() else { return };
+        let limits = context.limits();
+        let attribute = |which| {
+            [Kernel::InModule, Kernel::InLibrary]
+                .into_iter()
+                .find_map(|kind| kind(self.function).attribute(which))
+        };
+        let mut is_within = |field, value: u64, limit: usize, fix| {
+            let is_within = value <= limit as u64;
+            if !is_within {
+                notices.push(Notice::launch_limit(field, value, limit as u64, fix));
+            }
+            is_within
+        };
+        let ([grid_x, grid_y, grid_z], [x, y, z]) = (self.grid.map(u64::from), self.block.map(u64::from));
+        is_within("the block count along x", grid_x, limits.grid_width, None);
+        is_within("the block count along y", grid_y, limits.grid_height, None);
+        is_within("the block count along z", grid_z, limits.grid_depth, None);
+        if is_within("the thread count along x", x, limits.block_width, None)
+            && is_within("the thread count along y", y, limits.block_height, None)
+            && is_within("the thread count along z", z, limits.block_depth, None)
+        {
+            // No device takes more threads in a block than along its x.
+            let most = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK).unwrap_or(limits.block_width);
+            is_within("this kernel's thread count in a block", x * y * z, most, None);
+        }
+        let (field, bytes) = ("the dynamic shared memory in bytes", self.shared_bytes.into());
+        let most = limits
+            .block_shared_bytes
+            .saturating_sub(attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES).unwrap_or(0));
+        if is_within(field, bytes, most, None)
+            && let Some(allowed) = attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+        {
+            let fix = "raise this kernel's attribute MAX_DYNAMIC_SHARED_SIZE_BYTES to {value} first";
+            is_within(field, bytes, allowed, Some(fix));
+        }
+    }
+}
+
+impl Watched for Launch {
+    fn after(&mut self, result: CUresult, notices: &mut Notices) {
+        if result != CUDA_SUCCESS {
+            self.check_limits(notices);
+        }
+        if !is_queued(result) {
+            return;
+        }
+        let (stream, Words { large: mut addresses, small }) = (driver::stream(self.stream), self.words());
+        let origin = stream.map(|_| notices.origin(stream, false));
+
+        let state = &mut *State::lock();
+        small
+            .iter()
+            .filter_map(|&word| state.objects.use_argument(word))
+            .for_each(|notice| notices.push(notice));
+        self.events.iter().for_each(|event| state.order.record_unknown(event.0));
+        let Some((stream, origin)) = stream.zip(origin) else { return };
+        let mut reaches_host = false;
+        addresses.dedup();
+        addresses.retain(|&address| {
+            let memory = state.allocations.at(address).map(|found| found.memory);
+            reaches_host |= memory.is_some_and(Memory::is_host);
+            memory.is_some()
+        });
+        addresses.truncate(MOST_ADDRESSES);
+        let mut conflicts = Vec::new();
+        let ticket = state.order.submit(stream, Work::Kernel(&addresses), &origin, &mut conflicts);
+        // Through pinned memory, a kernel may signal the host or wait for it. It may have written there already.
+        if reaches_host {
+            state.pinned.forget_all();
+            state.barrier(stream, notices);
+        }
+        notices.judged(ticket.is_some(), conflicts, stream);
+    }
+
+    fn describe(&self) -> String {
+        format!("grid: {:?}, block: {:?}, sharedMemBytes: {}", self.grid, self.block, self.shared_bytes)
+    }
+}
