@@ -76,6 +76,7 @@ fn build(out: &Path) -> [PathBuf; 3] {
             &format!("-Clink-arg={}", host.display()),
         ])
         .env(IS_INNER, "1")
+        .envs([("CARGO_PROFILE_RELEASE_LTO", "true"), ("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1")])
         .env_remove("CARGO_BUILD_BUILD_DIR")
         .env_remove("RUSTC_WORKSPACE_WRAPPER"));
     [out.join(target).join(profile).join("libcuda_params_watch.so"), host, stub]

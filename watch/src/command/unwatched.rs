@@ -23,12 +23,14 @@ fn parent(process: u32) -> Option<u32> {
     String::from_utf8_lossy(&status).lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
 }
 
-/// The files that a process has mapped with a driver's name, as the stand-in has too.
+/// The files with a driver's name whose code a process has loaded. The stand-in has such a name too, and a linker only
+/// reads one.
 fn drivers(process: u32) -> Vec<String> {
     let maps = fs::read(format!("/proc/{process}/maps")).unwrap_or_default();
     let is_driver = |path: &&str| path.rsplit('/').next().is_some_and(|name| name.starts_with("libcuda.so"));
     String::from_utf8_lossy(&maps)
         .lines()
+        .filter(|line| line.contains(" r-xp "))
         .filter_map(|line| Some(&line[line.find('/')?..]))
         .filter(is_driver)
         .map(String::from)

@@ -11,8 +11,13 @@ pub type QueueId = u64;
 pub struct Clock(Vec<(QueueId, Tick)>);
 
 impl Clock {
-    pub fn get(&self, queue: QueueId) -> Tick {
-        self.0.binary_search_by_key(&queue, |entry| entry.0).map_or(0, |index| self.0[index].1)
+    /// Gives the entry of each queue that it is asked for. The ids must rise, so that one pass serves them all.
+    pub fn reader(&self) -> impl FnMut(QueueId) -> Tick {
+        let mut rest = self.entries().peekable();
+        move |queue| {
+            while rest.next_if(|entry| entry.0 < queue).is_some() {}
+            rest.next_if(|entry| entry.0 == queue).map_or(0, |entry| entry.1)
+        }
     }
 
     pub fn raise(&mut self, queue: QueueId, tick: Tick) {
@@ -23,14 +28,21 @@ impl Clock {
     }
 
     pub fn join(&mut self, other: &Self) {
-        other.entries().for_each(|(queue, tick)| self.raise(queue, tick));
+        let mut index = 0;
+        for (queue, tick) in other.entries() {
+            index += self.0[index..].iter().take_while(|entry| entry.0 < queue).count();
+            match self.0.get_mut(index) {
+                Some(entry) if entry.0 == queue => entry.1 = entry.1.max(tick),
+                _ => self.0.insert(index, (queue, tick)),
+            }
+        }
     }
 
     pub fn entries(&self) -> impl ExactSizeIterator<Item = (QueueId, Tick)> {
         self.0.iter().copied()
     }
 
-    pub fn retain(&mut self, keep: impl Fn(QueueId, Tick) -> bool) {
+    pub fn retain(&mut self, mut keep: impl FnMut(QueueId, Tick) -> bool) {
         self.0.retain(|&(queue, tick)| keep(queue, tick));
     }
 }

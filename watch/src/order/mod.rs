@@ -9,6 +9,9 @@
 //! host of anything before it, so all such work is *settled*: taken as done. It may wait for anything, even for work
 //! that is queued later, so work behind it is not judged until the host has waited for it.
 //!
+//! A kernel that has the address of pinned memory may do the same through a flag there. Few do, and libraries launch
+//! such kernels all the time. So it only casts *doubt*: a conflict that it could explain is still named, but not as certain.
+//!
 //! Memory is bounded by forgetting the oldest work. That may hide a conflict, but never makes one.
 
 mod clock;
@@ -26,7 +29,9 @@ pub use region::Region;
 use rustc_hash::FxHashMap;
 
 /// The work of so many streams is remembered at a time.
-const MOST_QUEUES: usize = 128;
+const MOST_QUEUES: usize = 64;
+/// A clock may have so many entries more than there are queues, before those of no use are dropped.
+const SPARE_ENTRIES: usize = 16;
 /// Idle streams are dropped from the table whenever it has doubled, from this size on.
 const FEWEST_STREAMS_TO_TIDY: usize = 512;
 
@@ -74,6 +79,8 @@ pub struct Conflict<P> {
     pub earlier: P,
     /// What the earlier and the new work do.
     pub accesses: [Access; 2],
+    /// Whether a kernel may order the two through pinned memory.
+    pub is_in_doubt: bool,
     /// A byte that both use: in this array, or else in linear memory.
     pub array: Option<usize>,
     pub address: u64,
@@ -119,6 +126,8 @@ pub struct Order<P> {
     events: FxHashMap<usize, Option<Clock>>,
     /// Sorted by id. Each has work that the host has not waited for.
     queues: Vec<Queue<P>>,
+    /// The newest work when the host last waited for a kernel that casts doubt, which may have waited for any of it.
+    in_doubt_up_to: Tick,
 }
 
 impl<P> Default for Order<P> {
@@ -131,6 +140,7 @@ impl<P> Default for Order<P> {
             contexts: FxHashMap::default(),
             events: FxHashMap::default(),
             queues: Vec::new(),
+            in_doubt_up_to: 0,
         }
     }
 }
@@ -141,12 +151,16 @@ fn index_of<P>(queues: &[Queue<P>], id: QueueId) -> Result<usize, usize> {
 
 /// Drops the entries for work that the host has waited for, or that is forgotten.
 fn prune<P>(clock: &mut Clock, queues: &[Queue<P>]) {
-    clock.retain(|id, tick| index_of(queues, id).is_ok_and(|index| tick > queues[index].waited));
+    let mut rest = queues.iter().peekable();
+    clock.retain(|id, tick| {
+        while rest.next_if(|queue| queue.id < id).is_some() {}
+        rest.peek().is_some_and(|queue| queue.id == id && tick > queue.waited)
+    });
 }
 
 /// Keeps a clock about as short as the list of queues.
 fn shorten<P>(clock: &mut Clock, queues: &[Queue<P>]) {
-    if clock.entries().len() > queues.len() + 4 {
+    if clock.entries().len() > queues.len() + SPARE_ENTRIES {
         prune(clock, queues);
     }
 }
@@ -191,9 +205,23 @@ impl<P: Clone> Order<P> {
         self.settle_all();
         let (id, mut clock) = self.take_clock(stream);
         let queue = self.advance(id, stream.context);
-        queue.barriers = Some((queue.barriers.map_or(queue.newest, |(first, _)| first), queue.newest));
+        queue.barriers.extend_to(queue.newest);
         clock.raise(id, queue.newest);
         self.put_clock(stream, id, clock);
+    }
+
+    /// The stream's newest work is a kernel that has an address within this pinned memory.
+    pub fn cast_doubt(&mut self, stream: Stream, pinned: Range<u64>) {
+        if let Some(index) = self.streams.get(&stream).and_then(|(id, _)| index_of(&self.queues, *id).ok()) {
+            let queue = &mut self.queues[index];
+            queue.note_host_write(pinned);
+            queue.doubts.extend_to(queue.newest);
+        }
+    }
+
+    /// Whether a kernel may have told the host, or another stream, that this work is done.
+    pub fn is_in_doubt(&self, Ticket(_, tick): Ticket) -> bool {
+        tick <= self.in_doubt_up_to || self.queues.iter().any(|queue| queue.doubts.are_open())
     }
 
     /// Takes all queued work as done.
@@ -269,7 +297,10 @@ impl<P: Clone> Order<P> {
         let mut has_passed_a_barrier = awaited.is_unknown;
         for (id, tick) in awaited.clock.entries() {
             if let Ok(index) = index_of(&self.queues, id) {
-                has_passed_a_barrier |= self.queues[index].holds_back(tick);
+                has_passed_a_barrier |= self.queues[index].barriers.start_by(tick);
+                if self.queues[index].doubts.start_by(tick) {
+                    self.in_doubt_up_to = self.now;
+                }
                 self.queues[index].wait(tick);
             }
         }
@@ -294,7 +325,7 @@ impl<P: Clone> Order<P> {
     /// Whether queued work may write to this range of host memory.
     pub fn may_write_host(&self, region: &Region) -> bool {
         let may_write = |queue: &Queue<P>| {
-            queue.barriers.is_some()
+            queue.barriers.are_open()
                 || queue.host_writes.as_ref().is_some_and(|(range, _)| region.spans(range))
         };
         self.has_lost_track() || self.queues.iter().any(may_write)
@@ -305,15 +336,20 @@ impl<P: Clone> Order<P> {
     }
 
     fn judge(&self, clock: &Clock, work: Work, conflicts: &mut Vec<Conflict<P>>) -> bool {
+        let mut known = clock.reader();
         let is_held_back =
-            |queue: &Queue<P>| queue.barriers.is_some() && queue.holds_back(clock.get(queue.id));
+            |queue: &Queue<P>| queue.barriers.are_open() && queue.barriers.start_by(known(queue.id));
         if self.has_lost_track() || self.queues.iter().any(is_held_back) {
             return false;
         }
+        let mut known = clock.reader();
         for queue in &self.queues {
-            let known = clock.get(queue.id);
+            let known = known(queue.id);
             if known < queue.newest {
-                conflicts.extend(queue.conflicts(work, known).into_iter().flatten());
+                for (tick, conflict) in queue.conflicts(work, known).into_iter().flatten() {
+                    conflicts
+                        .push(Conflict { is_in_doubt: self.is_in_doubt(Ticket(queue.id, tick)), ..conflict });
+                }
             }
         }
         true
@@ -374,7 +410,7 @@ impl<P: Clone> Order<P> {
     }
 
     fn forget_oldest_queue(&mut self) {
-        let is_needed = |queue: &Queue<P>| queue.barriers.is_some() || queue.host_writes.is_some();
+        let is_needed = |queue: &Queue<P>| queue.barriers.are_open() || queue.host_writes.is_some();
         let oldest = self.queues.iter().enumerate().min_by_key(|(_, queue)| (is_needed(queue), queue.newest));
         let queue = self.queues.remove(oldest.map_or(0, |(index, _)| index));
         if is_needed(&queue) {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::clock::{QueueId, Tick};
-use super::{Access, Conflict, Region, Use, Work};
+use super::{Access, Conflict, Use, Work};
 
 /// So many uses by copies and fills are remembered, shared out among the queues. Kernels get as many again.
 pub const MOST_USES: usize = 2048;
@@ -15,6 +15,36 @@ struct Entry<T, P> {
     place: P,
 }
 
+impl<T, P: Clone> Entry<T, P> {
+    #[cold]
+    fn conflict(&self, accesses: [Access; 2], array: Option<usize>, address: u64) -> (Tick, Conflict<P>) {
+        (self.tick, Conflict { earlier: self.place.clone(), accesses, is_in_doubt: false, array, address })
+    }
+}
+
+/// The first and the last of some kind of work that the host has not waited for. More may lie between.
+#[derive(Default)]
+pub struct Open(Option<(Tick, Tick)>);
+
+impl Open {
+    pub fn extend_to(&mut self, tick: Tick) {
+        self.0 = Some((self.0.map_or(tick, |(first, _)| first), tick));
+    }
+
+    pub const fn are_open(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Whether one may be at or before `tick`.
+    pub fn start_by(&self, tick: Tick) -> bool {
+        self.0.is_some_and(|(first, _)| first <= tick)
+    }
+
+    fn close_up_to(&mut self, tick: Tick) {
+        self.0 = self.0.filter(|&(_, last)| last > tick).map(|(first, last)| (first.max(tick + 1), last));
+    }
+}
+
 pub struct Queue<P> {
     pub id: QueueId,
     pub context: usize,
@@ -23,8 +53,9 @@ pub struct Queue<P> {
     pub waited: Tick,
     /// The host may know that the work up to here is done. It is never below `waited`.
     pub settled: Tick,
-    /// The first and the last barrier that may still hold work back.
-    pub barriers: Option<(Tick, Tick)>,
+    pub barriers: Open,
+    /// Its kernels that cast doubt.
+    pub doubts: Open,
     /// A range round all the host memory that its work writes, and the last work that does.
     pub host_writes: Option<(Range<u64>, Tick)>,
     uses: VecDeque<Entry<Use, P>>,
@@ -51,7 +82,8 @@ impl<P: Clone> Queue<P> {
             newest: now,
             waited: now,
             settled: now,
-            barriers: None,
+            barriers: Open(None),
+            doubts: Open(None),
             host_writes: None,
             uses: VecDeque::new(),
             addresses: VecDeque::new(),
@@ -59,27 +91,24 @@ impl<P: Clone> Queue<P> {
     }
 
     /// Its newest copy and its newest kernel that come after `known` and conflict with `work`.
-    pub fn conflicts(&self, work: Work, known: Tick) -> [Option<Conflict<P>>; 2] {
-        let conflict = |place: &P, accesses, region: &Region, address| {
-            Some(Conflict { earlier: place.clone(), accesses, array: region.array(), address })
-        };
+    pub fn conflicts(&self, work: Work, known: Tick) -> [Option<(Tick, Conflict<P>)>; 2] {
         match work {
             Work::Copy(uses) => [
-                newer(&self.uses, known).find_map(|Entry { what: old, place, .. }| {
-                    uses.iter().filter(|new| [old.access, new.access] != [Access::Read; 2]).find_map(|new| {
-                        let address = old.region.shared_byte(&new.region)?;
-                        conflict(place, [old.access, new.access], &new.region, address)
-                    })
+                newer(&self.uses, known).find_map(|old| {
+                    let writes = |new: &&Use| old.what.access == Access::Write || new.access == Access::Write;
+                    let shared = |new: &Use| Some((old.what.region.shared_byte(&new.region)?, new.access));
+                    let (address, access) = uses.iter().filter(writes).find_map(shared)?;
+                    Some(old.conflict([old.what.access, access], old.what.region.array(), address))
                 }),
-                newer(&self.addresses, known).find_map(|&Entry { what: address, ref place, .. }| {
-                    let new = uses.iter().find(|new| new.region.holds(address))?;
-                    conflict(place, [Access::Unknown, new.access], &new.region, address)
+                newer(&self.addresses, known).find_map(|old| {
+                    let new = uses.iter().find(|new| new.region.holds(old.what))?;
+                    Some(old.conflict([Access::Unknown, new.access], None, old.what))
                 }),
             ],
             Work::Kernel(addresses) => [
-                newer(&self.uses, known).find_map(|Entry { what: old, place, .. }| {
-                    let address = addresses.iter().find(|&&address| old.region.holds(address))?;
-                    conflict(place, [old.access, Access::Unknown], &old.region, *address)
+                newer(&self.uses, known).find_map(|old| {
+                    let address = addresses.iter().find(|&&address| old.what.region.holds(address))?;
+                    Some(old.conflict([old.what.access, Access::Unknown], None, *address))
                 }),
                 None,
             ],
@@ -121,17 +150,12 @@ impl<P: Clone> Queue<P> {
         drop_up_to(&mut self.addresses, tick);
     }
 
-    /// Whether work that comes after `tick` may be behind one of its barriers.
-    pub fn holds_back(&self, tick: Tick) -> bool {
-        self.barriers.is_some_and(|(first, _)| first <= tick)
-    }
-
     /// The host has waited for its work up to `tick`.
     pub fn wait(&mut self, tick: Tick) {
         self.settle(tick);
         self.waited = self.waited.max(tick);
-        self.barriers =
-            self.barriers.filter(|&(_, last)| last > tick).map(|(first, last)| (first.max(tick + 1), last));
+        self.barriers.close_up_to(tick);
+        self.doubts.close_up_to(tick);
         self.host_writes.take_if(|(_, last)| *last <= tick);
     }
 

@@ -59,6 +59,9 @@ impl Region {
 
     /// Where a row starts. Rows are counted on across slices.
     pub const fn row(&self, index: u64) -> u64 {
+        if index < self.size[1] {
+            return self.start + index * self.pitch;
+        }
         self.start + index / self.size[1] * self.slice_bytes + index % self.size[1] * self.pitch
     }
 

@@ -251,7 +251,7 @@ fn memory_is_bounded_though_nothing_is_waited_for() {
     assert!(conflicts.is_empty());
     assert!(order.queues.iter().map(Queue::len).sum::<usize>() <= 2 * MOST_USES);
     assert!(order.streams.len() <= 2 * FEWEST_STREAMS_TO_TIDY + 1);
-    assert!(order.streams.values().all(|(_, clock)| clock.entries().len() <= MOST_QUEUES + 4));
+    assert!(order.streams.values().all(|(_, clock)| clock.entries().len() <= MOST_QUEUES + SPARE_ENTRIES));
 }
 
 #[test]
@@ -277,4 +277,23 @@ fn a_write_to_host_memory_may_be_under_way_until_a_real_wait() {
     assert!(!order.is_pending(ticket) && order.may_write_host(&download[0].region));
     order.wait(&order.stream_end(own_stream(0)));
     assert!(!order.may_write_host(&download[0].region));
+}
+
+#[test]
+fn a_kernel_with_pinned_memory_casts_doubt_on_the_work_that_it_may_have_met() {
+    let mut order = Order::default();
+    let fill = |order: &mut Order<()>, handle, address| {
+        let mut conflicts = Vec::new();
+        order.submit(own_stream(handle), Work::Copy(&write(address, false)), &(), &mut conflicts);
+        conflicts.first().map(|conflict| conflict.is_in_doubt)
+    };
+    assert_eq!([fill(&mut order, 0, 0), fill(&mut order, 1, 0)], [None, Some(false)]);
+    order.submit(own_stream(2), Work::Kernel(&[64]), &(), &mut Vec::new());
+    order.cast_doubt(own_stream(2), 64..72);
+    assert_eq!(fill(&mut order, 1, 0), Some(true));
+    order.wait(&order.stream_end(own_stream(2)));
+    assert_eq!(
+        [fill(&mut order, 1, 0), fill(&mut order, 0, 8), fill(&mut order, 1, 8)],
+        [Some(true), None, Some(false)]
+    );
 }

@@ -246,8 +246,8 @@ calls! { form;
     [cuMemAllocManaged] (made: Given<u64>, bytes: usize, flags: u32) => Allocate::Made(made, bytes, Memory::Managed);
     [cuMemAllocHost_v2] (made: Given<u64>, bytes: usize) => Allocate::Made(made, bytes, Memory::Pinned(Pinning::Allocated));
     [cuMemHostAlloc] (made: Given<u64>, bytes: usize, flags: u32) => Allocate::Made(made, bytes, Memory::Pinned(Pinning::Allocated));
-    [cuMemHostRegister, cuMemHostRegister_v2] (start: u64, bytes: usize, flags: HostRegisterFlags) => Allocate::At(start, bytes, Memory::registered(flags));
-    [cuMemMap] (start: u64, bytes: usize, offset: usize, handle: u64, flags: u64) => Allocate::At(start, bytes, Memory::Device);
+    [cuMemHostRegister, cuMemHostRegister_v2] (start: u64, bytes: usize, flags: HostRegisterFlags) => Allocate::Registered(start, bytes, flags);
+    [cuMemMap] (start: u64, bytes: usize, offset: usize, handle: u64, flags: u64) => Allocate::Mapped(start, bytes);
     [cuMemAllocPitch_v2] (made: Given<u64>, pitch: Given<u64>, width_bytes: usize, height: usize, element_bytes: u32)
         => (Check::new(Block::Pitched { width_bytes, height, element_bytes }), Allocate::Pitched { made, pitch, height });
     [cuMemAllocAsync + "_ptsz"] (made: Given<u64>, bytes: usize, stream: CUstream)

@@ -36,15 +36,31 @@ impl<'a> Check<'a> {
         self.sort(unsafe { self.block.findings(None) }, notices);
     }
 
-    fn sort(&mut self, findings: Vec<Violation>, notices: &mut Notices) {
+    fn sort(&mut self, mut findings: Vec<Violation>, notices: &mut Notices) {
+        // An end that runs past its allocation often meets the next one.
+        if findings.iter().any(|finding| finding.rule == Rule::PastAllocation) {
+            findings.retain(|finding| finding.rule != Rule::Overlap);
+        }
         for finding in findings {
             let when = self.when(&finding);
             self.has_error |= when != When::Never && finding.rule.severity() == Severity::Error;
             match when {
                 When::Never => {}
-                When::AtOnce => notices.push(Notice::of(&finding, finding.rule.severity())),
+                When::AtOnce => notices.push(self.notice(&finding, finding.rule.severity())),
                 _ => self.later.push((finding, when)),
             }
+        }
+    }
+
+    fn notice(&self, finding: &Violation, severity: Severity) -> Notice {
+        let notice = Notice::of(finding, severity);
+        // A 1D copy has no tags and no pitch.
+        match (finding.rule, &self.block) {
+            (Rule::NotDeviceMemory | Rule::NotHostMemory, Block::Flat(_)) => {
+                notice.with_fix("put the destination first, name the right direction, and pass live memory")
+            }
+            (Rule::PastAllocation, Block::Flat(_)) => notice.with_fix("copy fewer bytes, or allocate more"),
+            _ => notice,
         }
     }
 
@@ -87,9 +103,9 @@ impl Watched for Check<'_> {
     fn after(&mut self, result: CUresult, notices: &mut Notices) {
         for (finding, when) in &self.later {
             if result != CUDA_SUCCESS {
-                notices.push(Notice::of(finding, finding.rule.severity()));
+                notices.push(self.notice(finding, finding.rule.severity()));
             } else if *when == When::AfterTheCall {
-                notices.push(Notice::of(finding, Severity::Warning));
+                notices.push(self.notice(finding, Severity::Warning));
             }
         }
         if result == CUDA_ERROR_INVALID_VALUE && !self.has_error {

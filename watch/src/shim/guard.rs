@@ -59,7 +59,7 @@ fn release(pick: impl Fn(&Arc<Pages>) -> bool) -> Option<Arc<Pages>> {
     Some(all.swap_remove(index))
 }
 
-/// After a panic, which may have come while the lock was held.
+/// For when checking stops. A panic may have come while the lock was held.
 pub fn release_all() {
     PROTECTED.try_lock().into_iter().for_each(|mut all| all.drain(..).for_each(|pages| pages.give_back()));
 }
@@ -160,12 +160,8 @@ fn report(pages: &Pages, address: usize) {
     let problem = format!(
         "the host {touch} pinned memory at {address:#x} that an earlier {call} {copy}, with no wait between"
     );
-    let notice = Notice::new(
-        OwnRule::HostTouch,
-        problem,
-        "wait for that copy's stream, or for an event after it, first",
-    );
-    notice.after(pages.origin.clone()).send(&site, String::new());
+    let fix = "wait for that copy's stream, or for an event after it, first";
+    Notice::of_host(OwnRule::HostTouch, problem, fix, &pages.origin).send(&site, String::new());
 }
 
 /// # Safety

@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 
 use super::arguments::Given;
 use super::driver::{self, Kernel};
-use super::memory::Memory;
 use super::notice::{Notice, Notices};
 use super::state::State;
 use super::{Watched, is_queued};
@@ -179,20 +178,20 @@ impl Watched for Launch {
             .for_each(|notice| notices.push(notice));
         self.events.iter().for_each(|event| state.order.record_unknown(event.0));
         let Some((stream, origin)) = stream.zip(origin) else { return };
-        let mut reaches_host = false;
+        let (mut pinned, mut conflicts) = (Vec::new(), Vec::new());
         addresses.dedup();
         addresses.retain(|&address| {
-            let memory = state.allocations.at(address).map(|found| found.memory);
-            reaches_host |= memory.is_some_and(Memory::is_host);
-            memory.is_some()
+            let allocation = state.allocations.at(address);
+            pinned.extend(
+                allocation.filter(|found| found.memory.is_host()).map(|found| found.start..found.end),
+            );
+            allocation.is_some()
         });
         addresses.truncate(MOST_ADDRESSES);
-        let mut conflicts = Vec::new();
         let ticket = state.order.submit(stream, Work::Kernel(&addresses), &origin, &mut conflicts);
-        // Through pinned memory, a kernel may signal the host or wait for it. It may have written there already.
-        if reaches_host {
-            state.pinned.forget_all();
-            state.barrier(stream, notices);
+        for range in pinned {
+            state.pinned.cast_doubt(&range);
+            state.order.cast_doubt(stream, range);
         }
         notices.judged(ticket.is_some(), conflicts, stream);
     }

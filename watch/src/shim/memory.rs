@@ -28,7 +28,7 @@ pub enum Pinning {
 }
 
 impl Memory {
-    pub fn registered(flags: HostRegisterFlags) -> Self {
+    fn registered(flags: HostRegisterFlags) -> Self {
         let is_plain = (HostRegisterFlags::PORTABLE | HostRegisterFlags::DEVICEMAP).contains(flags);
         Self::Pinned(if is_plain { Pinning::Registered } else { Pinning::Other })
     }
@@ -87,8 +87,8 @@ impl Allocations {
 pub enum Allocate {
     /// The call gives the address.
     Made(Given<u64>, usize, Memory),
-    /// The call takes the address.
-    At(u64, usize, Memory),
+    Registered(u64, usize, HostRegisterFlags),
+    Mapped(u64, usize),
     Pitched {
         made: Given<u64>,
         pitch: Given<u64>,
@@ -119,10 +119,17 @@ impl Watched for Allocate {
 
 impl Allocate {
     fn allocation(&self) -> Option<Allocation> {
+        // A pool or a mapping may lie in the host's memory.
+        let located = |start| {
+            Some(driver::memory_at(start))
+                .filter(|&memory| memory != Memory::Pageable)
+                .unwrap_or(Memory::Device)
+        };
         let (start, bytes, memory, pitch) = match *self {
             Self::Made(made, bytes, memory) => (made.get()?, bytes as u64, memory, None),
-            Self::At(start, bytes, memory) => (start, bytes as u64, memory, None),
-            Self::InOrder(made, bytes, _) => (made.get()?, bytes as u64, Memory::Device, None),
+            Self::Registered(start, bytes, flags) => (start, bytes as u64, Memory::registered(flags), None),
+            Self::InOrder(made, bytes, _) => (made.get()?, bytes as u64, located(made.get()?), None),
+            Self::Mapped(start, bytes) => (start, bytes as u64, located(start), None),
             Self::Pitched { made, pitch, height } => {
                 (made.get()?, pitch.get()?.checked_mul(height as u64)?, Memory::Device, pitch.get())
             }

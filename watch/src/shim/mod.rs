@@ -110,6 +110,7 @@ fn unnoticed<R>(work: impl FnOnce() -> R) -> R {
 /// Turns checking off for good, with one message.
 fn turn_off(why: String) {
     if !IS_OFF.swap(true, Relaxed) {
+        guard::release_all();
         send::message(&Message::Fault(why));
     }
 }
@@ -124,7 +125,6 @@ fn guarded<R>(work: impl FnOnce() -> R) -> Option<R> {
         // This library has a standard library of its own, so the hook is not the program's.
         panic::set_hook(Box::new(|panic| {
             turn_off(format!("the watcher had a fault of its own: {panic}"));
-            guard::release_all();
         }));
     }
     unnoticed(|| panic::catch_unwind(AssertUnwindSafe(work)).ok())

@@ -1,7 +1,7 @@
 //! Findings that a call has made, until they are sent.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use cuda_params::{Rule, Severity, Violation};
 
@@ -17,10 +17,12 @@ pub struct Origin {
     pub stream: Option<Stream>,
     /// It has no `Async` in its name, yet returns before its work is done.
     pub returns_early: bool,
+    /// A kernel may tell the host that its work is done.
+    pub is_in_doubt: AtomicBool,
 }
 
 pub struct Notice {
-    finding: Finding,
+    finding: Box<Finding>,
     earlier: Option<Arc<Origin>>,
 }
 
@@ -45,7 +47,7 @@ impl Notice {
             fix: fix.into(),
             ..Finding::default()
         };
-        Self { finding, earlier: None }
+        Self { finding: finding.into(), earlier: None }
     }
 
     pub fn of(violation: &Violation, severity: Severity) -> Self {
@@ -58,7 +60,7 @@ impl Notice {
             fix: plain_fix(violation.rule).unwrap_or(fix).into(),
             ..Finding::default()
         };
-        Self { finding, earlier: None }.with(
+        Self { finding: finding.into(), earlier: None }.with(
             violation.side,
             violation.field,
             violation.value,
@@ -80,13 +82,18 @@ impl Notice {
             fix: fill(fix.unwrap_or(rule.fix())),
             ..Finding::default()
         };
-        Self { finding, earlier: None }.with(None, field, value, limit)
+        Self { finding: finding.into(), earlier: None }.with(None, field, value, limit)
+    }
+
+    /// The host has not waited for a copy.
+    pub fn of_host(rule: OwnRule, problem: String, fix: &str, copy: &Arc<Origin>) -> Self {
+        Self::new(rule, problem, fix).after(copy.clone()).in_doubt(copy.is_in_doubt.load(Relaxed))
     }
 
     /// New work on `stream` that nothing orders with earlier work.
     fn unordered(conflict: Conflict<Arc<Origin>>, stream: Stream) -> Self {
         let rule = if conflict.has_kernel() { OwnRule::UnorderedKernel } else { OwnRule::Unordered };
-        let Conflict { earlier, accesses, array, address } = conflict;
+        let Conflict { earlier, accesses, is_in_doubt, array, address } = conflict;
         let [did, does] = accesses.map(|access| match access {
             Access::Read => "reads",
             Access::Write => "writes",
@@ -103,17 +110,30 @@ impl Notice {
         let fix = format!(
             "make {own} wait for an event that {other} records after that call, or synchronize {other} first"
         );
-        Self::new(rule, problem, fix).after(earlier)
+        Self::new(rule, problem, fix).after(earlier).in_doubt(is_in_doubt)
     }
 
     pub fn with(mut self, side: Option<cuda_params::Side>, field: &str, value: u64, limit: u64) -> Self {
-        self.finding = Finding {
+        *self.finding = Finding {
             side: side.map(|side| side.to_string()),
             field: field.into(),
             value,
             limit,
-            ..self.finding
+            ..*self.finding
         };
+        self
+    }
+
+    pub fn with_fix(mut self, fix: &str) -> Self {
+        self.finding.fix = fix.into();
+        self
+    }
+
+    /// An error must be true, so one in doubt is a warning.
+    fn in_doubt(mut self, is_in_doubt: bool) -> Self {
+        if is_in_doubt && std::mem::take(&mut self.finding.is_error) {
+            self.finding.problem += ", unless a kernel does the waiting through a flag in pinned memory";
+        }
         self
     }
 
@@ -124,7 +144,7 @@ impl Notice {
     pub fn send(self, site: &Site, block: String) {
         let earlier = self.earlier.map(|earlier| earlier.site.place());
         let finding =
-            Finding { block, process: std::process::id(), place: site.place(), earlier, ..self.finding };
+            Finding { block, process: std::process::id(), place: site.place(), earlier, ..*self.finding };
         send::message(&Message::Finding(Box::new(finding)));
     }
 }
@@ -159,7 +179,7 @@ impl Notices {
 
     /// This call, for a later finding to name.
     pub fn origin(&self, stream: Option<Stream>, returns_early: bool) -> Arc<Origin> {
-        Arc::new(Origin { site: Site::here(self.call), stream, returns_early })
+        Arc::new(Origin { site: Site::here(self.call), stream, returns_early, is_in_doubt: false.into() })
     }
 
     #[inline]

@@ -4,7 +4,9 @@
 //! That changes nothing for the program. With `--guard`, the pages are protected too.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::guard::Guard;
 use super::memory::Pinning;
@@ -35,17 +37,17 @@ pub struct QueuedCopies(VecDeque<QueuedCopy>);
 fn words(region: &Region) -> [libc::iovec; WORDS] {
     const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
     let bytes = region.row_bytes().min(WORD_BYTES as u64);
-    let last_word = (region.row_bytes() - 1) / bytes;
-    let count = u128::from(region.rows() * (last_word + 1));
+    let words_in_row = region.row_bytes().div_ceil(WORD_BYTES as u64);
+    let count = region.rows() * words_in_row;
     std::array::from_fn(|index| {
-        let fraction = if index == WORDS - 1 { u64::MAX } else { GOLDEN_RATIO.wrapping_mul(index as u64) };
-        let word = if count <= WORDS as u128 {
-            index.min(count as usize - 1) as u64
-        } else {
-            ((u128::from(fraction) * count) >> 64) as u64
+        let word = match index {
+            _ if count <= WORDS as u64 => (index as u64).min(count - 1),
+            1 => count - 1,
+            _ => ((u128::from(GOLDEN_RATIO.wrapping_mul(index as u64)) * u128::from(count)) >> 64) as u64,
         };
-        let column = (word % (last_word + 1) * bytes).min(region.row_bytes() - bytes);
-        let address = region.row(word / (last_word + 1)) + column;
+        let (row, word) =
+            if word < words_in_row { (0, word) } else { (word / words_in_row, word % words_in_row) };
+        let address = region.row(row) + (word * bytes).min(region.row_bytes() - bytes);
         libc::iovec {
             iov_base: std::ptr::with_exposed_provenance_mut(address as usize),
             iov_len: bytes as usize,
@@ -101,7 +103,7 @@ impl QueuedCopy {
                 self.origin.site.call
             );
             let fix = "wait for that copy before refilling its source (--guard shows the line that wrote)";
-            notices.push(Notice::new(OwnRule::SourceChanged, problem, fix).after(self.origin.clone()));
+            notices.push(Notice::of_host(OwnRule::SourceChanged, problem, fix, &self.origin));
         }
     }
 }
@@ -150,9 +152,12 @@ impl QueuedCopies {
         self.finish_if(|_| true, notices);
     }
 
-    /// Ends every watch, with no verdict.
-    pub fn forget_all(&mut self) {
-        self.0.drain(..).filter_map(|copy| copy.guard).for_each(|guard| _ = guard.release());
+    /// A kernel has an address within this memory, and may have written there already.
+    pub fn cast_doubt(&mut self, pinned: &Range<u64>) {
+        for copy in &mut self.0 {
+            copy.sample.take_if(|_| copy.region.spans(pinned));
+            copy.origin.is_in_doubt.store(true, Relaxed);
+        }
     }
 
     fn finish_if(&mut self, is_over: impl Fn(&QueuedCopy) -> bool, notices: &mut Notices) {

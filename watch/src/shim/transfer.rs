@@ -1,5 +1,7 @@
 //! A copy or a fill that a call starts: its ends, how long the call blocks, and its place in the order.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use cuda_params::Side;
 use cuda_params::raw::*;
 
@@ -198,6 +200,7 @@ impl Watched for Transfer<'_> {
                         (ticket, each.used(), each.memory)
                         && (used.access == Access::Write || !state.order.may_write_host(&used.region))
                     {
+                        origin.is_in_doubt.store(state.order.is_in_doubt(ticket), Relaxed);
                         // SAFETY: the driver has just taken the copy, and the table says how its memory is pinned.
                         unsafe { state.pinned.start(&used, pinning, ticket, origin, notices) };
                     }

@@ -1,6 +1,6 @@
 //! The calls that order work and move no memory: waits, events, and what cannot be followed.
 
-use cuda_params::raw::{CUDA_SUCCESS, CUcontext, CUevent, CUresult, CUstream};
+use cuda_params::raw::{CUDA_ERROR_NOT_READY, CUDA_SUCCESS, CUcontext, CUevent, CUresult, CUstream};
 
 use super::arguments::Given;
 use super::notice::Notices;
@@ -43,9 +43,11 @@ impl Watched for Wait {
     }
 
     fn after(&mut self, result: CUresult, notices: &mut Notices) {
-        if result != CUDA_SUCCESS {
+        if result == CUDA_ERROR_NOT_READY {
             return;
         }
+        // After an error, queued work may never run.
+        self.awaited.take_if(|_| result != CUDA_SUCCESS);
         let mut state = State::lock();
         self.awaited.iter().for_each(|awaited| state.wait(awaited, notices));
         if self.awaited.is_none() || (state.has_green_contexts && matches!(self.target, Target::Context(_))) {

@@ -49,7 +49,7 @@ def pytorch_guarded():
 
 def cupy():
     import cupy
-    from cupy.cuda import runtime
+    from cupy.cuda import runtime, texture
 
     x, y = runtime.malloc(4096), runtime.malloc(8192)
     on_device = runtime.memcpyDeviceToDevice
@@ -59,6 +59,18 @@ def cupy():
     nothing = cupy.RawKernel('extern "C" __global__ void nothing() {}', "nothing")
     with suppress(RuntimeError):
         nothing((1, either(70000, 7)), (1,), ())  # finds LaunchLimit
+
+    channels = texture.ChannelFormatDescriptor(8, 0, 0, 0, 0)
+    memory = cupy.cuda.MemoryPointer(cupy.cuda.UnownedMemory(x, 4096, None), 0)
+    row = {"arr": cupy.ndarray(4096, "b", memory), "chDesc": channels}
+    linear = runtime.cudaResourceTypeLinear
+    resource = texture.ResourceDescriptor(linear, sizeInBytes=4096, **row)
+    clamp = texture.TextureDescriptor((runtime.cudaAddressModeClamp,))
+    sampled = texture.TextureObject(resource, clamp)
+    ignore = cupy.RawKernel('extern "C" __global__ void ignore(size_t) {}', "ignore")
+    either(runtime.free, int)(x)
+    ignore((1,), (1,), (sampled,))  # finds DanglingTexture after -1
+    del sampled
 
     one, other = (cupy.cuda.Stream(non_blocking=True) for _ in range(2))
     host, z = cupy.zeros(COUNT).get(), cupy.zeros(COUNT)

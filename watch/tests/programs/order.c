@@ -142,6 +142,14 @@ static void a_registered_source_is_refilled(void) {
     MUST(cuMemHostUnregister(pageable));
 }
 
+// This one is only a warning, since the kernel might wait for a flag.
+static void a_kernel_has_pinned_memory(void) {
+    launch(one, (CUdeviceptr)also_pinned);
+    MUST(cuMemsetD8Async(a, 1, BYTES, one));
+    MEND(follow(other, one));
+    MUST(cuMemsetD8Async(a, 2, BYTES, other)); // finds Unordered after -2
+}
+
 // The rest are right as they are.
 
 static void reads_need_no_order(void) {
@@ -205,7 +213,7 @@ int main(void) {
         the_event_comes_too_early, the_wrong_stream_is_waited_for, two_blocking_streams_have_no_order,
         a_destroyed_stream_goes_on, tiles_share_a_column, boxes_of_an_array_share_a_row, a_batch_reads_a_fill,
         each_thread_has_its_own_default_stream, a_source_is_refilled, a_registered_source_is_refilled,
-        reads_need_no_order, blocking_calls_order_what_they_should, the_device_refills_a_source,
+        a_kernel_has_pinned_memory, reads_need_no_order, blocking_calls_order_what_they_should, the_device_refills_a_source,
         a_value_orders_later_work_first, captured_work_does_not_run, a_pool_orders_what_it_gives_again,
     };
     context = start();

@@ -112,6 +112,9 @@ fn a_missing_wait_is_named_with_both_places() {
     let run = finds_until_mended(source!("order.c"), &[], &["-pthread"]);
     let early = "cuMemcpyHtoD, on the legacy default stream, writes and returns before it is done, and nothing orders them; make non-blocking stream";
     assert!(run.stderr.contains(early), "{}", run.stderr);
+    let is_in_doubt = |finding: &&Value| finding["rule"] == "Unordered" && finding["severity"] == "warning";
+    let in_doubt = run.findings().iter().filter(is_in_doubt).map(|finding| &finding["stack"][0]["function"]);
+    assert_eq!(Vec::from_iter(in_doubt), ["a_kernel_has_pinned_memory"]);
     assert_eq!(run.json["unjudged"], 1);
 }
 
@@ -175,17 +178,19 @@ fn memory_stops_growing() {
 #[test]
 #[ignore = "needs a GPU and nvcc"]
 fn the_static_runtime_is_watched() {
-    let source = source!("runtime.cu");
-    let build = |flags: &[&str]| {
-        Program::source(source.name, source.text)
-            .compile(Command::new("nvcc").arg("-arch=native").args(flags))
-    };
+    let cases = [
+        (source!("runtime.cu"), &[][..], ["--default-stream", "legacy"]),
+        (source!("runtime.cu"), &[], ["--default-stream", "per-thread"]),
+        (source!("host_memory.cu"), &["--guard"], ["-Xcompiler", "-fsanitize=address"]),
+    ];
     std::thread::scope(|threads| {
-        for stream in ["legacy", "per-thread"] {
-            threads.spawn(move || finds_what_is_marked(source, &[], &build(&["--default-stream", stream])));
-            threads.spawn(move || {
-                finds(&BTreeSet::new(), source, &[], &build(&["--default-stream", stream, "-DMENDED"]))
-            });
+        for (source, options, flags) in cases {
+            let build = move |define| {
+                Program::source(source.name, source.text)
+                    .compile(Command::new("nvcc").args(["-arch=native", define]).args(flags))
+            };
+            threads.spawn(move || finds_what_is_marked(source, options, &build("-DWRONG")));
+            threads.spawn(move || finds(&BTreeSet::new(), source, options, &build("-DMENDED")));
         }
     });
 }

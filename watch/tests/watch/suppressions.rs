@@ -55,6 +55,18 @@ fn a_finding_is_silenced_by_its_rule_function_file_or_module() {
 }
 
 #[test]
+fn python_frames_silence_findings_too() {
+    let script = Program::source("lines.py", source!("lines.py").text);
+    let list = Program::source("suppressions", "PastAllocation function:größe\nUnordered file:lines.py");
+    let run = Run::of(
+        &["--suppressions", list.path.to_str().unwrap()],
+        "python3",
+        &[script.path.to_str().unwrap()],
+    );
+    assert_eq!(json!([run.json["errors"], run.json["silenced"]]), json!([1, 2]));
+}
+
+#[test]
 fn it_reads_alike_however_it_was_saved() {
     let library = Program::c(LIBRARY, &["-shared", "-fPIC"]);
     let program = program(&library);

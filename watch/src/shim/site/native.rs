@@ -1,7 +1,7 @@
 //! The return addresses on this thread's stack.
 //!
 //! The unwinder takes tens of microseconds. So each thread remembers where it found things: for a return address in a
-//! slot of the stack, the slot of the next one. A stack that has been seen before is then read in one look-up a frame.
+//! slot of the stack, the slot of the next one. A stack that has been seen before is then read from those slots.
 
 use std::cell::RefCell;
 use std::ffi::c_void;
@@ -15,8 +15,6 @@ use super::Module;
 const MOST_FRAMES: usize = 32;
 /// A thread that knows so many links starts afresh.
 const MOST_LINKS: usize = 1 << 15;
-/// The slot after the outermost frame.
-const END: usize = 0;
 
 /// Innermost first, and without the stand-in's own.
 #[derive(Default)]
@@ -25,10 +23,21 @@ pub struct Callers {
     count: usize,
 }
 
+/// A return address that was found in a slot.
+#[derive(Clone, Copy)]
+struct Link {
+    address: usize,
+    /// It is 0 after the outermost frame, and unknown where a stack was cut short.
+    next_slot: Option<usize>,
+    /// The link that was last found in the next slot. It is mostly right, and spares a look-up.
+    guess: Option<usize>,
+}
+
 struct Links {
     stack: Range<usize>,
-    /// From a slot and the return address in it to the next slot.
-    next: FxHashMap<(usize, usize), usize>,
+    all: Vec<Link>,
+    /// By the slot and the address.
+    indices: FxHashMap<(usize, usize), usize>,
 }
 
 struct Frame {
@@ -82,7 +91,7 @@ impl Callers {
     #[inline(never)]
     pub fn here() -> Self {
         thread_local! {
-            static LINKS: RefCell<Links> = RefCell::new(Links { stack: own_stack(), next: FxHashMap::default() });
+            static LINKS: RefCell<Links> = RefCell::new(Links { stack: own_stack(), all: Vec::new(), indices: FxHashMap::default() });
         }
         let anchor = 0_usize;
         let start = std::ptr::from_ref(std::hint::black_box(&anchor)).expose_provenance();
@@ -120,12 +129,15 @@ impl Callers {
 }
 
 impl Links {
-    fn follow(&self, start: usize) -> Option<Callers> {
-        let (mut callers, mut slot) = (Callers::default(), *self.next.get(&(start, 0))?);
-        while slot != END {
+    fn follow(&mut self, start: usize) -> Option<Callers> {
+        let (mut callers, mut index) = (Callers::default(), *self.indices.get(&(start, 0))?);
+        while let slot @ 1.. = self.all[index].next_slot? {
             // SAFETY: each link leads to an aligned slot further up this thread's stack, and `start` is in use.
             let address = unsafe { word_at(slot) };
-            slot = *self.next.get(&(slot, address))?;
+            let guessed = self.all[index].guess.filter(|&guess| self.all[guess].address == address);
+            let next = guessed.or_else(|| self.indices.get(&(slot, address)).copied())?;
+            self.all[index].guess = Some(next);
+            index = next;
             if !callers.add(address) {
                 break;
             }
@@ -133,9 +145,18 @@ impl Links {
         Some(callers)
     }
 
+    fn link(&mut self, (slot, address): (usize, usize)) -> &mut Link {
+        let index = *self.indices.entry((slot, address)).or_insert_with(|| {
+            self.all.push(Link { address, next_slot: None, guess: None });
+            self.all.len() - 1
+        });
+        &mut self.all[index]
+    }
+
     fn learn(&mut self, start: usize) -> Callers {
-        if self.next.len() > MOST_LINKS {
-            self.next.clear();
+        if self.all.len() > MOST_LINKS {
+            self.all.clear();
+            self.indices.clear();
         }
         let (mut callers, mut last) = (Callers::default(), Some((start, 0)));
         unwind(&mut |Frame { address, stack_pointer, .. }| {
@@ -146,13 +167,14 @@ impl Links {
                 let mut slots = (last.0..stack_pointer).step_by(size_of::<usize>()).skip(1).rev();
                 // SAFETY: these are aligned as `start` is, and lie between it and the end of the stack.
                 let slot = slots.find(|&slot| unsafe { word_at(slot) } == address)?;
-                self.next.insert(last, slot);
+                *self.link(last) = Link { address: last.1, next_slot: Some(slot), guess: None };
                 Some((slot, address))
             });
             callers.add(address)
         });
-        // A stack that was cut short ends here too, unless more of it is known.
-        last.into_iter().for_each(|last| _ = self.next.entry(last).or_insert(END));
+        if let Some(last) = last.map(|last| self.link(last)).filter(|_| callers.count < MOST_FRAMES) {
+            last.next_slot = Some(0);
+        }
         callers
     }
 }
