@@ -5,6 +5,7 @@
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_void};
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::RwLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
@@ -168,7 +169,8 @@ pub enum Kernel {
 }
 
 impl Kernel {
-    pub fn parameter_bytes(self, index: usize) -> Option<usize> {
+    /// Where it lies in a buffer of all arguments.
+    pub fn parameter(self, index: usize) -> Option<Range<usize>> {
         let (mut offset, mut bytes) = (0, 0);
         match self {
             Self::InModule(handle) => ask!("cuFuncGetParamInfo"(
@@ -178,7 +180,7 @@ impl Kernel {
                 handle => CUfunction, index => usize, &mut offset => &mut usize, &mut bytes => &mut usize
             )),
         }
-        .map(|()| bytes)
+        .map(|()| offset..offset + bytes)
     }
 
     pub fn attribute(self, which: CUfunction_attribute) -> Option<usize> {

@@ -1,6 +1,7 @@
 //! A kernel's launch: its limits, and the addresses and handles among its arguments.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use cuda_params::raw::*;
 use rustc_hash::FxHashMap;
@@ -12,7 +13,9 @@ use super::state::State;
 use super::{Watched, is_queued};
 use crate::order::Work;
 
-/// A larger argument is not searched. It is a table, whose unused entries hold the addresses of earlier launches.
+/// In a larger argument, an address counts as no use. Such structs have unused parts, which hold stale addresses.
+const MOST_PLAIN_BYTES: usize = 64;
+/// A larger argument is not even searched for pinned memory.
 const MOST_ARGUMENT_BYTES: usize = 1024;
 const MOST_ADDRESSES: usize = 32;
 /// A thread that knows so many kernels starts afresh.
@@ -36,25 +39,29 @@ pub struct Launch {
 /// The 8-byte words of a launch's arguments.
 #[derive(Default)]
 struct Words {
-    /// Those large enough to be addresses.
-    large: Vec<u64>,
+    /// Those large enough to be addresses, in small arguments and in others.
+    addresses: Vec<u64>,
+    buried: Vec<u64>,
     /// Those that are whole arguments, and so may be handles.
     small: Vec<u64>,
 }
 
 impl Words {
     /// # Safety
-    /// `bytes` are readable at `first`.
-    unsafe fn add(&mut self, first: Given<u64>, bytes: usize, may_be_handles: bool) {
+    /// The bytes at these offsets from `first` are readable.
+    unsafe fn add(&mut self, first: Given<u64>, place: Range<usize>) {
         /// No allocation lies outside.
-        const ADDRESSES: std::ops::Range<u64> = 1 << 16..1 << 57;
-        for index in 0..if bytes <= MOST_ARGUMENT_BYTES { bytes / WORD } else { 0 } {
+        const ADDRESSES: Range<u64> = 1 << 16..1 << 57;
+        let bytes = place.len();
+        for index in
+            (place.start.div_ceil(WORD)..place.end / WORD).take_while(|_| bytes <= MOST_ARGUMENT_BYTES)
+        {
             // SAFETY: the word lies within those bytes.
             let word = unsafe { first.at(index) }.unwrap_or_default();
             if ADDRESSES.contains(&word) {
-                self.large.push(word);
+                if bytes <= MOST_PLAIN_BYTES { &mut self.addresses } else { &mut self.buried }.push(word);
             }
-            if may_be_handles && word >> 32 == 0 {
+            if bytes == WORD && word >> 32 == 0 {
                 self.small.push(word);
             }
         }
@@ -68,8 +75,7 @@ fn signature(function: CUfunction) -> (Kernel, usize) {
     }
     // Counting ends with a call that fails, and which a log of the driver's would show. So it is done once.
     let count = || {
-        let counted =
-            |kernel: Kernel| (kernel, (0..).map_while(|index| kernel.parameter_bytes(index)).count());
+        let counted = |kernel: Kernel| (kernel, (0..).map_while(|index| kernel.parameter(index)).count());
         Some(counted(Kernel::InModule(function)))
             .filter(|found| found.1 > 0)
             .unwrap_or_else(|| counted(Kernel::InLibrary(function)))
@@ -86,17 +92,21 @@ fn signature(function: CUfunction) -> (Kernel, usize) {
 
 impl Launch {
     fn words(&self) -> Words {
-        let mut words = Words { large: Vec::with_capacity(MOST_ADDRESSES), ..Words::default() };
+        let mut words = Words { addresses: Vec::with_capacity(MOST_ADDRESSES), ..Words::default() };
+        let (kernel, count) = signature(self.function);
+        let parameters = (0..count).map_while(|index| kernel.parameter(index));
         if !self.arguments.is_null() {
-            let (kernel, count) = signature(self.function);
-            for (index, bytes) in (0..count).map_while(|index| Some((index, kernel.parameter_bytes(index)?)))
-            {
+            for (index, place) in parameters.enumerate() {
                 // SAFETY: the driver has just read an argument of this size from this entry of the list.
-                unsafe { words.add(self.arguments.at(index).unwrap_or_default(), bytes, bytes == WORD) };
+                unsafe { words.add(self.arguments.at(index).unwrap_or_default(), 0..place.len()) };
             }
         } else if let Some((buffer, bytes)) = self.buffer() {
-            // SAFETY: the driver has just read the buffer.
-            unsafe { words.add(buffer, bytes, true) };
+            // With no kernel to ask, as under `--host`, the buffer is taken for one argument.
+            for place in parameters.chain((count == 0).then_some(0..bytes)).filter(|place| place.end <= bytes)
+            {
+                // SAFETY: the driver has just read the buffer, and these bytes lie within it.
+                unsafe { words.add(buffer, place) };
+            }
         }
         words
     }
@@ -168,7 +178,7 @@ impl Watched for Launch {
         if !is_queued(result) {
             return;
         }
-        let (stream, Words { large: mut addresses, small }) = (driver::stream(self.stream), self.words());
+        let (stream, Words { mut addresses, buried, small }) = (driver::stream(self.stream), self.words());
         let origin = stream.map(|_| notices.origin(stream, false));
 
         let state = &mut *State::lock();
@@ -180,13 +190,15 @@ impl Watched for Launch {
         let Some((stream, origin)) = stream.zip(origin) else { return };
         let (mut pinned, mut conflicts) = (Vec::new(), Vec::new());
         addresses.dedup();
-        addresses.retain(|&address| {
-            let allocation = state.allocations.at(address);
+        let mut is_allocated = |address: &u64| {
+            let allocation = state.allocations.at(*address);
             pinned.extend(
                 allocation.filter(|found| found.memory.is_host()).map(|found| found.start..found.end),
             );
             allocation.is_some()
-        });
+        };
+        addresses.retain(&mut is_allocated);
+        buried.iter().for_each(|address| _ = is_allocated(address));
         addresses.truncate(MOST_ADDRESSES);
         let ticket = state.order.submit(stream, Work::Kernel(&addresses), &origin, &mut conflicts);
         for range in pinned {

@@ -19,6 +19,8 @@ pub struct Origin {
     pub returns_early: bool,
     /// A kernel may tell the host that its work is done.
     pub is_in_doubt: AtomicBool,
+    /// A warning about a kernel has named it. One is enough, though every later launch may meet it too.
+    was_warned_of: AtomicBool,
 }
 
 pub struct Notice {
@@ -171,7 +173,8 @@ impl Notices {
         }
         let mut is_named = [false; 2];
         for conflict in conflicts {
-            if !std::mem::replace(&mut is_named[usize::from(conflict.has_kernel())], true) {
+            let is_old = conflict.has_kernel() && conflict.earlier.was_warned_of.swap(true, Relaxed);
+            if !is_old && !std::mem::replace(&mut is_named[usize::from(conflict.has_kernel())], true) {
                 self.push(Notice::unordered(conflict, stream));
             }
         }
@@ -179,7 +182,13 @@ impl Notices {
 
     /// This call, for a later finding to name.
     pub fn origin(&self, stream: Option<Stream>, returns_early: bool) -> Arc<Origin> {
-        Arc::new(Origin { site: Site::here(self.call), stream, returns_early, is_in_doubt: false.into() })
+        Arc::new(Origin {
+            site: Site::here(self.call),
+            stream,
+            returns_early,
+            is_in_doubt: false.into(),
+            was_warned_of: false.into(),
+        })
     }
 
     #[inline]

@@ -13,9 +13,11 @@
 
 constexpr size_t BYTES = 1 << 20;
 struct Span { int count; const char *first; };
+struct Table { int count; const char *entries[16]; };
 
 __global__ void fetch(cudaTextureObject_t texture, unsigned *out) { *out = tex2D<unsigned>(texture, 1, 1); }
 __global__ void take(float, Span) {}
+__global__ void take_table(Table) {}
 __global__ void ignore(cudaTextureObject_t) {}
 
 static cudaStream_t one, other;
@@ -92,8 +94,10 @@ static void order() {
     cudaStreamSynchronize(one); // finds SourceChanged after -3
 }
 
-// A host function may refill a source, and a reset frees one.
+// A table may have stale entries, a host function may refill a source, and a reset frees one.
 static void right_as_they_are() {
+    cudaMemsetAsync(a, 0, BYTES, one);
+    take_table<<<1, 1, 0, other>>>({1, {b, a}});
     cudaLaunchHostFunc(one, [](void *) { usleep(10000), memset(pinned, 2, BYTES); }, nullptr);
     cudaMemcpyAsync(a, pinned, BYTES, cudaMemcpyHostToDevice, one);
     cudaStreamSynchronize(one);
