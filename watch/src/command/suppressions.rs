@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cuda_params_watch::rules::{self, OwnRule};
+use cuda_params_watch::rules;
 use wildmatch::WildMatch;
 
 use super::symbols::Frame;
@@ -21,15 +21,8 @@ struct Suppression {
     pattern: Option<Pattern>,
 }
 
+#[derive(Default)]
 pub struct Suppressions(Vec<Suppression>);
-
-impl Default for Suppressions {
-    /// `cudnnCreate` clears memory on a stream of its own and never waits for that. No user can mend it.
-    fn default() -> Self {
-        let pattern = Some(Pattern::Function(WildMatch::new("cudnnCreate")));
-        Self(vec![Suppression { rule: OwnRule::UnorderedKernel.id().into(), pattern }])
-    }
-}
 
 /// A path matches if it does as a whole, or from any of its folders on.
 fn matches_path(pattern: &WildMatch, path: &str) -> bool {

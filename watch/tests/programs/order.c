@@ -153,12 +153,6 @@ static void a_kernel_has_pinned_memory(void) {
 
 // The rest are right as they are.
 
-// It stands for the library's function, whose warning is silenced from the start.
-static void cudnnCreate(void) {
-    MUST(cuMemsetD8Async(a, 0, BYTES, one));
-    launch(NULL, a);
-}
-
 static void reads_need_no_order(void) {
     MUST(cuMemcpyDtoDAsync(b, a, BYTES, one));
     MUST(cuMemcpyDtoDAsync(c, a, BYTES, other));
@@ -220,7 +214,7 @@ int main(void) {
         the_event_comes_too_early, the_wrong_stream_is_waited_for, two_blocking_streams_have_no_order,
         a_destroyed_stream_goes_on, tiles_share_a_column, boxes_of_an_array_share_a_row, a_batch_reads_a_fill,
         each_thread_has_its_own_default_stream, a_source_is_refilled, a_registered_source_is_refilled,
-        a_kernel_has_pinned_memory, cudnnCreate, reads_need_no_order, blocking_calls_order_what_they_should, the_device_refills_a_source,
+        a_kernel_has_pinned_memory, reads_need_no_order, blocking_calls_order_what_they_should, the_device_refills_a_source,
         a_value_orders_later_work_first, captured_work_does_not_run, a_pool_orders_what_it_gives_again,
     };
     context = start();
