@@ -20,7 +20,8 @@ struct Inputs<'a> {
 
 fn time<R>(bencher: Bencher, depth: usize, make: impl Fn(&Inputs) -> R) {
     let host = vec![Pixel::default(); 256 * 128 * depth];
-    let (origin, extent) = ((10, 5, depth / 4), (64, 48, depth.div_ceil(2)));
+    let origin = (10, 5, depth / 4);
+    let extent = (64, 48, depth.div_ceil(2));
     let inputs = Inputs {
         host: &host,
         size: (256, 128, depth),
@@ -58,7 +59,9 @@ fn hand_filled_2d(inputs: &Inputs) -> raw::CUDA_MEMCPY2D {
 
 #[inline(always)]
 fn hand_filled_3d(inputs: &Inputs) -> raw::CUDA_MEMCPY3D {
-    let (origin, size, extent) = (inputs.origin, inputs.size, inputs.extent);
+    let origin = inputs.origin;
+    let size = inputs.size;
+    let extent = inputs.extent;
     raw::CUDA_MEMCPY3D {
         srcZ: origin.2,
         srcHeight: size.1,

@@ -14,8 +14,9 @@ async fn pipeline(
     square: Option<Kernel>,
     frames: impl Iterator<Item = u16>,
 ) -> Result<usize, Error> {
-    let (stream, mut pinned, mut device) =
-        (ctx.stream()?, ctx.pinned::<f32>(LENGTH)?, ctx.buffer::<f32>(LENGTH)?);
+    let stream = ctx.stream()?;
+    let mut pinned = ctx.pinned::<f32>(LENGTH)?;
+    let mut device = ctx.buffer::<f32>(LENGTH)?;
     let mut checked = 0;
     for frame in frames {
         let pixel = |index: usize| f32::from(frame) + (index % 1000) as f32;

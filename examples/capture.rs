@@ -45,7 +45,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let start: Vec<u32> =
         (0..INNER.pow(3) as u32).map(|index| index.wrapping_mul(0x9E37_79B9) >> 7).collect();
-    let (mut volume, mut next) = (ctx.buffer::<u32>(SIDE.pow(3))?, ctx.buffer::<u32>(SIDE.pow(3))?);
+    let mut volume = ctx.buffer::<u32>(SIDE.pow(3))?;
+    let mut next = ctx.buffer::<u32>(SIDE.pow(3))?;
     let inner = 1..=INNER;
     ctx.copy(
         &start,

@@ -16,7 +16,8 @@ fn main() -> Result<(), Error> {
             ctx.copy(&vec![shade(level, face); texels.extent().count()?], texels)?;
         }
     }
-    let (texture, mut seen) = (sky.texture(Sampler::new())?, ctx.buffer::<f32>((6, 5))?);
+    let texture = sky.texture(Sampler::new())?;
+    let mut seen = ctx.buffer::<f32>((6, 5))?;
     let Some(sample) = common::kernel(&ctx, "sample_faces")? else { return Ok(()) };
     // SAFETY: the kernel takes a cubemap of floats, and writes one float for each thread.
     unsafe { ctx.stream()?.launch(&sample, Grid::new(1, (6, 5)), (&texture, &mut seen))? };

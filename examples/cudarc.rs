@@ -9,14 +9,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // cudarc panics when there is no driver, so ask first.
     println!("{}", Device::get(0)?.name()?);
     let gpu = CudaContext::new(0)?;
-    let (uploads, kernels) = (gpu.new_stream()?, gpu.new_stream()?);
+    let uploads = gpu.new_stream()?;
+    let kernels = gpu.new_stream()?;
     let sample =
         gpu.load_module(include_str!("kernels/examples.ptx").into())?.load_function("sample_rgba")?;
     let mut tile = uploads.alloc_zeros::<[u8; 4]>(640 * 480)?;
     let mut seen = kernels.alloc_zeros::<[u8; 4]>(640 * 480)?;
     let pixels: Vec<[u8; 4]> = (0..1920 * 1080_u32).map(u32::to_le_bytes).collect();
 
-    let (upload_stream, kernel_stream) = (Stream::from_cudarc(&uploads)?, Stream::from_cudarc(&kernels)?);
+    let upload_stream = Stream::from_cudarc(&uploads)?;
+    let kernel_stream = Stream::from_cudarc(&kernels)?;
     let ctx = upload_stream.context();
     let mut frame = ctx.pinned::<[u8; 4]>((1920, 1080))?;
     frame.as_mut_slice()?.copy_from_slice(&pixels);

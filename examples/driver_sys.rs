@@ -21,7 +21,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let desc = Sampler::new().build(ResourceDesc::pitched(&tile)?)?;
     let resource = sys::CUDA_RESOURCE_DESC::try_from(desc.resource().as_raw())?;
     let sampling = sys::CUDA_TEXTURE_DESC::try_from(desc.as_raw())?;
-    let (mut texture, mut read_back) = (0, sys::CUDA_RESOURCE_DESC::default());
+    let mut texture = 0;
+    let mut read_back = sys::CUDA_RESOURCE_DESC::default();
     // SAFETY: the texture is destroyed before the tile is, and the driver fills the arm that it tags.
     let (results, read_back) = ctx.with_current(|_| unsafe {
         let results = [

@@ -6,7 +6,8 @@ use cuda_params::{Error, Rule, raw};
 
 fn main() -> Result<(), Error> {
     let ctx = common::open()?;
-    let (picture, tile) = (vec![0_u8; 256 * 64], ctx.pitched::<u8>((256, 48))?);
+    let picture = vec![0_u8; 256 * 64];
+    let tile = ctx.pitched::<u8>((256, 48))?;
     let block = raw::CUDA_MEMCPY2D {
         srcMemoryType: raw::CU_MEMORYTYPE_HOST,
         srcHost: picture.as_ptr().into(),

@@ -33,9 +33,11 @@ fn main() -> Result<(), Error> {
     let convolution = Im2col::new(FILTER).padding(PADDING).stride(STRIDE).dilation(DILATION);
     let convolution = convolution.pixels(BOX_PIXELS as u32).swizzle(Swizzle::Bytes32);
     let map = ctx.im2col_map(convolution.for_load(Strided::packed(&device, SHAPE)?)?)?;
-    let (layout, [height, width]) = (map.box_layout(), convolution.output_size([SHAPE[1], SHAPE[2]]));
+    let layout = map.box_layout();
+    let [height, width] = convolution.output_size([SHAPE[1], SHAPE[2]]);
 
-    let (kernel, stream) = (common::kernel(&ctx, "load_box")?, ctx.stream()?);
+    let kernel = common::kernel(&ctx, "load_box")?;
+    let stream = ctx.stream()?;
     let mut tile = ctx.buffer::<f32>(layout.shared_bytes() / 4)?;
     let mut load = |corner: &[i32], offsets: &[u16]| {
         let Some(kernel) = &kernel else {

@@ -20,9 +20,11 @@ const fn pool(blocks: usize) -> [usize; 4] {
 
 fn main() -> Result<(), Error> {
     let ctx = common::open()?;
-    let (stream, mut builder) = (ctx.stream()?, ctx.graph());
+    let stream = ctx.stream()?;
+    let mut builder = ctx.graph();
     // All of a block holds one number, which the host follows too.
-    let (mut cached, mut swapped) = (Vec::from_iter(0..BLOCKS as u16), vec![0; SWAP_SLOTS]);
+    let mut cached = Vec::from_iter(0..BLOCKS as u16);
+    let mut swapped = vec![0; SWAP_SLOTS];
     let start = Vec::from_iter(cached.iter().flat_map(|&block| [block; BLOCK_ELEMENTS]));
     let mut caches = (0..LAYERS).map(|_| ctx.upload(&start)).collect::<Result<Vec<_>, _>>()?;
     let mut swaps = Vec::new();
@@ -31,8 +33,8 @@ fn main() -> Result<(), Error> {
     }
 
     // A row for each list: shared blocks and their copies, blocks and the slots that they leave for, slots and their new blocks.
-    let (mut written, mut tables) =
-        (builder.own(ctx.pinned::<u32>(6 * MOVES)?), ctx.buffer::<u32>(6 * MOVES)?);
+    let mut written = builder.own(ctx.pinned::<u32>(6 * MOVES)?);
+    let mut tables = ctx.buffer::<u32>(6 * MOVES)?;
     builder.copy(&written, &mut tables)?;
     let row = |number: usize| tables.view().crop(number * MOVES, MOVES);
     builder.node(|node| {

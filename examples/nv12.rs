@@ -7,7 +7,8 @@ use cuda_params::{DeviceBuffer, Error, Frame, Pitched};
 fn main() -> Result<(), Error> {
     let ctx = common::open()?;
     // In place of a decoder: a surface of 1088 luma rows, of which 1080 show.
-    let (pitch, chroma_offset) = (2048, 2048 * 1088);
+    let pitch = 2048;
+    let chroma_offset = 2048 * 1088;
     let decoded: Vec<u8> = (0..pitch * 1632).map(|index: usize| (index % 251) as u8).collect();
     let decoder = ctx.upload(&decoded)?;
     let pointer = decoder.device_ptr();
@@ -17,7 +18,8 @@ fn main() -> Result<(), Error> {
     // SAFETY: the decoder has finished the frame, and the buffer keeps the decoder alive.
     let surface = unsafe { DeviceBuffer::<u8>::from_raw(&ctx, pointer, bytes, decoder)? };
     let (luma, chroma) = frame.planes(&surface)?;
-    let (luma, chroma) = (ctx.download(luma)?, ctx.download(chroma)?);
+    let luma = ctx.download(luma)?;
+    let chroma = ctx.download(chroma)?;
 
     assert_eq!(luma[1079 * 1920..], decoded[1079 * pitch..][..1920]);
     assert_eq!(chroma[539 * 960..].as_flattened(), &decoded[chroma_offset + 539 * pitch..][..1920]);

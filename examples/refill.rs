@@ -11,8 +11,9 @@ struct Screen {
 
 fn main() -> Result<(), Error> {
     let ctx = common::open()?;
-    let (sample, stream, mut seen) =
-        (common::kernel(&ctx, "sample_rgba")?, ctx.stream()?, ctx.buffer::<[u8; 4]>((64, 48))?);
+    let sample = common::kernel(&ctx, "sample_rgba")?;
+    let stream = ctx.stream()?;
+    let mut seen = ctx.buffer::<[u8; 4]>((64, 48))?;
 
     let pixels = ctx.array((64, 48))?;
     let mut screen = Screen { texture: pixels.texture(Sampler::new())?, pixels };

@@ -21,8 +21,10 @@ fn time(mut upload: impl FnMut() -> Result<(), Error>) -> Result<f64, Error> {
 fn main() -> Result<(), Error> {
     let ctx = common::open()?;
     let count = if ctx.device().is_host() { 1 << 16 } else { 1 << 26 };
-    let (words, mut device) = (Vec::from_iter(0..count as u32), ctx.buffer::<u32>(count)?);
-    let (pinned, address) = (ctx.pinned::<u32>(count)?, words.as_ptr());
+    let words = Vec::from_iter(0..count as u32);
+    let mut device = ctx.buffer::<u32>(count)?;
+    let pinned = ctx.pinned::<u32>(count)?;
+    let address = words.as_ptr();
     let pageable_seconds = time(|| ctx.copy(&words, &mut device))?;
     let pinned_seconds = time(|| ctx.copy(&pinned, &mut device))?;
 

@@ -12,7 +12,8 @@ fn main() -> Result<(), Error> {
     let mut matrix = ctx.pitched::<Bf16>((511, 64))?;
     ctx.copy(&values, &mut matrix)?;
     let map = matrix.load_map(Tiling::new([64, 32]))?;
-    let (mut tile, bytes) = (ctx.buffer::<Bf16>((64, 32))?, map.box_bytes());
+    let mut tile = ctx.buffer::<Bf16>((64, 32))?;
+    let bytes = map.box_bytes();
     let Some(load) = common::kernel(&ctx, "load_box")? else { return Ok(()) };
     let request = Request::new(map.box_layout(), &[128, 16], &[]);
     // SAFETY: the kernel takes a map, a request and a tile of the size that it names.

@@ -30,8 +30,9 @@ static ALLOCATOR: Counting = Counting;
 #[test]
 fn building_and_refusing_allocate_nothing() -> Result<(), Error> {
     let ctx = Context::host()?;
-    let (host, mut device, mut array) =
-        (vec![0.0_f32; 64 * 64 * 4], ctx.pitched((32, 32))?, ctx.array((64, 64, 4))?);
+    let host = vec![0.0_f32; 64 * 64 * 4];
+    let mut device = ctx.pitched((32, 32))?;
+    let mut array = ctx.array((64, 64, 4))?;
     let before = ALLOCATIONS.get();
     assert!(before > 0, "the counter sees allocations");
 

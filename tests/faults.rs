@@ -46,8 +46,9 @@ impl Scene {
     fn new(version: u32) -> Result<Self, Error> {
         let ctx = Context::host_of_version(version)?
             .with_options(CopyOptions::new().threads(1).staging_bytes(64 << 10))?;
-        let (mut builder, packed, mipmap) =
-            (ctx.graph(), ctx.buffer(SIZE)?, ctx.create_array(&mipmap().build()?)?);
+        let mut builder = ctx.graph();
+        let packed = ctx.buffer(SIZE)?;
+        let mipmap = ctx.create_array(&mipmap().build()?)?;
         let mut owned = builder.own(ctx.pinned(SIZE)?);
         let download = builder.node(|node| node.copy(&packed, &mut owned))?;
         let mut s = Self {
@@ -147,7 +148,8 @@ fn sweep(version: u32, operation: impl Fn(&mut Option<Scene>) -> Result<(), Erro
         let mut scene = Some(Scene::new(version).unwrap());
         let probe = Probe::start();
         failing.inspect(|index| probe.fail_call(*index, raw::CUDA_ERROR_UNKNOWN));
-        let (result, calls) = (operation(&mut scene), probe.calls());
+        let result = operation(&mut scene);
+        let calls = probe.calls();
         drop(probe);
         let mut current = CUcontext(1);
         // SAFETY: the call only writes the handle.
@@ -165,8 +167,8 @@ fn sweep(version: u32, operation: impl Fn(&mut Option<Scene>) -> Result<(), Erro
     assert_eq!((result, leaked, calls.is_empty()), (Ok(()), 0, false));
     for index in 0..calls.len() {
         let checked = catch_unwind(AssertUnwindSafe(|| {
-            let ((result, _, leaked, _), is_in_drop) =
-                (run(Some(index)), is_all_drops || is_in_drop(&calls, index));
+            let (result, _, leaked, _) = run(Some(index));
+            let is_in_drop = is_all_drops || is_in_drop(&calls, index);
             match result {
                 Err(Error::Driver(cause) | Error::Attribute { cause, .. }) => {
                     assert_eq!(cause.to_string(), format!("{} failed with CUDA_ERROR_UNKNOWN", calls[index]));
@@ -250,9 +252,12 @@ fn graph_with_a_temporary(s: &mut Scene) -> Result<(), Error> {
 #[test]
 fn add_to_a_capture() {
     let run = |failing: Option<usize>| {
-        let (whole, mut s) = (Probe::start(), Scene::new(13000).unwrap());
-        let (driver, stream, mut graph, mut exec) =
-            (host::driver(), s.idle.as_raw(), Default::default(), Default::default());
+        let whole = Probe::start();
+        let mut s = Scene::new(13000).unwrap();
+        let driver = host::driver();
+        let stream = s.idle.as_raw();
+        let mut graph = Default::default();
+        let mut exec = Default::default();
         // SAFETY: the stream is alive.
         unsafe { driver.cuStreamBeginCapture(stream, raw::CU_STREAM_CAPTURE_MODE_GLOBAL) }.unwrap();
         let probe = Probe::start();

@@ -46,7 +46,8 @@ impl Module {
 
     /// Takes every `a::b` in a macro, whose body need not parse.
     fn add_tokens(&mut self, tokens: TokenStream) {
-        let (mut path, mut colons) = (Name::new(), 0);
+        let mut path = Name::new();
+        let mut colons = 0;
         for token in tokens {
             match token {
                 TokenTree::Punct(p) if p.as_char() == ':' => colons += 1,
@@ -102,7 +103,8 @@ fn parse(file: &str) -> Option<syn::File> {
 }
 
 fn read(name: Name, items: Vec<Item>) -> Modules {
-    let (mut modules, mut module) = (Modules::new(), Module::default());
+    let mut modules = Modules::new();
+    let mut module = Module::default();
     for item in items.into_iter().filter(|item| !is_test_code(item)) {
         let Item::Mod(child) = item else {
             module.visit_item(&item);
@@ -120,7 +122,8 @@ fn read(name: Name, items: Vec<Item>) -> Modules {
 /// The modules that `path`, written in `at`, leads to: the one that it names, then those behind each `use`.
 fn follow(modules: &Modules, mut at: Name, path: &[String]) -> Vec<Name> {
     for (index, segment) in path.iter().enumerate() {
-        let (child, bound) = ([at.clone(), vec![segment.clone()]].concat(), &modules[&at].bound);
+        let child = [at.clone(), vec![segment.clone()]].concat();
+        let bound = &modules[&at].bound;
         let behind = |path: &[String]| follow(modules, at.clone(), path);
         match (segment.as_str(), bound.get(segment)) {
             ("self", _) => {}
@@ -187,7 +190,8 @@ fn modules_keep_to_their_floors() {
 
     // Breadth first, so that each circle shown is a shortest one.
     for &start in siblings.keys() {
-        let (mut queue, mut seen) = (VecDeque::from([(start, vec![])]), BTreeSet::new());
+        let mut queue = VecDeque::from([(start, vec![])]);
+        let mut seen = BTreeSet::new();
         while let Some((at, route)) = queue.pop_front() {
             for (to, import) in siblings.get(at).into_iter().flatten().filter(|(to, _)| seen.insert(*to)) {
                 let mut route = [route.as_slice(), &[import.as_str()]].concat();

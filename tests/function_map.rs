@@ -24,7 +24,8 @@ fn the_page_lists_each_table_entry_once() {
 
 /// All the code of the function table and the runtime.
 fn source() -> std::io::Result<String> {
-    let (mut source, root) = (String::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let mut source = String::new();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut paths = vec![root.join("src/driver"), root.join("src/runtime")];
     while let Some(path) = paths.pop() {
         if path.is_file() {

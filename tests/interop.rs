@@ -19,7 +19,8 @@ mod with_ndarray {
 
     #[test]
     fn strided_views_copy_both_ways() -> Outcome {
-        let (ctx, source) = (context(), numbered());
+        let ctx = context();
+        let source = numbered();
         for part in [
             s![.., .., ..],
             s![1..5, 2..7, 3..9],
@@ -31,7 +32,8 @@ mod with_ndarray {
         ] {
             let device = ctx.upload(View::try_from(source.slice(part))?)?;
             assert!(ctx.download(&device)?.iter().eq(source.slice(part)));
-            let (mut copied, mut expected) = (Array3::zeros(source.dim()), Array3::zeros(source.dim()));
+            let mut copied = Array3::zeros(source.dim());
+            let mut expected = Array3::zeros(source.dim());
             ctx.copy(&device, ViewMut::try_from(copied.slice_mut(part))?)?;
             expected.slice_mut(part).assign(&source.slice(part));
             assert_eq!(copied, expected);
@@ -76,16 +78,15 @@ fn image_buffers_and_sub_images_copy_both_ways() -> common::Outcome {
     let ctx = common::context();
     let picture = RgbImage::from_raw(9, 7, common::random(9 * 7 * 3, 1)).unwrap();
     let device = ctx.upload(View::try_from(&picture.view(2, 1, 5, 4))?)?;
-    let (mut copied, mut expected) = (RgbImage::new(8, 8), RgbImage::new(8, 8));
+    let mut copied = RgbImage::new(8, 8);
+    let mut expected = RgbImage::new(8, 8);
     ctx.copy(&device, ViewMut::try_from(&mut copied.sub_image(3, 4, 5, 4))?)?;
     expected.copy_from(&*picture.view(2, 1, 5, 4), 3, 4)?;
     assert_eq!(copied, expected);
 
-    let (gray, mut back, mut array) = (
-        GrayImage::from_raw(3, 2, vec![1, 2, 3, 4, 5, 6]).unwrap(),
-        GrayImage::new(3, 2),
-        ctx.array((3, 2))?,
-    );
+    let gray = GrayImage::from_raw(3, 2, vec![1, 2, 3, 4, 5, 6]).unwrap();
+    let mut back = GrayImage::new(3, 2);
+    let mut array = ctx.array((3, 2))?;
     ctx.copy(View::try_from(&gray)?, &mut array)?;
     ctx.copy(&array, ViewMut::try_from(&mut back)?)?;
     assert_eq!(back, gray);
@@ -114,7 +115,8 @@ mod with_driver_sys {
 
     #[test]
     fn blocks_convert_there_and_back() -> Outcome {
-        let (host, mut device) = ([0.0_f32; 24], context().pitched((4, 3, 2))?);
+        let host = [0.0_f32; 24];
+        let mut device = context().pitched((4, 3, 2))?;
         let ours = *Memcpy3D::new(&host, &mut device)?.as_raw();
         let theirs = sys::CUDA_MEMCPY3D::try_from(&ours)?;
         assert_eq!(
@@ -196,14 +198,15 @@ mod with_cudarc {
     #[ignore = "needs a GPU"]
     fn work_on_its_memory_orders_with_its_own_in_both_directions() -> Outcome {
         let gpu = CudaContext::new(0)?;
-        let (theirs, other) = (gpu.new_stream()?, gpu.new_stream()?);
+        let theirs = gpu.new_stream()?;
+        let other = gpu.new_stream()?;
         let ours = Stream::from_cudarc(&other)?;
-        let (ctx, square) = (
-            ours.context(),
-            gpu.load_module(include_str!("../examples/kernels/examples.ptx").into())?
-                .load_function("square")?,
-        );
-        let (mut slice, mut pinned) = (theirs.alloc_zeros::<f32>(LENGTH)?, ctx.pinned::<f32>(LENGTH)?);
+        let ctx = ours.context();
+        let square = gpu
+            .load_module(include_str!("../examples/kernels/examples.ptx").into())?
+            .load_function("square")?;
+        let mut slice = theirs.alloc_zeros::<f32>(LENGTH)?;
+        let mut pinned = ctx.pinned::<f32>(LENGTH)?;
         for value in [2.0, 3.0] {
             // A slow upload here, their kernel there, then a download here.
             pinned.as_mut_slice()?.fill(value);
@@ -241,7 +244,8 @@ mod with_cudarc {
     fn fast_routes_take_its_memory_blocking_and_queued() -> Outcome {
         let theirs = CudaContext::new(0)?.new_stream()?;
         let ours = Stream::from_cudarc(&theirs)?;
-        let (ctx, numbers) = (ours.context(), Vec::from_iter(0..LENGTH as u32));
+        let ctx = ours.context();
+        let numbers = Vec::from_iter(0..LENGTH as u32);
         let mut all = theirs.alloc_zeros::<u32>(LENGTH)?;
         let mut evens = theirs.alloc_zeros::<u32>(LENGTH / 2)?;
         ctx.copy(&numbers, &mut ctx.borrow_cudarc_mut(&mut all)?)?;
@@ -260,11 +264,13 @@ mod with_cudarc {
         const SIDE: usize = 1 << 10;
         let theirs = CudaContext::new(0)?.new_stream()?;
         let ours = Stream::from_cudarc(&theirs.context().new_stream()?)?;
-        let (ctx, numbers) = (ours.context(), Vec::from_iter(0..(SIDE * SIDE) as u64));
+        let ctx = ours.context();
+        let numbers = Vec::from_iter(0..(SIDE * SIDE) as u64);
         let mut turned = theirs.alloc_zeros::<u64>(SIDE * SIDE)?;
         let mut matrix = theirs.clone_htod(&numbers)?;
         {
-            let (src, mut dst) = (ctx.borrow_cudarc(&matrix)?, ctx.borrow_cudarc_mut(&mut turned)?);
+            let src = ctx.borrow_cudarc(&matrix)?;
+            let mut dst = ctx.borrow_cudarc_mut(&mut turned)?;
             ours.copy(Strided::packed(&src, [SIDE; 2])?.permute([1, 0])?, &mut dst)?;
             ours.fill(StridedMut::new(&mut dst, 0, [SIDE], [SIDE as isize + 1])?, 1 << 40)?;
         }
@@ -281,12 +287,11 @@ mod with_cudarc {
     fn a_tensor_map_on_its_memory_reaches_its_launch() -> Outcome {
         let gpu = CudaContext::new(0)?;
         let theirs = gpu.default_stream();
-        let (ours, load) = (
-            Stream::from_cudarc(&theirs)?,
-            gpu.load_module(include_str!("../examples/kernels/tma.ptx").into())?.load_function("load_box")?,
-        );
-        let (slice, mut tile) =
-            (theirs.clone_htod(&(0..64_u32).collect::<Vec<_>>())?, ours.context().buffer::<u32>(8)?);
+        let ours = Stream::from_cudarc(&theirs)?;
+        let load =
+            gpu.load_module(include_str!("../examples/kernels/tma.ptx").into())?.load_function("load_box")?;
+        let slice = theirs.clone_htod(&(0..64_u32).collect::<Vec<_>>())?;
+        let mut tile = ours.context().buffer::<u32>(8)?;
         let matrix = ours.context().borrow_cudarc(&slice)?;
         let map = ours.context().tensor_map(Tiling::new([4, 2]).for_load(View::packed(&matrix, (8, 8))?)?)?;
         let held = (ours.hold(&map)?, ours.hold(&mut tile)?);

@@ -99,7 +99,8 @@ fn a_slice_of_mirrors_is_a_view_of_its_bytes() {
 #[test]
 fn a_short_buffer_is_an_error() {
     fn check<T: Mirror>() {
-        let (buffer, size) = (Buffer::random(), size_of::<T>());
+        let buffer = Buffer::random();
+        let size = size_of::<T>();
         for length in 0..size {
             assert!(matches!(T::ref_from_prefix(&buffer.0[..length]), Err(ConvertError::Size(_))));
             assert_eq!(

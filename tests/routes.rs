@@ -72,10 +72,13 @@ fn random_boxes(rng: &mut Rng, room: usize) -> [(usize, Pitched); 2] {
 
 /// Copies random boxes over every route and in every form, and gives the routes that were taken.
 fn agrees_with_the_driver<S: Store, D: Store>(seed: u64) -> Result<HashSet<Route>, Error> {
-    let (context, mut rng, mut taken) = (context(), Rng::with_seed(seed), HashSet::new());
+    let context = context();
+    let mut rng = Rng::with_seed(seed);
+    let mut taken = HashSet::new();
     let streams: Vec<_> =
         forced_routes().map(|forced| cramped_and_roomy(&context, forced)).collect::<Result<_, _>>()?;
-    let (src, junk) = (S::of(&context, &random(STORE_BYTES, 1))?, random::<u8>(STORE_BYTES, 2));
+    let src = S::of(&context, &random(STORE_BYTES, 1))?;
+    let junk = random::<u8>(STORE_BYTES, 2);
     let mut dst = D::of(&context, &junk)?;
     for _ in 0..if on_gpu() { 150 } else { 20 } {
         let [(from_offset, from), (to_offset, to)] = random_boxes(&mut rng, STORE_BYTES);
@@ -87,7 +90,8 @@ fn agrees_with_the_driver<S: Store, D: Store>(seed: u64) -> Result<HashSet<Route
         };
         let expected = outcome(&mut |to| context.submit(Memcpy3D::new(from, to)?))?;
         for streams in &streams {
-            let (stream, mut plan) = (&streams[rng.usize(..2)], None);
+            let stream = &streams[rng.usize(..2)];
+            let mut plan = None;
             let bytes = outcome(&mut |mut to| {
                 taken.insert(plan.insert(stream.context().plan(from, &mut to)?).route());
                 match rng.bool() {
@@ -103,15 +107,18 @@ fn agrees_with_the_driver<S: Store, D: Store>(seed: u64) -> Result<HashSet<Route
 
 /// Copies batches of random boxes, with runs of equal ones, each into its own part of the destination.
 fn batches_agree_with_the_driver<S: Store, D: Store>(seed: u64) -> Result<(), Error> {
-    let (context, mut rng) = (context(), Rng::with_seed(seed));
-    let (src, junk) = (S::of(&context, &random(STORE_BYTES, 3))?, random::<u8>(STORE_BYTES, 4));
+    let context = context();
+    let mut rng = Rng::with_seed(seed);
+    let src = S::of(&context, &random(STORE_BYTES, 3))?;
+    let junk = random::<u8>(STORE_BYTES, 4);
     for (round, members) in [0, 1, 2, 2, 5, 5, 300, 300, 300].into_iter().enumerate() {
         let room = STORE_BYTES / members.max(1);
         let mut boxes = vec![random_boxes(&mut rng, room)];
         while boxes.len() < members {
             boxes.push(if rng.bool() { random_boxes(&mut rng, room) } else { boxes[boxes.len() - 1] });
         }
-        let (mut expected, mut dst) = (D::of(&context, &junk)?, D::of(&context, &junk)?);
+        let mut expected = D::of(&context, &junk)?;
+        let mut dst = D::of(&context, &junk)?;
         let mut batch = Batch::new();
         let parts = expected.all_mut().tiles(room)?.zip(dst.all_mut().tiles(room)?);
         for (&[(from_offset, from), (offset, to)], (expected, part)) in boxes[..members].iter().zip(parts) {
@@ -167,7 +174,8 @@ fn arrays_go_through_the_pipeline() -> Outcome {
             let inner = (extent.width - 5, extent.height - origin.1, extent.depth - origin.2);
             let texels = random::<[u16; 2]>(extent.count()?, 5);
             let src = View::packed(&texels, extent)?.crop(origin, inner)?;
-            let (mut expected, mut back) = (vec![[0; 2]; texels.len()], vec![[0; 2]; texels.len()]);
+            let mut expected = vec![[0; 2]; texels.len()];
+            let mut back = vec![[0; 2]; texels.len()];
             context.copy(src, ViewMut::packed(&mut expected, extent)?.crop(origin, inner)?)?;
 
             assert_eq!(piping.plan(src, array.view_mut().crop(origin, inner)?)?.route(), Route::Pipeline);
@@ -183,22 +191,28 @@ fn arrays_go_through_the_pipeline() -> Outcome {
 
 #[test]
 fn gathering_gives_the_crops() -> Outcome {
-    let (context, mut rng, whole) = (context(), Rng::with_seed(8), (400, 50, 4));
+    let context = context();
+    let mut rng = Rng::with_seed(8);
+    let whole = (400, 50, 4);
     let streams = cramped_and_roomy(&context, None)?;
     let volume = context.upload(View::packed(&random::<u8>(400 * 50 * 4, 8), whole)?)?;
     for _ in 0..40 {
-        let (unit, count) = (1 << rng.usize(..5), rng.usize(1..200));
+        let unit = 1 << rng.usize(..5);
+        let count = rng.usize(1..200);
         let each = (unit * rng.usize(1..=200 / unit), rng.usize(1..20), rng.usize(1..3));
         let mut origins: Vec<_> =
             (0..count).map(|_| (unit * rng.usize(..200 / unit), rng.usize(..30), rng.usize(..3))).collect();
         // The first box is aligned, so its shape will not do for all.
         origins[0].0 = 0;
-        let (extent, padded) = ((each.0, each.1, each.2 * count), (each.0 + 16, each.1 + 1, each.2 * count));
-        let (mut expected, mut stack) = (context.buffer::<u8>(padded)?, context.buffer::<u8>(padded)?);
+        let extent = (each.0, each.1, each.2 * count);
+        let padded = (each.0 + 16, each.1 + 1, each.2 * count);
+        let mut expected = context.buffer::<u8>(padded)?;
+        let mut stack = context.buffer::<u8>(padded)?;
         for (&origin, slot) in origins.iter().zip(expected.view_mut().crop(0, extent)?.tiles(each)?) {
             context.submit(Memcpy3D::new(volume.view().crop(origin, each)?, slot)?)?;
         }
-        let (stream, slots) = (&streams[rng.usize(..2)], stack.view_mut().crop(0, extent)?);
+        let stream = &streams[rng.usize(..2)];
+        let slots = stack.view_mut().crop(0, extent)?;
         match rng.bool() {
             true => stream.context().copy(volume.view().boxes(each, &origins)?, slots)?,
             false => stream.copy(volume.view().boxes(each, origins)?, slots)?,
@@ -222,7 +236,8 @@ fn gathering_gives_the_crops() -> Outcome {
 
 #[test]
 fn the_faces_of_one_volume_swap_in_place() -> Outcome {
-    let (context, values) = (context(), random::<u32>(9 * 300 * 40, 6));
+    let context = context();
+    let values = random::<u32>(9 * 300 * 40, 6);
     let mut volume = context.upload(View::packed(&values, (9, 300, 40))?)?;
     let (near, far) = volume.view_mut().split_at(cuda_params::Axis::X, 8)?;
     context.copy(near.slice(cuda_params::Axis::X, 1)?, far)?;
@@ -241,7 +256,8 @@ fn every_route_copies_more_than_4_gib() -> Outcome {
     let pattern = random::<u8>(PERIOD, 7);
     let mut host: Vec<u8> = pattern.repeat(BYTES / PERIOD + 1);
     host.truncate(BYTES);
-    let (mut packed, mut pinned) = (context.upload(&host)?, context.pinned::<u8>(BYTES)?);
+    let mut packed = context.upload(&host)?;
+    let mut pinned = context.pinned::<u8>(BYTES)?;
     let mut strided = context.buffer::<u8>(2 * BYTES)?;
     let is_pattern = |bytes: &[u8]| bytes.chunks(PERIOD).all(|chunk| pattern.starts_with(chunk));
 

@@ -34,8 +34,10 @@ fn packed(picture: &[u32]) -> Vec<u32> {
 fn staging_is_reused_in_order_across_streams() -> Outcome {
     let context = small(&context())?;
     let streams = [context.stream()?, context.stream()?];
-    let (pictures, mut back) = ([picture(1), picture(2)], vec![0; COUNT]);
-    let (mut first, mut second) = (context.buffer::<u32>(INNER)?, context.buffer::<u32>(INNER)?);
+    let pictures = [picture(1), picture(2)];
+    let mut back = vec![0; COUNT];
+    let mut first = context.buffer::<u32>(INNER)?;
+    let mut second = context.buffer::<u32>(INNER)?;
     streams[0].scope(|one| {
         streams[1].scope(|other| {
             one.copy(inner(&pictures[0]), &mut first)?;
@@ -50,11 +52,14 @@ fn staging_is_reused_in_order_across_streams() -> Outcome {
 #[test]
 fn queued_copies_keep_their_place_among_other_work() -> Outcome {
     let context = context();
-    let (mut wide, mut narrow) = (context.buffer::<u32>(WHOLE)?, context.buffer::<u32>(INNER)?);
+    let mut wide = context.buffer::<u32>(WHOLE)?;
+    let mut narrow = context.buffer::<u32>(INNER)?;
     let mut results = Vec::new();
     for (value, route) in (1..).zip([Route::Kernel, Route::Packed, Route::Packed, Route::Driver].repeat(3)) {
-        let (forcing, mut pinned) = (cramped(&context, Some(route))?, context.pinned(INNER)?);
-        let (one, other) = (forcing.stream()?, forcing.stream()?);
+        let forcing = cramped(&context, Some(route))?;
+        let mut pinned = context.pinned(INNER)?;
+        let one = forcing.stream()?;
+        let other = forcing.stream()?;
         one.fill(&mut wide, value)?;
         let mut batch = Batch::new();
         for (src, dst) in
@@ -77,7 +82,8 @@ fn queued_copies_keep_their_place_among_other_work() -> Outcome {
 #[test]
 fn a_download_sees_earlier_work_on_the_legacy_stream() -> Outcome {
     let context = small(&context())?;
-    let (device, mut back) = (context.buffer::<u32>(COUNT)?, vec![0_u32; COUNT]);
+    let device = context.buffer::<u32>(COUNT)?;
+    let mut back = vec![0_u32; COUNT];
     // SAFETY: the fill stays in the buffer, and the view is used only by a call on the legacy stream.
     let untracked = unsafe {
         let address = device.device_ptr();
@@ -93,8 +99,10 @@ fn a_download_sees_earlier_work_on_the_legacy_stream() -> Outcome {
 
 #[test]
 fn threads_share_a_context_and_the_rows_of_one_picture() -> Outcome {
-    let (context, extent) = (context().with_options(CopyOptions::new().threads(4))?, (1000, 900));
-    let (source, mut back) = (random::<u32>(1000 * 900, 3), vec![0; 1000 * 900]);
+    let context = context().with_options(CopyOptions::new().threads(4))?;
+    let extent = (1000, 900);
+    let source = random::<u32>(1000 * 900, 3);
+    let mut back = vec![0; 1000 * 900];
     let strips = View::packed(&source, extent)?.tiles((250, 900))?;
     let strips = strips.zip(ViewMut::packed(&mut back, extent)?.tiles((250, 900))?);
     std::thread::scope(|threads| {
@@ -116,7 +124,8 @@ fn threads_share_a_context_and_the_rows_of_one_picture() -> Outcome {
 #[test]
 fn borrowed_memory_is_free_after_a_panic_and_a_forgotten_stream() -> Outcome {
     let context = small(&context())?;
-    let (stream, mut device) = (context.stream()?, context.buffer::<u32>(INNER)?);
+    let stream = context.stream()?;
+    let mut device = context.buffer::<u32>(INNER)?;
     let mut source = picture(4);
     let expected = packed(&source);
     let panicked = catch_unwind(AssertUnwindSafe(|| {
@@ -134,12 +143,14 @@ fn borrowed_memory_is_free_after_a_panic_and_a_forgotten_stream() -> Outcome {
 
 #[test]
 fn any_failed_call_is_reported_and_the_context_goes_on() -> Outcome {
-    let (source, mut failures) = (picture(5), 0);
+    let source = picture(5);
+    let mut failures = 0;
     let expected = packed(&source);
     for index in 0.. {
         let probe = Probe::start();
         let context = small(&Context::host()?)?;
-        let (mut device, mut back) = (context.buffer::<u32>(INNER)?, vec![0; COUNT]);
+        let mut device = context.buffer::<u32>(INNER)?;
+        let mut back = vec![0; COUNT];
         let mut trip = |back: &mut Vec<u32>| {
             context.copy(inner(&source), &mut device)?;
             context.copy(&device, back)
@@ -166,9 +177,11 @@ fn any_failed_call_is_reported_and_the_context_goes_on() -> Outcome {
 
 #[test]
 fn staging_memory_comes_with_the_first_copy_that_needs_it_and_stays_within_its_limit() -> Outcome {
-    let (source, probe) = (random::<u8>(3 << 20, 6), Probe::start());
+    let source = random::<u8>(3 << 20, 6);
+    let probe = Probe::start();
     let context = Context::host()?.with_options(CopyOptions::new().staging_bytes(1 << 20))?;
-    let (mut device, mut back) = (context.buffer::<u8>(source.len())?, vec![0; source.len()]);
+    let mut device = context.buffer::<u8>(source.len())?;
+    let mut back = vec![0; source.len()];
     let pinned_buffers = || probe.calls().iter().filter(|&&call| call == "cuMemHostAlloc").count();
     context.copy(&source[..1000], device.view_mut().crop(0, 1000)?)?;
     assert_eq!(pinned_buffers(), 0);
@@ -187,7 +200,8 @@ fn plans_say_why() -> Outcome {
     let context = context();
     let other = Context::create(&context.device(), ContextFlags::empty())?;
     let volume = context.buffer::<u32>((8, 50, 60))?;
-    let (face, mut dst) = (volume.view().slice(Axis::X, 0)?, context.buffer::<u32>(3000)?);
+    let face = volume.view().slice(Axis::X, 0)?;
+    let mut dst = context.buffer::<u32>(3000)?;
     let [with_kernels, without] = [
         "kernel: 4 B x 3000 from the device to the device, because the driver pays for each row",
         "driver: 4 B x 3000 from the device to the device, because the kernels did not load: \
@@ -213,11 +227,13 @@ fn bad_requests_are_refused() -> Outcome {
     assert_eq!(refusal(CopyOptions::new().staging_bytes(1000)), Some(Rule::BufferTooShort));
     assert_eq!(refusal(CopyOptions::new().staging_bytes(usize::MAX)), Some(Rule::OutOfRange));
 
-    let (src, mut dst) = (context.buffer::<u8>(4)?, context.buffer::<u8>(4)?);
+    let src = context.buffer::<u8>(4)?;
+    let mut dst = context.buffer::<u8>(4)?;
     assert!(matches!(context.copy(&[0_u8; 5], &mut dst), Err(Error::Refused(_))));
     context.copy(&[0_u8; 0], dst.view_mut().crop(0, 0)?)?;
 
-    let (stream, mut graph) = (context.stream()?, CUgraph::default());
+    let stream = context.stream()?;
+    let mut graph = CUgraph::default();
     // SAFETY: the stream is ours, and its capture ends below.
     context.with_current(|driver| unsafe {
         driver.cuStreamBeginCapture(stream.as_raw(), CU_STREAM_CAPTURE_MODE_RELAXED)?;
@@ -231,7 +247,8 @@ fn bad_requests_are_refused() -> Outcome {
 #[test]
 #[ignore = "needs a GPU"]
 fn kernels_take_untracked_and_managed_memory_but_not_the_host_back_ends() -> Outcome {
-    let (context, source) = (gpu(), picture(7));
+    let context = gpu();
+    let source = picture(7);
     let device = context.upload(View::packed(&source, WHOLE)?)?;
     // SAFETY: the buffer outlives the view, and nothing writes it.
     let src = unsafe { View::from_device_ptr(device.device_ptr(), device.layout())? }.crop((0, 0), INNER)?;

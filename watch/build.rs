@@ -46,8 +46,11 @@ fn main() {
 
 /// The stand-in, the host library and the stub.
 fn build(out: &Path) -> [PathBuf; 3] {
-    let (target, profile) = (variable("TARGET"), variable("PROFILE"));
-    let (host, stub, symbols) = (out.join(WATCHED), out.join("stub.so"), out.join("symbols.rs"));
+    let target = variable("TARGET");
+    let profile = variable("PROFILE");
+    let host = out.join(WATCHED);
+    let stub = out.join("stub.so");
+    let symbols = out.join("symbols.rs");
     std::fs::write(&symbols, format!("symbols! {{ {} }}", include_str!("src/symbols.txt")))
         .expect("OUT_DIR is writable");
     for (source, soname, library) in

@@ -20,8 +20,8 @@ pub struct Flat {
 impl Flat {
     /// The name of the `route`, such as `d2pin`, says which end is on the host.
     pub fn new(memory: &Memory, route: &str, bytes: usize) -> Self {
-        let (from_host, to_host) =
-            (!route.starts_with('d'), route.ends_with("2pin") || route.ends_with("2h"));
+        let from_host = !route.starts_with('d');
+        let to_host = route.ends_with("2pin") || route.ends_with("2h");
         let src = if from_host { memory.pinned_src.device_ptr() } else { memory.device_src.device_ptr() };
         let dst = if to_host { memory.pinned_dst.device_ptr() } else { memory.device_dst.device_ptr() };
         Self { driver: memory.context.driver(), src, dst, bytes, from_host, to_host }

@@ -28,7 +28,8 @@ impl Pages {
     }
 
     pub fn get_mut(&mut self) -> &mut [u8] {
-        let (start, bytes) = (self.start(), self.0.len() - PAGE_BYTES);
+        let start = self.start();
+        let bytes = self.0.len() - PAGE_BYTES;
         &mut self.0[start..][..bytes]
     }
 }

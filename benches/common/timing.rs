@@ -19,7 +19,8 @@ impl Pace {
     /// The microseconds of each call of `count` contenders, which `run` carries out by number. After a warm-up
     /// they take turns in an order that changes with each round, so that the machine's drift falls on all alike.
     pub fn times(&self, count: usize, mut run: impl FnMut(usize) -> Outcome) -> Outcome<Vec<Vec<f64>>> {
-        let (mut times, mut order) = (vec![Vec::new(); count], Vec::from_iter(0..count));
+        let mut times = vec![Vec::new(); count];
+        let mut order = Vec::from_iter(0..count);
         order.iter().try_for_each(|&contender| run(contender))?;
         for round in 0..*self.rounds.end() {
             fastrand::shuffle(&mut order);

@@ -38,12 +38,15 @@ impl Rig<'_> {
         (mut dst, to_address): (ViewMut<u32, D>, CUdeviceptr),
         (bytes, count): (usize, usize),
     ) -> Outcome<Vec<f64>> {
-        let (Self { stream, peers, scale }, context) = (self, self.stream.context());
-        let (blocks, words) = (scale * MOST_BLOCKS.min(POOL_BYTES / bytes), bytes / 4);
+        let Self { stream, peers, scale } = self;
+        let context = self.stream.context();
+        let blocks = scale * MOST_BLOCKS.min(POOL_BYTES / bytes);
+        let words = bytes / 4;
         let [from, to] = [1, 2].map(|seed| distinct(count, blocks, seed));
-        let (lists, pools) =
-            ([context.upload(&from)?, context.upload(&to)?], context.upload(&[from_address, to_address])?);
-        let ([from_list, to_list], shape) = (lists.each_ref().map(|list| list.device_ptr()), [blocks, words]);
+        let lists = [context.upload(&from)?, context.upload(&to)?];
+        let pools = context.upload(&[from_address, to_address])?;
+        let [from_list, to_list] = lists.each_ref().map(|list| list.device_ptr());
+        let shape = [blocks, words];
         let src = Strided::packed(src, shape)?;
         let mut dst = StridedMut::packed(&mut dst, shape)?;
 
@@ -89,14 +92,14 @@ impl Rig<'_> {
 pub fn measure(context: &Context, peers: &Peers, scales: bool) -> Outcome<String> {
     let rig = Rig { stream: context.stream()?, peers, scale: if scales { 3 } else { 1 } };
     let words = rig.scale * POOL_BYTES / 4;
-    let (mut pinned, mut other) = (context.pinned::<u32>(words)?, context.buffer::<u32>(words)?);
+    let mut pinned = context.pinned::<u32>(words)?;
+    let mut other = context.buffer::<u32>(words)?;
     pinned.as_mut_slice()?.iter_mut().zip(0..).for_each(|(word, number)| *word = number);
     let device = context.upload(&pinned)?;
     let [at_device, at_other, at_pinned] = [device.device_ptr(), other.device_ptr(), pinned.device_ptr()];
-    let (mut table, mut ratios) = (
-        String::from("route,block_bytes,blocks,ours_us,flat_us,cub_us,kernel_us,queued_us,slices_us\n"),
-        Vec::new(),
-    );
+    let mut table =
+        String::from("route,block_bytes,blocks,ours_us,flat_us,cub_us,kernel_us,queued_us,slices_us\n");
+    let mut ratios = Vec::new();
     print!("{table}");
     for route in ["d2d", "d2pin", "pin2d"] {
         for &case in if scales { &SCALED[..] } else { &CASES } {

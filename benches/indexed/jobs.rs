@@ -33,12 +33,16 @@ fn pairs_in_each_layer(context: &Context, peers: &Peers) -> Outcome {
     let mut layers =
         (0..LAYERS).map(|_| context.buffer::<u8>(BLOCKS * BLOCK_BYTES)).collect::<Result<Vec<_>, _>>()?;
     let pools = context.upload(&Vec::from_iter(layers.iter().map(|layer| [layer.device_ptr(); 2])))?;
-    let (stream, theirs, driver) = (context.stream()?, context.stream()?, context.driver());
+    let stream = context.stream()?;
+    let theirs = context.stream()?;
+    let driver = context.driver();
     for count in [1, 16, 128] {
         let blocks = distinct(2 * count, BLOCKS, 3);
         let mut lists = [context.upload(&blocks[..count])?, context.upload(&blocks[count..])?];
-        let (mut builder, [from, to]) = (context.graph(), lists.each_ref().map(DeviceBuffer::device_ptr));
-        let (mut written, raw) = (builder.own(context.pinned::<u32>(2 * count)?), theirs.as_raw());
+        let mut builder = context.graph();
+        let [from, to] = lists.each_ref().map(DeviceBuffer::device_ptr);
+        let mut written = builder.own(context.pinned::<u32>(2 * count)?);
+        let raw = theirs.as_raw();
         for (half, list) in lists.iter_mut().enumerate() {
             builder.copy(written.view().crop(half * count, count)?, list)?;
         }
@@ -112,7 +116,8 @@ impl<T: Pod> Field<T> {
 
     /// As peers.cu takes them.
     fn boxes(&self) -> impl Iterator<Item = [usize; 7]> {
-        let (whole, words) = (self.cells.extent().width, size_of::<T>() / 4);
+        let whole = self.cells.extent().width;
+        let words = size_of::<T>() / 4;
         self.sizes.iter().zip(&self.origins).scan(
             self.packed.device_ptr().0 as usize,
             move |packed, (size, origin)| {
@@ -140,7 +145,9 @@ fn halo(context: &Context, peers: &Peers, side: usize) -> Outcome {
         Field::<[u32; 3]>::new(context, side)?,
         Field::<u32>::new(context, side)?,
     );
-    let (mut builder, stream, theirs) = (context.graph(), context.stream()?, context.stream()?);
+    let mut builder = context.graph();
+    let stream = context.stream()?;
+    let theirs = context.stream()?;
     for packs in [true, false] {
         let mut batch = Batch::new();
         fields.0.push(&mut batch, packs)?;
@@ -150,7 +157,9 @@ fn halo(context: &Context, peers: &Peers, side: usize) -> Outcome {
     }
     let boxes =
         context.upload(&Vec::from_iter(fields.0.boxes().chain(fields.1.boxes()).chain(fields.2.boxes())))?;
-    let (mut graph, raw, driver) = (builder.build()?, theirs.as_raw(), context.driver());
+    let mut graph = builder.build()?;
+    let raw = theirs.as_raw();
+    let driver = context.driver();
     // SAFETY: the boxes lie in the fields, which are idle between contenders.
     let times = unsafe {
         let by_hand =

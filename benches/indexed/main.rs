@@ -30,7 +30,9 @@ fn distinct(count: usize, bound: usize, seed: u64) -> Vec<u32> {
 }
 
 fn run() -> Outcome {
-    let (mut csv, mut library, mut scales) = (None, None, false);
+    let mut csv = None;
+    let mut library = None;
+    let mut scales = false;
     let mut arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");
     while let Some(argument) = arguments.next() {
         let mut value = || arguments.next().ok_or(format!("{argument} needs a value\n{USAGE}"));

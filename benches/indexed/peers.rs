@@ -19,7 +19,8 @@ impl Peers {
     /// Loads a `library` that was made from peers.cu, or has nvcc make one.
     pub fn load(library: Option<&str>) -> Outcome<Self> {
         let folder = tempfile::tempdir()?;
-        let (source, built) = (folder.path().join("peers.cu"), folder.path().join("peers.so"));
+        let source = folder.path().join("peers.cu");
+        let built = folder.path().join("peers.so");
         if library.is_none() {
             std::fs::write(&source, include_str!("peers.cu"))?;
             let mut nvcc = Command::new("nvcc");

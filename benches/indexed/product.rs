@@ -30,7 +30,9 @@ pub fn measure(context: &Context) -> Outcome {
         eprintln!("there is no cuBLAS, so no product is timed");
         return Ok(());
     };
-    let (ours, theirs, mut handle) = (context.stream()?, context.stream()?, 0_usize);
+    let ours = context.stream()?;
+    let theirs = context.stream()?;
+    let mut handle = 0_usize;
     // SAFETY: these are the functions' types, and the library is never unloaded.
     let gemm = unsafe {
         let cublas = Box::leak(Box::new(cublas));
@@ -41,10 +43,12 @@ pub fn measure(context: &Context) -> Outcome {
         ))?;
         *cublas.get::<Gemm>(c"cublasGemmEx")?
     };
-    let (mut device, mut pinned) =
-        (context.buffer::<u8>(SWAP[0] * SWAP[1])?, context.pinned::<u8>(SWAP[0] * SWAP[1])?);
-    let (list, matrices) = (context.upload(&distinct(SWAP[0], SWAP[0], 4))?, context.buffer::<u16>(2 << 26)?);
-    let (input, output) = (matrices.device_ptr(), CUdeviceptr(matrices.device_ptr().0 + (2 << 26)));
+    let mut device = context.buffer::<u8>(SWAP[0] * SWAP[1])?;
+    let mut pinned = context.pinned::<u8>(SWAP[0] * SWAP[1])?;
+    let list = context.upload(&distinct(SWAP[0], SWAP[0], 4))?;
+    let matrices = context.buffer::<u16>(2 << 26)?;
+    let input = matrices.device_ptr();
+    let output = CUdeviceptr(matrices.device_ptr().0 + (2 << 26));
     println!(
         "\nproduct,alone_us,beside_swap_out_us,beside_swap_in_us,beside_flat_copy_us,swap_out_us,swap_in_us"
     );

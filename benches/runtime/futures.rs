@@ -28,8 +28,10 @@ pub fn while_pending(context: &Context, kernel: &Kernel) -> Outcome {
             context.event(EventFlags::empty())?,
         ))
     };
-    let (mut lanes, mut futures) = ((0..STREAMS).map(lane).collect::<Outcome<Vec<_>>>()?, Vec::new());
-    let ((threads_before, _), start) = (threads_and_cpu_ms()?, Instant::now());
+    let mut lanes = (0..STREAMS).map(lane).collect::<Outcome<Vec<_>>>()?;
+    let mut futures = Vec::new();
+    let (threads_before, _) = threads_and_cpu_ms()?;
+    let start = Instant::now();
     for (stream, word, pinned, event) in &mut lanes {
         // SAFETY: the kernel takes one word and a time.
         unsafe { stream.launch(kernel, Grid::new(1, 1), (&mut *word, 3_000_000_000_u64))? };
@@ -40,11 +42,14 @@ pub fn while_pending(context: &Context, kernel: &Kernel) -> Outcome {
             _ => pinned.completion(),
         }));
     }
-    let (made, (_, cpu_before)) = (start.elapsed(), threads_and_cpu_ms()?);
+    let made = start.elapsed();
+    let (_, cpu_before) = threads_and_cpu_ms()?;
     std::thread::sleep(Duration::from_secs(2));
-    let ((threads, cpu), count) = (threads_and_cpu_ms()?, futures.len());
+    let (threads, cpu) = threads_and_cpu_ms()?;
+    let count = futures.len();
     futures.into_iter().try_for_each(block_on)?;
-    let (threads, cpu) = (threads - threads_before, cpu - cpu_before);
+    let threads = threads - threads_before;
+    let cpu = cpu - cpu_before;
     eprintln!(
         "{count} futures on {STREAMS} streams: made in {made:.1?}; {threads} more threads; {cpu} ms of CPU in 2 s"
     );
@@ -53,8 +58,9 @@ pub fn while_pending(context: &Context, kernel: &Kernel) -> Outcome {
 
 pub fn wake_up(context: &Context, kernel: &Kernel) -> Outcome {
     const NANOSECONDS: u64 = 200_000;
-    let (stream, raw, mut word) =
-        (context.stream()?, RawHandles::new(context, 1, 0)?, context.buffer::<u32>(1)?);
+    let stream = context.stream()?;
+    let raw = RawHandles::new(context, 1, 0)?;
+    let mut word = context.buffer::<u32>(1)?;
     compare("awaiting a kernel of 200 us against a spinning wait", 201, 1, |is_ours| {
         let start = Instant::now();
         // SAFETY: the kernel takes one word and a time, and each run ends with a wait.

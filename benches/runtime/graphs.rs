@@ -68,7 +68,8 @@ impl<'a> Case<'a> {
     }
 
     fn raw(&self) -> Outcome<RawGraph<'a>> {
-        let (driver, mut last) = (self.context.driver(), CUgraphNode::default());
+        let driver = self.context.driver();
+        let mut last = CUgraphNode::default();
         let mut made = RawGraph(self.context, CUgraph::default(), CUgraphExec::default());
         let one = CUDA_KERNEL_NODE_PARAMS_v1 {
             gridDimX: 1,
@@ -84,8 +85,8 @@ impl<'a> Case<'a> {
             driver.cuGraphCreate(&mut made.1, 0)?;
             for node in 0..self.nodes {
                 let (buffer, word) = self.place(node);
-                let (arguments, before) =
-                    ([&(self.buffers[buffer].device_ptr().0 + 4 * word as u64), &0], last);
+                let arguments = [&(self.buffers[buffer].device_ptr().0 + 4 * word as u64), &0];
+                let before = last;
                 let block = CUDA_KERNEL_NODE_PARAMS_v1 {
                     func: self.kernel.as_raw(),
                     kernelParams: HostPtrList(arguments.as_ptr().expose_provenance()),
@@ -119,9 +120,11 @@ fn launch(name: &str, mut case: Case, graphs: usize) -> Outcome {
     let context = case.context;
     // One graph on one stream can be some percent slower than its twin on another, so each round gets new ones.
     compare(name, ROUNDS, LAUNCHES * graphs, |is_ours| {
-        let (driver, stream, raw_stream) =
-            (context.driver(), context.stream()?, RawHandles::new(context, 1, 0)?);
-        let (mut ours, mut raw) = (Vec::new(), Vec::new());
+        let driver = context.driver();
+        let stream = context.stream()?;
+        let raw_stream = RawHandles::new(context, 1, 0)?;
+        let mut ours = Vec::new();
+        let mut raw = Vec::new();
         for _ in 0..graphs {
             if is_ours { ours.push(case.ours()?) } else { raw.push(case.raw()?) }
         }

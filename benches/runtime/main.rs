@@ -46,8 +46,10 @@ struct RawHandles<'a> {
 
 impl<'a> RawHandles<'a> {
     fn new(context: &'a Context, streams: usize, events: usize) -> Outcome<Self> {
-        let (streams, events) = (vec![CUstream::default(); streams], vec![CUevent::default(); events]);
-        let (driver, mut handles) = (context.driver(), Self { context, streams, events });
+        let streams = vec![CUstream::default(); streams];
+        let events = vec![CUevent::default(); events];
+        let driver = context.driver();
+        let mut handles = Self { context, streams, events };
         // SAFETY: the calls only write the handles.
         unsafe {
             handles
@@ -84,8 +86,8 @@ unsafe fn launch_raw(
     mut word: u64,
     mut nanoseconds: u64,
 ) -> Outcome {
-    let (mut arguments, none) =
-        ([(&raw mut word).cast(), (&raw mut nanoseconds).cast()], std::ptr::null_mut());
+    let mut arguments = [(&raw mut word).cast(), (&raw mut nanoseconds).cast()];
+    let none = std::ptr::null_mut();
     // SAFETY: the memory outlasts the launch, and these are the kernel's arguments.
     Ok(unsafe {
         context.driver().cuLaunchKernel(

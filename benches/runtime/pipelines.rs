@@ -27,8 +27,9 @@ fn pipeline(
     buffers: usize,
     stream: fn(usize, usize) -> usize,
 ) -> Outcome {
-    let (driver, raw, length) =
-        (context.driver(), RawHandles::new(context, 3, 3 * SLOTS)?, WORDS * SLOTS / buffers);
+    let driver = context.driver();
+    let raw = RawHandles::new(context, 3, 3 * SLOTS)?;
+    let length = WORDS * SLOTS / buffers;
     let make = |_| {
         Ok((context.pinned::<u32>(length)?, context.buffer::<u32>(length)?, context.pinned::<u32>(length)?))
     };
@@ -37,7 +38,8 @@ fn pipeline(
     compare(name, 9, FRAMES, |is_ours| {
         let start = Instant::now();
         for slot in (0..FRAMES).map(|frame| frame % SLOTS) {
-            let ((input, device, output), first) = (&mut memory[slot % buffers], slot / buffers * WORDS);
+            let (input, device, output) = &mut memory[slot % buffers];
+            let first = slot / buffers * WORDS;
             if is_ours {
                 let mut device = device.view_mut().crop(first, WORDS)?;
                 streams[stream(0, slot)].copy(input.view().crop(first, WORDS)?, &mut device)?;
@@ -53,10 +55,13 @@ fn pipeline(
                 continue;
             }
             let at = |base: CUdeviceptr| base.0 + 4 * first as u64;
-            let (on_host, device) = (|base| HostPtr(at(base) as usize).as_ptr(), at(device.device_ptr()));
+            let on_host = |base| HostPtr(at(base) as usize).as_ptr();
+            let device = at(device.device_ptr());
             for stage in 0..3 {
-                let (own, before) = (stream(stage, slot), (stage + 2) % 3);
-                let (handle, crosses) = (raw.streams[own], own != stream(before, slot));
+                let own = stream(stage, slot);
+                let before = (stage + 2) % 3;
+                let handle = raw.streams[own];
+                let crosses = own != stream(before, slot);
                 // SAFETY: each stage follows the slot's stage before it, and each run ends with a wait.
                 unsafe {
                     if crosses {

@@ -12,8 +12,10 @@ const BYTES: usize = 4096;
 pub fn one_copy(context: &Context) -> Outcome {
     /// Few enough that the driver's queue never fills.
     const COPIES: usize = 200;
-    let (driver, raw) = (context.driver(), RawHandles::new(context, 1, 0)?);
-    let (src, mut dst) = (context.buffer::<u8>(BYTES)?, context.buffer::<u8>(BYTES)?);
+    let driver = context.driver();
+    let raw = RawHandles::new(context, 1, 0)?;
+    let src = context.buffer::<u8>(BYTES)?;
+    let mut dst = context.buffer::<u8>(BYTES)?;
     let pinned = [context.pinned::<u8>(BYTES)?, context.pinned::<u8>(BYTES)?];
     let on_host =
         [HostPtr::from(pinned[0].as_slice()?.as_ptr()), HostPtr::from(pinned[1].as_slice()?.as_ptr())];
@@ -31,7 +33,8 @@ pub fn one_copy(context: &Context) -> Outcome {
         compare(name, 201, COPIES, |is_ours| {
             let start = Instant::now();
             for copy in 0..COPIES {
-                let (from, to) = (src.device_ptr(), dst.device_ptr());
+                let from = src.device_ptr();
+                let to = dst.device_ptr();
                 match (is_ours, copy.checked_rem(sources)) {
                     (true, None) => stream.copy(&src, &mut dst)?,
                     (true, Some(turn)) => stream.copy(&pinned[turn], &mut dst)?,
@@ -56,7 +59,8 @@ pub fn one_copy(context: &Context) -> Outcome {
 /// Each copy goes to other bytes of pinned memory and nothing waits, which leaves the most to remember.
 pub fn memory_of_a_million(context: &Context) -> Outcome {
     const COPIES: usize = 1_000_000;
-    let (stream, mut pinned) = (context.stream()?, context.pinned::<u32>(COPIES)?);
+    let stream = context.stream()?;
+    let mut pinned = context.pinned::<u32>(COPIES)?;
     let word: DeviceBuffer<u32> = context.upload(&[7])?;
     for (done, place) in (1..).zip(pinned.view_mut().tiles(1)?) {
         stream.copy(&word, place)?;

@@ -12,11 +12,13 @@ const NANOSECONDS_EACH: u64 = 100_000;
 
 pub fn behind_a_producer(context: &Context, kernel: &Kernel) -> Outcome {
     for count in [400, 4000] {
-        let (driver, raw, busy) =
-            (context.driver(), RawHandles::new(context, count + 1, 1)?, NANOSECONDS_EACH * count as u64);
-        let (mut source, mut copies) = (context.buffer::<u32>(1)?, context.buffer::<u32>(count)?);
-        let (producer, readers) =
-            (context.stream()?, (0..count).map(|_| context.stream()).collect::<Result<Vec<_>, _>>()?);
+        let driver = context.driver();
+        let raw = RawHandles::new(context, count + 1, 1)?;
+        let busy = NANOSECONDS_EACH * count as u64;
+        let mut source = context.buffer::<u32>(1)?;
+        let mut copies = context.buffer::<u32>(count)?;
+        let producer = context.stream()?;
+        let readers = (0..count).map(|_| context.stream()).collect::<Result<Vec<_>, _>>()?;
         compare(&format!("each of {count} reader streams"), 5, count, |is_ours| {
             let start;
             // SAFETY: the kernel takes a word and a duration. The raw readers wait for it, each writes its own

@@ -60,7 +60,8 @@ impl Case {
         else {
             return Err(format!("{line:?} does not have the five fields {HEADER}"));
         };
-        let (element_bytes, offset) = (number("element_bytes", element_bytes)?, number("offset", offset)?);
+        let element_bytes = number("element_bytes", element_bytes)?;
+        let offset = number("offset", offset)?;
         Self::new(name, element_bytes, numbers("shape", shape)?, numbers("strides", strides)?, offset)
     }
 
@@ -80,7 +81,9 @@ impl Case {
         if element_bytes == 0 || shape.contains(&0) {
             return Err(format!("{name} is empty"));
         }
-        let (mut lowest, mut highest, mut count) = (offset as i128, offset as i128, 1_i128);
+        let mut lowest = offset as i128;
+        let mut highest = offset as i128;
+        let mut count = 1_i128;
         for (&length, &stride) in shape.iter().zip(&strides) {
             let reach = (length as i128 - 1) * stride as i128;
             (lowest, highest) = (lowest.saturating_add(reach.min(0)), highest.saturating_add(reach.max(0)));
@@ -95,7 +98,8 @@ impl Case {
             isize::try_from(elements.saturating_mul(element_bytes as i128))
                 .map_err(|_| format!("{name} is too large"))
         };
-        let (bytes, end_bytes) = (in_bytes(count)? as usize, in_bytes(highest.saturating_add(1))? as usize);
+        let bytes = in_bytes(count)? as usize;
+        let end_bytes = in_bytes(highest.saturating_add(1))? as usize;
         const fn has_type<const BYTES: usize>() {}
         if for_element!(element_bytes, has_type()).is_none() {
             let strides = strides

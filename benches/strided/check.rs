@@ -9,7 +9,8 @@ use crate::copies::{Action, Rig, Route};
 
 /// Cuts `items` into a part for each core, and adds up `count` of each part and the index where it starts.
 fn sum_of_parts<T: Sync>(items: &[T], count: impl Fn(&[T], usize) -> usize + Sync) -> usize {
-    let (share, count) = (items.len().div_ceil(cores()), &count);
+    let share = items.len().div_ceil(cores());
+    let count = &count;
     thread::scope(|scope| {
         let parts = items.chunks(share).enumerate();
         let threads =
@@ -20,10 +21,13 @@ fn sum_of_parts<T: Sync>(items: &[T], count: impl Fn(&[T], usize) -> usize + Syn
 
 /// The number of elements that differ between the two ends.
 fn differences<const BYTES: usize>(case: &Case, strided: &[u8], packed: &[u8]) -> usize {
-    let (strided, packed) = (strided.as_chunks::<BYTES>().0, packed.as_chunks::<BYTES>().0);
+    let strided = strided.as_chunks::<BYTES>().0;
+    let packed = packed.as_chunks::<BYTES>().0;
     let axes = Vec::from_iter(case.shape.iter().copied().zip(case.strides.iter().copied()).rev());
     sum_of_parts(packed, |part, mut start| {
-        let (mut place, mut indices, mut wrong) = (case.offset as isize, Vec::new(), 0);
+        let mut place = case.offset as isize;
+        let mut indices = Vec::new();
+        let mut wrong = 0;
         for &(length, stride) in &axes {
             indices.push(start % length);
             place += (start % length) as isize * stride;
@@ -49,7 +53,8 @@ fn nonzero(bytes: &[u8]) -> usize {
 
 /// Fails unless `copy` turns a zeroed destination into the right bytes, and leaves its gaps alone.
 pub fn check(rig: &mut Rig, case: &Case, route: Route) -> Outcome {
-    let (&Case { bytes, end_bytes, .. }, memory) = (case, &mut rig.memory);
+    let &Case { bytes, end_bytes, .. } = case;
+    let memory = &mut rig.memory;
     if route.writes_strided && !route.is_on_device {
         memory.host_dst.get_mut()[..end_bytes].fill(0);
     } else {

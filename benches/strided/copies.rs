@@ -85,7 +85,8 @@ fn typed<'a, const BYTES: usize>(rig: &'a mut Rig, case: &Case, route: Route) ->
             })
         }};
     }
-    let (packed_src, bytes) = (row!(View, &*device_src, case.bytes), case.bytes);
+    let packed_src = row!(View, &*device_src, case.bytes);
+    let bytes = case.bytes;
     Ok(match (route.is_on_device, route.writes_strided) {
         (true, false) => {
             copies!(strided!(Strided, View, &*device_src), row!(ViewMut, device_dst, bytes), stream)

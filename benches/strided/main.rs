@@ -83,8 +83,8 @@ struct Times {
 fn time(rig: &mut Rig, case: &Case, route: Route) -> Outcome<Times> {
     check::check(rig, case, route)?;
     let mut copies = rig.copies(case, route)?;
-    let (contenders, calls) =
-        ([Action::Copy, Action::Flat], if route.is_on_device { QUEUED_CALLS } else { 1 });
+    let contenders = [Action::Copy, Action::Flat];
+    let calls = if route.is_on_device { QUEUED_CALLS } else { 1 };
     let times = COPY_PACE.medians(contenders.len(), |index| copies(contenders[index], calls))?;
     let plans = PLAN_PACE.medians(1, |_| copies(Action::Plan, PLAN_CALLS))?;
     let [copy_us, flat_us] = [times[0], times[1]].map(|time| time / calls as f64);
@@ -110,7 +110,8 @@ fn measure(context: &Context, cases: &[Case], options: &Options) -> Outcome<Stri
     let most = |size: fn(&Case) -> usize| cases.iter().map(size).fold(0, usize::max);
     let memory = Memory::new(context, most(|case| case.end_bytes), most(|case| case.bytes))?;
     let mut rig = Rig { stream: context.stream()?, raw_stream: context.stream()?, memory };
-    let (mut table, mut all) = (String::from("case,route,bytes,copier_us,flat_us\n"), Vec::new());
+    let mut table = String::from("case,route,bytes,copier_us,flat_us\n");
+    let mut all = Vec::new();
     print!("{table}");
     for case in cases {
         for &route in options.routes.iter().filter(|route| !route.writes_strided || case.is_writable()) {

@@ -56,7 +56,8 @@ fn single<'a, T: bytemuck::Pod, S: Space, D: Space>(
 
 /// The copy of a shape over one of the `ROUTES`.
 pub fn strided<'a>(memory: &'a mut Memory, shape: &Shape, route: &str) -> Outcome<Case<'a>> {
-    let (flat, extent) = (Flat::new(memory, route, shape.bytes()), shape.layout.extent());
+    let flat = Flat::new(memory, route, shape.bytes());
+    let extent = shape.layout.extent();
     let Memory { context, host_src, host_dst, device_src, device_dst, pinned_src, pinned_dst } = memory;
     macro_rules! strided {
         ($view:ident, $data:expr) => {
@@ -76,7 +77,8 @@ pub fn strided<'a>(memory: &'a mut Memory, shape: &Shape, route: &str) -> Outcom
 
 /// Fails unless `contender` alone turns a poisoned destination into the right bytes.
 pub fn check_strided(memory: &mut Memory, shape: &Shape, route: &str, contender: Contender) -> Outcome {
-    let (context, bytes) = (memory.context.clone(), shape.bytes());
+    let context = memory.context.clone();
+    let bytes = shape.bytes();
     match route {
         "d2pin" => memory.pinned_dst.as_mut_slice()?[..bytes].fill(0),
         "d2h" => shape.rows().for_each(|row| memory.host_dst.get_mut()[row].fill(0)),
@@ -92,7 +94,8 @@ pub fn check_strided(memory: &mut Memory, shape: &Shape, route: &str, contender:
         )?)?,
         _ => {}
     }
-    let (source, landed) = (memory.host_src.get(), &memory.pinned_dst.as_slice()?[..bytes]);
+    let source = memory.host_src.get();
+    let landed = &memory.pinned_dst.as_slice()?[..bytes];
     let agree = |strided: &[u8], packed: &[u8]| {
         shape.rows().zip(packed.chunks(shape.layout.row_bytes())).all(|(row, packed)| strided[row] == *packed)
     };
@@ -135,7 +138,8 @@ pub fn tiles<'a>(memory: &'a mut Memory, stream: &'a Stream, route: &'a str) -> 
         match contender {
             // SAFETY: the members are checked, and this closure holds their views.
             Contender::Driver => unsafe {
-                let (list, flags) = (members.as_mut_ptr(), Default::default());
+                let list = members.as_mut_ptr();
+                let flags = Default::default();
                 if stream.context().limits().driver_version >= 13000 {
                     flat.driver.cuMemcpy3DBatchAsync_v2(TILES, list, flags, handle)?;
                 } else {
@@ -163,7 +167,8 @@ pub fn picture_array(context: &Context) -> Outcome<Array<f32>> {
 
 /// A whole array from pageable (`h2a`) or pinned (`pin2a`) memory.
 pub fn upload<'a>(memory: &'a Memory, array: &'a mut Array<f32>, route: &str) -> Outcome<Case<'a>> {
-    let (context, flat) = (&memory.context, Flat::new(memory, route, PICTURE_BYTES));
+    let context = &memory.context;
+    let flat = Flat::new(memory, route, PICTURE_BYTES);
     match route {
         "h2a" => {
             single(context, flat, View::packed(memory.host_src.get(), PICTURE)?.cast()?, array.view_mut())

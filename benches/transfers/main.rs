@@ -38,7 +38,8 @@ struct Options {
 }
 
 fn options() -> Outcome<Options> {
-    let (mut options, mut arguments) = (Options::default(), std::env::args().skip(1));
+    let mut options = Options::default();
+    let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         let mut value = || arguments.next().ok_or(format!("{argument} needs a value\n{USAGE}"));
         match argument.as_str() {
@@ -66,7 +67,8 @@ fn shapes(options: &Options) -> Outcome<Vec<Shape>> {
     if options.scale {
         shapes.retain(|shape| shape.name == "rgba-8k");
         let Shape { name, layout, offset } = shapes[0].clone();
-        let (width, rows) = (layout.row_bytes(), 10 * layout.extent().height);
+        let width = layout.row_bytes();
+        let rows = 10 * layout.extent().height;
         let layout = Pitched::new(1, (width, rows), layout.pitch_bytes(), rows)?;
         shapes.push(Shape { name: name + "-x10", layout, offset });
     }
@@ -74,7 +76,8 @@ fn shapes(options: &Options) -> Outcome<Vec<Shape>> {
 }
 
 fn measure(context: &Context, options: &Options) -> Outcome<String> {
-    let (ours, shapes) = (Contender::Copy(context), shapes(options)?);
+    let ours = Contender::Copy(context);
+    let shapes = shapes(options)?;
     let most = |size: fn(&Shape) -> usize| shapes.iter().map(size).fold(cases::PICTURE_BYTES, usize::max);
     let mut memory = Memory::new(context, most(Shape::end), most(Shape::bytes))?;
     // `plain_us` is the time of `submit`, and `copier_us` that of `copy`.
@@ -99,7 +102,8 @@ fn measure(context: &Context, options: &Options) -> Outcome<String> {
         }
     }
     if options.shapes.is_none() && !options.scale {
-        let (stream, mut array) = (context.stream()?, cases::picture_array(context)?);
+        let stream = context.stream()?;
+        let mut array = cases::picture_array(context)?;
         for route in ["gather", "batch"] {
             cases::check_tiles(&mut memory, &stream, route, ours)?;
             time("1024-tiles", route, cases::TILING.bytes(), cases::tiles(&mut memory, &stream, route)?)?;

@@ -41,7 +41,8 @@ impl Shape {
 
     /// The bytes of each row.
     pub fn rows(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
-        let (layout, extent) = (self.layout, self.layout.extent());
+        let layout = self.layout;
+        let extent = self.layout.extent();
         let rows = (0..extent.depth)
             .flat_map(move |z| (0..extent.height).map(move |y| z * layout.slice_height() + y));
         rows.map(move |row| self.offset + row * layout.pitch_bytes())

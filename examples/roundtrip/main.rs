@@ -34,7 +34,8 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Result<(), Failure> {
     let image = options.image.as_deref().map_or_else(|| Ok(picture::draw()), picture::read)?;
-    let (pixels, size) = (image.as_chunks().0, (image.width() as usize, image.height() as usize));
+    let pixels = image.as_chunks().0;
+    let size = (image.width() as usize, image.height() as usize);
     let whole = View::<Pixel>::packed(pixels, size)?;
     let (origin, extent) = options.crop.unwrap_or(((0, 0), size));
     let crop = whole
@@ -62,8 +63,8 @@ fn run(options: &Options) -> Result<(), Failure> {
 /// Host, pitched memory, array, and back; on a GPU through a texture too.
 fn carry(ctx: &Context, crop: View<Pixel>) -> Result<Vec<Pixel>, Failure> {
     let extent = crop.extent();
-    let (mut pitched, mut array) =
-        (ctx.pitched::<Pixel>(extent)?, ctx.array::<Pixel>((extent.width, extent.height))?);
+    let mut pitched = ctx.pitched::<Pixel>(extent)?;
+    let mut array = ctx.array::<Pixel>((extent.width, extent.height))?;
 
     let upload = Memcpy2D::new(crop, &mut pitched)?;
     println!("\n{:?}", upload.as_raw());

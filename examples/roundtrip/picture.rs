@@ -22,7 +22,9 @@ pub fn read(path: &Path) -> Result<RgbaImage, Failure> {
 
 /// Writes a PNG beside `path` and renames it, so that a failure leaves nothing half written.
 pub fn write(path: &Path, pixels: &[Pixel], (width, height): (usize, usize)) -> Result<(), Failure> {
-    let (mut png, width, height) = (Cursor::new(Vec::new()), width.try_into()?, height.try_into()?);
+    let mut png = Cursor::new(Vec::new());
+    let width = width.try_into()?;
+    let height = height.try_into()?;
     image::write_buffer_with_format(
         &mut png,
         pixels.as_flattened(),

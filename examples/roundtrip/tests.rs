@@ -42,7 +42,8 @@ fn the_output_is_the_crop_of_a_png_or_a_jpeg() -> Result<(), Failure> {
 #[test]
 fn bad_input_gets_one_line_and_no_file() -> Result<(), Failure> {
     let folder = Folder::new("bad");
-    let (good, broken) = (folder.0.join("good.png"), folder.0.join("broken.png"));
+    let good = folder.0.join("good.png");
+    let broken = folder.0.join("broken.png");
     image::RgbaImage::new(8, 8).save(&good)?;
     fs::write(&broken, &fs::read(&good)?[..40])?;
     for (image, crop, cause) in [

@@ -25,8 +25,8 @@ fn main() -> Outcome {
 
     // The same struct makes the image and describes it to CUDA.
     let info = image_info(vk::Format::R8G8B8A8_UINT, SIZE, LEVELS);
-    let (image, (timeline, timeline_fd)) =
-        (vulkan.image(&info)?, vulkan.semaphore(vk::SemaphoreType::TIMELINE)?);
+    let image = vulkan.image(&info)?;
+    let (timeline, timeline_fd) = vulkan.semaphore(vk::SemaphoreType::TIMELINE)?;
     // SAFETY: Vulkan exported both from this device, and the semaphore orders its writes before our reads.
     let (memory, semaphore) = unsafe {
         (
@@ -38,7 +38,9 @@ fn main() -> Outcome {
     let texture = array.texture(Sampler::new().normalized_coordinates())?;
 
     // Each texel holds its own number.
-    let (mut texels, mut regions, mut seen) = (Vec::<u32>::new(), Vec::new(), Vec::new());
+    let mut texels = Vec::<u32>::new();
+    let mut regions = Vec::new();
+    let mut seen = Vec::new();
     for level in 0..LEVELS {
         let extent = array.info().shape.level(level).extent();
         regions.push(image.level(level, size_of_val(texels.as_slice())));

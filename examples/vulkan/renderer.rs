@@ -175,10 +175,8 @@ impl Renderer {
         unsafe {
             let handle = self.device.create_image(&info.push_next(&mut external), None)?;
             let needs = self.device.get_image_memory_requirements(handle);
-            let (mut export, mut dedicated) = (
-                vk::ExportMemoryAllocateInfo::default().handle_types(MEMORY_FD),
-                vk::MemoryDedicatedAllocateInfo::default().image(handle),
-            );
+            let mut export = vk::ExportMemoryAllocateInfo::default().handle_types(MEMORY_FD);
+            let mut dedicated = vk::MemoryDedicatedAllocateInfo::default().image(handle);
             let allocation =
                 vk::MemoryAllocateInfo::default().push_next(&mut export).push_next(&mut dedicated);
             let memory = self.allocate(needs, vk::MemoryPropertyFlags::DEVICE_LOCAL, allocation)?;
@@ -228,10 +226,8 @@ impl Renderer {
 
     /// A new semaphore, and a descriptor that exports it.
     pub fn semaphore(&self, kind: vk::SemaphoreType) -> Outcome<(vk::Semaphore, OwnedFd)> {
-        let (mut kind, mut export) = (
-            vk::SemaphoreTypeCreateInfo::default().semaphore_type(kind),
-            vk::ExportSemaphoreCreateInfo::default().handle_types(SEMAPHORE_FD),
-        );
+        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(kind);
+        let mut export = vk::ExportSemaphoreCreateInfo::default().handle_types(SEMAPHORE_FD);
         // SAFETY: the semaphore is made for export, and the new descriptor is ours.
         unsafe {
             let handle = self.device.create_semaphore(
@@ -256,7 +252,8 @@ impl Renderer {
 
     /// Blocks until a timeline semaphore has reached `count`.
     pub fn wait(&self, semaphore: vk::Semaphore, count: u64) -> Outcome {
-        let (semaphores, counts) = ([semaphore], [count]);
+        let semaphores = [semaphore];
+        let counts = [count];
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&counts);
         // SAFETY: the semaphore is alive.
         Ok(unsafe { self.device.wait_semaphores(&info, PATIENCE_NANOSECONDS) }?)
@@ -309,10 +306,8 @@ impl Renderer {
         from_layout: vk::ImageLayout,
         [from, to]: [u32; 2],
     ) {
-        let (stage, access) = (
-            vk::PipelineStageFlags::ALL_COMMANDS,
-            vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE,
-        );
+        let stage = vk::PipelineStageFlags::ALL_COMMANDS;
+        let access = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
         let barrier = vk::ImageMemoryBarrier::default().image(image.handle).subresource_range(image.range);
         let barrier = barrier
             .old_layout(from_layout)

@@ -24,8 +24,8 @@ pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
 
 fn fill(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
     let stream = Context::host().unwrap().stream().unwrap();
-    let (mut store, route) =
-        (Store::<u16>::draw(u, stream.context(), DEVICE_KINDS)?, Route::draw(u, &stream)?);
+    let mut store = Store::<u16>::draw(u, stream.context(), DEVICE_KINDS)?;
+    let route = Route::draw(u, &stream)?;
     let fills = [
         requests::fill::<_, u8>,
         requests::fill::<_, u16>,
@@ -46,7 +46,8 @@ fn copy<T: Texel>(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
         let peer = (!by_hand && u.one_in(4)?).then(|| Context::host_of_version(version).unwrap());
         Store::<T>::draw(u, peer.as_ref().unwrap_or(stream.context()), ALL_KINDS)
     };
-    let (src, mut dst) = (store()?, store()?);
+    let src = store()?;
+    let mut dst = store()?;
     let route = Route::draw(u, &stream)?;
     let effect = if by_hand {
         own_call(u, tally, &stream, &src, &mut dst)?
@@ -82,7 +83,8 @@ fn own_call<T: Texel>(
     dst: &mut Store<T>,
 ) -> Result<Option<Effect>> {
     let parts @ (from, to) = requests::parts(u, src.whole.extent, dst.whole.extent)?;
-    let (context, kind) = (stream.context(), u.int_in_range(0..=3)?);
+    let context = stream.context();
+    let kind = u.int_in_range(0..=3)?;
     let can_be_spelled = match kind {
         0 => to.1.depth <= 1 && (from.0.z == 0 || !src.is_array()) && (to.0.z == 0 || !dst.is_array()),
         3 => {

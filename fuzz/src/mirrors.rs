@@ -178,8 +178,8 @@ fn array(block: CUDA_ARRAY3D_DESCRIPTOR) -> ArrayDesc {
 }
 
 fn imported_memory(block: CUDA_EXTERNAL_MEMORY_HANDLE_DESC) {
-    let (handle, import) =
-        (ExternalHandle::try_from(&block).unwrap(), MemoryImport::new(block.r#type, block.size.0));
+    let handle = ExternalHandle::try_from(&block).unwrap();
+    let import = MemoryImport::new(block.r#type, block.size.0);
     let flagged = if block.flags.is_empty() { import } else { import.dedicated() };
     assert_eq!(ExternalHandle::try_from(&flagged.handle_desc(handle).unwrap()), Ok(handle));
     assert!(import.buffer_desc(0, block.size.0).is_ok() && import.buffer_desc(1, block.size.0).is_err());
@@ -232,8 +232,8 @@ fn moves(layout: Result<BoxLayout, Violation>, rank: u32) {
         [0, 7, usize::MAX].into_iter().filter_map(|pixel| layout.corner_of_pixel(pixel)).chain([[0; 5], far])
     {
         let corner = &corner[..rank as usize];
-        let (loads, stores) =
-            (layout.load(corner, &[]).into_iter().flatten(), layout.store(corner).into_iter().flatten());
+        let loads = layout.load(corner, &[]).into_iter().flatten();
+        let stores = layout.store(corner).into_iter().flatten();
         assert!(
             loads.take(300).chain(stores.take(300)).all(|element| element.shared < layout.shared_bytes())
         );
@@ -241,8 +241,9 @@ fn moves(layout: Result<BoxLayout, Violation>, rank: u32) {
 }
 
 fn texture(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
-    let (raw, sampling, limits) =
-        (block::<CUDA_RESOURCE_DESC>(u)?, block::<CUDA_TEXTURE_DESC>(u)?, &Limits::SM_90);
+    let raw = block::<CUDA_RESOURCE_DESC>(u)?;
+    let sampling = block::<CUDA_TEXTURE_DESC>(u)?;
+    let limits = &Limits::SM_90;
     if let Ok(resource) = Resource::try_from(&raw) {
         let back = CUDA_RESOURCE_DESC { flags: raw.flags, ..resource.into() };
         // `Debug` shows the live arm alone, so junk after it may differ.

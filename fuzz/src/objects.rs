@@ -51,7 +51,8 @@ fn array(u: &mut Unstructured, tally: &mut Tally, context: &Context) -> Result<(
     else {
         return Ok(());
     };
-    let (info, sizes) = (desc.info(), pyramid(desc.info().shape));
+    let info = desc.info();
+    let sizes = pyramid(desc.info().shape);
     let levels = info.levels.unwrap_or(1);
     assert!((1..=sizes.len()).contains(&(levels as usize)), "{info:?} has room for {} levels", sizes.len());
     assert_eq!(ArrayDesc::from_raw(desc.as_raw(), info.levels), Ok(desc));
@@ -65,7 +66,8 @@ fn array(u: &mut Unstructured, tally: &mut Tally, context: &Context) -> Result<(
             |size: &Extent| size.width.div_ceil(side) * size.height.div_ceil(side) * size.depth * element;
         round_trip(&mut array, &sizes[..levels as usize].iter().map(bytes).collect::<Vec<_>>());
     }
-    let (sampler, index) = (u.arbitrary()?, u.int_in_range(0..=levels)?);
+    let sampler = u.arbitrary()?;
+    let index = u.int_in_range(0..=levels)?;
     let mut shown = *info;
     let texture = match u.int_in_range(0..=5)? {
         _ if info.format.planes() > 0 && !u.one_in(4)? => {
@@ -119,7 +121,8 @@ fn read_back(
     array: Option<ArrayInfo>,
     context: &Context,
 ) -> Option<raw::CUDA_RESOURCE_VIEW_DESC> {
-    let (resource, view) = (texture.resource().unwrap().into(), texture.view_desc().unwrap());
+    let resource = texture.resource().unwrap().into();
+    let view = texture.view_desc().unwrap();
     let sampling = texture.texture_desc().unwrap();
     assert_eq!(check_texture(&resource, &sampling, view.as_ref(), array.as_ref(), context.limits()), Ok(()));
     view
@@ -153,8 +156,8 @@ fn linear_texture<T: Texel>(u: &mut Unstructured, tally: &mut Tally, context: &C
     let window = aligned_window(u, size_of::<T>(), axes, (512, 32))?;
     let (buffer, placed) = backing(context, window);
     let view = View::<T, _>::with_layout(&buffer, window.start as usize, window.layout().unwrap()).unwrap();
-    let (resource, sampler) =
-        (if axes == 1 { ResourceDesc::linear(view) } else { ResourceDesc::pitched(view) }, u.arbitrary()?);
+    let resource = if axes == 1 { ResourceDesc::linear(view) } else { ResourceDesc::pitched(view) };
+    let sampler = u.arbitrary()?;
     let texture = resource.map_err(Error::from).and_then(|resource| context.texture(resource, sampler));
     let Some(texture) = tally.note(texture) else { return Ok(()) };
     assert_eq!(read_back(&texture, None, context), None);
@@ -186,16 +189,19 @@ fn tensor_map<T: TensorElement, const RANK: usize>(
     tally: &mut Tally,
     context: &Context,
 ) -> Result<()> {
-    let (mut tiling, mut element) = (u.arbitrary::<Tiling<RANK>>()?, size_of::<T>());
+    let mut tiling = u.arbitrary::<Tiling<RANK>>()?;
+    let mut element = size_of::<T>();
     if u.one_in(6)? {
         let data_type;
         (data_type, element) = *u
             .choose(&[(raw::CU_TENSOR_MAP_DATA_TYPE_UINT8, 1), (raw::CU_TENSOR_MAP_DATA_TYPE_TFLOAT32, 4)])?;
         tiling = tiling.data_type(data_type);
     }
-    let (mut window, has_shape) = (aligned_window(u, size_of::<T>(), RANK, (32, 32))?, u.one_in(2)?);
+    let mut window = aligned_window(u, size_of::<T>(), RANK, (32, 32))?;
+    let has_shape = u.one_in(2)?;
     if has_shape {
-        let (mut sizes, mut strides) = ([window.extent.width as u64; RANK], [0; RANK]);
+        let mut sizes = [window.extent.width as u64; RANK];
+        let mut strides = [0; RANK];
         let mut span = window.extent.width * element;
         for (size, stride) in sizes.iter_mut().zip(&mut strides).skip(1) {
             *size = u.int_in_range(1..=3)?;
@@ -208,7 +214,8 @@ fn tensor_map<T: TensorElement, const RANK: usize>(
             window = Window::packed(window.start, size_of::<T>(), width.into());
         }
     }
-    let ((mut buffer, placed), stores) = (backing(context, window), u.arbitrary()?);
+    let (mut buffer, placed) = backing(context, window);
+    let stores = u.arbitrary()?;
     let view =
         ViewMut::<T, _>::with_layout(&mut buffer, window.start as usize, window.layout().unwrap()).unwrap();
     let encoded = if stores {
@@ -239,13 +246,15 @@ fn im2col<T: TensorElement, const AXES: usize>(
     tally: &mut Tally,
     context: &Context,
 ) -> Result<()> {
-    let (convolution, stores) = (u.arbitrary::<Im2col<AXES>>()?, u.arbitrary()?);
+    let convolution = u.arbitrary::<Im2col<AXES>>()?;
+    let stores = u.arbitrary()?;
     let mut window = aligned_window(u, size_of::<T>(), 3, (32, 32))?;
     if !u.one_in(4)? {
         window.extent.width = window.extent.width.next_multiple_of(16 / size_of::<T>());
         window.pitch = window.pitch.max(window.extent.width * size_of::<T>());
     }
-    let ((mut buffer, _), (mut other, _)) = (backing(context, window), backing(context, window));
+    let (mut buffer, _) = backing(context, window);
+    let (mut other, _) = backing(context, window);
     let [view, same] = [&mut buffer, &mut other].map(|buffer| {
         ViewMut::<T, _>::with_layout(buffer, window.start as usize, window.layout().unwrap()).unwrap()
     });
@@ -258,7 +267,8 @@ fn im2col<T: TensorElement, const AXES: usize>(
     })();
     let Some(layout) = tally.note(made) else { return Ok(()) };
     let corner = layout.corner_of_pixel(u.gap(8)?).or(layout.corner_of_pixel(0)).unwrap();
-    let (corner, offsets) = (&corner[..AXES + 2], convolution.offsets([1; AXES]).unwrap_or([0; AXES]));
+    let corner = &corner[..AXES + 2];
+    let offsets = convolution.offsets([1; AXES]).unwrap_or([0; AXES]);
     let elements = if stores {
         Vec::from_iter(layout.store(corner).unwrap())
     } else {

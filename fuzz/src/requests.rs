@@ -124,7 +124,8 @@ pub fn copy<T: Texel>(
     src: &Store<T>,
     dst: &mut Store<T>,
 ) -> Result<Option<Effect>> {
-    let (src_room, dst_room) = (src.whole.extent, dst.whole.extent);
+    let src_room = src.whole.extent;
+    let dst_room = dst.whole.extent;
     let as_row = |(_, extent): Part| Extent::from(extent.width * extent.height * extent.depth);
     let (from, to) = match u.int_in_range(0..=7)? {
         5 => u.part_of(src_room).and_then(|from| Ok((from, u.place(as_row(from), dst_room)?)))?,
@@ -152,8 +153,8 @@ pub fn copy_within<T: Texel>(
     store: &mut Store<T>,
 ) -> Result<Option<Effect>> {
     let (from, to) = parts(u, store.whole.extent, store.whole.extent)?;
-    let (context, expected) =
-        (route.context(), store.whole.crop(from).zip(store.whole.crop(to)).filter(|_| route.admits(store)));
+    let context = route.context();
+    let expected = store.whole.crop(from).zip(store.whole.crop(to)).filter(|_| route.admits(store));
     let verdict = match route {
         Route::Queued(stream) => each!(store.sink(), view => stream.copy_within(view, from.0, to.0, to.1),
             else context.copy_within(view, from.0, to.0, to.1)),
@@ -172,9 +173,11 @@ pub fn fill<T: Texel, V: Pod>(
     route: Route,
     store: &mut Store<T>,
 ) -> Result<Option<Effect>> {
-    let (whole, mut extent) = (store.whole, u.extent_in(store.whole.extent)?);
+    let whole = store.whole;
+    let mut extent = u.extent_in(store.whole.extent)?;
     extent.width -= extent.width % size_of::<V>().div_ceil(size_of::<T>());
-    let (part, pattern) = (u.place(extent, whole.extent)?, u.arbitrary::<[u8; 8]>()?);
+    let part = u.place(extent, whole.extent)?;
+    let pattern = u.arbitrary::<[u8; 8]>()?;
     let value: Vec<u8> =
         pattern[..1 << u.int_in_range(0..=3)?].iter().cycle().take(size_of::<V>()).copied().collect();
     let is_reachable = route.admits(store) && *route.context() == store.context;

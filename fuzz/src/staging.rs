@@ -69,7 +69,8 @@ pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
         let context = Context::host_of_version(*u.choose(&[13000, 12080, 11080])?).unwrap();
         let forced = entries::forced_route(u)?;
         let context = entries::cramped(u, &context, forced)?;
-        let (extent, mut stores) = (draw_extent(u)?, Vec::new());
+        let extent = draw_extent(u)?;
+        let mut stores = Vec::new();
         for index in 0..STORES {
             let kind = match index {
                 0 | 1 => HOST_KIND,
@@ -151,8 +152,10 @@ impl World {
         let Self { context, forced, streams, stores, stalls } = self;
         let [(src_index, src), (dst_index, dst)] = requests::pair(u, stores)?;
         let (from, to) = requests::parts(u, src.whole.extent, dst.whole.extent)?;
-        let (entry, is_download) = (Entry::draw(u, &streams[stream])?, matches!(dst.memory, Memory::Host(_)));
-        let (stream_index, is_upload) = (entry.stream.map(|_| stream), matches!(src.memory, Memory::Host(_)));
+        let entry = Entry::draw(u, &streams[stream])?;
+        let is_download = matches!(dst.memory, Memory::Host(_));
+        let stream_index = entry.stream.map(|_| stream);
+        let is_upload = matches!(src.memory, Memory::Host(_));
         let waits = is_upload || is_download || stream_index.is_none();
         // Most copies that would end a stall are left out, so that work piles up behind the gate.
         if waits && stalls.holds_up(stream_index, Some(*src_index), *dst_index) && !u.one_in(4)? {
@@ -160,7 +163,8 @@ impl World {
         }
         let expected = src.whole.crop(from).zip(dst.whole.crop(to));
         let verdict: Result<(), Error> = (|| {
-            let (source, mut sink) = (src.source().crop(from)?, dst.sink().crop(to)?);
+            let source = src.source().crop(from)?;
+            let mut sink = dst.sink().crop(to)?;
             check_plan(context, *forced, source.view(), sink.view_mut());
             stalls.before_copy(stream_index, Some(*src_index), *dst_index, is_download);
             entry.copy(context, source, sink, &mut || {
@@ -185,7 +189,8 @@ impl World {
             return Ok(());
         }
         let to = u.part_of(dst.whole.extent)?;
-        let ((src, bytes), expected) = (entries::lasting(to.1), dst.whole.crop(to));
+        let (src, bytes) = entries::lasting(to.1);
+        let expected = dst.whole.crop(to);
         let verdict = dst.sink().crop(to).map_err(Error::from).and_then(|sink| {
             self.stalls.before_copy(Some(stream), None, *index, false);
             each!(sink, d => self.streams[stream].copy(src, d), else unreachable!())
@@ -200,8 +205,8 @@ impl World {
         let [(src_index, src), (dst_index, dst)] = requests::pair(u, &mut self.stores[2..])?;
         let room = src.whole.extent;
         let each = Extent { depth: u.int_in_range(1..=room.depth.min(2))?, ..u.extent_in(room)? };
-        let (count, is_queued) =
-            (u.int_in_range(1..=(room.depth / each.depth).min(3))?, u.arbitrary::<bool>()?);
+        let count = u.int_in_range(1..=(room.depth / each.depth).min(3))?;
+        let is_queued = u.arbitrary::<bool>()?;
         let origins: Vec<_> = (0..count).map(|_| Ok(u.place(each, room)?.0)).collect::<Result<_>>()?;
         let expected: Option<Vec<_>> = (origins.iter().enumerate())
             .map(|(index, &origin)| {

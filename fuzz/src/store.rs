@@ -129,7 +129,8 @@ impl<T: Texel> Store<T> {
     }
 
     pub fn of_extent(u: &mut Unstructured, context: &Context, kind: u8, extent: Extent) -> Result<Self> {
-        let (mut whole, mut guard) = (Window::packed(0, size_of::<T>(), extent), 0);
+        let mut whole = Window::packed(0, size_of::<T>(), extent);
+        let mut guard = 0;
         if !matches!(kind, 2 | 5) {
             let unit = if u.one_in(3)? { 1 } else { size_of::<T>() };
             whole.start = (unit * u.gap(4)?) as u128;
@@ -138,7 +139,8 @@ impl<T: Texel> Store<T> {
             // Without a guard, the sanitizer sees the first byte too far.
             guard = u.gap(8)?;
         }
-        let (bytes, is_layered) = (noise(u.arbitrary()?, whole.end() as usize + guard), u.one_in(4)?);
+        let bytes = noise(u.arbitrary()?, whole.end() as usize + guard);
+        let is_layered = u.one_in(4)?;
         let memory = Self::allocate(context, kind, extent, is_layered, &bytes).unwrap();
         Ok(Self { memory, context: context.clone(), whole, model: Rc::new(bytes.into()) })
     }
@@ -200,7 +202,8 @@ impl<T: Texel> Store<T> {
     /// Compares every byte with the model, and waits for nothing more than the crate does.
     #[track_caller]
     pub fn verify(&self) {
-        let (context, bytes) = (&self.context, |texels: Vec<T>| bytemuck::cast_slice(&texels).to_vec());
+        let context = &self.context;
+        let bytes = |texels: Vec<T>| bytemuck::cast_slice(&texels).to_vec();
         let found = match &self.memory {
             Memory::Host(bytes) => Ok(bytes.clone()),
             Memory::Pinned(buffer) => buffer.as_slice().map(Vec::from),

@@ -59,7 +59,8 @@ fn from_room<T: Pod, S: Linear + for<'a> Lasts<'a, 'a>>(
 
     let (to, room) = draw_tensor(u, &from.shape())?;
     let is_allowed = to.fits(size_of::<T>(), room) && to.is_nested();
-    let (mut output, mut expected) = (elements::<T>(2, room), elements::<T>(2, room));
+    let mut output = elements::<T>(2, room);
+    let mut expected = elements::<T>(2, room);
     if is_allowed {
         let places = std::collections::HashSet::<i128>::from_iter(to.places());
         assert_eq!(places.len(), to.count(), "a mutable view names an element twice");
@@ -89,7 +90,8 @@ fn elements<T: Pod>(seed: u8, count: usize) -> Vec<T> {
 
 fn draw_shape(u: &mut Unstructured) -> Result<Vec<usize>> {
     let most_axes = if u.one_in(4)? { MOST_AXES + 1 } else { 6 };
-    let (rank, mut left) = (u.int_in_range(0..=most_axes)?, MOST_ELEMENTS);
+    let rank = u.int_in_range(0..=most_axes)?;
+    let mut left = MOST_ELEMENTS;
     let length = |_| {
         let most = if u.one_in(4)? { 200 } else { 4 };
         let length = u.int_in_range(1..=left.min(most))?;
@@ -108,10 +110,12 @@ fn draw_order(u: &mut Unstructured, rank: usize) -> Result<Vec<usize>> {
 /// Axes in any order and direction, with gaps, and the elements that they need. Now and then a number is damaged.
 fn draw_tensor(u: &mut Unstructured, shape: &[usize]) -> Result<(Tensor, usize)> {
     let mut tensor = Tensor { first: u.gap(3)? as i128, axes: shape.iter().map(|&n| (n, 0)).collect() };
-    let (mut span, margin) = (1, tensor.first as usize + u.gap(3)?);
+    let mut span = 1;
+    let margin = tensor.first as usize + u.gap(3)?;
     for axis in draw_order(u, shape.len())?.into_iter().filter(|_| !shape.contains(&0)) {
         let stride = span + if u.one_in(4)? { u.gap(3)? } else { 0 };
-        let (reach, is_reversed) = (stride * (shape[axis] - 1), u.one_in(4)?);
+        let reach = stride * (shape[axis] - 1);
+        let is_reversed = u.one_in(4)?;
         tensor.axes[axis].1 = if is_reversed { -(stride as i128) } else { stride as i128 };
         tensor.first += if is_reversed { reach as i128 } else { 0 };
         span += reach;
@@ -142,7 +146,8 @@ fn operate<'a, T: Pod, S: Linear>(
     (view, tensor): &(Strided<'a, T, S>, Tensor),
     room: usize,
 ) -> Result<Option<(Strided<'a, T, S>, Tensor)>> {
-    let (rank, mut shape) = (tensor.axes.len(), tensor.shape());
+    let rank = tensor.axes.len();
+    let mut shape = tensor.shape();
     let axis = u.int_in_range(0..=rank)?;
     let length = shape.get(axis).copied();
     let (verdict, expected) = match u.int_in_range(0..=5)? {
@@ -160,7 +165,8 @@ fn operate<'a, T: Pod, S: Linear>(
             (view.step(axis, step), length.filter(|_| step > 0).map(stepped))
         }
         3 => {
-            let (start, end) = (u.gap(3)?, u.near(length.unwrap_or(0))?);
+            let start = u.gap(3)?;
+            let end = u.near(length.unwrap_or(0))?;
             let fitting = length.filter(|&length| start <= end && end <= length);
             (view.slice(axis, start..end), fitting.map(|_| tensor.along(axis, start, 1, end - start)))
         }
@@ -206,8 +212,9 @@ fn copy<'a, T: Pod, S: Linear + for<'s> Lasts<'s, 's>, D: Linear + for<'s> Lasts
     match (u.int_in_range(0..=2)?, src.shape().first()) {
         (0, Some(&length)) => {
             let middle = u.int_in_range(0..=length)?;
-            let (mut batch, from, to) =
-                (Batch::new(), src.split_at(0, middle).unwrap(), dst.split_at(0, middle).unwrap());
+            let mut batch = Batch::new();
+            let from = src.split_at(0, middle).unwrap();
+            let to = dst.split_at(0, middle).unwrap();
             batch.push(from.0, to.0).and_then(|()| batch.push(from.1, to.1)).unwrap();
             context.copy_batch(batch)
         }

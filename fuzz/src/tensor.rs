@@ -30,7 +30,8 @@ impl Tensor {
 
     /// Whether a view of it can be made over `room` elements of this size.
     pub fn fits(&self, element_bytes: usize, room: usize) -> bool {
-        let (mut lowest, mut end) = (self.first, self.first + i128::from(self.count() > 0));
+        let mut lowest = self.first;
+        let mut end = self.first + i128::from(self.count() > 0);
         for &(length, stride) in self.axes.iter().filter(|_| self.count() > 0) {
             let side = if stride < 0 { &mut lowest } else { &mut end };
             *side = side.saturating_add((length as i128 - 1).saturating_mul(stride));
@@ -60,7 +61,8 @@ impl Tensor {
 
     /// Keeps `length` elements of `axis`, from `start` on and `step` apart.
     pub fn along(&self, axis: usize, start: usize, step: i128, length: usize) -> Self {
-        let (mut part, stride) = (self.clone(), if self.count() > 0 { self.axes[axis].1 } else { 0 });
+        let mut part = self.clone();
+        let stride = if self.count() > 0 { self.axes[axis].1 } else { 0 };
         part.axes[axis] = (length, if length > 1 { stride * step } else { 0 });
         part.first += if length > 0 { start as i128 * stride } else { 0 };
         part
@@ -78,8 +80,8 @@ impl Tensor {
 
     /// Reads the only possible strides off the places, and tries them.
     pub fn reshape(&self, shape: &[usize]) -> Option<Self> {
-        let (mut reshaped, places) =
-            (Self { axes: shape.iter().map(|&n| (n, 0)).collect(), ..*self }, self.places());
+        let mut reshaped = Self { axes: shape.iter().map(|&n| (n, 0)).collect(), ..*self };
+        let places = self.places();
         if reshaped.count() != places.len() {
             return None;
         }

@@ -53,14 +53,17 @@ pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
         let forced = entries::forced_route(u)?;
         let context = entries::cramped(u, &context, forced)?;
         let width = if u.arbitrary()? { STAGED_WORDS / 2 + 1 } else { u.int_in_range(1..=8)? };
-        let (extent, axis) = (Extent::from((width, u.int_in_range(1..=5)?)), *u.choose(&[Axis::X, Axis::Y])?);
+        let extent = Extent::from((width, u.int_in_range(1..=5)?));
+        let axis = *u.choose(&[Axis::X, Axis::Y])?;
         let streams = Vec::from_iter((0..u.int_in_range(1..=3)?).map(|_| context.stream().unwrap()));
 
         let all = extent.with(axis, THREADS * extent.along(axis));
-        let (mut flat, mut pitched) = (context.buffer(all).unwrap(), context.pitched(all).unwrap());
-        let (mut pinned, mut array) =
-            (context.pinned(all).unwrap(), context.array((all.width, all.height)).unwrap());
-        let (mut pageable, mut mailbox) = (vec![0; all.width * all.height], context.buffer(extent).unwrap());
+        let mut flat = context.buffer(all).unwrap();
+        let mut pitched = context.pitched(all).unwrap();
+        let mut pinned = context.pinned(all).unwrap();
+        let mut array = context.array((all.width, all.height)).unwrap();
+        let mut pageable = vec![0; all.width * all.height];
+        let mut mailbox = context.buffer(extent).unwrap();
         let mut lanes: [Vec<Lane>; THREADS] = Default::default();
         let shared: [End<u32, Unique>; 5] = [
             ViewMut::packed(&mut pageable, all).unwrap().into(),
@@ -90,7 +93,8 @@ pub fn property(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
             start: Barrier::new(THREADS),
         };
         // A stalled upload keeps up to all of the staging buffers from the threads.
-        let (hog, mut gate) = (context.stream().unwrap(), Gate::new(&context));
+        let hog = context.stream().unwrap();
+        let mut gate = Gate::new(&context);
         gate.stall(&hog);
         hog.copy(src, &mut hoard).unwrap();
 
@@ -160,7 +164,8 @@ impl Common<'_> {
         src: End<u32, Shared>,
         dst: End<u32, Unique>,
     ) -> Result<Result<(), Error>> {
-        let (stream, context) = (u.choose(self.streams)?, self.context);
+        let stream = u.choose(self.streams)?;
+        let context = self.context;
         Ok(match (u.int_in_range(0..=3)?, &src, &dst) {
             (0 | 1, ..) => Entry::draw(u, stream)?.copy(context, src, dst, &mut std::thread::yield_now),
             (2, End::Device(_) | End::Array(_), End::Device(_) | End::Array(_)) => {
@@ -176,7 +181,8 @@ impl Common<'_> {
 
 impl Worker<'_, '_> {
     fn run(mut self, input: &[u8]) -> Self {
-        let (probe, mut u) = (Probe::start(), Unstructured::new(input));
+        let probe = Probe::start();
+        let mut u = Unstructured::new(input);
         self.common.start.wait();
         while !u.is_empty() {
             self.step(&mut u).expect("every input makes a request");
@@ -187,7 +193,8 @@ impl Worker<'_, '_> {
 
     fn step(&mut self, u: &mut Unstructured) -> Result<()> {
         let Self { common, lanes, graph, tally } = self;
-        let (stream, [one, other]) = (u.choose(common.streams)?, requests::pair(u, lanes)?);
+        let stream = u.choose(common.streams)?;
+        let [one, other] = requests::pair(u, lanes)?;
         match u.int_in_range(0..=15)? {
             0..=5 => common.copy(u, tally, one, other)?,
             6 => common.copy(u, tally, one, &mut common.mailbox.lock().unwrap())?,
@@ -196,7 +203,8 @@ impl Worker<'_, '_> {
             11 | 12 => {
                 let extent = common.contested.extent();
                 let mut seen = vec![u32::MAX; extent.width * extent.height];
-                let (src, dst) = (common.contested.view(), ViewMut::packed(&mut seen, extent).unwrap());
+                let src = common.contested.view();
+                let dst = ViewMut::packed(&mut seen, extent).unwrap();
                 // One call is one use, however many chunks it takes.
                 common.submit(u, src.into(), dst.into())?.unwrap();
                 assert!(seen[0] <= THREADS as u32 && seen[1..] == seen[..seen.len() - 1], "a torn fill");

@@ -61,7 +61,9 @@ fn walk<T: Pod>(u: &mut Unstructured, tally: &mut Tally, view: View<T, Device>, 
     if u.is_empty() {
         return Ok(());
     }
-    let (whole, axis, corner) = (model.extent, u.arbitrary()?, Origin::default());
+    let whole = model.extent;
+    let axis = u.arbitrary()?;
+    let corner = Origin::default();
     let index = u.int_in_range(0..=whole.along(axis).saturating_add(1))?;
     let at = corner.with(axis, index);
     let next = match u.int_in_range(0..=7)? {
@@ -112,7 +114,8 @@ fn tiles<'a, T: Pod>(
     view: View<'a, T, Device>,
     model: Window,
 ) -> Result<Option<(View<'a, T, Device>, Window)>> {
-    let (whole, mut last) = (model.extent, None);
+    let whole = model.extent;
+    let mut last = None;
     let tile = if u.arbitrary()? { u.arbitrary()? } else { u.extent_in(whole)? };
     let tiles = view.tiles(tile);
     assert_eq!(tiles.is_err(), tile.is_empty());
@@ -123,7 +126,9 @@ fn tiles<'a, T: Pod>(
             assert!(tiles.next().is_none(), "a tile too many");
             break;
         }
-        let (x, y, z) = (index % across, index / across % down, index / across / down);
+        let x = index % across;
+        let y = index / across % down;
+        let z = index / across / down;
         let origin = Origin::from((x * tile.width, y * tile.height, z * tile.depth));
         let [width, height, depth] =
             Axis::ALL.map(|axis| tile.along(axis).min(whole.along(axis) - origin.along(axis)));
@@ -141,7 +146,8 @@ fn retype<T: Pod, U: Pod>(
     view: View<T, Device>,
     model: Window,
 ) -> Result<()> {
-    let (element, row) = (size_of::<U>(), model.row_bytes() as usize);
+    let element = size_of::<U>();
+    let row = model.row_bytes() as usize;
     let next = if u.arbitrary()? {
         let width = (element != 0 && row % element == 0).then(|| row / element);
         let cast = width.map(|width| Window { element, extent: Extent { width, ..model.extent }, ..model });
@@ -195,7 +201,8 @@ fn frame<T: Pod>(
 
 /// An accepted layout puts each element where the strides do.
 fn strides(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
-    let (element, extent) = (u.int_in_range(1..=4)?, u.arbitrary::<Extent>()?);
+    let element = u.int_in_range(1..=4)?;
+    let extent = u.arbitrary::<Extent>()?;
     let model = window(u, 0, element, extent)?;
     let strides = [u.near(element)?, model.pitch, u.near(model.pitch.wrapping_mul(model.slice_height))?];
     let strides = strides.map(usize::cast_signed);

@@ -32,7 +32,8 @@ impl Window {
 
     /// What the crate says of a layout.
     pub fn of(start: u128, layout: Pitched) -> Self {
-        let (pitch, slice_height) = (layout.pitch_bytes(), layout.slice_height());
+        let pitch = layout.pitch_bytes();
+        let slice_height = layout.slice_height();
         Self { start, element: layout.element_bytes(), extent: layout.extent(), pitch, slice_height }
     }
 

@@ -46,7 +46,8 @@ fn build<const AXES: usize>(request: &CopyRequest<AXES>, folds: bool) -> CUDA_ME
             end.slice_height,
         )
     };
-    let (mut b, size) = (CUDA_MEMCPY3D::default(), request.extent);
+    let mut b = CUDA_MEMCPY3D::default();
+    let size = request.extent;
     (b.WidthInBytes, b.Height, b.Depth) = (size.width * request.element_bytes, size.height, size.depth);
     (
         (b.srcXInBytes, b.srcY, b.srcZ),
@@ -93,11 +94,9 @@ fn moves(b: &CUDA_MEMCPY3D) -> BTreeMap<[usize; 4], [usize; 4]> {
         [dst, src].map(|(tag, [host, device, array], [x, y, z], pitch, rows)| {
             let pitch = if pitch == 0 { x + b.WidthInBytes } else { pitch };
             let rows = if rows == 0 { y + b.Height } else { rows };
-            let (x, y, z) = (
-                x + n % b.WidthInBytes,
-                y + n / b.WidthInBytes % b.Height,
-                z + n / b.WidthInBytes / b.Height,
-            );
+            let x = x + n % b.WidthInBytes;
+            let y = y + n / b.WidthInBytes % b.Height;
+            let z = z + n / b.WidthInBytes / b.Height;
             match tag {
                 CU_MEMORYTYPE_ARRAY => [array, x, y, z],
                 CU_MEMORYTYPE_HOST => [0, host + (z * rows + y) * pitch + x, 0, 0],
@@ -121,11 +120,13 @@ fn numbers(b: &mut CUDA_MEMCPY3D) -> Vec<(&'static str, &mut usize)> {
 
 #[test]
 fn a_copy_passes_exactly_if_it_keeps_the_rules_and_moves_the_same_bytes() {
-    let (mut rng, mut outcomes) = (Rng::with_seed(2), BTreeMap::<_, usize>::new());
+    let mut rng = Rng::with_seed(2);
+    let mut outcomes = BTreeMap::<_, usize>::new();
     for request in requests::<Copy3D>(15_000, 1).chain(requests(5_000, 2)) {
         let folds = rng.bool();
         let right = build(&request, folds);
-        let (mut block, mut changed) = (right, BTreeSet::new());
+        let mut block = right;
+        let mut changed = BTreeSet::new();
         if rng.u8(..8) == 0 {
             (block.WidthInBytes, block.Height) = (block.WidthInBytes * block.Height, 1);
             (block.srcPitch, block.dstPitch, block.srcHeight, block.dstHeight) = (0, 0, 0, 0);
@@ -179,7 +180,10 @@ fn a_tag_passes_if_the_driver_takes_it_for_that_memory() {
 
 #[test]
 fn copies_are_valid_in_every_kind_of_memory_and_reach_the_limits() {
-    let (mut kinds, mut most_pitch, mut most_width, mut far) = (std::collections::HashSet::new(), 0, 0, 0);
+    let mut kinds = std::collections::HashSet::new();
+    let mut most_pitch = 0;
+    let mut most_width = 0;
+    let mut far = 0;
     for request in requests::<Copy3D>(5_000, 255) {
         for block in [false, true].map(|folds| build(&request, folds)) {
             assert!(keeps_the_rules(&request, &block));

@@ -17,7 +17,8 @@ impl Drop for Running<'_> {
 }
 
 fn check(name: &str, property: Property, inputs: u64, length: usize) {
-    let (mut tally, mut input) = (Tally::default(), vec![0; length]);
+    let mut tally = Tally::default();
+    let mut input = vec![0; length];
     for seed in 0..inputs {
         fastrand::Rng::with_seed(seed).fill(&mut input);
         tally.run(property, Running(&input).0);

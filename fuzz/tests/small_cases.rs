@@ -86,7 +86,8 @@ fn a_fill_writes_its_box_and_nothing_else() -> Result<(), Error> {
     for (pitch, slice_height) in [(4, 2), (5, 2), (6, 3), (4, 3), (8, 3)] {
         let layout = Pitched::new(1, (4, 2, 3), pitch, slice_height)?;
         for part in boxes((4, 2, 3)) {
-            let (mut expected, mut buffer) = (numbered(layout), context.upload(&numbered(layout))?);
+            let mut expected = numbered(layout);
+            let mut buffer = context.upload(&numbered(layout))?;
             indices(layout, part).into_iter().for_each(|index| expected[index] = 0xEE);
             let view = ViewMut::<u8, _>::with_layout(&mut buffer, 0, layout)?.crop(part.0, part.1)?;
             match part.1.width {

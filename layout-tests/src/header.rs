@@ -125,7 +125,8 @@ impl Header {
     #[track_caller]
     pub fn check_kernel<A>(&self, name: &str) -> Result<Report, Error> {
         let (unit, id) = program::find::<A>()?;
-        let (source, rules) = (recent::read(&self.path, &self.options)?, self.rules());
+        let source = recent::read(&self.path, &self.options)?;
+        let rules = self.rules();
         source.file.check_unambiguous(name)?;
         let has_it = |views: &[_]| {
             views
@@ -134,8 +135,8 @@ impl Header {
         };
         let wanted = Wanted { symbols: [name.to_owned()].into(), ..Wanted::default() };
         let asked = (!has_it(&source.answers)).then(|| source.file.ask(&wanted)).transpose()?;
-        let (views, mut reporter) =
-            (asked.as_ref().unwrap_or(&source.answers), Reporter::new([&source.file], &rules));
+        let views = asked.as_ref().unwrap_or(&source.answers);
+        let mut reporter = Reporter::new([&source.file], &rules);
         let caller = declared::caller(panic::Location::caller());
         if has_it(views) {
             let place =
@@ -203,10 +204,12 @@ impl Header {
         rust: &Types,
         wanted: impl IntoIterator<Item = (Id, &'a str)>,
     ) -> Result<Report, Error> {
-        let (source, rules) = (recent::read(&self.path, &self.options)?, self.rules());
+        let source = recent::read(&self.path, &self.options)?;
+        let rules = self.rules();
         let caller = declared::caller(panic::Location::caller());
         let place = |id| declared::find(rust, id).or(caller.clone());
-        let (mut reporter, mut roots) = (Reporter::new([&source.file], &rules), Vec::new());
+        let mut reporter = Reporter::new([&source.file], &rules);
+        let mut roots = Vec::new();
         for (id, name) in wanted {
             let header = source.file.find_type(name)?.map(|(name, _)| name);
             let found =

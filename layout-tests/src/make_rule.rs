@@ -13,7 +13,8 @@ pub fn prerequisites(file: &Path) -> Result<Vec<PathBuf>, Error> {
         .replace("\\\r\n", " ")
         .replace("\\\n", " ");
     let (_, list) = text.lines().next().and_then(|rule| rule.split_once(": ")).unwrap_or_default();
-    let (mut words, mut word) = (Vec::new(), String::new());
+    let mut words = Vec::new();
+    let mut word = String::new();
     let mut characters = list.chars().chain([' ']).peekable();
     while let Some(character) = characters.next() {
         match character {

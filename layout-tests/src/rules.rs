@@ -117,10 +117,8 @@ impl Rules {
     }
 
     pub fn how_to_complete(&self, owner: &str, lacking: impl Iterator<Item = String>) -> String {
-        let (list, waiver) = (
-            names::some_of(lacking.map(|name| format!("`{name}`"))),
-            self.how_to_waive(&format!("{owner}: variants")),
-        );
+        let list = names::some_of(lacking.map(|name| format!("`{name}`")));
+        let waiver = self.how_to_waive(&format!("{owner}: variants"));
         format!(
             "add {list}. A value with no variant is undefined behaviour; if C never gives one, say {waiver}"
         )

@@ -10,7 +10,8 @@ use std::{
 
 /// Unpacks the Linux wheels that `requirements` pins into a new folder in `scratch`. No code from them runs.
 pub fn unpack(requirements: &str, architecture: &str, scratch: &Path) -> Result<PathBuf, String> {
-    let (list, into) = (scratch.join("requirements.txt"), scratch.join("wheels"));
+    let list = scratch.join("requirements.txt");
+    let into = scratch.join("wheels");
     fs::write(&list, requirements).map_err(|cause| cause.to_string())?;
     let commands: Vec<Vec<OsString>> = match env::var_os("PYTHON").filter(|python| !python.is_empty()) {
         Some(python) => vec![vec![python, "-m".into(), "pip".into()]],

@@ -100,7 +100,8 @@ impl<'s, 'd, R: CopyBlock, T: Pod, S: Space, D: Space> Memcpy<R, View<'s, T, S>,
         src: impl IntoView<'s, Element = T, Space = S>,
         dst: impl IntoView<'d, Unique, Element = T, Space = D>,
     ) -> Result<Self, Violation> {
-        let (src, dst) = (src.into_view(), dst.into_view());
+        let src = src.into_view();
+        let dst = dst.into_view();
         Ok(Self { raw: R::from_transfer(Transfer::new(src.region(), dst.region())?)?, src, dst })
     }
 

@@ -63,7 +63,8 @@ impl MemoryImport {
         offset_bytes: u64,
         size_bytes: u64,
     ) -> Result<CUDA_EXTERNAL_MEMORY_BUFFER_DESC, Violation> {
-        let (offset, size) = (ULongLong(offset_bytes), ULongLong(size_bytes));
+        let offset = ULongLong(offset_bytes);
+        let size = ULongLong(size_bytes);
         let block = CUDA_EXTERNAL_MEMORY_BUFFER_DESC { offset, size, ..Default::default() };
         block.check(&Limits::ANY_DEVICE)?;
         self.check_holds("the buffer", offset_bytes, size_bytes).map(|()| block)

@@ -86,7 +86,8 @@ impl<'a> Memset<'a> {
 
     /// The driver's structs that together make the fill; none if the view is empty.
     pub fn blocks(&self) -> impl ExactSizeIterator<Item = CUDA_MEMSET_NODE_PARAMS> + use<> {
-        let (first, stride) = (self.first, self.block_stride);
+        let first = self.first;
+        let stride = self.block_stride;
         // Every slice starts inside the view, so nothing saturates.
         (0..self.blocks).map(move |slice| CUDA_MEMSET_NODE_PARAMS {
             dst: CUdeviceptr(first.dst.0.saturating_add(slice.saturating_mul(stride) as u64)),

@@ -38,7 +38,8 @@ impl<'a> ResourceDesc<'a> {
     pub fn linear<T: Texel>(
         texels: impl IntoView<'a, Element = T, Space = Device>,
     ) -> Result<Self, Violation> {
-        let (region, format) = (texels.into_view().region(), Format::of::<T>());
+        let region = texels.into_view().region();
+        let format = Format::of::<T>();
         if !region.layout.is_contiguous() {
             return Err(Rule::NotContiguous.on("view"));
         }
@@ -54,7 +55,8 @@ impl<'a> ResourceDesc<'a> {
     pub fn pitched<T: Texel>(
         texels: impl IntoView<'a, Element = T, Space = Device>,
     ) -> Result<Self, Violation> {
-        let (region, format) = (texels.into_view().region(), Format::of::<T>());
+        let region = texels.into_view().region();
+        let format = Format::of::<T>();
         let extent = region.layout.extent();
         Rule::ZeroSize.at_least("depth", extent.depth, 1_u32)?;
         Rule::TooManyAxes.at_most("depth", extent.depth, 1_u32)?;

@@ -49,7 +49,8 @@ impl<'a> Transfer<'a> {
     /// Beside an array the driver trips over strides that mean nothing, so this takes them out.
     fn respelled(self) -> Result<Self, Violation> {
         let respell = |region: Region<'a>| {
-            let (layout, Extent { height, depth, .. }) = (region.layout, region.layout.extent());
+            let layout = region.layout;
+            let Extent { height, depth, .. } = region.layout.extent();
             if region.is_array() || layout.is_empty() || height > 1 {
                 return Ok(region);
             }
@@ -73,7 +74,8 @@ impl<'a> Transfer<'a> {
 
     fn reshaped(self) -> Result<Self, Violation> {
         let Self { src, dst } = self;
-        let (src_extent, dst_extent) = (src.layout.extent(), dst.layout.extent());
+        let src_extent = src.layout.extent();
+        let dst_extent = dst.layout.extent();
         let long_axes =
             |extent: Extent| Axis::ALL.map(|axis| extent.along(axis)).into_iter().filter(|&size| size != 1);
         let same_but_for_ones = long_axes(src_extent).eq(long_axes(dst_extent));
@@ -109,8 +111,10 @@ impl<'a> Transfer<'a> {
 
     #[inline]
     pub(crate) fn to_3d(self) -> CUDA_MEMCPY3D {
-        let (src, dst) = (FilledEnd::of(&self.src), FilledEnd::of(&self.dst));
-        let (from, to) = (self.src.origin_bytes(), self.dst.origin_bytes());
+        let src = FilledEnd::of(&self.src);
+        let dst = FilledEnd::of(&self.dst);
+        let from = self.src.origin_bytes();
+        let to = self.dst.origin_bytes();
         CUDA_MEMCPY3D {
             srcXInBytes: from.x,
             srcY: from.y,

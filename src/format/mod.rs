@@ -125,7 +125,8 @@ impl Format {
         match self.row.encoding {
             Encoding::Planar { .. } if index == 0 => Ok((Self::plain(self.scalar(), 1), picture)),
             Encoding::Planar { planes, chroma_step: (x, y) } if index < self.planes() => {
-                let (width, height) = (picture.width.div_ceil(x.into()), picture.height.div_ceil(y.into()));
+                let width = picture.width.div_ceil(x.into());
+                let height = picture.height.div_ceil(y.into());
                 let channels = if planes == 2 { 2 } else { 1 };
                 Ok((Self::plain(self.scalar(), channels), Extent { width, height, ..picture }))
             }

@@ -70,7 +70,8 @@ impl Axes {
 
     /// Depth, height and width. The box lies in memory that exists, so its span fits.
     pub fn of_box(layout: &Pitched) -> Self {
-        let (Extent { width, height, depth }, element_bytes) = (layout.extent(), layout.element_bytes());
+        let Extent { width, height, depth } = layout.extent();
+        let element_bytes = layout.element_bytes();
         let mut axes = Self { element_bytes, rank: 3, shape: [1; MOST_AXES], strides_bytes: [0; MOST_AXES] };
         axes.shape[..3].copy_from_slice(&[depth, height, width]);
         let steps = [layout.slice_bytes(), layout.pitch_bytes(), element_bytes];
@@ -176,13 +177,15 @@ impl Axes {
     }
 
     pub fn flip(&self, axis: usize) -> Result<Part, Violation> {
-        let (last, mut flipped) = (self.length(axis)?.saturating_sub(1), *self);
+        let last = self.length(axis)?.saturating_sub(1);
+        let mut flipped = *self;
         flipped.strides_bytes[axis] = self.strides_bytes[axis].saturating_neg();
         Ok((distance(last, self.strides_bytes[axis]), flipped))
     }
 
     pub fn step(&self, axis: usize, step: usize) -> Result<Self, Violation> {
-        let (length, mut stepped) = (self.length(axis)?, *self);
+        let length = self.length(axis)?;
+        let mut stepped = *self;
         Rule::ZeroSize.at_least("step", step, 1_u32)?;
         stepped.shape[axis] = length.div_ceil(step);
         // This saturates only if one element is left.
@@ -227,7 +230,9 @@ impl Axes {
             return Ok(reshaped);
         }
         // From the inside out, `left` evenly spaced groups of elements are still to be dealt to new axes.
-        let (mut old, mut left, mut stride) = (self.long_axes().rev(), 1_usize, 0_isize);
+        let mut old = self.long_axes().rev();
+        let mut left = 1_usize;
+        let mut stride = 0_isize;
         for (axis, &length) in shape.iter().enumerate().rev().filter(|&(_, &length)| length > 1) {
             while !left.is_multiple_of(length) {
                 match old.next() {

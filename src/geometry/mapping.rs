@@ -209,7 +209,8 @@ impl Mapping {
     /// The copy in two steps, by way of packed bytes at `middle` that lie in the order of `side`. A source's
     /// broadcast axes take no room there. `self` is in that order, and the steps are in their destinations'.
     pub fn by_way_of(&self, side: Side, middle: usize) -> [Self; 2] {
-        let (mut steps, mut bytes) = ([*self; 2], self.run_bytes);
+        let mut steps = [*self; 2];
+        let mut bytes = self.run_bytes;
         (steps[0].starts[1], steps[1].starts[0]) = (middle, middle);
         for (index, axis) in self.axes().iter().enumerate() {
             let is_stored = axis.strides[side as usize] != 0;
@@ -250,12 +251,16 @@ impl Mapping {
     /// The copy in pieces that follow each other on `side`, in whose order it is. `most_bytes` gives the bound
     /// on the next piece's [`bytes`](Self::bytes), from the bytes before it.
     pub fn chunks<F: Fn(usize) -> usize>(self, side: Side, most_bytes: F) -> impl Iterator<Item = Self> {
-        let (total, mut done) = (self.bytes(side), 0);
+        let total = self.bytes(side);
+        let mut done = 0;
         core::iter::from_fn(move || {
             if done == total {
                 return None;
             }
-            let (most, mut chunk, mut each, mut is_cut) = (most_bytes(done), self, 1, false);
+            let most = most_bytes(done);
+            let mut chunk = self;
+            let mut each = 1;
+            let mut is_cut = false;
             let stored = self.levels().enumerate().take_while(|(_, axis)| axis.strides[side as usize] != 0);
             for (level, CopyAxis { length, .. }) in stored {
                 let index = done / each % length;

@@ -29,7 +29,8 @@ impl<const N: usize> SharedAxis<N> {
 pub(crate) fn merge<const N: usize>(run_bytes: &mut usize, axes: &mut [SharedAxis<N>]) -> usize {
     let mut kept = 0_usize;
     for index in 0..axes.len() {
-        let (axis, run) = (axes[index], SharedAxis { length: *run_bytes, strides: [1; N] });
+        let axis = axes[index];
+        let run = SharedAxis { length: *run_bytes, strides: [1; N] };
         // A layout's bytes fit in `usize`, so nothing saturates.
         match axes[..kept].last_mut() {
             _ if axis.length == 1 => {}
@@ -43,7 +44,8 @@ pub(crate) fn merge<const N: usize>(run_bytes: &mut usize, axes: &mut [SharedAxi
 
 /// The same bytes of a box that is not empty, in the same order, with as few axes as it allows. Elements become bytes.
 pub(crate) fn merge_axes(layout: Pitched) -> Result<Pitched, Violation> {
-    let (Extent { height, depth, .. }, mut width) = (layout.extent(), layout.row_bytes());
+    let Extent { height, depth, .. } = layout.extent();
+    let mut width = layout.row_bytes();
     let axis = |length, step: usize| SharedAxis { length, strides: [step.cast_signed()] };
     let mut axes = [axis(height, layout.pitch_bytes()), axis(depth, layout.slice_bytes())];
     let kept = merge(&mut width, &mut axes);

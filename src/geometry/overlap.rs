@@ -10,7 +10,8 @@ pub(crate) fn boxes_overlap(a: (Origin, Extent), b: (Origin, Extent)) -> bool {
         let range = |(origin, extent): (Origin, Extent)| {
             (origin.along(axis), origin.along(axis).saturating_add(extent.along(axis)))
         };
-        let ((a_start, a_end), (b_start, b_end)) = (range(a), range(b));
+        let (a_start, a_end) = range(a);
+        let (b_start, b_end) = range(b);
         a_start.max(b_start) < a_end.min(b_end)
     })
 }
@@ -29,7 +30,8 @@ pub(crate) fn pitched_overlap(a: (usize, &Pitched), b: (usize, &Pitched)) -> boo
 
 /// `high` starts `distance` bytes into the span of `low`. Boxes of one volume take constant time.
 fn interleaved_overlap(low: &Pitched, high: &Pitched, distance: usize) -> bool {
-    let (lows, highs) = (low.extent(), high.extent());
+    let lows = low.extent();
+    let highs = high.extent();
     // If `low` is one slice, the first row of `high` decides. If only `high` is, it takes the height of `low`'s.
     let slice_height = match (lows.depth, highs.depth) {
         (1, _) => usize::MAX,
@@ -42,7 +44,8 @@ fn interleaved_overlap(low: &Pitched, high: &Pitched, distance: usize) -> bool {
     }
     // Along each axis `high` meets `low` where it starts, or in the next period once it has wrapped.
     let meetings = |position: usize, period: usize, low_length: usize, high_length: usize| {
-        let (index, within) = (position.checked_div(period), position.checked_rem(period).unwrap_or(0));
+        let index = position.checked_div(period);
+        let within = position.checked_rem(period).unwrap_or(0);
         let here = index.filter(|_| within < low_length);
         let next = index.and_then(|index| index.checked_add(1));
         here.into_iter().chain(next.filter(|_| period.abs_diff(within) < high_length))

@@ -61,7 +61,8 @@ impl Pitched {
     /// The layout of a slice, whose size in bytes cannot overflow.
     #[inline]
     pub(crate) fn of_slice<T>(slice: &[T]) -> Self {
-        let (element_bytes, pitch_bytes) = (size_of::<T>(), size_of_val(slice));
+        let element_bytes = size_of::<T>();
+        let pitch_bytes = size_of_val(slice);
         Self { element_bytes, extent: slice.len().into(), pitch_bytes, slice_height: 1 }
     }
 
@@ -175,7 +176,8 @@ impl Pitched {
         origin: impl Into<Origin>,
         extent: impl Into<Extent>,
     ) -> Result<(usize, Self), Violation> {
-        let (origin, extent) = (origin.into(), extent.into());
+        let origin = origin.into();
+        let extent = extent.into();
         self.extent.check_contains(origin, extent)?;
         let inner = Self { extent, ..*self };
         let offset = if inner.is_empty() { 0 } else { no_overflow("offset", self.offset_of(origin))? };

@@ -149,7 +149,8 @@ impl Selection {
         };
         let step = (most_bytes / (self.bytes() / axis.length)).max(1);
         (0..axis.length).step_by(step).try_for_each(|start| {
-            let (mut part, axis) = (*self, CopyAxis { length: step.min(axis.length - start), ..axis });
+            let mut part = *self;
+            let axis = CopyAxis { length: step.min(axis.length - start), ..axis };
             part.picks[number] =
                 Some(Pick { axis, lists: lists.map(|list| list.map(|list| list.from(start))) });
             for side in (0..2).filter(|&side| lists[side].is_none()) {
@@ -163,24 +164,29 @@ impl Selection {
     /// The copy with one side moved to packed memory at `middle`, and the copy that fills that from all the bytes that the side
     /// might touch. A checked list of that side passes to the second, so that no other bytes are among those.
     pub fn mirrored(&self, side: Side, middle: usize) -> [Self; 2] {
-        let (side, mut moved, mut bytes) = (side as usize, *self, self.each.run_bytes);
+        let side = side as usize;
+        let mut moved = *self;
+        let mut bytes = self.each.run_bytes;
         let mut pack = |axis: &mut CopyAxis, length: usize| {
             let strides = [axis.strides[side], bytes.cast_signed()];
             let length = if strides[0] == 0 { 1 } else { length };
             (axis.strides[side], bytes) = (if strides[0] == 0 { 0 } else { strides[1] }, bytes * length);
             CopyAxis { length, strides }
         };
-        let (mut own, mut listed) = (self.each.axes().iter().copied(), None);
+        let mut own = self.each.axes().iter().copied();
+        let mut listed = None;
         let mut axes: [_; MOST_AXES] = core::array::from_fn(|_| own.next());
         let inner = axes.each_mut().map(|axis| axis.as_mut().map(|axis| pack(axis, axis.length)));
         let outer = moved.picks.each_mut().map(|pick| {
             let pick = pick.as_mut()?;
-            let (list, positions) = (pick.lists[side].take_if(|list| list.is_checked), pick.positions(side));
+            let list = pick.lists[side].take_if(|list| list.is_checked);
+            let positions = pick.positions(side);
             let axis = pack(&mut pick.axis, positions);
             listed = listed.or(list.map(|list| Pick { axis, lists: [Some(list), None] }));
             list.is_none().then_some(axis)
         });
-        let (mut starts, run_bytes) = (self.each.starts, self.each.run_bytes);
+        let mut starts = self.each.starts;
+        let run_bytes = self.each.run_bytes;
         let start = core::mem::replace(&mut starts[side], middle);
         moved.each = Mapping::of_axes(starts, run_bytes, axes.into_iter().flatten());
         let filling = inner.into_iter().chain(outer).flatten().filter(|axis| axis.length > 1);

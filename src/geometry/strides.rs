@@ -51,7 +51,8 @@ impl Pitched {
         shape: &[usize],
         strides_bytes: &[isize],
     ) -> Result<Self, Violation> {
-        let (mut extent, mut steps) = (Extent::from(1), [0; 3]);
+        let mut extent = Extent::from(1);
+        let mut steps = [0; 3];
         for (axis, (&size, &stride)) in Axis::ALL.into_iter().zip(shape.iter().zip(strides_bytes).rev()) {
             (extent, steps[axis as usize]) = (extent.with(axis, size), stride);
         }

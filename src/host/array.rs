@@ -94,8 +94,8 @@ pub(super) fn admit(descriptor: &CUDA_ARRAY3D_DESCRIPTOR, mipmapped: bool) -> An
     let format = Format::new(descriptor.Format, descriptor.NumChannels).ok().or_invalid()?;
     let shape = Shape::of(descriptor).ok().or_invalid()?;
     let flags = descriptor.Flags;
-    let (gather, surface) =
-        (flags.contains(ArrayFlags::TEXTURE_GATHER), flags.contains(ArrayFlags::SURFACE_LDST));
+    let gather = flags.contains(ArrayFlags::TEXTURE_GATHER);
+    let surface = flags.contains(ArrayFlags::SURFACE_LDST);
     require(ArrayFlags::all().contains(flags))?;
     require(!gather || matches!(shape, Shape::D2(..)))?;
     match format.encoding() {

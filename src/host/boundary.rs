@@ -75,7 +75,8 @@ fn block_for(
     task: TaskId,
     met_freed_memory: &mut bool,
 ) -> Answer<MutexGuard<'static, State>> {
-    let (mut blocked_since, mut pause) = (None, SHORTEST_PAUSE);
+    let mut blocked_since = None;
+    let mut pause = SHORTEST_PAUSE;
     loop {
         let is_done = state.queue.run_up_to(task);
         *met_freed_memory |= state.settle();

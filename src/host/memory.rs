@@ -14,8 +14,8 @@ use crate::raw::{CUDA_ERROR_INVALID_VALUE, CUcontext, CUstream};
 
 impl State {
     pub fn add_allocation(&mut self, context: CUcontext, kind: Kind, block: Arc<Block>) -> usize {
-        let (address, allocation) =
-            (block.address, Allocation { kind, block, is_leaving: false, is_read_only: false });
+        let address = block.address;
+        let allocation = Allocation { kind, block, is_leaving: false, is_read_only: false };
         self.allocations.add_at(address, context, allocation, Ticket::issue())
     }
 

@@ -69,7 +69,8 @@ impl Queue {
     /// A barrier that leaves out the work which uses `blocks`, and all that follows it. That work stays
     /// held, to show later that its memory was freed under it. So does lost work, for its wait to report.
     pub fn barrier_for_free(&mut self, context: CUcontext, blocks: &[Weak<Block>]) -> TaskId {
-        let (mut after, mut left_out) = (Vec::new(), BTreeSet::new());
+        let mut after = Vec::new();
+        let mut left_out = BTreeSet::new();
         for (&id, task) in &self.held {
             if blocks.iter().any(|block| task.work.uses(block))
                 || task.after.iter().any(|earlier| left_out.contains(earlier))

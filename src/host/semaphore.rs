@@ -17,7 +17,8 @@ impl Semaphore {
 
     /// Whether a wait for `count` is over. That resets a binary semaphore.
     pub fn passes(&self, count: u64) -> bool {
-        let (mut file, mut bytes) = (&*self.file, [0; 8]);
+        let mut file = &*self.file;
+        let mut bytes = [0; 8];
         let current = file
             .rewind()
             .and_then(|()| file.read_exact(&mut bytes))

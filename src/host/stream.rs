@@ -48,7 +48,8 @@ impl State {
     /// Holds `work` back behind the stream's earlier work and `after`. It cannot be captured.
     pub fn enqueue(&mut self, stream: CUstream, mut after: Vec<TaskId>, work: Work) -> Answer<TaskId> {
         self.refuse_capture(stream)?;
-        let (key, owner) = (self.stream_key(stream)?, self.stream_context(stream)?);
+        let key = self.stream_key(stream)?;
+        let owner = self.stream_context(stream)?;
         let context = self.contexts.get(owner.0)?;
         let legacy_last = self.streams.get(context.legacy_stream)?.last;
         let stream = self.streams.get(key)?;
@@ -68,7 +69,8 @@ impl State {
 
     /// The stream's tail, for a wait or a query, which a capture on another stream may forbid.
     pub fn tail_unrestricted(&mut self, stream: CUstream) -> Answer<TaskId> {
-        let (tail, context) = (self.tail(stream)?, self.stream_context(stream)?);
+        let tail = self.tail(stream)?;
+        let context = self.stream_context(stream)?;
         self.refuse_if_restricted(context).map(|()| tail)
     }
 

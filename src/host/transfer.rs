@@ -98,7 +98,8 @@ impl State {
             |axis: usize, limit| end.origin[axis].checked_add(size[axis]).is_some_and(|to| to <= limit);
         if end.tag == CU_MEMORYTYPE_ARRAY {
             let storage = self.arrays.get(end.base)?.storage.as_ref().or_invalid()?;
-            let (pitch, rows) = (storage.elements.width * storage.element_bytes, storage.elements.height);
+            let pitch = storage.elements.width * storage.element_bytes;
+            let rows = storage.elements.height;
             require(reaches(0, pitch) && reaches(1, rows) && reaches(2, storage.elements.depth))?;
             return Region::new(Some(&storage.block), storage.block.address, end.origin, (pitch, rows), size);
         }
@@ -133,7 +134,8 @@ impl State {
         if copy.size.contains(&0) {
             return Ok(Work::Nothing);
         }
-        let (src, dst) = (self.region(copy.src, copy.size)?, self.region(copy.dst, copy.size)?);
+        let src = self.region(copy.src, copy.size)?;
+        let dst = self.region(copy.dst, copy.size)?;
         Ok(Work::Copy { src, dst, _staging: None })
     }
 
@@ -164,7 +166,8 @@ impl State {
     /// A "synchronous" copy, which waits only as long as its host memory is in use.
     pub fn copy(&mut self, copy: Transfer) -> Answer {
         self.current()?;
-        let (from_host, to_host) = (self.is_host(copy.src), self.is_host(copy.dst));
+        let from_host = self.is_host(copy.src);
+        let to_host = self.is_host(copy.dst);
         match self.copy_work(&copy)? {
             Work::Nothing => Ok(()),
             Work::Copy { src, dst, .. } if src.is_pageable() && !to_host => {

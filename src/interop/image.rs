@@ -81,7 +81,8 @@ where
     type Error = Violation;
 
     fn try_from(part: &'a mut SubImage<I>) -> Result<Self, Violation> {
-        let (origin, extent) = (widen(part.offsets()), widen(part.dimensions()));
+        let origin = widen(part.offsets());
+        let extent = widen(part.dimensions());
         Self::try_from(part.inner_mut())?.crop(origin, extent)
     }
 }

@@ -42,7 +42,8 @@ impl Digit {
     /// An axis of `length` positions, taken `step` at a time. If those do not come out even, the last group starts
     /// early and overlaps the one before it. So no group is partial.
     pub fn new(length: usize, step: usize, strides: [isize; 2]) -> Self {
-        let (divisor, strides) = (Divisor::new(length.div_ceil(step)), strides.map(|stride| stride as i64));
+        let divisor = Divisor::new(length.div_ceil(step));
+        let strides = strides.map(|stride| stride as i64);
         Self { divisor, step: step as u32, last: (length - step) as u32, unused: 0, strides }
     }
 }
@@ -70,7 +71,8 @@ fn a_divisor_divides() {
     let mut rng = fastrand::Rng::with_seed(3);
     for _ in 0..20_000 {
         let mut draw = || (rng.u32(..1 << 31) >> rng.u32(..31)).max(1);
-        let (count, number) = (draw(), draw());
+        let count = draw();
+        let number = draw();
         for number in [number, number / count * count, count - 1, (1 << 31) - 1] {
             let mut quotient = number;
             let remainder = Divisor::new(count as usize).take_digit(&mut quotient);

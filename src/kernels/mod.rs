@@ -133,7 +133,8 @@ pub(crate) fn select<E>(
 ) -> Result<(), E> {
     let crosses_bus = crossing.crosses_bus();
     copy.try_for_each_part(LAUNCH_BYTES, &mut |part| {
-        let (runs, mut threads) = (Runs::new(part, crosses_bus, report), THREADS);
+        let runs = Runs::new(part, crosses_bus, report);
+        let mut threads = THREADS;
         let mut blocks = runs.steps(threads);
         if crosses_bus && blocks > bus::MOST_BLOCKS {
             [blocks, threads] = crossing.grid(part, part.bytes());
@@ -150,7 +151,8 @@ pub(crate) fn put<E>(
     mut issue: impl FnMut(Launch) -> Result<(), E>,
 ) -> Result<(), E> {
     (dst..).step_by(VALUE_BYTES).zip(bytes.chunks(VALUE_BYTES)).try_for_each(|(dst, part)| {
-        let (mut value, count) = (Value::zeroed(), part.len() as u32);
+        let mut value = Value::zeroed();
+        let count = part.len() as u32;
         value.bytes[..part.len()].copy_from_slice(part);
         let arguments = &[bytes_of(&dst), bytes_of(&count), bytes_of(&value)];
         issue(Launch {

@@ -94,7 +94,8 @@ pub(crate) fn fills_bus(mapping: &Mapping, host: Side) -> bool {
 impl Runs {
     /// They suit the same copy at any addresses that are as well aligned. It is of at most `LAUNCH_BYTES`.
     pub fn new(copy: &Selection, crosses_bus: bool, report: usize) -> Self {
-        let (each, src) = (&copy.least_aligned(WORD_BYTES), copy.span(Side::Source));
+        let each = &copy.least_aligned(WORD_BYTES);
+        let src = copy.span(Side::Source);
         let (unit_bytes, per_run) = if realigns(each, crosses_bus) {
             let most_lead = WORD_BYTES - each.alignment(Side::Destination, WORD_BYTES);
             (REALIGN, (most_lead + each.run_bytes).div_ceil(WORD_BYTES))
@@ -157,7 +158,8 @@ impl Runs {
 
     /// The whole copy at these `starts`.
     pub fn task(&self, starts: [usize; 2]) -> Task {
-        let ([src, dst], runs_words) = (starts.map(|start| start as u64), self.used_bytes().len() as u16 / 8);
+        let [src, dst] = starts.map(|start| start as u64);
+        let runs_words = self.used_bytes().len() as u16 / 8;
         Task { src, dst, runs_words, ..Task::zeroed() }
     }
 

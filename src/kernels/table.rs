@@ -60,11 +60,13 @@ impl Table {
                 bytes[usize::from(crosses_bus)].div_ceil(TASKS_EACH * blocks[usize::from(crosses_bus)]);
             like.try_for_each_part(LAUNCH_BYTES, &mut |like| {
                 // What suits addresses with the low bits of all the members suits each.
-                let (mut worst, starts) = (*like, like.each.starts);
+                let mut worst = *like;
+                let starts = like.each.starts;
                 worst.each.starts = shifts.iter().fold(starts, |bits, shift| {
                     [0, 1].map(|side| bits[side] | (starts[side].wrapping_add(shift[side]) % WORD_BYTES))
                 });
-                let (runs, mut left) = (Runs::new(&worst, crosses_bus, report), shifts);
+                let runs = Runs::new(&worst, crosses_bus, report);
+                let mut left = shifts;
                 let parts = (like.bytes() / task_bytes)
                     .clamp(1, runs.steps(threads).min(most_tasks).min(u16::MAX.into()));
                 loop {
@@ -114,7 +116,8 @@ impl Table {
 
     /// The heads of the chains come first, so that they start at once. The rest of them follow all the blocks' tasks.
     fn completed(mut self, [chains, threads]: [usize; 2]) -> Self {
-        let (mut chained, on_device) = (std::mem::take(&mut self.bus_tasks), self.tasks.len());
+        let mut chained = std::mem::take(&mut self.bus_tasks);
+        let on_device = self.tasks.len();
         let chains = chained.len().min(chains);
         let followers = chains + on_device..chained.len() + on_device;
         chained.iter_mut().zip(followers).for_each(|(task, next)| task.next = next as u32);

@@ -27,7 +27,8 @@ pub(crate) fn apply_to_copy(
     arrays: Arrays,
     found: &mut Found,
 ) -> Result<(), Violation> {
-    let (extent, [source, destination]) = (copy.extent_bytes(), RawEnd::both(copy));
+    let extent = copy.extent_bytes();
+    let [source, destination] = RawEnd::both(copy);
     if extent.is_empty() {
         return Ok(());
     }

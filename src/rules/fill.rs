@@ -8,7 +8,8 @@ use crate::violation::{Rule, Violation};
 impl CUDA_MEMSET_NODE_PARAMS {
     /// The bytes that the fill writes.
     pub(crate) fn place(&self) -> Result<Place, Violation> {
-        let (element, extent) = (self.elementSize as usize, (self.width, self.height));
+        let element = self.elementSize as usize;
+        let extent = (self.width, self.height);
         let layout = if self.height > 1 {
             Rule::FillAlignment.multiple_of("pitch", self.pitch, element)?;
             Pitched::new(element, extent, self.pitch, self.height)?

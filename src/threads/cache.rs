@@ -22,7 +22,8 @@ mod imp {
     /// thread calls `finish_streaming`.
     #[inline(always)]
     pub unsafe fn stream_line(src: *const u8, dst: *mut u8) {
-        let (src, dst) = (src.cast::<__m128i>(), dst.cast::<__m128i>());
+        let src = src.cast::<__m128i>();
+        let dst = dst.cast::<__m128i>();
         // SAFETY: a line may be read at `src`, and written at the aligned `dst`.
         unsafe {
             let words = [0, 1, 2, 3].map(|word| _mm_loadu_si128(src.add(word)));

@@ -37,7 +37,8 @@ pub(crate) struct UnderWay<'a>(&'a Pace);
 impl Default for Pace {
     fn default() -> Self {
         let (under_way, is_back_to_back, back_to_back_until, alone_until) = Default::default();
-        let (created, calm_jobs) = (Instant::now(), AtomicU64::new(CALM_JOBS));
+        let created = Instant::now();
+        let calm_jobs = AtomicU64::new(CALM_JOBS);
         Self { created, under_way, is_back_to_back, back_to_back_until, alone_until, calm_jobs }
     }
 }

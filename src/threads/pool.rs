@@ -98,7 +98,8 @@ impl Pool {
     /// If the system refuses a thread, the others take its lane's pieces.
     fn start_workers(&self, lanes: usize) {
         for lane in self.started_lanes.fetch_max(lanes, Relaxed)..lanes {
-            let (theirs, builder) = (self.shared.clone(), thread::Builder::new().name("cuda-copy".into()));
+            let theirs = self.shared.clone();
+            let builder = thread::Builder::new().name("cuda-copy".into());
             let Ok(worker) = builder.spawn(move || theirs.serve(lane)) else { return };
             self.shared.lanes[lane].thread.get_or_init(|| worker.thread().clone());
             // Another caller may have tried to wake it already.
@@ -117,7 +118,8 @@ impl Pool {
 
     /// Waits for the pieces that workers hold. It sleeps before long, since one of them may need this core.
     fn wait_for_workers(&self) {
-        let (is_done, start) = (|| self.shared.unfinished.0.load(Acquire) == 0, Instant::now());
+        let is_done = || self.shared.unfinished.0.load(Acquire) == 0;
+        let start = Instant::now();
         while !spin_until(is_done, || start.elapsed() < STRAGGLING) {
             thread::sleep(PATIENCE);
         }
@@ -175,7 +177,8 @@ impl Pool {
             }
         }
 
-        let (shared, lanes) = (&*self.shared, self.lanes_for(pieces.cost()));
+        let shared = &*self.shared;
+        let lanes = self.lanes_for(pieces.cost());
         if lanes == 1 || self.is_taken.swap(true, Acquire) {
             let result = first();
             // SAFETY: the pieces' memory is valid, and nobody else has these pieces.
@@ -306,7 +309,8 @@ mod tests {
 
     #[test]
     fn a_job_is_finished_on_every_way_out_and_then_the_workers_sleep() {
-        let (pool, src) = (Pool::new(7), Vec::from_iter(0..1_u32 << 18));
+        let pool = Pool::new(7);
+        let src = Vec::from_iter(0..1_u32 << 18);
         for panics in [false, true, false] {
             let mut dst = vec![0_u32; src.len()];
             let starts = [src.as_ptr().expose_provenance(), dst.as_mut_ptr().expose_provenance()];

@@ -138,11 +138,13 @@ fn run(starts: [usize; 2], axis: Option<&CopyAxis>, rows: usize, width: usize) -
 
 /// The rows that make up `bytes`, each lot with its first byte. Both count the copy's bytes run after run.
 fn runs(mapping: &Mapping, mut bytes: Range<usize>) -> impl Iterator<Item = (usize, Run)> {
-    let (width, rows) = (mapping.run_bytes, mapping.axes().first());
+    let width = mapping.run_bytes;
+    let rows = mapping.axes().first();
     let height = rows.map_or(1, |rows| rows.length);
     std::iter::from_fn(move || {
         let first = bytes.clone().next()?;
-        let (number, x) = (first / width, first % width);
+        let number = first / width;
+        let x = first % width;
         let part = bytes.len().min(width - x);
         let count = if part < width { 1 } else { (bytes.len() / width).min(height - number % height) };
         bytes.start += part * count;
@@ -153,7 +155,8 @@ fn runs(mapping: &Mapping, mut bytes: Range<usize>) -> impl Iterator<Item = (usi
 /// The host may read the source of each `part` and write its destination, which no other thread touches.
 impl Shuffle {
     unsafe fn copy(&self, part: &Mapping) {
-        let (axes, bytes) = (part.axes(), part.bytes(Side::Destination));
+        let axes = part.axes();
+        let bytes = part.bytes(Side::Destination);
         // SAFETY: the halves and the rows make up `part`.
         unsafe {
             if is_in_order(part) {
@@ -215,7 +218,8 @@ mod tests {
             let [src_start, dst_start] =
                 [&mut src, &mut dst].map(|bytes| HostPtr::from(bytes.as_mut_ptr()).0);
             mapping.starts = [mapping.starts[0] - from + src_start, mapping.starts[1] - to + dst_start];
-            let (shuffle, count) = (Shuffle { mapping, streams: rng.bool() }, rng.usize(1..20));
+            let shuffle = Shuffle { mapping, streams: rng.bool() };
+            let count = rng.usize(1..20);
             // SAFETY: the copy lies in the two vectors, which nothing else borrows.
             (0..count).for_each(|index| unsafe { shuffle.copy_piece(index, count) });
             finish_streaming();
@@ -227,7 +231,9 @@ mod tests {
     fn pieces_copy_rows_of_every_width_and_nothing_else() {
         let mut rng = fastrand::Rng::with_seed(2);
         for width in (1..200).chain(1..32).chain([256, 512, 513, 1024, 5000]).flat_map(|width| [width; 4]) {
-            let (rows, slices, round) = (rng.usize(1..80), rng.usize(1..4), [1, 64][rng.usize(..2)]);
+            let rows = rng.usize(1..80);
+            let slices = rng.usize(1..4);
+            let round = [1, 64][rng.usize(..2)];
             let [(src, from_offset, from), (mut dst, to_offset, to)] = [(); 2].map(|()| {
                 let pitch = (width + rng.usize(0..3) * rng.usize(0..40)).next_multiple_of(round);
                 let layout = Pitched::new(1, (width, rows, slices), pitch, rows + rng.usize(0..2)).unwrap();

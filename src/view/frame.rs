@@ -120,7 +120,8 @@ impl<C: Channel, const PLANES: usize> Frame<C, PLANES> {
     /// # Errors
     /// [`Rule::OutOfBounds`] if it leaves the picture, and [`Rule::WithinChroma`] if it starts within a chroma sample.
     pub fn crop(self, (x, y): (usize, usize), size: (usize, usize)) -> Result<Self, Violation> {
-        let ((across, down), ((left, top), shown)) = (self.chroma_step(), self.shown);
+        let (across, down) = self.chroma_step();
+        let ((left, top), shown) = self.shown;
         shown.check_contains((x, y).into(), size.into())?;
         Rule::WithinChroma.multiple_of("x", x, across)?;
         Rule::WithinChroma.multiple_of("y", y, down)?;

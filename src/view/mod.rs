@@ -134,7 +134,8 @@ impl<'a, T: Pod, S: Space, A: Access> ViewBase<'a, T, S, A> {
     /// # Errors
     /// [`Rule::OutOfBounds`].
     pub fn split_at(self, axis: Axis, index: usize) -> Result<(Self, Self), Violation> {
-        let (extent, middle) = (self.extent(), Origin::default().with(axis, index));
+        let extent = self.extent();
+        let middle = Origin::default().with(axis, index);
         let before = self.region.crop(Origin::default(), extent.with(axis, index))?;
         Ok((Self::part(before), Self::part(self.region.crop(middle, extent.after(middle))?)))
     }

@@ -125,7 +125,8 @@ impl<'a> Iterator for Tiles<'a> {
     #[inline(always)]
     #[expect(clippy::arithmetic_side_effects, reason = "each tile lies in a box whose span was checked")]
     fn next(&mut self) -> Option<Region<'a>> {
-        let (Self { whole, tile, .. }, at) = (*self, self.next?);
+        let Self { whole, tile, .. } = *self;
+        let at = self.next?;
         let left = whole.layout.extent().after(at);
         self.next = match at {
             Origin { x, .. } if tile.width < left.width => Some(Origin { x: x + tile.width, ..at }),

@@ -119,7 +119,8 @@ impl Violation {
 
 /// `number` holds DLPack's type code above a byte with the type's bits.
 fn write_dlpack_type(number: u64, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    let (code, bits) = (number >> 8, number & 0xff);
+    let code = number >> 8;
+    let bits = number & 0xff;
     match ["int", "uint", "float", "handle", "bfloat", "complex", "bool"].get(code as usize) {
         Some(name) => write!(f, "{name}{bits}"),
         None => write!(f, "code {code} with {bits} bits"),

@@ -28,7 +28,8 @@ fn a_download_with_the_devices_pitch() {
 
 #[test]
 fn a_copy_onto_itself_one_row_down() -> Outcome {
-    let (ctx, bytes) = (context(), random::<u8>(4096 * 4097, 2));
+    let ctx = context();
+    let bytes = random::<u8>(4096 * 4097, 2);
     let mut buffer = ctx.upload(View::packed(&bytes, (4096, 4097))?)?;
     let block = CUDA_MEMCPY3D { dstY: 1, ..copy(buffer.device_ptr(), buffer.device_ptr(), 4096, 4096) };
     assert_eq!(why(&ctx, &block), Some(Rule::Overlap));
@@ -122,7 +123,8 @@ fn nine_levels_of_a_16_by_16_array() {
 #[test]
 fn an_array_copy_of_parts_of_texels() -> Outcome {
     let ctx = context();
-    let (buffer, mut array) = (ctx.buffer::<u8>(64)?, ctx.array::<[f32; 4]>((4, 4))?);
+    let buffer = ctx.buffer::<u8>(64)?;
+    let mut array = ctx.array::<[f32; 4]>((4, 4))?;
     assert_eq!(rule(array.view_mut().cast::<f32>()), Rule::ElementSize);
     let block = CUDA_MEMCPY3D {
         dstMemoryType: CU_MEMORYTYPE_ARRAY,
@@ -152,7 +154,8 @@ fn a_surface_on_an_array_without_the_flag() -> Outcome {
 
 #[test]
 fn a_tensor_map_larger_than_its_allocation_or_at_null() -> Outcome {
-    let (buffer, tiling) = (context().buffer::<u8>(1024)?, Tiling::new([16, 4]));
+    let buffer = context().buffer::<u8>(1024)?;
+    let tiling = Tiling::new([16, 4]);
     assert_eq!(rule(tiling.shape([64, 17], [1, 64]).for_load(&buffer)), Rule::BufferTooShort);
     let fitting = *tiling.shape([64, 16], [1, 64]).for_load(&buffer)?.as_raw();
     assert_eq!(why(buffer.context(), &fitting), None);

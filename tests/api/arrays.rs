@@ -40,7 +40,8 @@ fn every_format_and_shape_starts_zeroed_and_keeps_each_level() -> Outcome {
         let builders = shapes.into_iter().map(|shape| ArrayDesc::builder(format, shape));
         let descs = builders.flat_map(|builder| [builder.build(), builder.levels(3).build()]).flatten();
         for desc in descs.filter(|desc| desc.info().check(ctx.limits()).is_ok()) {
-            let (info, levels) = (desc.info(), desc.info().levels.unwrap_or(1));
+            let info = desc.info();
+            let levels = desc.info().levels.unwrap_or(1);
             let mut array = ctx.create_array(&desc).map_err(|error| format!("{info:?}: {error}"))?;
             assert_eq!(read_back(&array)?, *info);
             for level in 0..levels {
@@ -74,7 +75,8 @@ fn a_large_array_is_zeroed_piece_by_piece() -> Outcome {
 }
 
 fn check_plane<T: Texel + PartialEq>(array: &mut AnyArray, index: usize, extent: Extent) -> Outcome {
-    let (ctx, values) = (array.context().clone(), random::<T>(extent.count()?, index as u64));
+    let ctx = array.context().clone();
+    let values = random::<T>(extent.count()?, index as u64);
     assert_eq!(array.plane::<T>(index)?.extent(), extent, "{array:?}");
     assert!(ctx.download(array.plane::<T>(index)?)?.iter().all(|texel| *texel == T::zeroed()), "{array:?}");
     ctx.copy(&values, array.plane_mut(index)?)?;
@@ -84,12 +86,14 @@ fn check_plane<T: Texel + PartialEq>(array: &mut AnyArray, index: usize, extent:
 
 #[test]
 fn planar_formats_are_reached_through_their_planes() -> Outcome {
-    let (ctx, mut made) = (context(), 0);
+    let ctx = context();
+    let mut made = 0;
     let descs = Format::all()
         .filter(|format| format.planes() > 0)
         .flat_map(|format| ArrayDesc::builder(format, (16, 12)).build());
     for desc in descs.filter(|desc| desc.info().check(ctx.limits()).is_ok()) {
-        let (format, mut array) = (desc.info().format, ctx.create_array(&desc)?);
+        let format = desc.info().format;
+        let mut array = ctx.create_array(&desc)?;
         for index in 0..format.planes() {
             let (plane, extent) = format.plane(index, (16, 12).into())?;
             match (plane.scalar(), plane.channels()) {

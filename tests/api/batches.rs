@@ -8,9 +8,10 @@ use crate::common::{Outcome, context, random};
 /// Cuts a picture into a stack of tiles, and gives the copy calls that it took.
 fn stack_tiles(ctx: &Context, stream: &Stream) -> Result<Vec<&'static str>, Error> {
     let pixels = random::<u16>(32 * 16, 15);
-    let (picture, mut stack) =
-        (ctx.upload(View::packed(&pixels, (32, 16))?)?, ctx.pitched::<u16>((16, 8, 4))?);
-    let (mut batch, probe) = (Batch::new(), Probe::start());
+    let picture = ctx.upload(View::packed(&pixels, (32, 16))?)?;
+    let mut stack = ctx.pitched::<u16>((16, 8, 4))?;
+    let mut batch = Batch::new();
+    let probe = Probe::start();
     for (tile, slot) in picture.view().tiles((16, 8))?.zip(stack.view_mut().tiles((16, 8))?) {
         batch.push(tile, slot)?;
     }
@@ -46,13 +47,17 @@ fn each_driver_version_gets_the_call_that_it_has() -> Outcome {
 
 #[test]
 fn members_mix_host_device_and_array_ends() -> Outcome {
-    let (ctx, bytes) = (context(), random::<u8>(4096, 16));
+    let ctx = context();
+    let bytes = random::<u8>(4096, 16);
     let texels =
         |pitch| Ok::<_, Error>(View::<[u32; 2]>::with_layout(&bytes, 0, Pitched::new(8, (3, 2), pitch, 2)?)?);
     let compressed = ArrayDesc::builder(Format::named(raw::CU_AD_FORMAT_BC1_UNORM)?, (20, 12)).build()?;
-    let (mut blocks, mut whole, mut odd) =
-        (ctx.create_array(&compressed)?.typed()?, ctx.array((5, 3))?, ctx.array((3, 2))?);
-    let (device, mut host, mut pinned) = (ctx.upload(texels(32)?)?, [[0; 2]; 6], ctx.pinned((3, 2))?);
+    let mut blocks = ctx.create_array(&compressed)?.typed()?;
+    let mut whole = ctx.array((5, 3))?;
+    let mut odd = ctx.array((3, 2))?;
+    let device = ctx.upload(texels(32)?)?;
+    let mut host = [[0; 2]; 6];
+    let mut pinned = ctx.pinned((3, 2))?;
     let mut batch = Batch::new();
     batch.push(&device, blocks.view_mut().crop((2, 1), (3, 2))?)?;
     batch.push(texels(32)?, whole.view_mut().crop((1, 1), (3, 2))?)?;
@@ -76,8 +81,9 @@ fn members_mix_host_device_and_array_ends() -> Outcome {
 #[test]
 fn a_member_counts_texels_beside_an_array_and_bytes_otherwise() -> Outcome {
     let ctx = context();
-    let (source, mut buffer, mut array) =
-        (ctx.pitched::<f32>((6, 2))?, ctx.buffer((6, 2))?, ctx.array((8, 4))?);
+    let source = ctx.pitched::<f32>((6, 2))?;
+    let mut buffer = ctx.buffer((6, 2))?;
+    let mut array = ctx.array((8, 4))?;
     let bytes = *Memcpy3DBatchOp::new(&source, &mut buffer)?.as_raw();
     assert_eq!((bytes.extent.width, bytes.src.op.ptr().rowLength), (24, 512));
     let texels = *Memcpy3DBatchOp::builder(&source, &mut array).dst_origin((2, 2)).build()?.as_raw();

@@ -17,11 +17,9 @@ pub fn reference<T: Copy>(
     extent: Extent,
 ) {
     for index in 0..extent.count().unwrap() {
-        let (x, y, z) = (
-            index % extent.width,
-            index / extent.width % extent.height,
-            index / extent.width / extent.height,
-        );
+        let x = index % extent.width;
+        let y = index / extent.width % extent.height;
+        let z = index / extent.width / extent.height;
         let at = |origin: Origin| ((origin.z + z) * size.height + origin.y + y) * size.width + origin.x + x;
         destination[at(to)] = source[at(from)];
     }
@@ -44,8 +42,11 @@ where
     for<'a> S: space::Lasts<'a, 'a>,
     for<'a> D: space::Lasts<'a, 'a>,
 {
-    let (size, mut rng, stream) = (source.extent(), fastrand::Rng::with_seed(1), ctx.stream()?);
-    let (values, mut expected) = (random(size.count()?, 2), random(size.count()?, 3));
+    let size = source.extent();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let stream = ctx.stream()?;
+    let values = random(size.count()?, 2);
+    let mut expected = random(size.count()?, 3);
     ctx.copy(&values, &mut source)?;
     ctx.copy(&expected, &mut destination)?;
     for round in 0..12 {
@@ -114,13 +115,15 @@ fn boxes_copy_between_every_pair_of_memories() -> Outcome {
 
 #[test]
 fn boxes_copy_between_two_contexts() -> Outcome {
-    let (here, shape) = (context(), Shape::D3(9, 5, 4));
+    let here = context();
+    let shape = Shape::D3(9, 5, 4);
     let there = Context::create(&here.device(), raw::ContextFlags::empty())?;
     each_memory!(here, shape, |near| each_memory!(there, shape, |far| {
         check_pair(&here, near.view_mut(), far.view_mut())?;
         check_pair(&here, far, near.view_mut())?;
     }));
-    let (near, mut far) = (here.buffer::<u8>(4)?, there.buffer::<u8>(4)?);
+    let near = here.buffer::<u8>(4)?;
+    let mut far = there.buffer::<u8>(4)?;
     let peer = *Memcpy3DPeer::new(&near, &mut far)?.as_raw();
     assert_eq!((peer.srcContext, peer.dstContext), (here.as_raw(), there.as_raw()));
     Ok(())
@@ -128,7 +131,8 @@ fn boxes_copy_between_two_contexts() -> Outcome {
 
 #[test]
 fn copy_within_gives_the_result_of_memmove() -> Outcome {
-    let (ctx, mut rng) = (context(), fastrand::Rng::with_seed(5));
+    let ctx = context();
+    let mut rng = fastrand::Rng::with_seed(5);
     for shape in SHAPES {
         each_memory!(ctx, shape, |memory| {
             let (size, mut expected) = (memory.extent(), random::<u16>(memory.extent().count()?, 6));
@@ -149,7 +153,8 @@ fn copy_within_gives_the_result_of_memmove() -> Outcome {
 
 #[test]
 fn bytes_between_rows_are_never_touched() -> Outcome {
-    let (ctx, mut bytes) = (context(), [9_u8; 14]);
+    let ctx = context();
+    let mut bytes = [9_u8; 14];
     ctx.copy(
         &ctx.upload(&[1_u8, 2, 3, 4, 5, 6])?,
         ViewMut::with_layout(&mut bytes, 1, Pitched::new(1, (2, 3), 5, 3)?)?,
@@ -161,7 +166,9 @@ fn bytes_between_rows_are_never_touched() -> Outcome {
 #[test]
 fn a_block_goes_to_the_call_for_its_struct() -> Outcome {
     let ctx = Context::host()?;
-    let (stream, src, mut dst) = (ctx.stream()?, ctx.upload(&[1_u8, 2, 3])?, ctx.buffer::<u8>(3)?);
+    let stream = ctx.stream()?;
+    let src = ctx.upload(&[1_u8, 2, 3])?;
+    let mut dst = ctx.buffer::<u8>(3)?;
     let probe = Probe::start();
     fn submit_each<'s>(
         on: &impl Target<'s>,
@@ -183,8 +190,10 @@ fn a_block_goes_to_the_call_for_its_struct() -> Outcome {
 #[test]
 fn a_slice_of_pinned_memory_is_uploaded_as_it_lies() -> Outcome {
     let ctx = Context::host()?;
-    let (pinned, mut device) = (ctx.pinned::<u8>(4 << 20)?, ctx.buffer(4 << 20)?);
-    let (slice, probe) = (pinned.as_slice()?, Probe::start());
+    let pinned = ctx.pinned::<u8>(4 << 20)?;
+    let mut device = ctx.buffer(4 << 20)?;
+    let slice = pinned.as_slice()?;
+    let probe = Probe::start();
     ctx.copy(slice, &mut device)?;
     assert_eq!(probe.calls().iter().filter(|call| call.starts_with("cuMem")).count(), 1);
     Ok(())
@@ -193,8 +202,10 @@ fn a_slice_of_pinned_memory_is_uploaded_as_it_lies() -> Outcome {
 #[test]
 fn without_kernels_a_copy_is_one_driver_call_that_suits_its_pitches() -> Outcome {
     let ctx = Context::host()?.with_options(CopyOptions::new().kernels(false))?;
-    let (stream, regular, mut other, mut odd) =
-        (ctx.stream()?, ctx.pitched::<u8>((9, 9))?, ctx.pitched((9, 9))?, ctx.buffer((11, 9))?);
+    let stream = ctx.stream()?;
+    let regular = ctx.pitched::<u8>((9, 9))?;
+    let mut other = ctx.pitched((9, 9))?;
+    let mut odd = ctx.buffer((11, 9))?;
     let probe = Probe::start();
     ctx.copy(&regular, &mut other)?;
     ctx.copy(&regular, odd.view_mut().crop(0, (9, 9))?)?;
@@ -211,7 +222,9 @@ fn without_kernels_a_copy_is_one_driver_call_that_suits_its_pitches() -> Outcome
 
 #[test]
 fn a_refusal_has_the_numbers_and_the_fix_and_moves_no_byte() -> Outcome {
-    let (ctx, source, mut destination) = (context(), [1_u32; 64], [0_u32; 64]);
+    let ctx = context();
+    let source = [1_u32; 64];
+    let mut destination = [0_u32; 64];
     let square = View::packed(&source, (8, 8))?;
     let outside = Memcpy2D::builder(square, ViewMut::packed(&mut destination, (8, 8))?)
         .dst_origin((0, 5))
@@ -254,10 +267,12 @@ fn foreign_memory_is_checked_against_its_allocation_and_kept_alive() -> Outcome 
 #[test]
 #[ignore = "needs a GPU"]
 fn the_two_back_ends_never_share_memory() -> Outcome {
-    let (gpu, host) = (crate::common::gpu(), Context::host()?);
+    let gpu = crate::common::gpu();
+    let host = Context::host()?;
     for (here, there) in [(&gpu, &host), (&host, &gpu)] {
-        let (mut ours, mut theirs, stream) =
-            (here.buffer::<u8>(512)?, there.buffer::<u8>(512)?, here.stream()?);
+        let mut ours = here.buffer::<u8>(512)?;
+        let mut theirs = there.buffer::<u8>(512)?;
+        let stream = here.stream()?;
         let results = [
             here.copy(&theirs, &mut ours),
             here.copy(&there.pinned(512)?, &mut ours),

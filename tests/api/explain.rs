@@ -36,8 +36,10 @@ pub fn why_texture(array: &AnyArray, texture: &CUDA_TEXTURE_DESC) -> Option<Rule
 #[test]
 fn each_copy_that_the_driver_refuses_is_named() -> Outcome {
     let ctx = context();
-    let (from, to, array, host) =
-        (ctx.buffer::<u8>(4096)?, ctx.buffer::<u8>(4096)?, ctx.array::<u8>((64, 4))?, [0_u8; 4096]);
+    let from = ctx.buffer::<u8>(4096)?;
+    let to = ctx.buffer::<u8>(4096)?;
+    let array = ctx.array::<u8>((64, 4))?;
+    let host = [0_u8; 4096];
     let good = copy(from.device_ptr(), to.device_ptr(), 64, 4);
     let to_array =
         CUDA_MEMCPY3D { dstMemoryType: CU_MEMORYTYPE_ARRAY, dstArray: array.view().array(), ..good };
@@ -77,7 +79,8 @@ fn each_copy_that_the_driver_refuses_is_named() -> Outcome {
 #[test]
 fn a_pinned_end_past_its_allocation_is_named_with_its_side() -> Outcome {
     let ctx = context();
-    let (device, pinned) = (ctx.buffer::<u8>(8192)?, ctx.pinned::<u8>(4096)?);
+    let device = ctx.buffer::<u8>(8192)?;
+    let pinned = ctx.pinned::<u8>(4096)?;
     let host = HostPtr(pinned.device_ptr().0 as usize);
     let block = CUDA_MEMCPY3D {
         dstMemoryType: CU_MEMORYTYPE_HOST,
@@ -96,8 +99,9 @@ fn a_pinned_end_past_its_allocation_is_named_with_its_side() -> Outcome {
 #[test]
 fn a_batch_is_held_to_its_stream_its_size_and_its_order() -> Outcome {
     let ctx = context();
-    let (stream, picture, mut other) =
-        (ctx.stream()?, ctx.buffer::<u8>((64, 64))?, ctx.buffer::<u8>((64, 64))?);
+    let stream = ctx.stream()?;
+    let picture = ctx.buffer::<u8>((64, 64))?;
+    let mut other = ctx.buffer::<u8>((64, 64))?;
     let mut members = Vec::new();
     for (from, to) in picture.view().tiles((16, 16))?.zip(other.view_mut().tiles((16, 16))?) {
         members.push(*Memcpy3DBatchOp::new(from, to)?.as_raw());
@@ -122,7 +126,8 @@ fn a_pitched_allocation_is_held_to_its_element_sizes() {
 #[test]
 fn findings_hold_the_faults_of_both_ends_once() -> Outcome {
     let ctx = context();
-    let (from, to) = (ctx.buffer::<u8>(128)?, ctx.buffer::<u8>(4096)?);
+    let from = ctx.buffer::<u8>(128)?;
+    let to = ctx.buffer::<u8>(4096)?;
     let block = CUDA_MEMCPY3D { dstPitch: 32, ..copy(from.device_ptr(), to.device_ptr(), 64, 4) };
     // SAFETY: the block holds no handle.
     let found = Vec::from_iter(unsafe { ctx.findings(&block) }?.iter().map(|each| (each.rule, each.side)));

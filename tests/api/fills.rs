@@ -8,12 +8,13 @@ use crate::copies::{random_box, reference};
 use crate::rule;
 
 fn check<T: Pod + PartialEq + std::fmt::Debug>(value: T) -> Outcome {
-    let (ctx, mut rng) = (context(), fastrand::Rng::with_seed(8));
+    let ctx = context();
+    let mut rng = fastrand::Rng::with_seed(8);
     for size in [(33, 1, 1), (7, 5, 1), (3, 2, 4)].map(Extent::from) {
         for mut buffer in [ctx.buffer(size)?, ctx.pitched(size)?] {
             for round in 0..30 {
-                let (mut expected, (at, _, extent)) =
-                    (random::<T>(size.count()?, round), random_box(&mut rng, size));
+                let mut expected = random::<T>(size.count()?, round);
+                let (at, _, extent) = random_box(&mut rng, size);
                 ctx.copy(&expected, &mut buffer)?;
                 reference(&vec![value; expected.len()], &mut expected, size, at, at, extent);
                 let part = buffer.view_mut().crop(at, extent)?;
@@ -51,7 +52,8 @@ fn larger_values_fill_if_they_repeat() -> Outcome {
 #[test]
 fn a_misaligned_view_is_filled_though_the_drivers_block_needs_a_narrower_pattern() -> Outcome {
     let ctx = context();
-    let (mut bytes, layout) = (ctx.buffer::<u8>(10)?, Pitched::packed(4, 2)?);
+    let mut bytes = ctx.buffer::<u8>(10)?;
+    let layout = Pitched::packed(4, 2)?;
     assert_eq!(rule(Memset::new(ViewMut::with_layout(&mut bytes, 1, layout)?, 1_u32)), Rule::FillAlignment);
     ctx.fill(ViewMut::with_layout(&mut bytes, 1, layout)?, 0x0403_0201_u32)?;
     assert_eq!(ctx.download(&bytes)?, [0, 1, 2, 3, 4, 1, 2, 3, 4, 0]);
@@ -62,13 +64,15 @@ fn a_misaligned_view_is_filled_though_the_drivers_block_needs_a_narrower_pattern
 
 #[test]
 fn new_memory_is_zeroed_even_where_it_is_reused() -> Outcome {
-    let (ctx, size) = (context(), (100, 30));
+    let ctx = context();
+    let size = (100, 30);
     for _ in 0..3 {
         for mut buffer in [ctx.buffer::<u8>(size)?, ctx.pitched(size)?] {
             assert_eq!(ctx.download(&buffer)?, [0; 3000]);
             ctx.fill(&mut buffer, 0xFF)?;
         }
-        let (mut pinned, mut managed) = (ctx.pinned::<u8>(size)?, ctx.managed::<u8>(size)?);
+        let mut pinned = ctx.pinned::<u8>(size)?;
+        let mut managed = ctx.managed::<u8>(size)?;
         assert_eq!([pinned.as_slice()?, managed.as_slice()?], [[0; 3000]; 2]);
         pinned.as_mut_slice()?.fill(0xFF);
         managed.as_mut_slice()?.fill(0xFF);

@@ -7,11 +7,14 @@ use crate::common::{Outcome, context};
 
 #[test]
 fn nodes_run_in_order_launch_after_launch_on_memory_that_only_the_graph_holds() -> Outcome {
-    let (probe, ctx) = (Probe::start(), context());
-    let (streams, mut builder) = ([ctx.stream()?, ctx.stream()?], ctx.graph());
-    let (mut input, mut output) =
-        (builder.own(ctx.pinned::<u32>((4, 2))?), builder.own(ctx.managed::<u32>((4, 2))?));
-    let (mut pitched, mut array) = (ctx.pitched::<u32>((4, 2))?, ctx.array::<u32>((4, 2))?);
+    let probe = Probe::start();
+    let ctx = context();
+    let streams = [ctx.stream()?, ctx.stream()?];
+    let mut builder = ctx.graph();
+    let mut input = builder.own(ctx.pinned::<u32>((4, 2))?);
+    let mut output = builder.own(ctx.managed::<u32>((4, 2))?);
+    let mut pitched = ctx.pitched::<u32>((4, 2))?;
+    let mut array = ctx.array::<u32>((4, 2))?;
     builder.copy(&input, &mut pitched)?;
     builder.fill(pitched.view_mut().slice(Axis::X, 1)?, 77)?;
     builder.submit(Memcpy2D::new(&pitched, &mut array)?)?;
@@ -33,8 +36,10 @@ fn nodes_run_in_order_launch_after_launch_on_memory_that_only_the_graph_holds() 
 #[test]
 fn a_launch_orders_with_other_uses_of_its_buffers() -> Outcome {
     let ctx = context();
-    let (mut a, mut b, mut builder, other) =
-        (ctx.buffer::<u8>(1 << 20)?, ctx.buffer(1 << 20)?, ctx.graph(), ctx.stream()?);
+    let mut a = ctx.buffer::<u8>(1 << 20)?;
+    let mut b = ctx.buffer(1 << 20)?;
+    let mut builder = ctx.graph();
+    let other = ctx.stream()?;
     builder.copy(&a, &mut b)?;
     let mut graph = builder.build()?;
     other.fill(&mut a, 1)?;
@@ -47,7 +52,9 @@ fn a_launch_orders_with_other_uses_of_its_buffers() -> Outcome {
 #[test]
 fn memory_that_could_be_sliced_or_freed_under_a_launch_is_refused() -> Outcome {
     let ctx = context();
-    let (mut builder, mut other, mut device) = (ctx.graph(), ctx.graph(), ctx.buffer::<u8>(4)?);
+    let mut builder = ctx.graph();
+    let mut other = ctx.graph();
+    let mut device = ctx.buffer::<u8>(4)?;
     assert_eq!(builder.copy(&ctx.pinned(4)?, &mut device), Err(Error::NotInGraph));
     assert_eq!(builder.fill(&mut ctx.managed::<u8>(4)?, 1), Err(Error::NotInGraph));
     let mut others = other.own(ctx.pinned(4)?);

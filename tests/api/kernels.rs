@@ -32,8 +32,11 @@ fn a_bad_module_or_name_says_why() {
 #[ignore = "needs a GPU"]
 fn a_launch_orders_and_outlives_its_kernel_and_buffers() -> Outcome {
     let ctx = gpu();
-    let (first, second, count) = (ctx.stream()?, ctx.stream()?, 1 << 24);
-    let (mut values, mut pinned) = (ctx.buffer::<f32>(count)?, ctx.pinned::<f32>(count)?);
+    let first = ctx.stream()?;
+    let second = ctx.stream()?;
+    let count = 1 << 24;
+    let mut values = ctx.buffer::<f32>(count)?;
+    let mut pinned = ctx.pinned::<f32>(count)?;
     let square = kernel(&ctx, EXAMPLES, "square")?;
     first.fill(&mut values, 2.0)?;
     for stream in [&second, &first, &second] {

@@ -19,7 +19,8 @@ fn a_pitch_below_the_row_is_refused_and_zero_never_means_packed() {
 
 #[test]
 fn a_sub_view_keeps_its_parents_pitch_and_slice_height() -> Outcome {
-    let (volume, mut corner) = ([0.0_f32; 64], [0.0; 8]);
+    let volume = [0.0_f32; 64];
+    let mut corner = [0.0; 8];
     let copy = Memcpy3D::new(View::packed(&volume, (4, 4, 4))?.crop((1, 1, 1), (2, 2, 2))?, &mut corner)?;
     assert_eq!((copy.as_raw().srcPitch, copy.as_raw().srcHeight, copy.as_raw().WidthInBytes), (16, 4, 8));
     Ok(())
@@ -43,7 +44,9 @@ fn the_stride_of_an_axis_of_length_one_means_nothing() -> Outcome {
 
 #[test]
 fn the_last_row_needs_no_padding() -> Outcome {
-    let (ctx, bytes, mut packed) = (context(), random::<u8>(126, 5), [[0_u8; 3]; 40]);
+    let ctx = context();
+    let bytes = random::<u8>(126, 5);
+    let mut packed = [[0_u8; 3]; 40];
     let device = ctx.upload(&bytes)?;
     let source = View::<[u8; 3], _>::with_layout(&device, 0, Pitched::new(3, (10, 4), 32, 4)?)?;
     let destination = ViewMut::packed(&mut packed, (10, 4))?;
@@ -57,7 +60,8 @@ fn the_last_row_needs_no_padding() -> Outcome {
 
 #[test]
 fn an_x_plane_starts_into_each_row() -> Outcome {
-    let (volume, mut plane) = (std::array::from_fn::<_, 64, _>(|index| index as f64), [0.0; 16]);
+    let volume = std::array::from_fn::<_, 64, _>(|index| index as f64);
+    let mut plane = [0.0; 16];
     let copy = Memcpy3D::new(View::packed(&volume, (4, 4, 4))?.slice(Axis::X, 1)?, &mut plane)?;
     let raw = *copy.as_raw();
     assert_eq!(
@@ -88,7 +92,8 @@ fn a_pitched_copy_cannot_transpose() {
 
 #[test]
 fn the_layers_of_a_1d_array_are_z() -> Outcome {
-    let (ctx, values) = (context(), random::<u32>(24, 9));
+    let ctx = context();
+    let values = random::<u32>(24, 9);
     let desc = ArrayDesc::builder(Format::of::<f32>(), Shape::Layered1D(8, 3)).build()?;
     assert_eq!((desc.as_raw().Height, desc.as_raw().Depth), (0, 3));
     let mut array = ctx.create_array(&desc)?.typed::<f32>()?;
@@ -102,10 +107,13 @@ fn the_layers_of_a_1d_array_are_z() -> Outcome {
 #[test]
 fn empty_work_succeeds_with_no_driver_call() -> Outcome {
     let ctx = Context::host()?;
-    let (stream, mut full, probe) = (ctx.stream()?, ctx.pitched::<u32>((4, 4))?, Probe::start());
+    let stream = ctx.stream()?;
+    let mut full = ctx.pitched::<u32>((4, 4))?;
+    let probe = Probe::start();
     for extent in [(0, 1, 1), (3, 0, 1), (3, 3, 0)] {
-        let (mut packed, pitched, mut pinned) =
-            (ctx.buffer::<u32>(extent)?, ctx.pitched(extent)?, ctx.pinned(extent)?);
+        let mut packed = ctx.buffer::<u32>(extent)?;
+        let pitched = ctx.pitched(extent)?;
+        let mut pinned = ctx.pinned(extent)?;
         ctx.copy(&pitched, &mut packed)?;
         ctx.fill(&mut packed, 1)?;
         ctx.copy_within(&mut full, 0, 1, extent)?;
@@ -149,7 +157,8 @@ fn a_foreign_array_is_held_to_the_descriptor_that_the_driver_has() -> Outcome {
 #[test]
 fn pitched_memory_takes_any_element_size() -> Outcome {
     fn round_trip<T: Pod + PartialEq>() -> Result<bool, Error> {
-        let (ctx, values) = (context(), random::<T>(35, 14));
+        let ctx = context();
+        let values = random::<T>(35, 14);
         let mut buffer = ctx.pitched((7, 5))?;
         ctx.copy(&values, &mut buffer)?;
         Ok(ctx.download(&buffer)? == values)
@@ -169,8 +178,10 @@ fn chroma_rounds_up() -> Outcome {
 
 #[test]
 fn a_planes_offset_need_not_be_whole_rows() -> Outcome {
-    let (ctx, bytes) = (context(), random::<u8>(262_144 + 640 * 180, 16));
-    let (frame, mut surface) = (Frame::nv12((640, 360)).pitch_bytes(640), ctx.upload(&bytes)?);
+    let ctx = context();
+    let bytes = random::<u8>(262_144 + 640 * 180, 16);
+    let frame = Frame::nv12((640, 360)).pitch_bytes(640);
+    let mut surface = ctx.upload(&bytes)?;
     let (_, chroma) = frame.offsets_bytes([0, 262_144]).planes(&surface)?;
     assert_eq!(ctx.download(chroma)?.as_flattened(), &bytes[262_144..]);
     assert_eq!(rule(frame.offsets_bytes([0, 640 * 359]).planes(&mut surface)), Rule::PlanesOverlap);
@@ -209,7 +220,9 @@ fn unused_fields_holes_and_union_tails_are_zero_on_a_dirty_stack() -> Outcome {
     fn soil() {
         std::hint::black_box(&mut [0xAA_u8; 1 << 16]);
     }
-    let (source, mut destination, texels) = ([0_u8; 6], [0_u8; 6], context().buffer::<f32>(4)?);
+    let source = [0_u8; 6];
+    let mut destination = [0_u8; 6];
+    let texels = context().buffer::<f32>(4)?;
     soil();
     let copy = *Memcpy3D::new(&source, &mut destination)?.as_raw();
     soil();
@@ -223,7 +236,8 @@ fn unused_fields_holes_and_union_tails_are_zero_on_a_dirty_stack() -> Outcome {
             .filter(|&word| word != 0)
             .collect::<Vec<_>>()
     };
-    let (from, to) = (copy.srcHost.0 as u64, copy.dstHost.0 as u64);
+    let from = copy.srcHost.0 as u64;
+    let to = copy.dstHost.0 as u64;
     assert_eq!(words(copy.as_bytes()), [1, from, 6, 1, 1, to, 6, 1, 6, 1, 1]);
     assert_eq!(words(resource.as_bytes()), [2, texels.device_ptr().0, 1 << 32 | 0x20, 16]);
     Ok(())
@@ -258,7 +272,8 @@ fn a_box_may_not_be_wider_than_its_swizzle() -> Outcome {
 
 #[test]
 fn a_tensor_dimension_of_zero_is_named_and_strides_come_in_any_order() -> Outcome {
-    let (buffer, tiling) = (context().buffer::<u8>(4096)?, Tiling::new([16, 2, 2]));
+    let buffer = context().buffer::<u8>(4096)?;
+    let tiling = Tiling::new([16, 2, 2]);
     assert_eq!(refusal(tiling.shape([16, 0, 4], [1, 16, 64]).for_load(&buffer)).field, "dimension 1");
     buffer.load_map(tiling.shape([16, 4, 4], [1, 1024, 16]))?;
     Ok(())
@@ -266,7 +281,8 @@ fn a_tensor_dimension_of_zero_is_named_and_strides_come_in_any_order() -> Outcom
 
 #[test]
 fn a_store_needs_the_bytes_after_each_row() -> Outcome {
-    let (mut buffer, tiling) = (context().pitched::<i8>((466, 32))?, Tiling::new([64, 8]));
+    let mut buffer = context().pitched::<i8>((466, 32))?;
+    let tiling = Tiling::new([64, 8]);
     assert_eq!(buffer.pitch_bytes(), 512);
     buffer.load_map(tiling)?;
     assert_eq!(rule(tiling.for_store(&mut buffer)), Rule::TensorStoreTail);
@@ -279,8 +295,10 @@ fn a_store_needs_the_bytes_after_each_row() -> Outcome {
 
 #[test]
 fn a_pinned_buffer_dropped_under_its_upload_still_delivers() -> Outcome {
-    let (ctx, values) = (context(), random::<u32>(1 << 20, 26));
-    let (mut pinned, mut device) = (ctx.pinned(values.len())?, ctx.buffer(values.len())?);
+    let ctx = context();
+    let values = random::<u32>(1 << 20, 26);
+    let mut pinned = ctx.pinned(values.len())?;
+    let mut device = ctx.buffer(values.len())?;
     pinned.as_mut_slice()?.copy_from_slice(&values);
     ctx.stream()?.copy(&pinned, &mut device)?;
     drop(pinned);
@@ -290,8 +308,10 @@ fn a_pinned_buffer_dropped_under_its_upload_still_delivers() -> Outcome {
 
 #[test]
 fn packed_rows_run_as_flat_copies() -> Outcome {
-    let (ctx, bytes) = (Context::host()?, random::<u8>(1 << 20, 27));
-    let (mut device, probe) = (ctx.buffer((1, 1 << 20))?, Probe::start());
+    let ctx = Context::host()?;
+    let bytes = random::<u8>(1 << 20, 27);
+    let mut device = ctx.buffer((1, 1 << 20))?;
+    let probe = Probe::start();
     ctx.copy(View::pitched(&bytes, (1, 1 << 20), 1)?, &mut device)?;
     let copies = Vec::from_iter(probe.calls().into_iter().filter(|call| call.contains("Memcpy")));
     assert_eq!(copies, ["cuMemcpyHtoDAsync"; 2], "a chunk each");

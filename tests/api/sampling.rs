@@ -92,7 +92,8 @@ impl Gpu {
 /// The texels that a coordinate, in pixels, touches along one axis, with their weights. `None` is the border.
 fn taps(coordinate: f32, size: usize, address: AddressMode, filter: Filter) -> Vec<(Option<usize>, f32)> {
     let resolve = |index: f32| {
-        let (index, size) = (index as isize, size as isize);
+        let index = index as isize;
+        let size = size as isize;
         let mirrored = index.rem_euclid(2 * size);
         usize::try_from(match address {
             AddressMode::Clamp => index.clamp(0, size - 1),
@@ -108,7 +109,8 @@ fn taps(coordinate: f32, size: usize, address: AddressMode, filter: Filter) -> V
         })
         .ok()
     };
-    let (left, weight) = ((coordinate - 0.5).floor(), (coordinate - 0.5).rem_euclid(1.0));
+    let left = (coordinate - 0.5).floor();
+    let weight = (coordinate - 0.5).rem_euclid(1.0);
     match filter {
         Filter::Point => vec![(resolve(coordinate.floor()), 1.0)],
         _ => vec![(resolve(left), 1.0 - weight), (resolve(left + 1.0), weight)],
@@ -133,7 +135,8 @@ fn expected(sizes: &[usize], pixel: &[f32], layer: usize, address: AddressMode, 
 #[test]
 #[ignore = "needs a GPU"]
 fn each_kind_address_mode_and_filter() -> Outcome {
-    let (gpu, mut rng) = (Gpu::new()?, fastrand::Rng::with_seed(11));
+    let gpu = Gpu::new()?;
+    let mut rng = fastrand::Rng::with_seed(11);
     let mut pitched = gpu.ctx.pitched::<f32>((8, 4))?;
     gpu.ctx.copy(&gpu.numbered(Shape::D2(8, 4), None)?, &mut pitched)?;
     for (kind, shape, sizes, layers) in [
@@ -161,7 +164,8 @@ fn each_kind_address_mode_and_filter() -> Outcome {
                         .iter()
                         .map(|&size| (rng.usize(..size * 6) * 2 + 1) as f32 / 4.0 - size as f32)
                         .collect();
-                    let (layer, mut point) = (rng.usize(..layers), [0.0; 5]);
+                    let layer = rng.usize(..layers);
+                    let mut point = [0.0; 5];
                     point[3] = layer as f32;
                     for (axis, &size) in sizes.iter().enumerate() {
                         point[axis] = pixel[axis] / if is_normalized { size as f32 } else { 1.0 };
@@ -178,7 +182,8 @@ fn each_kind_address_mode_and_filter() -> Outcome {
 #[test]
 #[ignore = "needs a GPU"]
 fn linear_memory_is_fetched_by_index() -> Outcome {
-    let (gpu, values) = (Gpu::new()?, random::<[i16; 4]>(50, 12));
+    let gpu = Gpu::new()?;
+    let values = random::<[i16; 4]>(50, 12);
     let cases: Vec<_> =
         (0..50).map(|index| ([index as f32, 0.0, 0.0, 0.0, 0.0], values[index].map(f32::from))).collect();
     gpu.expect(&gpu.ctx.upload(&values)?.linear_texture(Sampler::new())?, Kind::Index, &cases, 0.0)
@@ -196,7 +201,8 @@ fn cube_faces_and_layers_are_in_the_order_of_z() -> Outcome {
             point[face % 6 / 2] = if face.is_multiple_of(2) { 1.0 } else { -1.0 };
             (point, [(face * 9 + 4) as f32])
         };
-        let (array, cases) = (gpu.numbered(shape, None)?, (0..cubes * 6).map(middle).collect::<Vec<_>>());
+        let array = gpu.numbered(shape, None)?;
+        let cases = (0..cubes * 6).map(middle).collect::<Vec<_>>();
         for sampler in
             [Sampler::new(), Sampler::new().filter(Filter::Linear), Sampler::new().normalized_coordinates()]
         {
@@ -264,7 +270,9 @@ fn values_convert_as_format_and_sampler_say() -> Outcome {
         let array = gpu.array(ArrayDesc::builder(format, (4, 4)), |_, _| texel)?;
         gpu.expect(&array.texture(sampler)?, Kind::D2, &[([1.5, 1.5, 0.0, 0.0, 0.0], seen)], 0.01)
     }
-    let (gpu, plain, rgba) = (Gpu::new()?, Sampler::new(), Format::of::<[u8; 4]>());
+    let gpu = Gpu::new()?;
+    let plain = Sampler::new();
+    let rgba = Format::of::<[u8; 4]>();
     check(&gpu, rgba, [0_u8, 51, 128, 255], plain, [0.0, 51.0, 128.0, 255.0])?;
     check(&gpu, rgba, [0_u8, 51, 102, 255], plain.normalized_values(), [0.0, 0.2, 0.4, 1.0])?;
     check(&gpu, rgba, [0_u8, 128, 255, 51], plain.srgb(), [0.0, 0.216, 1.0, 0.2])?;
@@ -282,8 +290,9 @@ fn values_convert_as_format_and_sampler_say() -> Outcome {
     )?;
 
     // A BC1 block of red and blue, in which every texel takes the second colour.
-    let (bc1, block, blue) =
-        (Format::named(raw::CU_AD_FORMAT_BC1_UNORM)?, [0x001F_F800_u32, 0x5555_5555], [0.0, 0.0, 1.0, 1.0]);
+    let bc1 = Format::named(raw::CU_AD_FORMAT_BC1_UNORM)?;
+    let block = [0x001F_F800_u32, 0x5555_5555];
+    let blue = [0.0, 0.0, 1.0, 1.0];
     check(&gpu, bc1, block, plain, blue)?;
     check(&gpu, Format::named(raw::CU_AD_FORMAT_BC1_UNORM_SRGB)?, block, plain, blue)?;
     check(&gpu, Format::of::<[u32; 2]>(), block, plain.view_format(bc1), blue)

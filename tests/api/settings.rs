@@ -8,8 +8,8 @@ use crate::common::{Outcome, context, gpu};
 #[test]
 fn a_device_describes_itself() -> Outcome {
     let ctx = context();
-    let (device, MemoryInfo { free_bytes: free, total_bytes: total, .. }) =
-        (ctx.device(), ctx.memory_info()?);
+    let device = ctx.device();
+    let MemoryInfo { free_bytes: free, total_bytes: total, .. } = ctx.memory_info()?;
     assert!(!device.name()?.is_empty() && free <= total && total == device.total_memory_bytes()?);
     for (attribute, value) in ctx.limits().attributes() {
         assert_eq!(device.attribute(attribute)? as usize, value, "{attribute:?}");
@@ -60,7 +60,8 @@ fn things_of_another_context_are_named() -> Outcome {
 #[test]
 fn managed_memory_can_be_attached_to_one_stream() -> Outcome {
     let ctx = context();
-    let (stream, mut managed) = (ctx.stream()?, ctx.managed::<u8>(4)?);
+    let stream = ctx.stream()?;
+    let mut managed = ctx.managed::<u8>(4)?;
     // SAFETY: only this stream and the host use the buffer.
     unsafe { stream.attach(&mut managed, AttachFlags::SINGLE)? };
     stream.fill(&mut managed, 3)?;

@@ -20,7 +20,9 @@ fn all(values: &[u32], expected: u32) -> bool {
 #[test]
 fn two_streams_take_turns_on_one_buffer() -> Outcome {
     let ctx = context();
-    let (writer, reader, mut shared) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(length())?);
+    let writer = ctx.stream()?;
+    let reader = ctx.stream()?;
+    let mut shared = ctx.buffer::<u32>(length())?;
     let mut seen = [ctx.pinned(length())?, ctx.pinned(length())?, ctx.pinned(length())?];
     for (value, seen) in (1..).zip(&mut seen) {
         writer.fill(&mut shared, value)?;
@@ -38,7 +40,10 @@ fn two_streams_take_turns_on_one_buffer() -> Outcome {
 #[test]
 fn events_are_recorded_only_when_streams_differ_and_only_once() -> Outcome {
     let ctx = Context::host()?;
-    let (first, second, mut a, mut b) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(4)?, ctx.buffer(4)?);
+    let first = ctx.stream()?;
+    let second = ctx.stream()?;
+    let mut a = ctx.buffer::<u32>(4)?;
+    let mut b = ctx.buffer(4)?;
     let probe = Probe::start();
     let records = || probe.calls().into_iter().filter(|&call| call == "cuEventRecord").count();
     first.fill(&mut a, 1)?;
@@ -54,8 +59,10 @@ fn events_are_recorded_only_when_streams_differ_and_only_once() -> Outcome {
 #[test]
 fn a_blocking_call_waits_for_queued_uses_and_has_finished_when_it_returns() -> Outcome {
     let ctx = context();
-    let (stream, mut a, mut b, mut seen) =
-        (ctx.stream()?, ctx.buffer::<u32>(length())?, ctx.buffer(length())?, ctx.pinned(length())?);
+    let stream = ctx.stream()?;
+    let mut a = ctx.buffer::<u32>(length())?;
+    let mut b = ctx.buffer(length())?;
+    let mut seen = ctx.pinned(length())?;
     stream.fill(&mut a, 1)?;
     ctx.copy(&a, &mut b)?;
     stream.copy(&b, &mut seen)?;
@@ -69,8 +76,9 @@ fn a_blocking_call_waits_for_queued_uses_and_has_finished_when_it_returns() -> O
 #[test]
 fn a_host_slice_waits_for_readers_and_writers() -> Outcome {
     let ctx = context();
-    let (stream, mut pinned, mut managed) =
-        (ctx.stream()?, ctx.pinned::<u32>(length())?, ctx.managed::<u32>(length())?);
+    let stream = ctx.stream()?;
+    let mut pinned = ctx.pinned::<u32>(length())?;
+    let mut managed = ctx.managed::<u32>(length())?;
     pinned.as_mut_slice()?.fill(1);
     stream.copy(&pinned, &mut managed)?;
     pinned.as_mut_slice()?.fill(2);
@@ -86,10 +94,12 @@ fn every_owner_can_be_dropped_under_queued_work() -> Outcome {
     let probe = Probe::start();
     for first_to_go in 0..7 {
         let ctx = context();
-        let (stream, mut device, mut managed) =
-            (ctx.stream()?, ctx.buffer::<u32>(length())?, ctx.managed(length())?);
-        let (mut array, mut pinned, mut seen) =
-            (ctx.array((256, length() / 256))?, ctx.pinned(length())?, ctx.pinned(length())?);
+        let stream = ctx.stream()?;
+        let mut device = ctx.buffer::<u32>(length())?;
+        let mut managed = ctx.managed(length())?;
+        let mut array = ctx.array((256, length() / 256))?;
+        let mut pinned = ctx.pinned(length())?;
+        let mut seen = ctx.pinned(length())?;
         let mut event = ctx.event(EventFlags::empty())?;
         stream.fill(&mut device, 7)?;
         stream.copy(&device, &mut array)?;
@@ -116,9 +126,11 @@ fn every_owner_can_be_dropped_under_queued_work() -> Outcome {
 
 #[test]
 fn forgetting_an_owner_or_a_view_only_leaks() -> Outcome {
-    let (probe, ctx) = (Probe::start(), context());
-    let (stream, mut device, mut pinned) =
-        (ctx.stream()?, ctx.buffer::<u32>(length())?, ctx.pinned(length())?);
+    let probe = Probe::start();
+    let ctx = context();
+    let stream = ctx.stream()?;
+    let mut device = ctx.buffer::<u32>(length())?;
+    let mut pinned = ctx.pinned(length())?;
     stream.fill(&mut device, 4)?;
     let mut copy = Memcpy2D::new(&device, &mut pinned)?;
     stream.submit(copy.reborrow())?;
@@ -135,8 +147,9 @@ fn forgetting_an_owner_or_a_view_only_leaks() -> Outcome {
 #[test]
 fn a_scope_waits_on_every_way_out() -> Outcome {
     let ctx = context();
-    let (stream, mut device, mut pinned) =
-        (ctx.stream()?, ctx.buffer::<u32>(length())?, ctx.pinned::<u32>(length())?);
+    let stream = ctx.stream()?;
+    let mut device = ctx.buffer::<u32>(length())?;
+    let mut pinned = ctx.pinned::<u32>(length())?;
     for way in 1..=3 {
         // A slice of pinned memory, since the driver would finish a pageable download at once.
         let borrowed = pinned.as_mut_slice()?;
@@ -161,10 +174,13 @@ fn a_scope_waits_on_every_way_out() -> Outcome {
 fn a_capturing_stream_is_refused_and_its_capture_survives() -> Outcome {
     // A context of its own, since a capture restricts the other streams.
     let ctx = Context::create(&context().device(), raw::ContextFlags::empty())?;
-    let (own, mut a, mut b, mut graph) =
-        (ctx.stream()?, ctx.buffer::<u32>(4)?, ctx.pinned::<u32>(4)?, ctx.graph().build()?);
+    let own = ctx.stream()?;
+    let mut a = ctx.buffer::<u32>(4)?;
+    let mut b = ctx.pinned::<u32>(4)?;
+    let mut graph = ctx.graph().build()?;
     // SAFETY: `own` outlives the wrapper and its buffers' uses.
-    let (foreign, handle) = (unsafe { Stream::from_raw(&ctx, own.as_raw(), ())? }, own.as_raw());
+    let foreign = unsafe { Stream::from_raw(&ctx, own.as_raw(), ())? };
+    let handle = own.as_raw();
     ctx.with_current(|driver| {
         // SAFETY: the capture is ended below.
         Ok(unsafe { driver.cuStreamBeginCapture(handle, raw::CU_STREAM_CAPTURE_MODE_RELAXED) }?)
@@ -193,12 +209,14 @@ fn a_capturing_stream_is_refused_and_its_capture_survives() -> Outcome {
 #[test]
 fn eight_threads_share_a_context_a_source_and_the_rows_of_one_buffer() -> Outcome {
     let ctx = context();
-    let (mut rows, mut source, setup) =
-        (ctx.pitched::<u32>((1000, 8))?, ctx.buffer::<u32>(1000)?, ctx.stream()?);
+    let mut rows = ctx.pitched::<u32>((1000, 8))?;
+    let mut source = ctx.buffer::<u32>(1000)?;
+    let setup = ctx.stream()?;
     setup.fill(&mut source, 99)?;
     std::thread::scope(|threads| {
         let work = |(index, mut row): (u32, ViewMut<u32, space::Device>)| {
-            let (stream, mut pinned) = (ctx.stream()?, ctx.pinned::<u32>(1000)?);
+            let stream = ctx.stream()?;
+            let mut pinned = ctx.pinned::<u32>(1000)?;
             for round in 0..20 {
                 let stream = if round % 2 == 0 { &stream } else { &setup };
                 stream.copy(&source, &mut row)?;
@@ -236,10 +254,11 @@ fn calls_leave_the_threads_current_context_as_they_found_it() -> Outcome {
 fn streams_and_events_report_their_state() -> Outcome {
     let ctx = context();
     let greatest = *ctx.stream_priorities()?.start();
-    let (stream, mut buffer) =
-        (ctx.stream_with(StreamFlags::NON_BLOCKING, greatest)?, ctx.buffer::<u32>(length())?);
+    let stream = ctx.stream_with(StreamFlags::NON_BLOCKING, greatest)?;
+    let mut buffer = ctx.buffer::<u32>(length())?;
     assert_eq!((stream.flags()?, stream.priority()?), (StreamFlags::NON_BLOCKING, greatest));
-    let (mut start, mut end) = (ctx.event(EventFlags::empty())?, ctx.event(EventFlags::BLOCKING_SYNC)?);
+    let mut start = ctx.event(EventFlags::empty())?;
+    let mut end = ctx.event(EventFlags::BLOCKING_SYNC)?;
     stream.record(&mut start)?;
     stream.fill(&mut buffer, 1)?;
     stream.record(&mut end)?;
@@ -251,8 +270,10 @@ fn streams_and_events_report_their_state() -> Outcome {
 #[test]
 fn a_wait_on_an_event_spares_the_wait_for_the_whole_stream() -> Outcome {
     let ctx = Context::host()?;
-    let (stream, mut device, mut pinned, mut event) =
-        (ctx.stream()?, ctx.upload(&[5])?, ctx.pinned::<u32>(1)?, ctx.event(EventFlags::empty())?);
+    let stream = ctx.stream()?;
+    let mut device = ctx.upload(&[5])?;
+    let mut pinned = ctx.pinned::<u32>(1)?;
+    let mut event = ctx.event(EventFlags::empty())?;
     stream.copy(&device, &mut pinned)?;
     stream.record(&mut event)?;
     stream.fill(&mut device, 6)?;
@@ -267,8 +288,10 @@ fn a_wait_on_an_event_spares_the_wait_for_the_whole_stream() -> Outcome {
 fn a_stream_waits_for_a_value_that_another_writes_later() -> Outcome {
     // A context of its own: other tests' frees would wait for the stalled stream while holding driver locks.
     let ctx = Context::create(&context().device(), raw::ContextFlags::empty())?;
-    let (waiter, writer, mut flag, mut done) =
-        (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?, ctx.buffer::<u32>(1)?);
+    let waiter = ctx.stream()?;
+    let writer = ctx.stream()?;
+    let mut flag = ctx.buffer::<u32>(1)?;
+    let mut done = ctx.buffer::<u32>(1)?;
     for (until, value) in [(WaitUntil::AtLeast(2), 3), (WaitUntil::Equal(1), 1), (WaitUntil::AnyBit(12), 8)] {
         // The later write must follow this one, and yet not the wait.
         waiter.write_value(&mut flag, 0)?;
@@ -284,7 +307,9 @@ fn a_stream_waits_for_a_value_that_another_writes_later() -> Outcome {
 #[test]
 fn a_blocking_write_ends_a_wait_for_a_value() -> Outcome {
     let ctx = Context::host()?;
-    let (waiter, mut flag, mut done) = (ctx.stream()?, ctx.buffer::<u32>(1)?, ctx.buffer::<u32>(1)?);
+    let waiter = ctx.stream()?;
+    let mut flag = ctx.buffer::<u32>(1)?;
+    let mut done = ctx.buffer::<u32>(1)?;
     waiter.write_value(&mut flag, 1)?;
     waiter.wait_value(&flag, WaitUntil::Equal(2))?;
     waiter.write_value(&mut done, 3)?;
@@ -296,8 +321,11 @@ fn a_blocking_write_ends_a_wait_for_a_value() -> Outcome {
 #[test]
 fn a_blocking_copy_that_times_out_never_runs() -> Outcome {
     let ctx = Context::create(&Context::host()?.device(), raw::ContextFlags::empty())?;
-    let (stalled, writer) = (ctx.stream_with(StreamFlags::empty(), 0)?, ctx.stream()?);
-    let (mut flag, source, mut host) = (ctx.buffer::<u32>(1)?, ctx.upload(&[7_u8])?, [0]);
+    let stalled = ctx.stream_with(StreamFlags::empty(), 0)?;
+    let writer = ctx.stream()?;
+    let mut flag = ctx.buffer::<u32>(1)?;
+    let source = ctx.upload(&[7_u8])?;
+    let mut host = [0];
     stalled.wait_value(&flag, WaitUntil::Equal(1))?;
     assert_eq!(ctx.copy(&source, &mut host).unwrap_err().code(), Some(raw::CUDA_ERROR_TIMEOUT));
     writer.write_value(&mut flag, 1)?;
@@ -309,8 +337,10 @@ fn a_blocking_copy_that_times_out_never_runs() -> Outcome {
 #[test]
 fn a_blocking_copy_to_a_slice_of_managed_memory_has_finished() -> Outcome {
     let ctx = context();
-    let (source, mut managed) = (ctx.upload(&vec![5_u32; 1 << 16])?, ctx.managed::<u32>(1 << 16)?);
-    let (slice, probe) = (managed.as_mut_slice()?, Probe::start());
+    let source = ctx.upload(&vec![5_u32; 1 << 16])?;
+    let mut managed = ctx.managed::<u32>(1 << 16)?;
+    let slice = managed.as_mut_slice()?;
+    let probe = Probe::start();
     ctx.copy(&source, &mut *slice)?;
     assert_eq!(slice.last(), Some(&5));
     assert!(on_gpu() || probe.calls().contains(&"cuStreamSynchronize"));
@@ -320,7 +350,8 @@ fn a_blocking_copy_to_a_slice_of_managed_memory_has_finished() -> Outcome {
 #[test]
 fn streams_that_nobody_waits_for_do_not_pile_up() -> Outcome {
     let ctx = Context::host()?;
-    let (mut buffer, probe) = (ctx.buffer::<u32>(4)?, Probe::start());
+    let mut buffer = ctx.buffer::<u32>(4)?;
+    let probe = Probe::start();
     for value in 0..200 {
         ctx.stream()?.fill(&mut buffer, value)?;
     }
@@ -335,7 +366,8 @@ fn streams_that_nobody_waits_for_do_not_pile_up() -> Outcome {
 #[test]
 fn memory_is_leaked_when_completion_cannot_be_established() -> Outcome {
     let ctx = Context::host()?;
-    let (stream, probe) = (ctx.stream()?, Probe::start());
+    let stream = ctx.stream()?;
+    let probe = Probe::start();
     let mut buffer = ctx.buffer::<u32>(4)?;
     stream.fill(&mut buffer, 1)?;
     probe.fail_call(probe.calls().len() + 1, raw::CUDA_ERROR_UNKNOWN);

@@ -8,9 +8,12 @@ use crate::{refusal, rule};
 
 #[test]
 fn all_four_resources_read_back_into_the_safe_enum() -> Outcome {
-    let (ctx, format, sampler) = (context(), Format::of::<[i16; 2]>(), Sampler::new());
-    let (array, linear, pitched) =
-        (ctx.array::<[i16; 2]>((8, 4))?, ctx.buffer::<[i16; 2]>(10)?, ctx.pitched::<[i16; 2]>((8, 4))?);
+    let ctx = context();
+    let format = Format::of::<[i16; 2]>();
+    let sampler = Sampler::new();
+    let array = ctx.array::<[i16; 2]>((8, 4))?;
+    let linear = ctx.buffer::<[i16; 2]>(10)?;
+    let pitched = ctx.pitched::<[i16; 2]>((8, 4))?;
     let mipmap = ctx.create_array(&ArrayDesc::builder(format, (8, 4)).all_levels().surface().build()?)?;
     assert_eq!(array.texture(sampler)?.resource()?, array.as_raw());
     assert_eq!(mipmap.texture(sampler)?.resource()?, mipmap.as_raw());
@@ -40,7 +43,8 @@ fn every_sampler_setting_reaches_the_driver() -> Outcome {
     let sampler =
         sampler.filter(Filter::Linear).level_filter(Filter::Linear).srgb().exact_trilinear().anisotropy(8);
     let sampler = sampler.level_bias(0.5).level_clamp(1.0, 2.0).view_levels(1..4).view_layers(2..4);
-    let (texture, built) = (mipmap.texture(sampler)?, sampler.build(mipmap.resource_desc())?);
+    let texture = mipmap.texture(sampler)?;
+    let built = sampler.build(mipmap.resource_desc())?;
     // The driver does not give the border colour back; the sampling tests see it.
     let read_back = raw::CUDA_TEXTURE_DESC { borderColor: [0.25, 0.5, 0.75, 1.0], ..texture.texture_desc()? };
     assert_eq!((read_back, texture.view_desc()?.as_ref()), (*built.as_raw(), built.view()));
@@ -52,7 +56,8 @@ fn every_sampler_setting_reaches_the_driver() -> Outcome {
 
 #[test]
 fn a_texture_tells_what_to_fetch() -> Outcome {
-    let (ctx, plain) = (context(), Sampler::new());
+    let ctx = context();
+    let plain = Sampler::new();
     assert_eq!(ctx.array::<u8>(4)?.texture(plain)?.fetch(), Fetch::Unsigned);
     assert_eq!(ctx.array::<i32>(4)?.texture(plain)?.fetch(), Fetch::Signed);
     assert_eq!(ctx.array::<F16>(4)?.texture(plain)?.fetch(), Fetch::Float);
@@ -86,7 +91,8 @@ fn a_pitch_or_base_that_textures_cannot_take_is_refused_with_the_fix() -> Outcom
 
 #[test]
 fn a_texture_keeps_its_memory_alive_unless_that_is_only_borrowed() -> Outcome {
-    let (ctx, probe) = (Context::host()?, Probe::start());
+    let ctx = Context::host()?;
+    let probe = Probe::start();
     let buffer = ctx.pitched::<u8>((64, 4))?;
     let texture = ctx
         .texture(ResourceDesc::pitched(buffer.view().crop((0, 1), (8, 2))?)?, Sampler::new())?
@@ -106,9 +112,11 @@ fn a_texture_keeps_its_memory_alive_unless_that_is_only_borrowed() -> Outcome {
 
 #[test]
 fn a_setting_that_the_hardware_would_ignore_or_misread_is_refused() -> Outcome {
-    let (ctx, plain) = (context(), Sampler::new());
-    let (floats, bytes, linear) =
-        (ctx.array::<f32>((8, 8))?, ctx.array::<i8>((8, 8))?, ctx.buffer::<f32>(8)?);
+    let ctx = context();
+    let plain = Sampler::new();
+    let floats = ctx.array::<f32>((8, 8))?;
+    let bytes = ctx.array::<i8>((8, 8))?;
+    let linear = ctx.buffer::<f32>(8)?;
     let ignored = [
         floats.texture(plain.srgb()),
         ctx.array::<u16>((8, 8))?.texture(plain.srgb()),

@@ -36,7 +36,8 @@ unsafe fn call(
     is_versioned: bool,
     work: impl FnOnce(Tensor) -> Result<Tensor, Error>,
 ) -> Option<NonNull<c_void>> {
-    let (ctx, stream) = (&LIBRARY.ctx, Some(&LIBRARY.stream));
+    let ctx = &LIBRARY.ctx;
+    let stream = Some(&LIBRARY.stream);
     // SAFETY: `managed` is a live tensor of that kind, which is handed over.
     let result = unsafe {
         if is_versioned {
@@ -90,15 +91,18 @@ pub unsafe extern "C" fn copy(managed: NonNull<c_void>, is_versioned: bool) -> O
 }
 
 fn copy_of<T: Element>(tensor: &Tensor) -> Result<Tensor, Error> {
-    let (Library { ctx, stream }, count) = (&*LIBRARY, tensor.shape().iter().product::<usize>());
+    let Library { ctx, stream } = &*LIBRARY;
+    let count = tensor.shape().iter().product::<usize>();
     let reversed = Vec::from_iter(tensor.shape().iter().rev().copied());
     let order = Vec::from_iter((0..reversed.len()).rev());
     if tensor.device().device_type == DLDeviceType::kDLCPU {
-        let (src, mut buffer) = (tensor.view::<T, Host>()?, tensor.context().pinned::<T>(count)?);
+        let src = tensor.view::<T, Host>()?;
+        let mut buffer = tensor.context().pinned::<T>(count)?;
         ctx.copy(src, StridedMut::packed(&mut buffer, &reversed)?.permute(&order)?)?;
         return Ok(Tensor::from_buffer_with(buffer, |all| all.reshape(&reversed)?.permute(&order))?);
     }
-    let (src, mut buffer) = (tensor.view::<T, Device>()?, tensor.context().buffer::<T>(count)?);
+    let src = tensor.view::<T, Device>()?;
+    let mut buffer = tensor.context().buffer::<T>(count)?;
     stream.copy(src, StridedMut::packed(&mut buffer, &reversed)?.permute(&order)?)?;
     Ok(Tensor::from_buffer_with(buffer, |all| all.reshape(&reversed)?.permute(&order))?)
 }

@@ -33,8 +33,10 @@ fn produce(
     strides: &[i64],
     change: impl FnOnce(&mut DLManagedTensorVersioned),
 ) -> (Result<Tensor, Error>, Arc<AtomicUsize>) {
-    let (memory, deletions) = (ctx.upload(&Vec::from_iter(0..24)).unwrap(), Arc::default());
-    let (mut shape, mut strides) = (shape.to_vec(), strides.to_vec());
+    let memory = ctx.upload(&Vec::from_iter(0..24)).unwrap();
+    let deletions = Arc::default();
+    let mut shape = shape.to_vec();
+    let mut strides = strides.to_vec();
     let dl_tensor = DLTensor {
         data: memory.device_ptr().0 as *mut _,
         device: DLDevice { device_type: DLDeviceType::kDLCUDA, device_id: 0 },
@@ -135,9 +137,11 @@ fn a_view_must_have_the_tensors_type_space_and_rights() -> Outcome {
 
 #[test]
 fn the_deleter_runs_once_after_queued_work_and_textures() -> Outcome {
-    let (ctx, probe) = (context(), Probe::start());
-    let (stream, mut seen, (tensor, deletions)) =
-        (ctx.stream()?, ctx.pinned::<i32>(4)?, produce(&ctx, &[4], &[], |_| ()));
+    let ctx = context();
+    let probe = Probe::start();
+    let stream = ctx.stream()?;
+    let mut seen = ctx.pinned::<i32>(4)?;
+    let (tensor, deletions) = produce(&ctx, &[4], &[], |_| ());
     let tensor = tensor?;
     let row = View::try_from(tensor.view::<i32, Device>()?)?;
     let texture = ctx.texture(ResourceDesc::linear(row)?, Sampler::new())?.into_static()?;
@@ -151,9 +155,11 @@ fn the_deleter_runs_once_after_queued_work_and_textures() -> Outcome {
 
 #[test]
 fn a_buffer_goes_out_with_its_pitch_and_is_freed_by_the_deleter() -> Outcome {
-    let (ctx, probe) = (context(), Probe::start());
+    let ctx = context();
+    let probe = Probe::start();
     let buffer = ctx.pitched::<u16>((3, 2))?;
-    let (address, pitch) = (buffer.device_ptr().0, buffer.pitch_bytes() as i64);
+    let address = buffer.device_ptr().0;
+    let pitch = buffer.pitch_bytes() as i64;
     let managed = Tensor::from_buffer_with(buffer, |all| all.slice(2, 1..))?.into_legacy(None)?;
     // SAFETY: the tensor was just handed out, and is deleted once.
     unsafe {
@@ -173,7 +179,9 @@ fn a_buffer_goes_out_with_its_pitch_and_is_freed_by_the_deleter() -> Outcome {
 #[test]
 fn work_is_ordered_through_the_stream_that_both_sides_name() -> Outcome {
     let ctx = context();
-    let (producer, between, mut pinned) = (ctx.stream()?, ctx.stream()?, ctx.pinned::<i32>(4)?);
+    let producer = ctx.stream()?;
+    let between = ctx.stream()?;
+    let mut pinned = ctx.pinned::<i32>(4)?;
     let source = ctx.upload(&[1, 2, 3, 4])?;
     producer.copy(&source, &mut pinned)?;
     let managed = Tensor::from_buffer(pinned)?.into_legacy(Some(&between))?;

@@ -39,17 +39,20 @@ fn count(file: &File) -> u64 {
 
 #[test]
 fn mappings_are_buffers_and_arrays_that_keep_the_import_alive() -> Outcome {
-    let (probe, bytes) = (Probe::start(), random::<u8>(256, 1));
-    let (ctx, source) = (Context::host()?, file(&bytes));
+    let probe = Probe::start();
+    let bytes = random::<u8>(256, 1);
+    let ctx = Context::host()?;
+    let source = file(&bytes);
     let memory = import(&ctx, &source, 256)?;
     let buffer = memory.buffer::<u8>(16, Pitched::new(1, (3, 2), 8, 2)?)?;
     let image = ArrayDesc::builder(Format::of::<u8>(), (8, 4)).color_attachment().surface();
-    let (flat, mipmap) =
-        (memory.array(32, &image.build_image()?)?, memory.array(64, &image.levels(2).build_image()?)?);
+    let flat = memory.array(32, &image.build_image()?)?;
+    let mipmap = memory.array(64, &image.levels(2).build_image()?)?;
     drop(memory);
 
     assert_eq!(ctx.download(&buffer)?, [&bytes[16..19], &bytes[24..27]].concat());
-    let (texture, surface) = (flat.texture(Sampler::new())?, flat.surface(0)?);
+    let texture = flat.texture(Sampler::new())?;
+    let surface = flat.surface(0)?;
     assert_eq!(ctx.download(&flat.typed::<u8>()?)?, bytes[32..64]);
     assert_eq!(ctx.download(mipmap.typed::<u8>()?.level(1)?)?, bytes[96..104]);
     assert_eq!(descriptors_of(&source), 2);
@@ -76,7 +79,8 @@ fn a_mapping_must_fit_the_import_and_its_type() -> Outcome {
 
 #[test]
 fn the_descriptor_is_closed_whichever_call_fails() -> Outcome {
-    let (ctx, source) = (Context::host()?, file(&[0; 8]));
+    let ctx = Context::host()?;
+    let source = file(&[0; 8]);
     assert_eq!(rule(import(&ctx, &source, 0)), Rule::ZeroSize);
     assert_eq!(
         rule(semaphore(&ctx, &source, raw::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D12_FENCE)),
@@ -118,7 +122,9 @@ fn a_descriptor_that_a_failed_import_has_closed_is_not_closed_again() -> Outcome
 
 #[test]
 fn ten_thousand_imports_leak_nothing() -> Outcome {
-    let (ctx, source, probe) = (Context::host()?, file(&[0; 64]), Probe::start());
+    let ctx = Context::host()?;
+    let source = file(&[0; 64]);
+    let probe = Probe::start();
     for _ in 0..10_000 {
         import(&ctx, &source, 64)?.buffer::<u8>(0, Pitched::packed(1, 64)?)?;
         semaphore(&ctx, &source, TIMELINE)?;
@@ -129,9 +135,13 @@ fn ten_thousand_imports_leak_nothing() -> Outcome {
 
 #[test]
 fn guarded_memory_waits_for_the_semaphore_on_every_stream() -> Outcome {
-    let (ctx, counter) = (Context::host()?, file(&[0; 8]));
-    let (frames, waiter, worker) = (semaphore(&ctx, &counter, TIMELINE)?, ctx.stream()?, ctx.stream()?);
-    let (mut image, mut seen) = (ctx.buffer::<u8>(4)?, ctx.pinned::<u8>(4)?);
+    let ctx = Context::host()?;
+    let counter = file(&[0; 8]);
+    let frames = semaphore(&ctx, &counter, TIMELINE)?;
+    let waiter = ctx.stream()?;
+    let worker = ctx.stream()?;
+    let mut image = ctx.buffer::<u8>(4)?;
+    let mut seen = ctx.pinned::<u8>(4)?;
     waiter.wait_semaphore(&frames, 5, &[&image])?;
     worker.fill(&mut image, 9)?;
     worker.copy(&image, &mut seen)?;
@@ -149,8 +159,12 @@ fn guarded_memory_waits_for_the_semaphore_on_every_stream() -> Outcome {
 
 #[test]
 fn a_signal_is_not_held_up_by_the_wait_that_it_ends_and_a_drop_waits_for_both() -> Outcome {
-    let (ctx, counter, probe) = (Context::host()?, file(&[0; 8]), Probe::start());
-    let (binary, waiter, signaller) = (semaphore(&ctx, &counter, BINARY)?, ctx.stream()?, ctx.stream()?);
+    let ctx = Context::host()?;
+    let counter = file(&[0; 8]);
+    let probe = Probe::start();
+    let binary = semaphore(&ctx, &counter, BINARY)?;
+    let waiter = ctx.stream()?;
+    let signaller = ctx.stream()?;
     assert_eq!(rule(waiter.wait_semaphore(&binary, 1, &[])), Rule::SemaphoreKind);
     waiter.wait_semaphore(&binary, SemaphoreValue::Binary, &[])?;
     signaller.signal_semaphore(&binary, SemaphoreValue::Binary, &[])?;
@@ -170,10 +184,13 @@ fn mappings_are_ordered_where_they_share_bytes() -> Outcome {
     let memory = import(&ctx, &file(&[0; 256]), 256)?;
     let buffer = |offset| memory.buffer::<u8>(offset, Pitched::packed(1, 64)?);
     let image = ArrayDesc::builder(Format::of::<u8>(), (8, 4)).build_image()?;
-    let (mut written, writer) = (buffer(32)?, ctx.stream()?);
+    let mut written = buffer(32)?;
+    let writer = ctx.stream()?;
     for (offset, expected_waits) in [(32, 0), (33, 2), (95, 2), (96, 0)] {
-        let (linear, array) = (buffer(offset)?, memory.array(offset, &image)?.typed::<u8>()?);
-        let (mut first, mut second) = (ctx.buffer::<u8>(32)?, ctx.buffer::<u8>(32)?);
+        let linear = buffer(offset)?;
+        let array = memory.array(offset, &image)?.typed::<u8>()?;
+        let mut first = ctx.buffer::<u8>(32)?;
+        let mut second = ctx.buffer::<u8>(32)?;
         // That is bytes 64 to 96 of the import.
         writer.fill(written.view_mut().crop(32, 32)?, 1)?;
         let probe = Probe::start();

@@ -129,8 +129,9 @@ fn a_dds_cubemap_loads_face_by_face() -> Outcome {
         file.data = random(file.data.len(), 4);
         let desc = ArrayDesc::builder(GraphicsFormat::from_dxgi(format as u32)?.format(), Shape::Cubemap(16))
             .levels(3);
-        let (mut array, mut rest, mut last_level) =
-            (ctx.create_array(&desc.build()?)?, file.data.as_slice(), Vec::new());
+        let mut array = ctx.create_array(&desc.build()?)?;
+        let mut rest = file.data.as_slice();
+        let mut last_level = Vec::new();
         for (face, level) in (0..6).flat_map(|face| (0..3).map(move |level| (face, level))) {
             let bytes = rest.split_off(..array.level_bytes(level)? / 6).ok_or("the file is short")?;
             array.write_layer(level, face, bytes)?;
@@ -153,10 +154,8 @@ fn a_dds_cubemap_loads_face_by_face() -> Outcome {
 #[test]
 fn a_vulkan_image_gives_its_shape_and_flags() -> Outcome {
     let base = image_info(vk::Format::R16_SFLOAT, (8, 8), 1);
-    let (cubes, line) = (
-        base.flags(vk::ImageCreateFlags::CUBE_COMPATIBLE),
-        image_info(base.format, (8, 1), 1).image_type(vk::ImageType::TYPE_1D),
-    );
+    let cubes = base.flags(vk::ImageCreateFlags::CUBE_COMPATIBLE);
+    let line = image_info(base.format, (8, 1), 1).image_type(vk::ImageType::TYPE_1D);
     let volume = base.image_type(vk::ImageType::TYPE_3D).extent(vk::Extent3D { depth: 3, ..base.extent });
     for (info, shape) in [
         (line, Shape::D1(8)),

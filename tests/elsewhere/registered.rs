@@ -18,10 +18,13 @@ impl AsRef<[u8]> for Part {
 
 #[test]
 fn a_vec_is_copied_where_it_lies_and_comes_back_after_its_work() -> Outcome {
-    let (ctx, words) = (context(), random::<u32>(60, 1));
-    let (stream, device, target) =
-        (ctx.stream()?, ctx.upload(View::packed(&words, (6, 10))?)?, vec![0_u32; 80]);
-    let (address, mut target) = (target.as_ptr(), ctx.register(target)?);
+    let ctx = context();
+    let words = random::<u32>(60, 1);
+    let stream = ctx.stream()?;
+    let device = ctx.upload(View::packed(&words, (6, 10))?)?;
+    let target = vec![0_u32; 80];
+    let address = target.as_ptr();
+    let mut target = ctx.register(target)?;
     stream.copy(&device, ViewMut::pitched(&mut target, (6, 10), 32)?)?;
     let target = target.into_inner()?;
     assert_eq!(target.as_ptr(), address);
@@ -33,7 +36,8 @@ fn a_vec_is_copied_where_it_lies_and_comes_back_after_its_work() -> Outcome {
 #[test]
 fn an_owner_that_holds_its_elements_inline_or_none_works() -> Outcome {
     let ctx = context();
-    let (mut inline, empty) = (ctx.register([1_u16, 2, 3])?, ctx.register(Vec::<u64>::new())?);
+    let mut inline = ctx.register([1_u16, 2, 3])?;
+    let empty = ctx.register(Vec::<u64>::new())?;
     ctx.copy(&ctx.upload(&[4_u16, 5, 6])?, &mut inline)?;
     assert_eq!((inline.into_inner()?, empty.as_slice()?), ([4, 5, 6], &[][..]));
     Ok(())
@@ -41,7 +45,8 @@ fn an_owner_that_holds_its_elements_inline_or_none_works() -> Outcome {
 
 #[test]
 fn a_mapped_file_is_uploaded() -> Outcome {
-    let (ctx, bytes) = (context(), random::<u8>(10_000, 2));
+    let ctx = context();
+    let bytes = random::<u8>(10_000, 2);
     // SAFETY: nothing else has the file.
     let map = ctx.register_read_only(unsafe { memmap2::Mmap::map(&file(&bytes))? })?;
     assert_eq!(ctx.download(&ctx.upload(&map)?)?, bytes);
@@ -63,7 +68,8 @@ fn memory_that_the_driver_cannot_lock_is_named() -> Outcome {
 
 #[test]
 fn an_overlap_is_named_and_a_neighbour_is_taken() -> Outcome {
-    let (ctx, bytes) = (context(), Arc::<[u8]>::from(random::<u8>(300, 3)));
+    let ctx = context();
+    let bytes = Arc::<[u8]>::from(random::<u8>(300, 3));
     let register = |range| ctx.register_read_only(Part(bytes.clone(), range));
     let middle = register(100..200)?;
     for range in [100..200, 120..130, 50..101, 199..250, 0..300] {
@@ -82,8 +88,11 @@ fn an_overlap_is_named_and_a_neighbour_is_taken() -> Outcome {
 
 #[test]
 fn forgetting_it_leaks_the_owner_under_its_queued_work() -> Outcome {
-    let (ctx, bytes) = (context(), Arc::<[u8]>::from([7; 64]));
-    let (stream, mut device, alive) = (ctx.stream()?, ctx.buffer::<u8>(64)?, Arc::downgrade(&bytes));
+    let ctx = context();
+    let bytes = Arc::<[u8]>::from([7; 64]);
+    let stream = ctx.stream()?;
+    let mut device = ctx.buffer::<u8>(64)?;
+    let alive = Arc::downgrade(&bytes);
     let registered = ctx.register_read_only(bytes)?;
     stream.copy(&registered, &mut device)?;
     std::mem::forget(registered);
@@ -93,8 +102,10 @@ fn forgetting_it_leaks_the_owner_under_its_queued_work() -> Outcome {
 
 #[test]
 fn memory_that_cannot_be_unregistered_is_never_freed() -> Outcome {
-    let (ctx, bytes) = (Context::host()?, Arc::<[u8]>::from([7; 64]));
-    let (alive, registered) = (Arc::downgrade(&bytes), ctx.register_read_only(bytes)?);
+    let ctx = Context::host()?;
+    let bytes = Arc::<[u8]>::from([7; 64]);
+    let alive = Arc::downgrade(&bytes);
+    let registered = ctx.register_read_only(bytes)?;
     host::fail_context(ctx.as_raw(), raw::CUDA_ERROR_CONTEXT_IS_DESTROYED);
     assert_eq!(registered.into_inner().unwrap_err().error.code(), Some(raw::CUDA_ERROR_CONTEXT_IS_DESTROYED));
     assert_eq!(alive.strong_count(), 1);
@@ -103,8 +114,10 @@ fn memory_that_cannot_be_unregistered_is_never_freed() -> Outcome {
 
 #[test]
 fn a_graph_can_own_it() -> Outcome {
-    let (probe, ctx) = (Probe::start(), context());
-    let (mut builder, mut device) = (ctx.graph(), ctx.buffer::<u8>(3)?);
+    let probe = Probe::start();
+    let ctx = context();
+    let mut builder = ctx.graph();
+    let mut device = ctx.buffer::<u8>(3)?;
     let input = ctx.register(vec![1_u8, 2, 3])?;
     assert_eq!(builder.copy(&input, &mut device), Err(Error::NotInGraph));
     let input = builder.own(input.into_buffer());

@@ -36,8 +36,9 @@ fn fill_and_compare(
     let mut first = None;
     let levels = (0..array.info().levels.unwrap_or(1))
         .map(|level| Ok(random::<u8>(array.level_bytes(level)?, level.into())));
-    let (mut levels, mut all, mut regions) =
-        (levels.collect::<Result<Vec<_>, Error>>()?, Vec::new(), Vec::new());
+    let mut levels = levels.collect::<Result<Vec<_>, Error>>()?;
+    let mut all = Vec::new();
+    let mut regions = Vec::new();
     for (level, bytes) in (0..).zip(&mut levels) {
         // Depth must lie between 0 and 1.
         if image.level(0, 0).image_subresource.aspect_mask == vk::ImageAspectFlags::DEPTH {
@@ -79,14 +80,10 @@ fn decoded_by_vulkan(
         Fetch::Signed => (vk::Format::R32G32B32A32_SINT, |bits| bits.cast_signed() as f32),
         _ => (vk::Format::R32G32B32A32_SFLOAT, f32::from_bits),
     };
-    let (wide, staging) = (
-        vulkan.image(&image_info(format, SIZE, 1))?,
-        vulkan.staging(&vec![0; (16 * SIZE.0 * SIZE.1) as usize])?,
-    );
-    let (whole, corners) = (
-        wide.level(0, 0),
-        [vk::Offset3D::default(), vk::Offset3D { x: SIZE.0 as i32, y: SIZE.1 as i32, z: 1 }],
-    );
+    let wide = vulkan.image(&image_info(format, SIZE, 1))?;
+    let staging = vulkan.staging(&vec![0; (16 * SIZE.0 * SIZE.1) as usize])?;
+    let whole = wide.level(0, 0);
+    let corners = [vk::Offset3D::default(), vk::Offset3D { x: SIZE.0 as i32, y: SIZE.1 as i32, z: 1 }];
     let layers = whole.image_subresource;
     let blit = vk::ImageBlit {
         src_subresource: layers,
@@ -199,7 +196,8 @@ fn every_format_that_can_be_exported_has_the_same_bytes_and_values() -> Outcome 
 #[test]
 #[ignore = "needs a GPU and Vulkan"]
 fn every_shape_and_usage_has_the_same_bytes() -> Outcome {
-    let ((ctx, vulkan), mut failures) = (open()?, Vec::new());
+    let (ctx, vulkan) = open()?;
+    let mut failures = Vec::new();
     for (format, usage) in [
         (vk::Format::R8G8B8A8_UNORM, vk::ImageUsageFlags::empty()),
         (vk::Format::R8G8B8A8_UNORM, vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::STORAGE),
@@ -210,10 +208,8 @@ fn every_shape_and_usage_has_the_same_bytes() -> Outcome {
         for (side, levels) in [(1, 1), (20, 1), (20, 5), (300, 1), (300, 9)] {
             let square = image_info(format, (side, side), levels);
             let square = square.usage(square.usage | usage);
-            let (cubes, line) = (
-                square.flags(vk::ImageCreateFlags::CUBE_COMPATIBLE),
-                square.image_type(vk::ImageType::TYPE_1D),
-            );
+            let cubes = square.flags(vk::ImageCreateFlags::CUBE_COMPATIBLE);
+            let line = square.image_type(vk::ImageType::TYPE_1D);
             let line = line.extent(vk::Extent3D { height: 1, ..square.extent });
             let volume =
                 square.image_type(vk::ImageType::TYPE_3D).extent(vk::Extent3D { depth: 11, ..square.extent });
@@ -255,7 +251,8 @@ fn vulkan_reads_what_a_surface_wrote_behind_a_binary_semaphore() -> Outcome {
     let number = unsafe { ctx.load_ptx(include_str!("../kernels/sampling.ptx")) }?.kernel("number")?;
     let info = image_info(vk::Format::R32_UINT, SIZE, 1);
     let info = info.usage(info.usage | vk::ImageUsageFlags::STORAGE);
-    let (image, staging) = (vulkan.image(&info)?, vulkan.staging(&vec![0; (4 * SIZE.0 * SIZE.1) as usize])?);
+    let image = vulkan.image(&info)?;
+    let staging = vulkan.staging(&vec![0; (4 * SIZE.0 * SIZE.1) as usize])?;
     let array = import(&ctx, &vulkan, &image)?.array(0, &ImageDesc::from_vulkan(&info)?)?;
     let [(ready, ready_fd), (written, written_fd)] =
         [vulkan.semaphore(vk::SemaphoreType::BINARY)?, vulkan.semaphore(vk::SemaphoreType::BINARY)?];
@@ -267,7 +264,9 @@ fn vulkan_reads_what_a_surface_wrote_behind_a_binary_semaphore() -> Outcome {
         vulkan.fill(commands, &image, &staging, &[image.level(0, 0)]);
         vulkan.release(commands, &image);
     })?;
-    let (signals, kernels, mut surface) = (ctx.stream()?, ctx.stream()?, array.surface(0)?);
+    let signals = ctx.stream()?;
+    let kernels = ctx.stream()?;
+    let mut surface = array.surface(0)?;
     signals.wait_semaphore(&ours_ready, SemaphoreValue::Binary, &[&array])?;
     // SAFETY: the kernel takes a surface and its kind, with one block for each texel.
     unsafe { kernels.launch(&number, Grid::new(array.info().elements(), 1), (&mut surface, 2_u32))? };
@@ -293,7 +292,8 @@ fn vulkan_reads_what_a_surface_wrote_behind_a_binary_semaphore() -> Outcome {
 #[test]
 #[ignore = "needs a GPU and Vulkan"]
 fn a_linear_image_maps_as_a_buffer() -> Outcome {
-    let ((ctx, vulkan), texels) = (open()?, random::<u32>((SIZE.0 * SIZE.1) as usize, 5));
+    let (ctx, vulkan) = open()?;
+    let texels = random::<u32>((SIZE.0 * SIZE.1) as usize, 5);
     let image = vulkan.image(&image_info(vk::Format::R32_UINT, SIZE, 1).tiling(vk::ImageTiling::LINEAR))?;
     let staging = vulkan.staging(bytemuck::cast_slice(&texels))?;
     vulkan.submit(None, None, |commands| {
@@ -308,7 +308,8 @@ fn a_linear_image_maps_as_a_buffer() -> Outcome {
             vk::ImageSubresource::default().aspect_mask(vk::ImageAspectFlags::COLOR),
         )
     };
-    let (width, height) = (SIZE.0 as usize, SIZE.1 as usize);
+    let width = SIZE.0 as usize;
+    let height = SIZE.1 as usize;
     let buffer = import(&ctx, &vulkan, &image)?
         .buffer::<u32>(rows.offset, Pitched::new(4, (width, height), rows.row_pitch as usize, height)?)?;
     assert_eq!(ctx.download(&buffer)?, texels);
@@ -318,12 +319,13 @@ fn a_linear_image_maps_as_a_buffer() -> Outcome {
 #[test]
 #[ignore = "needs a GPU and Vulkan"]
 fn ten_thousand_imports_leak_no_descriptor_and_no_memory() -> Outcome {
-    let ((ctx, vulkan), info) = (open()?, image_info(vk::Format::R8G8B8A8_UNORM, (1024, 512), 1));
+    let (ctx, vulkan) = open()?;
+    let info = image_info(vk::Format::R8G8B8A8_UNORM, (1024, 512), 1);
     let timeline = raw::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD;
     let rounds = |count| {
         for _ in 0..count / 10 {
-            let (image, (semaphore, fd)) =
-                (vulkan.image(&info)?, vulkan.semaphore(vk::SemaphoreType::TIMELINE)?);
+            let image = vulkan.image(&info)?;
+            let (semaphore, fd) = vulkan.semaphore(vk::SemaphoreType::TIMELINE)?;
             for _ in 0..5 {
                 import(&ctx, &vulkan, &image)?.array(0, &ImageDesc::from_vulkan(&info)?)?;
                 import(&ctx, &vulkan, &image)?.buffer::<u8>(0, Pitched::packed(1, 4096)?)?;
@@ -348,7 +350,8 @@ fn ten_thousand_imports_leak_no_descriptor_and_no_memory() -> Outcome {
             resident_pages,
         ))
     };
-    let (before, after) = (rounds(200)?, rounds(10_000)?);
+    let before = rounds(200)?;
+    let after = rounds(10_000)?;
     println!("descriptors, free device bytes and resident pages: {before:?}, then {after:?}");
     assert!((after.0, after.1) == (before.0, before.1) && after.2 < before.2 + 1000);
     Ok(())
@@ -361,8 +364,12 @@ fn a_read_through_one_mapping_comes_after_a_write_through_another() -> Outcome {
     let info = image_info(vk::Format::R32_UINT, (64, 64), 1);
     let memory = import(&ctx, &vulkan, &vulkan.image(&info)?)?;
     let mapping = || Ok::<_, Error>(memory.array(0, &ImageDesc::from_vulkan(&info)?)?.typed::<u32>()?);
-    let (mut written, read, mut seen) = (mapping()?, mapping()?, ctx.pinned::<u32>((64, 64))?);
-    let (writer, reader, mut values) = (ctx.stream()?, ctx.stream()?, ctx.upload(&[6_u32; 64 * 64])?);
+    let mut written = mapping()?;
+    let read = mapping()?;
+    let mut seen = ctx.pinned::<u32>((64, 64))?;
+    let writer = ctx.stream()?;
+    let reader = ctx.stream()?;
+    let mut values = ctx.upload(&[6_u32; 64 * 64])?;
     // SAFETY: clang made the text, and the kernel takes one word and a time.
     let slow = unsafe { ctx.load_ptx(include_str!("../kernels/busy.ptx")) }?.kernel("slow_increment")?;
     // SAFETY: these are the kernel's arguments, and it writes only that buffer.

@@ -10,9 +10,11 @@ const START: usize = 64;
 #[test]
 fn planes_follow_each_other_and_chroma_rounds_up() {
     for Origin { x: width, y: height, .. } in positions((6, 6)) {
-        let (picture, half) = ((width, height), (width.div_ceil(2), height.div_ceil(2)));
+        let picture = (width, height);
+        let half = (width.div_ceil(2), height.div_ceil(2));
         let buffer = view_at::<u8>(START, Pitched::packed(1, 256).unwrap());
-        let (luma, quarter) = (width * height, half.0 * half.1);
+        let luma = width * height;
+        let quarter = half.0 * half.1;
         macro_rules! check {
             ($frame:ident as $($plane:ident)+ = $sizes:expr) => {{
                 let frame = Frame::$frame(picture);
@@ -55,7 +57,8 @@ fn planes_are_accepted_if_they_fit_and_share_no_byte() {
                 assert_eq!(broken(planes), Some(Rule::PitchBelowRow));
                 continue;
             };
-            let (luma, chroma) = (bytes(START + luma_start, luma), bytes(START + chroma_start, chroma));
+            let luma = bytes(START + luma_start, luma);
+            let chroma = bytes(START + chroma_start, chroma);
             if luma.iter().chain(&chroma).any(|byte| *byte >= START + LENGTH) {
                 assert_eq!(broken(planes), Some(Rule::BufferTooShort));
                 continue;
@@ -75,7 +78,9 @@ fn chroma_pitches_follow_the_lumas() {
         [Ok(11_506), Ok(15_282)]
     );
     assert_eq!(i420.luma_pitch_bytes(101), i420.pitches_bytes([101, 51, 51]));
-    let (deep, nv12, full) = (Frame::yuv420_16((5, 2)), Frame::nv12((100, 60)), Frame::yuv444((100, 60)));
+    let deep = Frame::yuv420_16((5, 2));
+    let nv12 = Frame::nv12((100, 60));
+    let full = Frame::yuv444((100, 60));
     assert_eq!(deep.luma_pitch_bytes(10), deep.pitches_bytes([10, 6, 6]));
     assert_eq!(nv12.luma_pitch_bytes(128), nv12.pitch_bytes(128));
     assert_eq!(full.luma_pitch_bytes(128), full.pitch_bytes(128));
@@ -89,7 +94,8 @@ fn a_crop_holds_the_samples_of_its_pixels_on_every_plane() {
     for (Origin { x, y, .. }, size) in
         positions((6, 6)).flat_map(|origin| positions((6, 6)).map(move |size| (origin, size)))
     {
-        let (width, height) = (size.x + 1, size.y + 1);
+        let width = size.x + 1;
+        let height = size.y + 1;
         let crop = frame.crop((x, y), (width, height));
         if x + width > 5 || y + height > 5 {
             assert_eq!(crop.unwrap_err().rule, Rule::OutOfBounds);

@@ -97,7 +97,8 @@ fn tiles_hold_each_element_once_and_in_order() {
 fn splits_and_slices_part_the_elements_along_their_axis() {
     for layout in layouts(1, (3, 3, 3)) {
         for (axis, index) in Axis::ALL.into_iter().flat_map(|axis| (0..5).map(move |index| (axis, index))) {
-            let (view, length) = (view_at::<u8>(64, layout), layout.extent().along(axis));
+            let view = view_at::<u8>(64, layout);
+            let length = layout.extent().along(axis);
             let within = |range: std::ops::Range<usize>| {
                 let chosen = positions(layout.extent())
                     .filter(|at| range.contains(&[at.x, at.y, at.z][axis as usize]));

@@ -31,7 +31,8 @@ fn ends_overlap(src: (usize, Pitched), dst: (usize, Pitched)) -> bool {
 /// Holds the test to the bytes, wherever the second box starts around the first.
 fn assert_exact(src: Pitched, dst: Pitched) {
     const SOURCE: usize = 1 << 20;
-    let (read, offsets) = (bytes(SOURCE, src), bytes(0, dst));
+    let read = bytes(SOURCE, src);
+    let offsets = bytes(0, dst);
     for start in SOURCE - dst.span_bytes()..=SOURCE + src.span_bytes() {
         let share = offsets.iter().any(|offset| read.binary_search(&(start + offset)).is_ok());
         assert_eq!(ends_overlap((SOURCE, src), (start, dst)), share, "{src:?}, and {dst:?} at {start}");
@@ -57,7 +58,9 @@ fn sparse_ends_of_unlike_pitches_overlap_if_they_share_a_byte() {
         (state >> 33) % limit
     };
     for most in [(12, 1), (4, 4), (1, 12), (2, 9)].repeat(15) {
-        let (width, height, depth) = (1 + below(3), 1 + below(most.0), 1 + below(most.1));
+        let width = 1 + below(3);
+        let height = 1 + below(most.0);
+        let depth = 1 + below(most.1);
         let mut layout =
             || Pitched::new(1, (width, height, depth), width + below(60), height + below(4)).unwrap();
         assert_exact(layout(), layout());
@@ -119,7 +122,8 @@ fn boxes_of_different_sizes_in_one_volume_overlap_exactly() {
     let member = |index: usize, start: usize, layout: Pitched| {
         let operand = |offset: usize| {
             let ptr = CUdeviceptr(buffer.device_ptr().0 + offset as u64);
-            let (row, rows) = (layout.pitch_bytes(), layout.slice_height());
+            let row = layout.pitch_bytes();
+            let rows = layout.slice_height();
             let op = OperandPointer { ptr, rowLength: row, layerHeight: rows, ..Default::default() }.into();
             CUmemcpy3DOperand { r#type: CU_MEMCPY_OPERAND_TYPE_POINTER, op, ..Default::default() }
         };

@@ -7,7 +7,9 @@ use crate::{broken, positions};
 
 /// Each shape with its descriptor's sizes and flags.
 fn spelled(Origin { x, y, z }: Origin) -> [(Shape, [usize; 3], ArrayFlags); 7] {
-    let (plain, layered, cubemap) = (ArrayFlags::empty(), ArrayFlags::LAYERED, ArrayFlags::CUBEMAP);
+    let plain = ArrayFlags::empty();
+    let layered = ArrayFlags::LAYERED;
+    let cubemap = ArrayFlags::CUBEMAP;
     [
         (x.into(), [x, 0, 0], plain),
         ((x, y).into(), [x, y, 0], plain),
@@ -52,7 +54,9 @@ fn a_shape_spells_its_descriptor() {
 fn levels_halve_all_but_the_layers_down_to_one_texel() {
     let halved = |size: usize| (size / 2).max(1);
     for (start, index) in sizes().flat_map(|size| (0..7).map(move |index| (size, index))) {
-        let (shape, mut size, mut level) = (spelled(start)[index].0, start, 0);
+        let shape = spelled(start)[index].0;
+        let mut size = start;
+        let mut level = 0;
         let is_volume = matches!(shape, Shape::D3(..));
         loop {
             let here = spelled(size)[index].0;

@@ -67,7 +67,8 @@ impl Case {
     pub fn draw(u: &mut Unstructured) -> Result<Self> {
         let count = if one_in(u, 4)? { u.int_in_range(2..=4)? } else { 1 };
         let (is_queued, seed) = u.arbitrary()?;
-        let (is_cramped, is_forced) = (one_in(u, 4)?, !one_in(u, 4)?);
+        let is_cramped = one_in(u, 4)?;
+        let is_forced = !one_in(u, 4)?;
         let members: Vec<_> = (0..count).map(|_| Member::draw(u, count == 1)).collect::<Result<_>>()?;
         // No kernel reaches pageable memory, so forcing one would leave such a copy to the driver.
         let has_pageable =
@@ -138,7 +139,8 @@ fn draw_shape(u: &mut Unstructured, most: usize) -> Result<Vec<usize>> {
         _ => u.int_in_range(1..=600)?,
     };
     let rank = if one_in(u, 8)? { u.int_in_range(1..=MOST_AXES)? } else { u.int_in_range(1..=3)? };
-    let (mut shape, mut left) = (Vec::new(), (most * 16 / element_bytes.max(16)).max(1));
+    let mut shape = Vec::new();
+    let mut left = (most * 16 / element_bytes.max(16)).max(1);
     for _ in 1..rank {
         let length = match u.int_in_range(0..=2)? {
             _ if rank > 4 => u.int_in_range(2..=3)?,
@@ -174,7 +176,9 @@ impl End {
         }
         let gap_unit = if one_in(u, 6)? { 1 } else { shape[rank] };
         let lead = if one_in(u, 3)? { gap_unit * u.int_in_range(1..=15)? } else { 0 };
-        let (mut strides, mut first, mut packed) = (vec![1; shape.len()], lead, shape[rank]);
+        let mut strides = vec![1; shape.len()];
+        let mut first = lead;
+        let mut packed = shape[rank];
         let mut end = lead + packed;
         for axis in order {
             let stride = match u.int_in_range(0..=11)? {
@@ -183,7 +187,8 @@ impl End {
                 10 | 11 if packed > 64 || rank < 5 => packed + gap_unit * u.int_in_range(1..=4)?,
                 _ => packed,
             };
-            let (reach, is_reversed) = (stride * (shape[axis] - 1), one_in(u, 6)?);
+            let reach = stride * (shape[axis] - 1);
+            let is_reversed = one_in(u, 6)?;
             strides[axis] = if is_reversed { -(stride as isize) } else { stride as isize };
             first += if is_reversed { reach } else { 0 };
             end += reach;
@@ -214,7 +219,8 @@ impl End {
 impl List {
     /// It has `length` indices. That becomes the length of the axis which they select from.
     fn draw(u: &mut Unstructured, axis: usize, length: &mut usize, is_source: bool) -> Result<Self> {
-        let (count, mut rng) = (*length, fastrand::Rng::with_seed(u.arbitrary::<u16>()?.into()));
+        let count = *length;
+        let mut rng = fastrand::Rng::with_seed(u.arbitrary::<u16>()?.into());
         *length = u.int_in_range(if is_source { 1 } else { count }..=count + 2)?;
         let mut indices = Vec::from_iter((0..*length as i64).cycle().take(count.max(*length)));
         rng.shuffle(&mut indices);

@@ -164,7 +164,9 @@ fn bad_indices(case: &Case) -> Vec<Error> {
 pub fn check(case: &Case) -> Result<Vec<String>, Error> {
     let context = Context::host()?;
     let plain = context.with_options(CopyOptions::new().kernels(false).force(Route::Driver))?;
-    let (mut placed, mut expected, mut spans) = (Vec::new(), Vec::new(), Vec::new());
+    let mut placed = Vec::new();
+    let mut expected = Vec::new();
+    let mut spans = Vec::new();
     for member in &case.members {
         let [src, mut dst] = [0, 1].map(|side| noise(spans.len() + side, member.ends[side].span.end));
         let ends = [Placed::new(&plain, &member.ends[0], &src)?, Placed::new(&plain, &member.ends[1], &dst)?];

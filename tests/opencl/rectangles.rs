@@ -41,7 +41,8 @@ impl Scene {
     fn new<T>(rng: &mut Rng, extent: Extent) -> Self {
         let mut grow = |size| size + spare(rng, 3 * size);
         let outer = Extent::from((grow(extent.width), grow(extent.height), grow(extent.depth)));
-        let (pitch, rows) = (outer.width * size_of::<T>() + spare(rng, 37), outer.height + spare(rng, 3));
+        let pitch = outer.width * size_of::<T>() + spare(rng, 37);
+        let rows = outer.height + spare(rng, 3);
         let layout = Pitched::new(size_of::<T>(), outer, pitch, rows).unwrap();
         let parent = Rect { offset_bytes: spare(rng, 300), layout };
         let total_bytes = parent.offset_bytes + layout.span_bytes() + spare(rng, 64);
@@ -72,18 +73,22 @@ impl Scene {
 }
 
 fn between_memories<T: Pod>() -> Outcome {
-    let (cl, host) = (Cl::open(), Context::host()?);
+    let cl = Cl::open();
+    let host = Context::host()?;
     for seed in 0..SEEDS {
         let rng = &mut Rng::with_seed(seed);
         let extent = any_extent(rng, seed);
-        let (from, to) = (Scene::new::<T>(rng, extent), Scene::new::<T>(rng, extent));
+        let from = Scene::new::<T>(rng, extent);
+        let to = Scene::new::<T>(rng, extent);
         let case = format!("seed {seed}: {from:?} to {to:?}");
 
-        let (source, mut target) = (host.upload(&from.bytes())?, host.upload(&to.bytes())?);
+        let source = host.upload(&from.bytes())?;
+        let mut target = host.upload(&to.bytes())?;
         host.copy(from.view::<T, _, Shared>(&source)?, to.view::<T, _, Unique>(&mut target)?)?;
         let expected = host.download(&target)?;
 
-        let (source, mut read) = (cl.buffer(&from.bytes()), to.bytes());
+        let source = cl.buffer(&from.bytes());
+        let mut read = to.bytes();
         opencl::read(&cl.queue, &source, from.rect()?, to.view::<T, _, Unique>(&mut read)?)?;
         assert_eq!(read, expected, "read, {case}");
 
@@ -100,13 +105,15 @@ fn between_memories<T: Pod>() -> Outcome {
 }
 
 fn within_one_buffer<T: Pod>() -> Outcome {
-    let (cl, host) = (Cl::open(), Context::host()?);
+    let cl = Cl::open();
+    let host = Context::host()?;
     let mut overlapping = 0;
     for seed in 0..SEEDS {
         let rng = &mut Rng::with_seed(seed);
         let extent = any_extent(rng, seed);
         let scene = Scene::new::<T>(rng, extent);
-        let (from, to) = (scene.origin, any_origin(rng, scene.parent.layout.extent(), extent));
+        let from = scene.origin;
+        let to = any_origin(rng, scene.parent.layout.extent(), extent);
         let case = format!("seed {seed}: {scene:?} to {to:?}");
 
         let mut expected = host.upload(&scene.bytes())?;
@@ -144,7 +151,8 @@ fn copies_within_one_buffer_match_the_host_back_end() -> Outcome {
 #[test]
 fn a_slice_takes_the_shape_of_the_other_end() -> Outcome {
     let cl = Cl::open();
-    let (mut buffer, square) = (cl.buffer(&[0; 9]), Rect::from(Pitched::packed(1, (3, 3))?));
+    let mut buffer = cl.buffer(&[0; 9]);
+    let square = Rect::from(Pitched::packed(1, (3, 3))?);
     opencl::write(&cl.queue, &[1_u8, 2, 3, 4], &mut buffer, square.crop((1, 1), (2, 2))?)?;
     assert_eq!(cl.bytes(&buffer), [0, 0, 0, 0, 1, 2, 0, 3, 4]);
     let mut column = [9_u8; 3];

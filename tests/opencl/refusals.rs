@@ -10,7 +10,8 @@ use crate::common::Outcome;
 #[test]
 fn empty_copies_succeed_and_do_nothing() -> Outcome {
     let cl = Cl::open();
-    let (source, mut buffer) = (cl.buffer(&[1; 8]), cl.buffer(&[2; 8]));
+    let source = cl.buffer(&[1; 8]);
+    let mut buffer = cl.buffer(&[2; 8]);
     for extent in [(0, 2, 2), (2, 0, 2), (2, 2, 0)] {
         let empty = Pitched::packed(1, extent)?;
         assert_eq!(RectCopy::new(empty, 8, empty, 8)?, None);
@@ -29,7 +30,9 @@ fn a_box_one_byte_past_its_buffer_is_refused() -> Outcome {
     let cl = Cl::open();
     let fits = Pitched::new(1, (2, 2), 6, 2)?;
     let past = Rect { offset_bytes: 1, layout: fits };
-    let (source, mut buffer, mut host) = (cl.buffer(&[1; 8]), cl.buffer(&[2; 8]), [3_u8; 4]);
+    let source = cl.buffer(&[1; 8]);
+    let mut buffer = cl.buffer(&[2; 8]);
+    let mut host = [3_u8; 4];
     for (side, outcome) in [
         (Side::Source, opencl::read(&cl.queue, &source, past, &mut host)),
         (Side::Destination, opencl::write(&cl.queue, &host, &mut buffer, past)),
@@ -63,7 +66,8 @@ fn ends_that_make_no_copy_are_named() -> Outcome {
 
 #[test]
 fn a_failed_call_is_named() -> Outcome {
-    let (cl, other) = (Cl::open(), Cl::open());
+    let cl = Cl::open();
+    let other = Cl::open();
     let error =
         opencl::read(&cl.queue, &other.buffer(&[1]), Pitched::packed(1, 1)?, &mut [0_u8]).unwrap_err();
     assert_eq!(error, Error::Call { function: "clEnqueueReadBufferRect", code: CL_INVALID_CONTEXT });

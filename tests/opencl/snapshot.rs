@@ -46,7 +46,8 @@ fn items(answer: &str) -> Vec<String> {
 fn every_answer_matches_clinfo() {
     // `clinfo` asks these only of devices that have the type.
     const IF_THE_TYPE_EXISTS: [&str; 2] = ["CL_DEVICE_HALF_FP_CONFIG", "CL_DEVICE_DOUBLE_FP_CONFIG"];
-    let (devices, expected) = (crate::devices(), clinfo());
+    let devices = crate::devices();
+    let expected = clinfo();
     assert_eq!(devices.len(), expected.len());
     for device in devices {
         let info = DeviceInfo::query(&device).unwrap();

@@ -125,7 +125,8 @@ fn flags() {
     let gather = check([4, 4, 1], U8, LAYERED | ArrayFlags::TEXTURE_GATHER);
     refuses(gather, Rule::GatherShape, "TEXTURE_GATHER is set on an array that is not plain 2D");
 
-    let (sparse, deferred) = (ArrayFlags::SPARSE, ArrayFlags::DEFERRED_MAPPING);
+    let sparse = ArrayFlags::SPARSE;
+    let deferred = ArrayFlags::DEFERRED_MAPPING;
     passes(flagged(sparse).and(flagged(deferred)));
     for (size, flags, name) in [
         ([4, 4, 0], SURFACE, "SURFACE_LDST"),

@@ -195,7 +195,8 @@ fn two_arrays() {
 
 #[test]
 fn what_only_host_copies_get_right() {
-    let (video, copy) = (info([4, 4, 0], AYUV, VIDEO), download([4, 1, 1]));
+    let video = info([4, 4, 0], AYUV, VIDEO);
+    let copy = download([4, 1, 1]);
     passes(joint(to_host(copy), video));
     let text = "source format CU_AD_FORMAT_AYUV is packed video, which the driver copies correctly only to and from the host";
     refuses(joint(copy, video), Rule::PackedVideoCopy, text);
@@ -323,7 +324,8 @@ fn members_of_batches() {
 
 #[test]
 fn a_batch_counts_its_arrays_elements() {
-    let (floats, bytes) = (info([10, 4, 2], F32, PLAIN), info([10, 4, 2], U8, PLAIN));
+    let floats = info([10, 4, 2], F32, PLAIN);
+    let bytes = info([10, 4, 2], U8, PLAIN);
     let joint = |src, dst| check_batch_member(&member(src, dst), [Some(&floats), Some(&bytes)], H100);
     passes(
         joint(in_array(1, 2), pointer(1, (1 << 29) - 1, 0))

@@ -94,7 +94,8 @@ fn strides() {
 
 #[test]
 fn origins_add_up_and_leave_the_rest() {
-    let (array, mut bytes) = (info([9, 9, 9], U8, PLAIN), [0_u8; 24]);
+    let array = info([9, 9, 9], U8, PLAIN);
+    let mut bytes = [0_u8; 24];
     // SAFETY: the block is never given to a driver.
     let whole = unsafe { View::<u8, _>::from_array_handle(CUarray(1), &array) }.unwrap();
     let source = whole.crop((1, 2, 3), (5, 5, 5)).unwrap();
@@ -157,7 +158,8 @@ fn overlap_is_exact() {
             (copy.dstMemoryType, copy.dstDevice.0, (copy.dstPitch, copy.dstHeight)) =
                 (CU_MEMORYTYPE_DEVICE, start as u64, destination);
             [copy.WidthInBytes, copy.Height, copy.Depth] = size;
-            let (a, b) = (bytes(20, source), bytes(start, destination));
+            let a = bytes(20, source);
+            let b = bytes(start, destination);
             assert_eq!(copy.check(H100).is_err(), a & b != 0, "{copy:?}");
         }
     }
@@ -181,7 +183,8 @@ fn overlap_of_unlike_boxes_is_exact() {
     };
     for (first, second) in sizes.into_iter().flat_map(|first| sizes.map(|second| (first, second))) {
         for start in 1..40 {
-            let ((a, a_bytes), (b, b_bytes)) = (write(20, first), write(start, second));
+            let (a, a_bytes) = write(20, first);
+            let (b, b_bytes) = write(start, second);
             // SAFETY: the members hold no handle.
             let refusal = unsafe { context.explain_batch(&[a, b], CU_STREAM_PER_THREAD) }.err();
             let expected = (a_bytes & b_bytes != 0).then_some(Rule::BatchDependency);

@@ -36,7 +36,8 @@ fn each_handle_type_takes_one_kind_of_handle_and_gives_it_back() {
 
 #[test]
 fn handle_descriptors() {
-    let (fd, import) = (MemoryImport::opaque_fd(1), |kind| MemoryImport::new(kind, 1));
+    let fd = MemoryImport::opaque_fd(1);
+    let import = |kind| MemoryImport::new(kind, 1);
     refuses(
         fd.handle_desc(ExternalHandle::Fd(-1)),
         Rule::NegativeFd,
@@ -47,10 +48,8 @@ fn handle_descriptors() {
         Rule::HandleKind,
         "handle type 1 does not take this kind of handle",
     );
-    let (nt, kmt) = (
-        import(CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32),
-        import(CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32_KMT),
-    );
+    let nt = import(CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32);
+    let kmt = import(CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32_KMT);
     for both_or_neither in [windows(8, 8), windows(0, 0)] {
         refuses(
             nt.handle_desc(both_or_neither),

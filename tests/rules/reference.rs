@@ -51,7 +51,8 @@ fn the_page_of_rules_is_current() {
             Ground::WrongResult(what) => format!("Wrong result: {what}"),
             other => format!("{other:?}"),
         };
-        let (meaning, fix) = (in_italics(rule.meaning()), in_italics(rule.fix()));
+        let meaning = in_italics(rule.meaning());
+        let fix = in_italics(rule.fix());
         writeln!(page, "| `{}` | {} | {meaning} | {fix} | {ground} |", rule.id(), rule.severity()).unwrap();
     }
     if env::var_os(UPDATE).is_some() {

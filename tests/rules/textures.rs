@@ -153,7 +153,8 @@ fn samplers() {
 
 #[test]
 fn a_filtered_1d_array_takes_no_border_along_y() {
-    let (linear, point) = (CU_TR_FILTER_MODE_LINEAR, CU_TR_FILTER_MODE_POINT);
+    let linear = CU_TR_FILTER_MODE_LINEAR;
+    let point = CU_TR_FILTER_MODE_POINT;
     for (size, flags, filter, axis, is_refused) in [
         ([4, 0, 0], PLAIN, linear, 1, true),
         ([4, 0, 2], LAYERED, linear, 1, true),
@@ -223,8 +224,9 @@ fn samplers_against_their_arrays() {
     refuses(seamless(linear(F32, 4), None), Rule::SeamlessNeedsCubemap, text);
 
     let of = |pixel, flags| sample(ARRAY, Some(info([4, 4, 0], pixel, PLAIN)), sampler(flags));
-    let (none, words, srgb) =
-        (TextureFlags::empty(), (CU_AD_FORMAT_SIGNED_INT32, 1), (CU_AD_FORMAT_BC7_UNORM_SRGB, 4));
+    let none = TextureFlags::empty();
+    let words = (CU_AD_FORMAT_SIGNED_INT32, 1);
+    let srgb = (CU_AD_FORMAT_BC7_UNORM_SRGB, 4);
     passes(
         of(U8, none)
             .and(of(BC7, none))
@@ -304,7 +306,8 @@ fn views_alone() {
 #[test]
 fn view_formats_and_sizes() {
     let of = |size, format, pixel| through(view(size, format), info([4, 2, 0], pixel, PLAIN));
-    let (blocks, words) = (CU_RES_VIEW_FORMAT_UNSIGNED_BC7, (CU_AD_FORMAT_UNSIGNED_INT32, 4));
+    let blocks = CU_RES_VIEW_FORMAT_UNSIGNED_BC7;
+    let words = (CU_AD_FORMAT_UNSIGNED_INT32, 4);
     passes(of([4, 2, 0], FLOATS, (U8.0, 4)).and(of([4, 2, 0], FLOATS, AYUV)).and(of(
         [16, 8, 0],
         blocks,

@@ -11,9 +11,12 @@ use crate::scene::{Scene, TheirGraph, kernel};
 #[test]
 fn recorded_work_runs_at_each_replay_and_is_ordered_with_other_streams() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, length) = (&scene.ctx, if on_gpu() { 1 << 24 } else { 8 });
-    let (theirs, ours) = (ctx.stream()?, ctx.stream()?);
-    let (mut input, mut output) = (ctx.buffer::<u32>(length)?, ctx.buffer::<u32>(length)?);
+    let ctx = &scene.ctx;
+    let length = if on_gpu() { 1 << 24 } else { 8 };
+    let theirs = ctx.stream()?;
+    let ours = ctx.stream()?;
+    let mut input = ctx.buffer::<u32>(length)?;
+    let mut output = ctx.buffer::<u32>(length)?;
     let (graph, captured) = TheirGraph::capture(&theirs, || {
         theirs.add_to_capture(|capture| {
             capture.copy(Strided::packed(&input, [length])?.flip(0)?, &mut output)?;
@@ -33,7 +36,9 @@ fn recorded_work_runs_at_each_replay_and_is_ordered_with_other_streams() -> Outc
 #[test]
 fn a_replay_is_ordered_with_queued_work_graphs_futures_and_other_captures() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, gate, length) = (&scene.ctx, scene.gate()?, if on_gpu() { 1 << 22 } else { 8 });
+    let ctx = &scene.ctx;
+    let gate = scene.gate()?;
+    let length = if on_gpu() { 1 << 22 } else { 8 };
     let [first, second, ours] = [(); 3].map(|()| ctx.stream().unwrap());
     let [mut input, mut middle, mut output, mut seen] = [(); 4].map(|()| ctx.buffer::<u32>(length).unwrap());
     let (fills, _) =
@@ -66,8 +71,10 @@ fn a_replay_is_ordered_with_queued_work_graphs_futures_and_other_captures() -> O
 #[test]
 fn a_bare_replay_sees_the_work_from_before_the_capture() -> Outcome {
     let scene = Scene::new()?;
-    let (theirs, ours) = (scene.ctx.stream()?, scene.ctx.stream()?);
-    let (mut input, mut output) = (scene.ctx.buffer::<u8>(4)?, scene.ctx.buffer::<u8>(4)?);
+    let theirs = scene.ctx.stream()?;
+    let ours = scene.ctx.stream()?;
+    let mut input = scene.ctx.buffer::<u8>(4)?;
+    let mut output = scene.ctx.buffer::<u8>(4)?;
     ours.fill(&mut input, 5)?;
     let (graph, captured) =
         TheirGraph::capture(&theirs, || theirs.add_to_capture(|capture| capture.copy(&input, &mut output)))?;
@@ -79,8 +86,12 @@ fn a_bare_replay_sees_the_work_from_before_the_capture() -> Outcome {
 #[test]
 fn memory_lives_as_long_as_their_graph_and_its_launches() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, gate, (alive, dropped)) = (&scene.ctx, scene.gate()?, mpsc::channel::<()>());
-    let (theirs, source, mut output) = (ctx.stream()?, ctx.upload(&[6_u8; 4])?, ctx.buffer::<u8>(4)?);
+    let ctx = &scene.ctx;
+    let gate = scene.gate()?;
+    let (alive, dropped) = mpsc::channel::<()>();
+    let theirs = ctx.stream()?;
+    let source = ctx.upload(&[6_u8; 4])?;
+    let mut output = ctx.buffer::<u8>(4)?;
     // SAFETY: the wrapper owns the buffer.
     let input =
         unsafe { DeviceBuffer::<u8>::from_raw(ctx, source.device_ptr(), source.layout(), (source, alive))? };
@@ -102,9 +113,11 @@ fn memory_lives_as_long_as_their_graph_and_its_launches() -> Outcome {
 fn what_cannot_be_captured_is_refused_and_leaves_nothing_in_the_capture() -> Outcome {
     static PAGEABLE: [u32; 4] = [1; 4];
     let scene = Scene::new()?;
-    let (ctx, theirs) = (&scene.ctx, scene.ctx.stream()?);
-    let (mut device, mut untouched, mut pinned) =
-        (ctx.buffer::<u32>(4)?, ctx.buffer::<u32>(4)?, ctx.pinned::<u32>(4)?);
+    let ctx = &scene.ctx;
+    let theirs = scene.ctx.stream()?;
+    let mut device = ctx.buffer::<u32>(4)?;
+    let mut untouched = ctx.buffer::<u32>(4)?;
+    let mut pinned = ctx.pinned::<u32>(4)?;
     let too_wide = on_gpu().then(|| kernel(ctx, "trap")).transpose()?;
     assert_eq!(theirs.add_to_capture(|_| Ok(())).unwrap_err(), Error::NotCapturing);
     let (graph, checked) = TheirGraph::capture(&theirs, || -> Outcome {
@@ -153,8 +166,10 @@ fn what_cannot_be_captured_is_refused_and_leaves_nothing_in_the_capture() -> Out
 #[test]
 fn a_slice_of_pinned_memory_waits_for_a_replay_that_the_crate_is_told_of() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, theirs) = (&scene.ctx, scene.ctx.stream()?);
-    let (device, mut pinned) = (ctx.upload(&[1_u16, 2, 3, 4])?, ctx.pinned::<u16>(4)?);
+    let ctx = &scene.ctx;
+    let theirs = scene.ctx.stream()?;
+    let device = ctx.upload(&[1_u16, 2, 3, 4])?;
+    let mut pinned = ctx.pinned::<u16>(4)?;
     // SAFETY: the one slice is taken after the replay, through `Captured`.
     let (graph, captured) = TheirGraph::capture(&theirs, || unsafe {
         theirs.add_to_capture_unchecked(|capture| {
@@ -169,8 +184,9 @@ fn a_slice_of_pinned_memory_waits_for_a_replay_that_the_crate_is_told_of() -> Ou
 #[test]
 fn registered_memory_that_a_capture_holds_is_handed_back_whole() -> Outcome {
     let scene = Scene::new()?;
-    let (theirs, input, mut device) =
-        (scene.ctx.stream()?, scene.ctx.register(vec![3_u8; 4])?, scene.ctx.buffer::<u8>(4)?);
+    let theirs = scene.ctx.stream()?;
+    let input = scene.ctx.register(vec![3_u8; 4])?;
+    let mut device = scene.ctx.buffer::<u8>(4)?;
     // SAFETY: the graph is never launched.
     let (_graph, captured) = TheirGraph::capture(&theirs, || unsafe {
         theirs.add_to_capture_unchecked(|capture| capture.copy(&input, &mut device))
@@ -184,10 +200,14 @@ fn registered_memory_that_a_capture_holds_is_handed_back_whole() -> Outcome {
 #[test]
 fn one_call_queues_or_joins_the_capture_and_refuses_alike() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, stream) = (&scene.ctx, scene.ctx.stream()?);
-    let (table, mut ids, mut out) = (ctx.upload(&[5, 6, 7])?, ctx.upload(&[2, 0])?, ctx.buffer::<i32>(2)?);
+    let ctx = &scene.ctx;
+    let stream = scene.ctx.stream()?;
+    let table = ctx.upload(&[5, 6, 7])?;
+    let mut ids = ctx.upload(&[2, 0])?;
+    let mut out = ctx.buffer::<i32>(2)?;
     let library = |ids: &DeviceBuffer<i32>, out: &mut DeviceBuffer<i32>| {
-        let (mut batch, mut slice) = (Batch::new(), [0; 3]);
+        let mut batch = Batch::new();
+        let mut slice = [0; 3];
         batch.push(&table, &mut slice)?;
         assert_eq!(stream.queue_or_capture(|on| on.copy_batch(batch)), Err(Error::NotOwned));
         stream.queue_or_capture(|on| on.copy(Strided::packed(&table, [3])?.select(0, ids)?, out))

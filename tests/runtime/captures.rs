@@ -9,9 +9,12 @@ use crate::scene::{Scene, begin_capture, beside_a_capture, end_capture};
 
 /// Waits, allocations and frees of every kind.
 fn everyday_work(ctx: &Context) -> Outcome {
-    let (stream, mut device, mut pinned) =
-        (ctx.stream()?, ctx.upload(&[1_u32, 2, 3, 4])?, ctx.pinned::<u32>(4)?);
-    let (mut array, mut seen, mut event) = (ctx.array::<u32>(4)?, [0; 4], ctx.event(Default::default())?);
+    let stream = ctx.stream()?;
+    let mut device = ctx.upload(&[1_u32, 2, 3, 4])?;
+    let mut pinned = ctx.pinned::<u32>(4)?;
+    let mut array = ctx.array::<u32>(4)?;
+    let mut seen = [0; 4];
+    let mut event = ctx.event(Default::default())?;
     ctx.copy_within(&mut device, 0, 1, 3)?;
     stream.copy(&device, &mut pinned)?;
     stream.record(&mut event)?;
@@ -21,7 +24,8 @@ fn everyday_work(ctx: &Context) -> Outcome {
     stream.scope(|scope| scope.copy(&array, &mut seen))?;
     assert_eq!(seen, [1, 1, 2, 3]);
 
-    let (mut builder, mut managed) = (ctx.graph(), ctx.managed::<u32>(4)?);
+    let mut builder = ctx.graph();
+    let mut managed = ctx.managed::<u32>(4)?;
     builder.fill(&mut device, 8)?;
     builder.build()?.launch(&stream)?;
     ctx.copy(&device, &mut managed)?;
@@ -34,7 +38,8 @@ fn everyday_work(ctx: &Context) -> Outcome {
 fn work_beside_a_capture_of(flags: StreamFlags) -> Outcome {
     passes_in_a_child(|| {
         let ctx = context();
-        let (theirs, probe) = (ctx.stream_with(flags, 0)?, host::Probe::start());
+        let theirs = ctx.stream_with(flags, 0)?;
+        let probe = host::Probe::start();
         beside_a_capture(&ctx, theirs.as_raw(), || everyday_work(&ctx))?;
         assert_eq!((probe.live_objects(), probe.faults()), (0, vec![]));
         Ok(())
@@ -54,8 +59,10 @@ fn everything_works_beside_a_capture_that_bars_the_legacy_stream() -> Outcome {
 #[test]
 fn a_blocking_call_comes_after_the_legacy_streams_work_while_that_is_barred() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, length) = (&scene.ctx, if on_gpu() { 1 << 28 } else { 1 });
-    let (theirs, buffer) = (ctx.stream_with(StreamFlags::empty(), 0)?, ctx.buffer::<u32>(length)?);
+    let ctx = &scene.ctx;
+    let length = if on_gpu() { 1 << 28 } else { 1 };
+    let theirs = ctx.stream_with(StreamFlags::empty(), 0)?;
+    let buffer = ctx.buffer::<u32>(length)?;
     // SAFETY: the fills stay in the buffer, and the download comes after them.
     let fill = |value| unsafe {
         ctx.driver().cuMemsetD32Async(buffer.device_ptr(), value, length, raw::CUstream(0))
@@ -68,8 +75,10 @@ fn a_blocking_call_comes_after_the_legacy_streams_work_while_that_is_barred() ->
 #[test]
 fn memory_that_was_last_used_on_a_capturing_stream_can_be_read_and_dropped() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, probe) = (&scene.ctx, host::Probe::start());
-    let (theirs, mut buffer) = (ctx.stream()?, ctx.buffer::<u32>(4)?);
+    let ctx = &scene.ctx;
+    let probe = host::Probe::start();
+    let theirs = ctx.stream()?;
+    let mut buffer = ctx.buffer::<u32>(4)?;
     theirs.fill(&mut buffer, 3)?;
     assert_eq!(beside_a_capture(ctx, theirs.as_raw(), move || ctx.download(&buffer))?, [3; 4]);
     drop(theirs);
@@ -81,7 +90,9 @@ fn memory_that_was_last_used_on_a_capturing_stream_can_be_read_and_dropped() -> 
 fn a_capture_that_begins_inside_a_scope_gives_an_error_and_the_copy_arrives() -> Outcome {
     passes_in_a_child(|| {
         let ctx = context();
-        let (stream, device, mut pinned) = (ctx.stream()?, ctx.upload(&[4_u8; 4])?, ctx.pinned::<u8>(4)?);
+        let stream = ctx.stream()?;
+        let device = ctx.upload(&[4_u8; 4])?;
+        let mut pinned = ctx.pinned::<u8>(4)?;
         let slice = pinned.as_mut_slice()?;
         let result = stream.scope(|scope| {
             scope.copy(&device, &mut *slice)?;

@@ -20,7 +20,8 @@ pub fn in_a_child(work: impl FnOnce() -> Outcome) -> std::io::Result<Output> {
         work().unwrap();
         std::process::exit(PASSED);
     }
-    let (_turn, test) = (take_turn(), std::thread::current());
+    let _turn = take_turn();
+    let test = std::thread::current();
     let arguments =
         ["--include-ignored", "--nocapture", "--exact", test.name().expect("a test's thread has its name")];
     Command::new(std::env::current_exe()?).args(arguments).env(CHILD, "1").output()

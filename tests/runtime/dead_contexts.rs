@@ -31,8 +31,10 @@ fn code<T>(result: Result<T, Error>) -> Option<CUresult> {
 #[test]
 fn every_thread_that_copies_slices_gets_the_fault_and_the_context_is_released() -> Outcome {
     passes_in_a_child(|| {
-        let (probe, ctx) = (Probe::start(), context());
-        let (kill, device) = (killer(&ctx)?, ctx.device());
+        let probe = Probe::start();
+        let ctx = context();
+        let kill = killer(&ctx)?;
+        let device = ctx.device();
         let piping = cramped(&ctx, Some(Route::Pipeline))?;
         let mut lanes = (0..5)
             .map(|_| Ok((ctx.stream()?, ctx.buffer::<u32>(1 << 14)?)))
@@ -70,9 +72,13 @@ fn every_thread_that_copies_slices_gets_the_fault_and_the_context_is_released() 
 fn a_scope_with_copies_in_flight_gives_the_fault() -> Outcome {
     passes_in_a_child(|| {
         let ctx = context();
-        let (kill, stream, mut device, mut pinned) =
-            (killer(&ctx)?, ctx.stream()?, ctx.buffer::<u8>(4)?, ctx.pinned::<u8>(4)?);
-        let (locked, mut pageable, mut owned) = (pinned.as_mut_slice()?, [0; 4], ctx.pinned::<u8>(4)?);
+        let kill = killer(&ctx)?;
+        let stream = ctx.stream()?;
+        let mut device = ctx.buffer::<u8>(4)?;
+        let mut pinned = ctx.pinned::<u8>(4)?;
+        let locked = pinned.as_mut_slice()?;
+        let mut pageable = [0; 4];
+        let mut owned = ctx.pinned::<u8>(4)?;
         let result = stream.scope(|scope| {
             scope.copy(&*locked, &mut device)?;
             scope.copy(&device, &mut pageable)?;
@@ -89,8 +95,10 @@ fn a_scope_with_copies_in_flight_gives_the_fault() -> Outcome {
 fn a_scope_whose_only_copy_was_refused_gives_the_fault() -> Outcome {
     passes_in_a_child(|| {
         let ctx = context();
-        let (kill, stream, device, mut pinned) =
-            (killer(&ctx)?, ctx.stream()?, ctx.buffer::<u8>(4)?, ctx.pinned::<u8>(4)?);
+        let kill = killer(&ctx)?;
+        let stream = ctx.stream()?;
+        let device = ctx.buffer::<u8>(4)?;
+        let mut pinned = ctx.pinned::<u8>(4)?;
         let slice = pinned.as_mut_slice()?;
         let result = stream.scope(|scope| {
             kill();
@@ -106,7 +114,9 @@ fn a_scope_whose_only_copy_was_refused_gives_the_fault() -> Outcome {
 fn a_fault_during_a_download_into_a_slice_of_pinned_memory_is_an_error() -> Outcome {
     passes_in_a_child(|| {
         let ctx = context();
-        let (kill, stream, mut device) = (killer(&ctx)?, ctx.stream()?, ctx.buffer::<u8>(64 << 20)?);
+        let kill = killer(&ctx)?;
+        let stream = ctx.stream()?;
+        let mut device = ctx.buffer::<u8>(64 << 20)?;
         let mut pinned = ctx.pinned::<u8>(128 << 20)?;
         let (first, second) = pinned.as_mut_slice()?.split_at_mut(64 << 20);
         let result = stream.scope(|scope| {
@@ -123,8 +133,10 @@ fn a_fault_during_a_download_into_a_slice_of_pinned_memory_is_an_error() -> Outc
 fn a_fault_aborts_a_scope_in_which_a_submitted_block_writes_a_slice_in_place() -> Outcome {
     aborts_in_a_child(|| {
         let ctx = context();
-        let (kill, stream, device, mut pinned) =
-            (killer(&ctx)?, ctx.stream()?, ctx.buffer::<u8>(4)?, ctx.pinned::<u8>(4)?);
+        let kill = killer(&ctx)?;
+        let stream = ctx.stream()?;
+        let device = ctx.buffer::<u8>(4)?;
+        let mut pinned = ctx.pinned::<u8>(4)?;
         let slice = pinned.as_mut_slice()?;
         let _ = stream.scope(|scope| scope.submit(Memcpy2D::new(&device, slice)?).map(|()| kill()));
         Ok(())
@@ -138,8 +150,10 @@ fn copies_to_pinned_memory_go_on_after_their_wait_has_given_a_fault() -> Outcome
     passes_in_a_child(|| {
         const BYTES: usize = 256 << 20;
         let ctx = gpu();
-        let (kill, stream, device, mut pinned) =
-            (killer(&ctx)?, ctx.stream()?, ctx.buffer::<u8>(BYTES)?, ctx.pinned::<u8>(BYTES)?);
+        let kill = killer(&ctx)?;
+        let stream = ctx.stream()?;
+        let device = ctx.buffer::<u8>(BYTES)?;
+        let mut pinned = ctx.pinned::<u8>(BYTES)?;
         let first = pinned.as_mut_slice()?.as_mut_ptr();
         (0..500).try_for_each(|_| stream.copy(&device, &mut pinned))?;
         kill();
@@ -158,7 +172,8 @@ fn copies_to_pinned_memory_go_on_after_their_wait_has_given_a_fault() -> Outcome
 fn a_stray_store_is_a_fault_like_a_trap() -> Outcome {
     for fault in [raw::CUDA_ERROR_MISALIGNED_ADDRESS, raw::CUDA_ERROR_ILLEGAL_ADDRESS] {
         let ctx = Context::host()?;
-        let (stream, mut device) = (ctx.stream()?, ctx.buffer::<u32>(4)?);
+        let stream = ctx.stream()?;
+        let mut device = ctx.buffer::<u32>(4)?;
         let result = stream.scope(|scope| {
             scope.copy(&[1; 4], &mut device).map(|()| host::fail_context(ctx.as_raw(), fault))
         });
@@ -180,7 +195,9 @@ fn a_thread_that_is_in_a_scope_does_not_change_the_exit_status() -> Outcome {
         // SAFETY: the handler only waits. It is registered before the driver's own, so it runs after them.
         unsafe { atexit(wait_for_the_scope) };
         let ctx = context();
-        let (stream, device, mut pinned) = (ctx.stream()?, ctx.buffer::<u8>(4)?, ctx.pinned::<u8>(4)?);
+        let stream = ctx.stream()?;
+        let device = ctx.buffer::<u8>(4)?;
+        let mut pinned = ctx.pinned::<u8>(4)?;
         let (sender, entered) = std::sync::mpsc::channel();
         std::thread::spawn(move || {
             let slice = pinned.as_mut_slice().unwrap();
@@ -214,7 +231,8 @@ fn a_context_with_threads_can_be_dropped_in_a_forked_child() -> Outcome {
     }
     passes_in_a_child(|| {
         let ctx = context().with_options(CopyOptions::new().threads(4))?;
-        let (mut device, mut status) = (ctx.buffer::<u8>(1 << 20)?, -1);
+        let mut device = ctx.buffer::<u8>(1 << 20)?;
+        let mut status = -1;
         ctx.copy(&vec![1; 1 << 20], &mut device)?;
         // SAFETY: no other thread holds a lock that the child takes, and the child never returns.
         unsafe {
@@ -234,9 +252,13 @@ fn a_context_with_threads_can_be_dropped_in_a_forked_child() -> Outcome {
 
 #[test]
 fn a_dead_context_says_nothing_of_what_another_still_does_with_its_memory() -> Outcome {
-    let (probe, alive, dying) = (Probe::start(), Context::host()?, Context::host()?);
-    let (reader, writer) = (alive.stream()?, dying.stream()?);
-    let (mut shared, mut copy) = (alive.pinned::<u8>(4)?, alive.buffer::<u8>(4)?);
+    let probe = Probe::start();
+    let alive = Context::host()?;
+    let dying = Context::host()?;
+    let reader = alive.stream()?;
+    let writer = dying.stream()?;
+    let mut shared = alive.pinned::<u8>(4)?;
+    let mut copy = alive.buffer::<u8>(4)?;
     shared.as_mut_slice()?.fill(6);
     reader.copy(&shared, &mut copy)?;
     let zeros = dying.buffer::<u8>(4)?;
@@ -252,8 +274,10 @@ fn a_dead_context_says_nothing_of_what_another_still_does_with_its_memory() -> O
 fn a_write_in_place_that_has_finished_is_no_reason_to_abort() -> Outcome {
     passes_in_a_child(|| {
         let ctx = context();
-        let (kill, stream, mut device, mut pinned) =
-            (killer(&ctx)?, ctx.stream()?, ctx.buffer::<u8>(4)?, ctx.pinned::<u8>(4)?);
+        let kill = killer(&ctx)?;
+        let stream = ctx.stream()?;
+        let mut device = ctx.buffer::<u8>(4)?;
+        let mut pinned = ctx.pinned::<u8>(4)?;
         let slice = pinned.as_mut_slice()?;
         let result = stream.scope(|scope| {
             scope.submit(Memcpy2D::new(&device, slice)?)?;
@@ -267,7 +291,8 @@ fn a_write_in_place_that_has_finished_is_no_reason_to_abort() -> Outcome {
 
 #[test]
 fn the_owner_of_wrapped_memory_outlives_a_copy_that_a_fault_left_unconfirmed() -> Outcome {
-    let (alive, dying) = (Context::host()?, Context::host()?);
+    let alive = Context::host()?;
+    let dying = Context::host()?;
     let owner = std::sync::Arc::new(alive.pinned::<u8>(4)?);
     // SAFETY: the owner keeps the memory alive, and nothing else uses it.
     let mut wrapped =

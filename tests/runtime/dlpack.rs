@@ -34,8 +34,10 @@ fn busy_legacy_stream(ctx: &Context, word: &DeviceBuffer<u32>) -> Result<Stream,
 #[test]
 fn a_tensor_that_comes_with_no_stream_is_used_after_the_legacy_streams_work() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, stream) = (&scene.ctx, scene.ctx.stream()?);
-    let (word, mut seen) = (ctx.buffer::<u32>(1)?, ctx.pinned::<u32>(4)?);
+    let ctx = &scene.ctx;
+    let stream = scene.ctx.stream()?;
+    let word = ctx.buffer::<u32>(1)?;
+    let mut seen = ctx.pinned::<u32>(4)?;
     let managed = Tensor::from_buffer(ctx.buffer::<u32>(4)?)?.into_versioned(None)?;
     let _legacy = busy_legacy_stream(ctx, &word)?;
     // SAFETY: the tensor has four words, and is handed over after the fill.
@@ -55,14 +57,19 @@ fn the_deleter_of_an_export_lets_the_memory_go_after_the_consumers_work() -> Out
     for names_its_stream in [false, true] {
         let scene = Scene::new()?;
         let ctx = &scene.ctx;
-        let (word, seen, pool) = (ctx.buffer::<u32>(1)?, ctx.buffer::<u32>(4)?, ctx.upload(&[5_u32; 4])?);
+        let word = ctx.buffer::<u32>(1)?;
+        let seen = ctx.buffer::<u32>(4)?;
+        let pool = ctx.upload(&[5_u32; 4])?;
         // SAFETY: like memory from a pool, it is used again only after the wrapper has gone.
         let lent = unsafe { DeviceBuffer::<u32>::from_raw(ctx, pool.device_ptr(), pool.layout(), ())? };
-        let (mut pool, reuser, legacy) = (pool, ctx.stream()?, busy_legacy_stream(ctx, &word)?);
+        let mut pool = pool;
+        let reuser = ctx.stream()?;
+        let legacy = busy_legacy_stream(ctx, &word)?;
         let managed = Tensor::from_buffer(lent)?.into_versioned(names_its_stream.then_some(&legacy))?;
         // SAFETY: the consumer reads four words, and then calls the deleter once.
         unsafe {
-            let (src, dst) = (address(managed), seen.device_ptr());
+            let src = address(managed);
+            let dst = seen.device_ptr();
             ctx.with_current(|driver| Ok(driver.cuMemcpyDtoDAsync(dst, src, 16, legacy.as_raw())?))?;
             delete(managed);
         }
@@ -93,8 +100,11 @@ unsafe fn delete(managed: NonNull<DLManagedTensorVersioned>) {
 #[test]
 fn a_deleter_that_runs_during_a_capture_keeps_the_memory_for_the_work_before_it() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, gate, (alive, dropped)) = (&scene.ctx, scene.gate()?, mpsc::channel::<()>());
-    let (consumer, pool) = (ctx.stream()?, ctx.buffer::<u32>(4)?);
+    let ctx = &scene.ctx;
+    let gate = scene.gate()?;
+    let (alive, dropped) = mpsc::channel::<()>();
+    let consumer = ctx.stream()?;
+    let pool = ctx.buffer::<u32>(4)?;
     // SAFETY: the pool outlives the wrapper.
     let lent = unsafe { DeviceBuffer::<u32>::from_raw(ctx, pool.device_ptr(), pool.layout(), alive)? };
     let managed = Tensor::from_buffer(lent)?.into_versioned(Some(&consumer))?;
@@ -112,7 +122,9 @@ fn a_deleter_that_runs_during_a_capture_keeps_the_memory_for_the_work_before_it(
 fn a_deleter_does_not_wait_for_a_later_stall() -> Outcome {
     passes_in_a_child(|| {
         let ctx = context();
-        let (consumer, writer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
+        let consumer = ctx.stream()?;
+        let writer = ctx.stream()?;
+        let mut flag = ctx.buffer::<u32>(1)?;
         let managed = Tensor::from_buffer(ctx.buffer::<u32>(4)?)?.into_versioned(Some(&consumer))?;
         consumer.wait_value(&flag, WaitUntil::Equal(1))?;
         // SAFETY: this is its one deletion.

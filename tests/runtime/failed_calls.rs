@@ -21,15 +21,19 @@ fn download_with_a_stuck_context(
     download: impl Fn(&Context, &DeviceBuffer<u32>, &mut [u32; 4]) -> Result<(), Error>,
 ) -> Outcome {
     let run = |failing: Option<usize>| -> Result<_, Error> {
-        let (ctx, second) = (cramped(&Context::host()?, forced)?, Context::host()?);
-        let (writer, mut source, mut seen) = (second.stream()?, ctx.buffer::<u32>(4)?, [0; 4]);
+        let ctx = cramped(&Context::host()?, forced)?;
+        let second = Context::host()?;
+        let writer = second.stream()?;
+        let mut source = ctx.buffer::<u32>(4)?;
+        let mut seen = [0; 4];
         let sevens = second.upload(&[7; 4])?;
         writer.copy(&sevens, &mut source)?;
         let probe = Probe::start();
         failing.iter().flat_map(|&index| [index, index + 1]).for_each(|index| {
             probe.fail_call(index, CUDA_ERROR_UNKNOWN);
         });
-        let (result, calls) = (download(&ctx, &source, &mut seen), probe.calls());
+        let result = download(&ctx, &source, &mut seen);
+        let calls = probe.calls();
         drop(probe);
         clear_contexts();
         let on_return = std::mem::take(&mut seen);
@@ -70,7 +74,9 @@ fn with_failing_waits(code: CUresult, work: impl Fn() -> Result<(), Error>) -> R
 #[test]
 fn a_blocking_copy_that_fails_is_still_waited_for() -> Outcome {
     let ctx = Context::host()?;
-    let (source, mut slice, probe) = (ctx.buffer::<u8>(4)?, [0; 4], Probe::start());
+    let source = ctx.buffer::<u8>(4)?;
+    let mut slice = [0; 4];
+    let probe = Probe::start();
     ctx.copy(&source, &mut slice)?;
     let copy = probe.calls().iter().position(|call| call.contains("Memcpy")).unwrap();
     let probe = Probe::start();
@@ -84,7 +90,8 @@ fn a_blocking_copy_that_fails_is_still_waited_for() -> Outcome {
 fn a_scope_aborts_if_its_waits_fail_for_an_unknown_cause() -> Outcome {
     aborts_in_a_child(|| {
         let ctx = Context::host()?;
-        let (stream, device) = (ctx.stream()?, ctx.buffer::<u8>(4)?);
+        let stream = ctx.stream()?;
+        let device = ctx.buffer::<u8>(4)?;
         let _ = with_failing_waits(CUDA_ERROR_UNKNOWN, || {
             let mut slice = [0; 4];
             stream.scope(|scope| scope.copy(&device, &mut slice))
@@ -97,7 +104,9 @@ fn a_scope_aborts_if_its_waits_fail_for_an_unknown_cause() -> Outcome {
 fn a_fault_that_a_probe_makes_up_does_not_leave_the_copy_to_run_later() -> Outcome {
     passes_in_a_child(|| {
         let ctx = Context::host()?;
-        let (stream, device, slice) = (ctx.stream()?, ctx.upload(&[1_u8; 4])?, RefCell::new([0; 4]));
+        let stream = ctx.stream()?;
+        let device = ctx.upload(&[1_u8; 4])?;
+        let slice = RefCell::new([0; 4]);
         let result = with_failing_waits(CUDA_ERROR_ILLEGAL_ADDRESS, || {
             let slice = &mut *slice.borrow_mut();
             *slice = [0; 4];

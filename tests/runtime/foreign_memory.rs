@@ -9,7 +9,8 @@ use crate::scene::{Scene, kernel};
 #[test]
 fn a_word_of_managed_memory_is_refused_by_name() -> Outcome {
     let scene = Scene::new()?;
-    let (stream, mut managed) = (scene.ctx.stream()?, scene.ctx.managed::<u32>(1)?);
+    let stream = scene.ctx.stream()?;
+    let mut managed = scene.ctx.managed::<u32>(1)?;
     // SAFETY: the buffer outlives the view, which is refused before it is used.
     let untracked = unsafe { View::<u32, _>::from_device_ptr(managed.device_ptr(), managed.layout())? };
     let until = WaitUntil::Equal(0);
@@ -26,10 +27,12 @@ fn a_word_of_managed_memory_is_refused_by_name() -> Outcome {
 #[test]
 fn write_combined_memory_has_the_device_address_that_the_driver_gives() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, mut address) = (&scene.ctx, CUdeviceptr(0));
+    let ctx = &scene.ctx;
+    let mut address = CUdeviceptr(0);
     let mut pinned = ctx.pinned_with::<u32>(4, HostAllocFlags::WRITECOMBINED)?;
     let on_host = CUdeviceptr(pinned.as_slice()?.as_ptr().addr() as u64);
-    let (output, attribute) = ((&raw mut address).cast(), raw::CU_POINTER_ATTRIBUTE_DEVICE_POINTER);
+    let output = (&raw mut address).cast();
+    let attribute = raw::CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
     // SAFETY: the call only writes the address.
     ctx.with_current(|driver| Ok(unsafe { driver.cuPointerGetAttribute(output, attribute, on_host) }?))?;
     assert_eq!(pinned.device_ptr(), address);
@@ -47,8 +50,10 @@ fn write_combined_memory_has_the_device_address_that_the_driver_gives() -> Outco
 fn partly_mapped_range() -> Result<CUdeviceptr, libloading::Error> {
     const PIECE: usize = 2 << 20;
     // Pinned memory on device 0, and read-write access for that device.
-    let (properties, access) = ([1_u32, 0, 1, 0, 0, 0, 0, 0].map(u32::to_ne_bytes), [1_u32, 0, 3]);
-    let (mut base, mut piece) = (0_u64, 0_u64);
+    let properties = [1_u32, 0, 1, 0, 0, 0, 0, 0].map(u32::to_ne_bytes);
+    let access = [1_u32, 0, 3];
+    let mut base = 0_u64;
+    let mut piece = 0_u64;
     // SAFETY: these are the functions' signatures and the structs' words, as in cuda.h.
     unsafe {
         let driver = libloading::Library::new("libcuda.so.1")?;
@@ -73,7 +78,8 @@ fn partly_mapped_range() -> Result<CUdeviceptr, libloading::Error> {
 #[ignore = "needs a GPU"]
 fn a_box_in_a_reserved_range_is_held_against_what_is_mapped() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, first) = (&scene.ctx, scene.ctx.with_current(|_| Ok(partly_mapped_range()))??);
+    let ctx = &scene.ctx;
+    let first = scene.ctx.with_current(|_| Ok(partly_mapped_range()))??;
     // SAFETY: the memory is ours for ever, and the buffer writes it before it reads it.
     let wrap =
         |bytes: usize| unsafe { DeviceBuffer::<u8>::from_raw(ctx, first, Pitched::packed(1, bytes)?, ()) };

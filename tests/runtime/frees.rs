@@ -23,9 +23,12 @@ fn free_bytes(ctx: &Context) -> usize {
 fn the_drop_of_a_device_buffer_waits_for_no_other_stream() -> Outcome {
     const BYTES: usize = 32 << 20;
     let scene = Scene::new()?;
-    let (ctx, gate) = (&scene.ctx, scene.gate()?);
-    let (busy, free) = (ctx.stream()?, ctx.stream()?);
-    let (packed, mut pitched) = (ctx.buffer::<u8>(BYTES)?, ctx.pitched::<u8>((100, 100))?);
+    let ctx = &scene.ctx;
+    let gate = scene.gate()?;
+    let busy = ctx.stream()?;
+    let free = ctx.stream()?;
+    let packed = ctx.buffer::<u8>(BYTES)?;
+    let mut pitched = ctx.pitched::<u8>((100, 100))?;
     let before = free_bytes(ctx);
     gate.hold_up(&busy)?;
     free.fill(&mut pitched, 1)?;
@@ -40,16 +43,19 @@ fn the_drop_of_a_device_buffer_waits_for_no_later_work_on_its_stream() -> Outcom
     const BYTES: usize = 32 << 20;
     passes_in_a_child(|| {
         let scene = Scene::new()?;
-        let (ctx, mut gate) = (&scene.ctx, scene.gate()?);
-        let (stream, source, mut copy) =
-            (ctx.stream()?, ctx.upload(&vec![5_u8; BYTES])?, ctx.buffer::<u8>(4)?);
+        let ctx = &scene.ctx;
+        let mut gate = scene.gate()?;
+        let stream = ctx.stream()?;
+        let source = ctx.upload(&vec![5_u8; BYTES])?;
+        let mut copy = ctx.buffer::<u8>(4)?;
         let before = free_bytes(ctx);
         stream.copy(source.view().crop(0, 4)?, &mut copy)?;
         gate.hold_up_unexposed(&stream)?;
         drop(source);
         gate.open();
         // This is the driver's own figure, which frees nothing.
-        let (mut free, mut total) = (0, 0);
+        let mut free = 0;
+        let mut total = 0;
         while free < before + BYTES / 2 {
             // SAFETY: the call only writes the two sizes.
             ctx.with_current(|driver| Ok(unsafe { driver.cuMemGetInfo(&mut free, &mut total) }?))?;
@@ -62,9 +68,13 @@ fn the_drop_of_a_device_buffer_waits_for_no_later_work_on_its_stream() -> Outcom
 
 #[test]
 fn an_allocation_that_fails_first_waits_for_the_frees_that_are_on_their_way() -> Outcome {
-    let (ctx, probe) = (Context::host()?, host::Probe::start());
-    let (stream, mut first, mut second) = (ctx.stream()?, ctx.buffer::<u8>(4)?, ctx.buffer::<u8>(4)?);
-    let (blocker, mut word) = (ctx.stream()?, ctx.pinned::<u32>(1)?);
+    let ctx = Context::host()?;
+    let probe = host::Probe::start();
+    let stream = ctx.stream()?;
+    let mut first = ctx.buffer::<u8>(4)?;
+    let mut second = ctx.buffer::<u8>(4)?;
+    let blocker = ctx.stream()?;
+    let mut word = ctx.pinned::<u32>(1)?;
     // SAFETY: the word outlives the wait.
     unsafe { ctx.driver().cuStreamWaitValue32(blocker.as_raw(), word.device_ptr(), 1, 0)? };
     let mut event = ctx.event(Default::default())?;
@@ -89,9 +99,11 @@ fn an_allocation_that_fails_first_waits_for_the_frees_that_are_on_their_way() ->
 #[ignore = "needs a GPU"]
 fn a_loop_can_allocate_and_drop_most_of_the_device() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, stream) = (&scene.ctx, scene.ctx.stream()?);
-    let (slow, mut count, words) =
-        (kernel(ctx, "slow_increment")?, ctx.buffer::<u32>(1)?, free_bytes(ctx) / 7);
+    let ctx = &scene.ctx;
+    let stream = scene.ctx.stream()?;
+    let slow = kernel(ctx, "slow_increment")?;
+    let mut count = ctx.buffer::<u32>(1)?;
+    let words = free_bytes(ctx) / 7;
     for _ in 0..6 {
         let mut large = ctx.buffer::<u32>(words)?;
         // SAFETY: the kernel takes one word and a time.
@@ -124,8 +136,11 @@ fn every_kind(ctx: &Context, witness: std::sync::Arc<[u8]>) -> Result<Vec<Box<dy
 #[test]
 fn no_drop_holds_up_the_producer_that_a_stream_waits_for() -> Outcome {
     passes_in_a_child(|| {
-        let (ctx, witness) = (context(), std::sync::Arc::<[u8]>::from([0; 64]));
-        let (waiter, producer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
+        let ctx = context();
+        let witness = std::sync::Arc::<[u8]>::from([0; 64]);
+        let waiter = ctx.stream()?;
+        let producer = ctx.stream()?;
+        let mut flag = ctx.buffer::<u32>(1)?;
         let all = every_kind(&ctx, witness.clone())?;
         waiter.wait_value(&flag, WaitUntil::Equal(1))?;
         std::thread::spawn(move || drop(all)).join().unwrap();
@@ -145,8 +160,11 @@ fn no_drop_holds_up_the_producer_that_a_stream_waits_for() -> Outcome {
 fn the_free_of_what_a_capture_held_does_not_hold_up_a_producer() -> Outcome {
     passes_in_a_child(|| {
         let ctx = context();
-        let (waiter, producer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
-        let (array, mut buffer) = (ctx.array::<u32>(4)?, ctx.buffer::<u32>(4)?);
+        let waiter = ctx.stream()?;
+        let producer = ctx.stream()?;
+        let mut flag = ctx.buffer::<u32>(1)?;
+        let array = ctx.array::<u32>(4)?;
+        let mut buffer = ctx.buffer::<u32>(4)?;
         let (graph, captured) = TheirGraph::capture(&producer, || {
             producer.add_to_capture(|capture| capture.copy(&array, &mut buffer))
         })?;
@@ -166,10 +184,13 @@ fn the_free_of_what_a_capture_held_does_not_hold_up_a_producer() -> Outcome {
 fn a_replaced_node_holds_only_the_temporary_that_it_uses() -> Outcome {
     let step = if on_gpu() { 1 << 20 } else { 1 << 10 };
     let scene = Scene::new()?;
-    let (ctx, stream) = (&scene.ctx, scene.ctx.stream()?);
-    let (mut buffer, mut builder) = (ctx.buffer::<u8>(203 * step)?, ctx.graph());
+    let ctx = &scene.ctx;
+    let stream = scene.ctx.stream()?;
+    let mut buffer = ctx.buffer::<u8>(203 * step)?;
+    let mut builder = ctx.graph();
     let node = builder.node(|node| node.copy_within(&mut buffer, 0, 1, 2))?;
-    let (mut graph, before) = (builder.build()?, free_bytes(ctx));
+    let mut graph = builder.build()?;
+    let before = free_bytes(ctx);
     for steps in (1..=200).chain([150, 20]) {
         graph.replace(node, |node| node.copy_within(&mut buffer, 0, 1, steps * step))?;
         graph.launch(&stream)?;
@@ -197,8 +218,11 @@ fn owners_whose_free_was_put_off_are_dropped_apart_from_the_programs_calls() -> 
     }
 
     passes_in_a_child(|| {
-        let (ctx, (sender, dropped_on)) = (context(), std::sync::mpsc::channel());
-        let (stalled, writer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
+        let ctx = context();
+        let (sender, dropped_on) = std::sync::mpsc::channel();
+        let stalled = ctx.stream()?;
+        let writer = ctx.stream()?;
+        let mut flag = ctx.buffer::<u32>(1)?;
         for round in 1..3 {
             let registered = ctx.register(Owner(vec![0; 4096], sender.clone())).map_err(Error::from)?;
             stalled.wait_value(&flag, WaitUntil::Equal(round))?;

@@ -18,8 +18,11 @@ fn is_pending(future: &mut Completion) -> bool {
 #[test]
 fn each_kind_resolves_after_its_own_work_and_not_after_later_work() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, [first, second]) = (&scene.ctx, [scene.gate()?, scene.gate()?]);
-    let (stream, device, mut pinned) = (ctx.stream()?, ctx.upload(&[3_u8; 4])?, ctx.pinned::<u8>(4)?);
+    let ctx = &scene.ctx;
+    let [first, second] = [scene.gate()?, scene.gate()?];
+    let stream = ctx.stream()?;
+    let device = ctx.upload(&[3_u8; 4])?;
+    let mut pinned = ctx.pinned::<u8>(4)?;
     let mut events = [ctx.event(EventFlags::empty())?, ctx.event(EventFlags::BLOCKING_SYNC)?];
     block_on(events[0].completion()).and(block_on(pinned.completion()))?;
 
@@ -46,8 +49,10 @@ fn each_kind_resolves_after_its_own_work_and_not_after_later_work() -> Outcome {
 #[test]
 fn a_stalled_stream_does_not_hold_up_the_futures_of_another() -> Outcome {
     let scene = Scene::new()?;
-    let (gate, stalled, free, mut buffer) =
-        (scene.gate()?, scene.ctx.stream()?, scene.ctx.stream()?, scene.ctx.buffer::<u8>(4)?);
+    let gate = scene.gate()?;
+    let stalled = scene.ctx.stream()?;
+    let free = scene.ctx.stream()?;
+    let mut buffer = scene.ctx.buffer::<u8>(4)?;
     gate.hold_up(&stalled)?;
     let waiting = Vec::from_iter((0..1000).map(|_| stalled.completion()));
     free.fill(&mut buffer, 1)?;
@@ -67,7 +72,9 @@ fn ten_thousand_pending_futures_share_one_thread() -> Outcome {
             names.filter(|name| name.trim() == "cuda-params").count()
         };
         let scene = Scene::new()?;
-        let (gate, stream, mut buffer) = (scene.gate()?, scene.ctx.stream()?, scene.ctx.pinned::<u8>(1)?);
+        let gate = scene.gate()?;
+        let stream = scene.ctx.stream()?;
+        let mut buffer = scene.ctx.pinned::<u8>(1)?;
         let source = scene.ctx.buffer::<u8>(1)?;
         gate.hold_up(&stream)?;
         stream.copy(&source, &mut buffer)?;
@@ -81,8 +88,11 @@ fn ten_thousand_pending_futures_share_one_thread() -> Outcome {
 #[test]
 fn dropping_or_forgetting_a_future_frees_nothing_early() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, probe) = (&scene.ctx, host::Probe::start());
-    let (stream, source, mut pinned) = (ctx.stream()?, ctx.upload(&[8_u8; 4])?, ctx.pinned::<u8>(4)?);
+    let ctx = &scene.ctx;
+    let probe = host::Probe::start();
+    let stream = ctx.stream()?;
+    let source = ctx.upload(&[8_u8; 4])?;
+    let mut pinned = ctx.pinned::<u8>(4)?;
     stream.copy(&source, &mut pinned)?;
     drop(pinned.completion());
     std::mem::forget(source.completion());
@@ -96,12 +106,12 @@ fn dropping_or_forgetting_a_future_frees_nothing_early() -> Outcome {
 fn after_a_fault_every_future_resolves_with_the_error() -> Outcome {
     passes_in_a_child(|| {
         let scene = Scene::new()?;
-        let (ctx, gate, stream) = (&scene.ctx, scene.gate()?, scene.ctx.stream()?);
-        let (trap, mut event, mut buffer) = (
-            on_gpu().then(|| kernel(ctx, "trap")).transpose()?,
-            ctx.event(EventFlags::empty())?,
-            ctx.buffer::<u8>(4)?,
-        );
+        let ctx = &scene.ctx;
+        let gate = scene.gate()?;
+        let stream = scene.ctx.stream()?;
+        let trap = on_gpu().then(|| kernel(ctx, "trap")).transpose()?;
+        let mut event = ctx.event(EventFlags::empty())?;
+        let mut buffer = ctx.buffer::<u8>(4)?;
         gate.hold_up(&stream)?;
         // SAFETY: the kernel takes nothing and touches nothing.
         trap.iter().try_for_each(|trap| unsafe { stream.launch(trap, Grid::new(1, 1), ()) })?;
@@ -124,7 +134,8 @@ fn after_a_fault_every_future_resolves_with_the_error() -> Outcome {
 fn the_process_can_exit_while_a_future_is_pending() -> Outcome {
     passes_in_a_child(|| {
         let scene = Box::leak(Box::new(Scene::new()?));
-        let (gate, stream) = (Box::leak(Box::new(scene.gate()?)), scene.ctx.stream()?);
+        let gate = Box::leak(Box::new(scene.gate()?));
+        let stream = scene.ctx.stream()?;
         gate.hold_up(&stream)?;
         assert!(is_pending(Box::leak(Box::new(stream.completion()))));
         Ok(())
@@ -144,7 +155,8 @@ fn a_scope_gives_back_the_users_error_after_its_copies() -> Outcome {
         }
     }
     let scene = Scene::new()?;
-    let (device, mut seen) = (scene.ctx.upload(&[1, 2])?, [0; 2]);
+    let device = scene.ctx.upload(&[1, 2])?;
+    let mut seen = [0; 2];
     let result = scene.ctx.stream()?.try_scope(|scope| {
         scope.copy(&device, &mut seen)?;
         Err::<(), _>(Mine::GaveUp)
@@ -156,8 +168,11 @@ fn a_scope_gives_back_the_users_error_after_its_copies() -> Outcome {
 #[test]
 fn a_refused_record_leaves_the_event_as_it_was() -> Outcome {
     let scene = Scene::new()?;
-    let (gate, stalled, capturing) = (scene.gate()?, scene.ctx.stream()?, scene.ctx.stream()?);
-    let (mut event, mut futures) = (scene.ctx.event(EventFlags::BLOCKING_SYNC)?, Vec::new());
+    let gate = scene.gate()?;
+    let stalled = scene.ctx.stream()?;
+    let capturing = scene.ctx.stream()?;
+    let mut event = scene.ctx.event(EventFlags::BLOCKING_SYNC)?;
+    let mut futures = Vec::new();
     gate.hold_up(&stalled)?;
     stalled.record(&mut event)?;
     begin_capture(&scene.ctx, capturing.as_raw())?;

@@ -16,13 +16,16 @@ fn rebuilds(probe: &Probe) -> usize {
 #[test]
 fn a_node_gets_new_ends_in_place_and_earlier_launches_keep_the_old_ones() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, stream) = (&scene.ctx, scene.ctx.stream()?);
-    let (input, mut middle, mut outputs) =
-        (ctx.upload(&[1_u8, 2, 3, 4])?, ctx.buffer::<u8>(2)?, [ctx.buffer::<u8>(2)?, ctx.buffer::<u8>(2)?]);
+    let ctx = &scene.ctx;
+    let stream = scene.ctx.stream()?;
+    let input = ctx.upload(&[1_u8, 2, 3, 4])?;
+    let mut middle = ctx.buffer::<u8>(2)?;
+    let mut outputs = [ctx.buffer::<u8>(2)?, ctx.buffer::<u8>(2)?];
     let mut builder = ctx.graph();
     let read = builder.node(|node| node.copy(input.view().crop(0, 2)?, &mut middle))?;
     let write = builder.node(|node| node.copy(&middle, &mut outputs[0]))?;
-    let (mut graph, probe) = (builder.build()?, Probe::start());
+    let mut graph = builder.build()?;
+    let probe = Probe::start();
     graph.launch(&stream)?;
     graph.replace(read, |node| node.copy(input.view().crop(2, 2)?, &mut middle))?;
     graph.replace(write, |node| node.copy(&middle, &mut outputs[1]))?;
@@ -39,11 +42,14 @@ fn a_node_gets_new_ends_in_place_and_earlier_launches_keep_the_old_ones() -> Out
 fn new_ends_that_conflict_with_another_node_are_ordered_with_it() -> Outcome {
     for earlier_launches in [0, 1] {
         let scene = Scene::new()?;
-        let (ctx, stream, mut builder) = (&scene.ctx, scene.ctx.stream()?, scene.ctx.graph());
+        let ctx = &scene.ctx;
+        let stream = scene.ctx.stream()?;
+        let mut builder = scene.ctx.graph();
         let [mut filled, other, mut out] = [(); 3].map(|()| ctx.buffer::<u8>(1 << 20).unwrap());
         let fill = builder.node(|node| node.fill(&mut filled, 1))?;
         let copy = builder.node(|node| node.copy(&other, &mut out))?;
-        let (mut graph, probe) = (builder.build()?, Probe::start());
+        let mut graph = builder.build()?;
+        let probe = Probe::start();
         (0..earlier_launches).try_for_each(|_| graph.launch(&stream))?;
         graph.replace(copy, |node| node.copy(&filled, &mut out))?;
         graph.replace(fill, |node| node.fill(&mut filled, 2))?;
@@ -56,9 +62,12 @@ fn new_ends_that_conflict_with_another_node_are_ordered_with_it() -> Outcome {
 #[test]
 fn a_refused_change_leaves_the_node_as_it_was() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, mut builder) = (&scene.ctx, scene.ctx.graph());
-    let (mut device, pinned) = (ctx.buffer::<u8>(4)?, ctx.pinned::<u8>(4)?);
-    let (fill, stranger) = (builder.node(|node| node.fill(&mut device, 1))?, ctx.graph().node(|_| Ok(()))?);
+    let ctx = &scene.ctx;
+    let mut builder = scene.ctx.graph();
+    let mut device = ctx.buffer::<u8>(4)?;
+    let pinned = ctx.pinned::<u8>(4)?;
+    let fill = builder.node(|node| node.fill(&mut device, 1))?;
+    let stranger = ctx.graph().node(|_| Ok(()))?;
     let mut graph = builder.build()?;
     assert_eq!(graph.replace(stranger, |_| Ok(())), Err(Error::WrongGraph));
     assert_eq!(
@@ -77,8 +86,11 @@ fn a_refused_change_leaves_the_node_as_it_was() -> Outcome {
 #[test]
 fn a_buffer_that_was_given_back_waits_for_its_launch_and_bars_the_next() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, stream, mut builder) = (&scene.ctx, scene.ctx.stream()?, scene.ctx.graph());
-    let (device, mut first) = (ctx.upload(&[5_u8; 4])?, builder.own(ctx.pinned::<u8>(4)?));
+    let ctx = &scene.ctx;
+    let stream = scene.ctx.stream()?;
+    let mut builder = scene.ctx.graph();
+    let device = ctx.upload(&[5_u8; 4])?;
+    let mut first = builder.own(ctx.pinned::<u8>(4)?);
     let download = builder.node(|node| node.copy(&device, &mut first))?;
     let mut graph = builder.build()?;
     graph.launch(&stream)?;
@@ -106,7 +118,8 @@ fn every_kind<'s, K: kind::Kind<Space = space::Pinned>>(
     source: &DeviceBuffer<u32>,
     ends: &mut Ends<K>,
 ) -> Result<(), Error> {
-    let (shape, [first, second]) = ([SIDE, SIDE], &mut ends.pinned);
+    let shape = [SIDE, SIDE];
+    let [first, second] = &mut ends.pinned;
     on.copy(Strided::packed(source, shape)?.permute([1, 0])?, &mut ends.array)?;
     on.copy(&ends.array, StridedMut::packed(&mut *first, shape)?.flip(1)?)?;
     on.copy(Strided::packed(&*first, shape)?.permute([1, 0])?, &mut ends.device)?;
@@ -125,7 +138,8 @@ const BOXES: usize = 300;
 #[test]
 fn recorded_work_equals_blocking_work_on_every_route() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, extent) = (&scene.ctx, (SIDE, SIDE));
+    let ctx = &scene.ctx;
+    let extent = (SIDE, SIDE);
     let source = ctx.upload(View::packed(&random::<u32>(SIDE * SIDE, 1), extent)?)?;
     let ends = || {
         Ok::<_, Error>(Ends {
@@ -140,8 +154,8 @@ fn recorded_work_equals_blocking_work_on_every_route() -> Outcome {
     // The host back end has no kernels, so there every route is the driver's.
     let forced = [Route::Kernel, Route::Packed, Route::Pipeline, Route::Threads].map(Some);
     for route in [None].into_iter().chain(forced.into_iter().filter(|_| crate::common::has_kernels())) {
-        let (mut builder, Ends { array, device, stack, pinned }) =
-            (crate::common::cramped(ctx, route)?.graph(), ends()?);
+        let mut builder = crate::common::cramped(ctx, route)?.graph();
+        let Ends { array, device, stack, pinned } = ends()?;
         let mut seen = Ends { array, device, stack, pinned: pinned.map(|buffer| builder.own(buffer)) };
         builder.node(|node| every_kind(node, &source, &mut seen))?;
         builder.build()?.launch(&ctx.stream()?)?;
@@ -155,8 +169,11 @@ fn recorded_work_equals_blocking_work_on_every_route() -> Outcome {
 #[ignore = "needs a GPU"]
 fn kernels_are_ordered_by_their_arguments_and_take_new_ones() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, stream, mut builder) = (&scene.ctx, scene.ctx.stream()?, scene.ctx.graph());
-    let (increment, one) = (kernel(ctx, "slow_increment")?, Grid::new(1, 1));
+    let ctx = &scene.ctx;
+    let stream = scene.ctx.stream()?;
+    let mut builder = scene.ctx.graph();
+    let increment = kernel(ctx, "slow_increment")?;
+    let one = Grid::new(1, 1);
     let [mut word, mut other, mut seen] = [(); 3].map(|()| ctx.buffer::<u32>(1).unwrap());
     builder.fill(&mut word, 10)?;
     // SAFETY: the kernel takes one word and a time, and the driver refuses too many threads.
@@ -185,11 +202,14 @@ fn kernels_are_ordered_by_their_arguments_and_take_new_ones() -> Outcome {
 #[ignore = "needs a GPU"]
 fn a_texture_in_a_graph_sees_the_node_before_it_and_outlives_its_owners() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, texels, mut builder) = (&scene.ctx, random::<[u8; 4]>(512 * 512, 2), scene.ctx.graph());
+    let ctx = &scene.ctx;
+    let texels = random::<[u8; 4]>(512 * 512, 2);
+    let mut builder = scene.ctx.graph();
     // SAFETY: nvcc made the text.
     let sample = unsafe { ctx.load_ptx(include_str!("../../examples/kernels/examples.ptx")) }?
         .kernel("sample_rgba")?;
-    let (mut array, mut seen) = (ctx.array::<[u8; 4]>((512, 512))?, ctx.buffer::<[u8; 4]>((512, 512))?);
+    let mut array = ctx.array::<[u8; 4]>((512, 512))?;
+    let mut seen = ctx.buffer::<[u8; 4]>((512, 512))?;
     builder.copy(&ctx.upload(&texels)?, &mut array)?;
     // SAFETY: the kernel takes a texture, and a packed picture with its size.
     unsafe {
@@ -209,10 +229,13 @@ fn a_texture_in_a_graph_sees_the_node_before_it_and_outlives_its_owners() -> Out
 #[ignore = "needs a GPU"]
 fn memory_behind_a_table_is_ordered_on_a_stream_and_in_a_graph() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, stream, mut builder) = (&scene.ctx, scene.ctx.stream()?, scene.ctx.graph());
-    let (increment, mut words) =
-        (kernel(ctx, "increment_all")?, [(); 3].map(|()| ctx.buffer::<u32>(1).unwrap()));
-    let (table, mut seen) = (ctx.upload(&words.each_ref().map(Buffer::device_ptr))?, ctx.buffer::<u32>(1)?);
+    let ctx = &scene.ctx;
+    let stream = scene.ctx.stream()?;
+    let mut builder = scene.ctx.graph();
+    let increment = kernel(ctx, "increment_all")?;
+    let mut words = [(); 3].map(|()| ctx.buffer::<u32>(1).unwrap());
+    let table = ctx.upload(&words.each_ref().map(Buffer::device_ptr))?;
+    let mut seen = ctx.buffer::<u32>(1)?;
     // SAFETY: the kernel writes the three words that the table points to.
     unsafe {
         stream.launch(&increment, Grid::new(1, 1), (&table, Indirect(&mut words), 3_u32, NANOSECONDS))?;
@@ -229,8 +252,9 @@ fn memory_behind_a_table_is_ordered_on_a_stream_and_in_a_graph() -> Outcome {
 #[test]
 fn what_is_named_indirectly_must_be_memory_that_the_graph_can_keep() -> Outcome {
     let scene = Scene::new()?;
-    let (mut builder, pinned, device) =
-        (scene.ctx.graph(), scene.ctx.pinned::<u8>(4)?, scene.ctx.buffer::<u8>(4)?);
+    let mut builder = scene.ctx.graph();
+    let pinned = scene.ctx.pinned::<u8>(4)?;
+    let device = scene.ctx.buffer::<u8>(4)?;
     builder.node(|node| node.hold(Indirect(device.view().tiles(1)?)))?;
     assert_eq!(builder.node(|node| node.hold(Indirect([&pinned]))), Err(Error::NotInGraph));
     Ok(())
@@ -239,7 +263,9 @@ fn what_is_named_indirectly_must_be_memory_that_the_graph_can_keep() -> Outcome 
 #[test]
 fn a_change_waits_for_no_launch_and_the_drop_waits_for_all() -> Outcome {
     let scene = Scene::new()?;
-    let (gate, stream, mut builder) = (scene.gate()?, scene.ctx.stream()?, scene.ctx.graph());
+    let gate = scene.gate()?;
+    let stream = scene.ctx.stream()?;
+    let mut builder = scene.ctx.graph();
     let mut row = scene.ctx.upload(&[1_u8, 2, 3, 4])?;
     let shift = builder.node(|node| node.copy_within(&mut row, 0, 1, 3))?;
     let mut graph = builder.build()?;
@@ -262,7 +288,8 @@ fn graphs_of_a_hundred_thousand_nodes_build_and_run() -> Outcome {
     crate::child::passes_in_a_child(|| {
         let ctx = crate::common::context();
         for step in [0, 256] {
-            let (mut arena, mut builder) = (ctx.buffer::<u8>(512 + step * (NODES - 1))?, ctx.graph());
+            let mut arena = ctx.buffer::<u8>(512 + step * (NODES - 1))?;
+            let mut builder = ctx.graph();
             let (mut source, mut rest) = arena.view_mut().split_at(Axis::X, 256)?;
             ctx.fill(&mut source, 7)?;
             (0..NODES).try_for_each(|node| builder.copy(&source, rest.view_mut().crop(node * step, 256)?))?;

@@ -10,8 +10,10 @@ use crate::scene::{Scene, kernel};
 #[ignore = "needs a GPU"]
 fn an_argument_of_another_size_kind_or_count_is_refused() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, one) = (&scene.ctx, Grid::new(1, 1));
-    let (stream, scale) = (ctx.stream()?, kernel(ctx, "scale")?);
+    let ctx = &scene.ctx;
+    let one = Grid::new(1, 1);
+    let stream = ctx.stream()?;
+    let scale = kernel(ctx, "scale")?;
     let mut values = ctx.upload(&[1.0_f32, 2.0, 3.0])?;
     // SAFETY: the kernel stays within three values, whatever the factor.
     let refusals = unsafe {
@@ -45,9 +47,11 @@ fn an_argument_of_another_size_kind_or_count_is_refused() -> Outcome {
 #[ignore = "needs a GPU"]
 fn a_grid_above_a_limit_is_refused_with_it_and_large_shared_memory_works() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, one) = (&scene.ctx, Grid::new(1, 1));
-    let (stream, through_shared, mut word) =
-        (ctx.stream()?, kernel(ctx, "through_shared")?, ctx.buffer::<u32>(1)?);
+    let ctx = &scene.ctx;
+    let one = Grid::new(1, 1);
+    let stream = ctx.stream()?;
+    let through_shared = kernel(ctx, "through_shared")?;
+    let mut word = ctx.buffer::<u32>(1)?;
     let mut launch = |grid: Grid, shared_bytes: usize| {
         let last_word = (shared_bytes / 4 - 1) as u32;
         // SAFETY: the kernel touches the word, and the last one of its shared memory.
@@ -73,13 +77,17 @@ fn a_grid_above_a_limit_is_refused_with_it_and_large_shared_memory_works() -> Ou
 #[ignore = "needs a GPU"]
 fn what_belongs_to_another_context_is_refused_unless_kernels_reach_it() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, one) = (&scene.ctx, Grid::new(1, 1));
+    let ctx = &scene.ctx;
+    let one = Grid::new(1, 1);
     let other = Context::create(&ctx.device(), ContextFlags::empty())?;
-    let (stream, store, mut own) = (ctx.stream()?, kernel(ctx, "store")?, ctx.buffer::<u32>(1)?);
+    let stream = ctx.stream()?;
+    let store = kernel(ctx, "store")?;
+    let mut own = ctx.buffer::<u32>(1)?;
     let array = other.create_array(&ArrayDesc::builder(Format::of::<f32>(), (4, 4)).surface().build()?)?;
-    let (texture, mut surface) = (array.texture(Sampler::new())?, array.surface(0)?);
-    let (buffer, map) =
-        (other.buffer::<u32>(1)?, other.managed::<f32>((16, 4))?.load_map(Tiling::new([16, 4]))?);
+    let texture = array.texture(Sampler::new())?;
+    let mut surface = array.surface(0)?;
+    let buffer = other.buffer::<u32>(1)?;
+    let map = other.managed::<f32>((16, 4))?.load_map(Tiling::new([16, 4]))?;
     // SAFETY: the kernel writes one word, and ignores what is indirect.
     unsafe {
         assert_eq!(
@@ -91,7 +99,8 @@ fn what_belongs_to_another_context_is_refused_unless_kernels_reach_it() -> Outco
             ],
             ["texture", "surface", "tensor map", "memory"].map(|thing| Err(Error::WrongContext(thing)))
         );
-        let (mut pinned, mut managed) = (other.pinned::<u32>(1)?, other.managed::<u32>(1)?);
+        let mut pinned = other.pinned::<u32>(1)?;
+        let mut managed = other.managed::<u32>(1)?;
         stream.launch(&store, one, (&mut pinned,))?;
         stream.launch(&store, one, (&mut managed,))?;
         assert_eq!([pinned.as_slice()?, managed.as_slice()?], [[1]; 2]);
@@ -101,7 +110,8 @@ fn what_belongs_to_another_context_is_refused_unless_kernels_reach_it() -> Outco
 
 #[test]
 fn a_descriptor_of_another_context_cannot_be_held() -> Outcome {
-    let (_turn, ctx) = (crate::scene::take_turn(), context());
+    let _turn = crate::scene::take_turn();
+    let ctx = context();
     let other = Context::create(&ctx.device(), ContextFlags::empty())?;
     let texture = other.array::<f32>((4, 4))?.texture(Sampler::new())?;
     assert_eq!(ctx.graph().node(|node| node.hold(&texture)), Err(Error::WrongContext("texture")));

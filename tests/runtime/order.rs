@@ -21,12 +21,16 @@ fn take_turn_among_the_large() -> MutexGuard<'static, ()> {
 #[test]
 fn a_graph_launch_and_another_threads_use_of_its_buffer_are_ordered() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, length) = (&scene.ctx, if on_gpu() { 1 << 22 } else { 4 });
-    let (mut shared, mut copy, mut builder) =
-        (ctx.buffer::<u32>(length)?, ctx.buffer::<u32>(length)?, ctx.graph());
+    let ctx = &scene.ctx;
+    let length = if on_gpu() { 1 << 22 } else { 4 };
+    let mut shared = ctx.buffer::<u32>(length)?;
+    let mut copy = ctx.buffer::<u32>(length)?;
+    let mut builder = ctx.graph();
     builder.fill(&mut shared, 1)?;
     builder.copy(&shared, &mut copy)?;
-    let (mut graph, streams, start) = (builder.build()?, [ctx.stream()?, ctx.stream()?], Barrier::new(2));
+    let mut graph = builder.build()?;
+    let streams = [ctx.stream()?, ctx.stream()?];
+    let start = Barrier::new(2);
     for round in 0..300 {
         let gate = scene.gate()?;
         streams.iter().try_for_each(|stream| gate.hold_up(stream))?;
@@ -41,7 +45,8 @@ fn a_graph_launch_and_another_threads_use_of_its_buffer_are_ordered() -> Outcome
         });
         gate.open();
         assert!(first? + second? == 1 || on_gpu(), "neither waited for the other in round {round}");
-        let (shared, copy) = (ctx.download(&shared)?, ctx.download(&copy)?);
+        let shared = ctx.download(&shared)?;
+        let copy = ctx.download(&copy)?;
         assert!(shared.iter().all(|&value| value == shared[0]) && copy.iter().all(|&value| value == 1));
     }
     Ok(())
@@ -53,7 +58,8 @@ fn a_buffer_does_not_keep_the_streams_that_used_it() -> Outcome {
     let _turn = take_turn_among_the_large();
     let scene = Scene::new()?;
     let mut buffers = (0..BUFFERS).map(|_| scene.ctx.buffer::<u32>(1)).collect::<Result<Vec<_>, _>>()?;
-    let (free_bytes, probe) = (scene.ctx.memory_info()?.free_bytes, Probe::start());
+    let free_bytes = scene.ctx.memory_info()?.free_bytes;
+    let probe = Probe::start();
     (1..).zip(&mut buffers).try_for_each(|(value, buffer)| scene.ctx.stream()?.fill(buffer, value))?;
     assert!(free_bytes.saturating_sub(scene.ctx.memory_info()?.free_bytes) < 100 << 20);
     assert!(on_gpu() || count(&probe, "cuStreamDestroy") == BUFFERS);
@@ -65,9 +71,14 @@ fn a_buffer_does_not_keep_the_streams_that_used_it() -> Outcome {
 fn a_wait_for_pinned_memory_does_not_cover_later_work() -> Outcome {
     for waits_for_the_context in [false, true] {
         let scene = Scene::new()?;
-        let (ctx, mut gate) = (&scene.ctx, scene.gate()?);
-        let (stream, other, source) = (ctx.stream()?, ctx.stream()?, ctx.upload(&[5_u32; 4])?);
-        let (mut sliced, mut read, mut copy) = (ctx.pinned(4)?, ctx.pinned(4)?, ctx.buffer(4)?);
+        let ctx = &scene.ctx;
+        let mut gate = scene.gate()?;
+        let stream = ctx.stream()?;
+        let other = ctx.stream()?;
+        let source = ctx.upload(&[5_u32; 4])?;
+        let mut sliced = ctx.pinned(4)?;
+        let mut read = ctx.pinned(4)?;
+        let mut copy = ctx.buffer(4)?;
         stream.copy(&source, &mut sliced)?;
         stream.copy(&source, &mut read)?;
         if waits_for_the_context {
@@ -85,8 +96,10 @@ fn a_wait_for_pinned_memory_does_not_cover_later_work() -> Outcome {
 #[test]
 fn a_wait_for_the_context_settles_every_use_before_it() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, mut gate) = (&scene.ctx, scene.gate()?);
-    let (stream, mut buffer) = (ctx.stream()?, ctx.buffer::<u32>(4)?);
+    let ctx = &scene.ctx;
+    let mut gate = scene.gate()?;
+    let stream = ctx.stream()?;
+    let mut buffer = ctx.buffer::<u32>(4)?;
     stream.fill(&mut buffer, 5)?;
     ctx.synchronize()?;
     gate.hold_up_unexposed(&stream)?;
@@ -98,8 +111,11 @@ fn a_wait_for_the_context_settles_every_use_before_it() -> Outcome {
 #[test]
 fn a_wait_does_not_cover_what_others_queue_through_the_raw_handle() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, gate) = (&scene.ctx, scene.gate()?);
-    let (stream, mut before, mut after) = (ctx.stream()?, ctx.buffer::<u32>(4)?, ctx.buffer::<u32>(4)?);
+    let ctx = &scene.ctx;
+    let gate = scene.gate()?;
+    let stream = ctx.stream()?;
+    let mut before = ctx.buffer::<u32>(4)?;
+    let mut after = ctx.buffer::<u32>(4)?;
     stream.fill(&mut before, 5)?;
     // SAFETY: `stream` outlives the wrapper.
     let theirs = unsafe { Stream::from_raw(ctx, stream.as_raw(), ())? };
@@ -114,8 +130,11 @@ fn a_wait_does_not_cover_what_others_queue_through_the_raw_handle() -> Outcome {
 #[ignore = "needs a GPU"]
 fn the_drop_of_a_texture_does_not_wait_for_later_work() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, gate) = (&scene.ctx, scene.gate()?);
-    let (stream, array, mut out) = (ctx.stream()?, ctx.array::<[u8; 4]>((1, 1))?, ctx.buffer::<[u8; 4]>(1)?);
+    let ctx = &scene.ctx;
+    let gate = scene.gate()?;
+    let stream = ctx.stream()?;
+    let array = ctx.array::<[u8; 4]>((1, 1))?;
+    let mut out = ctx.buffer::<[u8; 4]>(1)?;
     // SAFETY: nvcc made the text.
     let sample = unsafe { ctx.load_ptx(include_str!("../../examples/kernels/examples.ptx")) }?
         .kernel("sample_rgba")?;
@@ -132,12 +151,15 @@ fn the_drop_of_a_texture_does_not_wait_for_later_work() -> Outcome {
 fn disjoint_parts_of_one_allocation_do_not_wait_for_each_other() -> Outcome {
     for axis in [Axis::X, Axis::Y, Axis::Z] {
         let scene = Scene::new()?;
-        let (ctx, gate) = (&scene.ctx, scene.gate()?);
+        let ctx = &scene.ctx;
+        let gate = scene.gate()?;
         // Rows within slices interleave with no one pitch, so those halves are of a single slice.
         let extent = Extent::from((8, 8, if axis == Axis::Y { 1 } else { 8 }));
-        let (busy, free, ones) =
-            (ctx.stream()?, ctx.stream()?, ctx.upload(&vec![1_u32; extent.count()? / 2])?);
-        let (mut buffer, mut array) = (ctx.pitched::<u32>(extent)?, ctx.array::<u32>((8, 8, extent.depth))?);
+        let busy = ctx.stream()?;
+        let free = ctx.stream()?;
+        let ones = ctx.upload(&vec![1_u32; extent.count()? / 2])?;
+        let mut buffer = ctx.pitched::<u32>(extent)?;
+        let mut array = ctx.array::<u32>((8, 8, extent.depth))?;
         let (left, mut right) = buffer.view_mut().split_at(axis, 4)?;
         let (front, mut back) = array.view_mut().split_at(axis, 4)?;
         gate.hold_up(&busy)?;
@@ -157,9 +179,12 @@ fn disjoint_parts_of_one_allocation_do_not_wait_for_each_other() -> Outcome {
 #[ignore = "needs a GPU"]
 fn kernels_on_the_halves_of_one_buffer_run_side_by_side() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, gate) = (&scene.ctx, scene.gate()?);
-    let (busy, free, store, mut buffer) =
-        (ctx.stream()?, ctx.stream()?, kernel(ctx, "store")?, ctx.buffer::<u32>(2)?);
+    let ctx = &scene.ctx;
+    let gate = scene.gate()?;
+    let busy = ctx.stream()?;
+    let free = ctx.stream()?;
+    let store = kernel(ctx, "store")?;
+    let mut buffer = ctx.buffer::<u32>(2)?;
     let (left, mut right) = buffer.view_mut().split_at(Axis::X, 1)?;
     gate.hold_up(&busy)?;
     // SAFETY: the kernel writes one word.
@@ -176,11 +201,14 @@ fn kernels_on_the_halves_of_one_buffer_run_side_by_side() -> Outcome {
 #[test]
 fn the_stages_of_a_pipeline_go_on_while_one_frame_is_stuck() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, mut gate) = (&scene.ctx, scene.gate()?);
+    let ctx = &scene.ctx;
+    let mut gate = scene.gate()?;
     let [upload, work, download] = [ctx.stream()?, ctx.stream()?, ctx.stream()?];
     // Each row is a slot.
-    let (mut input, mut output) = (ctx.pinned::<u32>((4, 3))?, ctx.pinned::<u32>((4, 3))?);
-    let (mut before, mut after) = (ctx.buffer::<u32>((4, 3))?, ctx.buffer::<u32>((4, 3))?);
+    let mut input = ctx.pinned::<u32>((4, 3))?;
+    let mut output = ctx.pinned::<u32>((4, 3))?;
+    let mut before = ctx.buffer::<u32>((4, 3))?;
+    let mut after = ctx.buffer::<u32>((4, 3))?;
     input.as_mut_slice()?.copy_from_slice(&[[1; 4], [2; 4], [3; 4]].concat());
     for slot in 0..3 {
         upload.copy(input.view().slice(Axis::Y, slot)?, before.view_mut().slice(Axis::Y, slot)?)?;
@@ -204,9 +232,11 @@ fn each_of_thousands_of_readers_costs_a_few_calls() -> Outcome {
     const READERS: usize = 4000;
     let _turn = take_turn_among_the_large();
     let scene = Scene::new()?;
-    let (ctx, gate) = (&scene.ctx, scene.gate()?);
-    let (producer, mut source, mut copies) =
-        (ctx.stream()?, ctx.buffer::<u32>(1)?, ctx.buffer::<u32>(READERS)?);
+    let ctx = &scene.ctx;
+    let gate = scene.gate()?;
+    let producer = ctx.stream()?;
+    let mut source = ctx.buffer::<u32>(1)?;
+    let mut copies = ctx.buffer::<u32>(READERS)?;
     let readers = (0..READERS).map(|_| ctx.stream()).collect::<Result<Vec<_>, _>>()?;
     // A GPU's command queues hold only so much, and it counts no calls.
     if !on_gpu() {
@@ -229,7 +259,9 @@ fn each_of_thousands_of_readers_costs_a_few_calls() -> Outcome {
 fn copies_that_nobody_waits_for_hold_few_events() -> Outcome {
     let _turn = take_turn_among_the_large();
     let ctx = Context::host()?;
-    let (stream, source, mut pinned) = (ctx.stream()?, ctx.upload(&[1_u8])?, ctx.pinned::<u8>(20_000)?);
+    let stream = ctx.stream()?;
+    let source = ctx.upload(&[1_u8])?;
+    let mut pinned = ctx.pinned::<u8>(20_000)?;
     let probe = Probe::start();
     pinned.view_mut().tiles(1)?.try_for_each(|byte| stream.copy(&source, byte))?;
     assert!(probe.live_objects() < 400, "{} events", probe.live_objects());
@@ -240,8 +272,11 @@ fn copies_that_nobody_waits_for_hold_few_events() -> Outcome {
 #[test]
 fn temporaries_do_not_wait_for_an_unrelated_stream() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, gate) = (&scene.ctx, scene.gate()?);
-    let (busy, free, mut buffer) = (ctx.stream()?, ctx.stream()?, ctx.upload(&[1_u32, 2, 3, 4])?);
+    let ctx = &scene.ctx;
+    let gate = scene.gate()?;
+    let busy = ctx.stream()?;
+    let free = ctx.stream()?;
+    let mut buffer = ctx.upload(&[1_u32, 2, 3, 4])?;
     gate.hold_up(&busy)?;
     let array = ctx.array::<u32>((64, 64))?;
     ctx.copy_within(&mut buffer, 0, 1, 3)?;
@@ -255,8 +290,10 @@ fn temporaries_do_not_wait_for_an_unrelated_stream() -> Outcome {
 fn an_overlapping_copy_can_be_queued_behind_a_wait_for_a_value() -> Outcome {
     crate::child::passes_in_a_child(|| {
         let ctx = crate::common::context();
-        let (waiter, writer) = (ctx.stream()?, ctx.stream()?);
-        let (mut flag, mut buffer) = (ctx.buffer::<u32>(1)?, ctx.upload(&[1_u32, 2, 3, 4])?);
+        let waiter = ctx.stream()?;
+        let writer = ctx.stream()?;
+        let mut flag = ctx.buffer::<u32>(1)?;
+        let mut buffer = ctx.upload(&[1_u32, 2, 3, 4])?;
         let probe = Probe::start();
         waiter.wait_value(&flag, WaitUntil::Equal(1))?;
         ctx.copy_within(&mut buffer, 0, 1, 3)?;
@@ -270,7 +307,8 @@ fn an_overlapping_copy_can_be_queued_behind_a_wait_for_a_value() -> Outcome {
 #[test]
 fn the_nodes_of_a_graph_are_ordered_by_the_bytes_that_they_share() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, mut builder) = (&scene.ctx, scene.ctx.graph());
+    let ctx = &scene.ctx;
+    let mut builder = scene.ctx.graph();
     let mut buffer = ctx.buffer::<u32>(4)?;
     let (mut left, mut right) = buffer.view_mut().split_at(Axis::X, 2)?;
     builder.fill(&mut left, 1)?;
@@ -285,10 +323,12 @@ fn the_nodes_of_a_graph_are_ordered_by_the_bytes_that_they_share() -> Outcome {
 #[test]
 fn the_per_thread_stream_is_each_threads_own_and_their_work_stays_in_order() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, length) = (&scene.ctx, if on_gpu() { 1 << 22 } else { 4 });
+    let ctx = &scene.ctx;
+    let length = if on_gpu() { 1 << 22 } else { 4 };
     // SAFETY: the driver owns these streams.
     let stream = unsafe { Stream::from_raw(ctx, raw::CU_STREAM_PER_THREAD, ())? };
-    let (mut first, mut second) = (ctx.buffer::<u32>(length)?, ctx.buffer::<u32>(length)?);
+    let mut first = ctx.buffer::<u32>(length)?;
+    let mut second = ctx.buffer::<u32>(length)?;
     for value in 1..20 {
         std::thread::scope(|threads| threads.spawn(|| stream.fill(&mut first, value)).join().unwrap())?;
         stream.copy(&first, &mut second)?;

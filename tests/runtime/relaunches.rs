@@ -11,7 +11,9 @@ const BYTES: usize = 8 << 20;
 
 /// A graph that copies the first buffer to the second. Its launches so far have finished.
 fn launched(ctx: &Context, stream: &Stream) -> Result<(Graph, NodeId, [DeviceBuffer<u8>; 2]), Error> {
-    let (input, mut output, mut builder) = (ctx.buffer(BYTES)?, ctx.buffer(BYTES)?, ctx.graph());
+    let input = ctx.buffer(BYTES)?;
+    let mut output = ctx.buffer(BYTES)?;
+    let mut builder = ctx.graph();
     let node = builder.node(|node| node.copy(&input, &mut output))?;
     let mut graph = builder.build()?;
     graph.launch(stream)?;
@@ -26,7 +28,8 @@ fn last_byte(ctx: &Context, buffer: &DeviceBuffer<u8>) -> Result<u8, Error> {
 #[test]
 fn a_later_launch_comes_between_a_write_of_its_input_and_a_read_of_its_output() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, [stream, other]) = (&scene.ctx, [scene.ctx.stream()?, scene.ctx.stream()?]);
+    let ctx = &scene.ctx;
+    let [stream, other] = [scene.ctx.stream()?, scene.ctx.stream()?];
     let (mut graph, _, [mut input, output]) = launched(ctx, &stream)?;
     for value in 1..4 {
         other.fill(&mut input, value)?;
@@ -41,9 +44,12 @@ fn a_later_launch_comes_between_a_write_of_its_input_and_a_read_of_its_output() 
 #[test]
 fn two_graphs_on_two_streams_take_turns_on_the_memory_that_they_share() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, streams) = (&scene.ctx, [scene.ctx.stream()?, scene.ctx.stream()?]);
-    let (mut row, mut spare) = (ctx.upload(&Vec::from_iter(0..=200_u8))?, ctx.buffer::<u8>(201)?);
-    let (mut turn, mut back) = (ctx.graph(), ctx.graph());
+    let ctx = &scene.ctx;
+    let streams = [scene.ctx.stream()?, scene.ctx.stream()?];
+    let mut row = ctx.upload(&Vec::from_iter(0..=200_u8))?;
+    let mut spare = ctx.buffer::<u8>(201)?;
+    let mut turn = ctx.graph();
+    let mut back = ctx.graph();
     turn.copy(row.view().crop(1, 200)?, spare.view_mut().crop(0, 200)?)?;
     turn.copy(row.view().crop(0, 1)?, spare.view_mut().crop(200, 1)?)?;
     back.copy(&spare, &mut row)?;
@@ -58,7 +64,8 @@ fn two_graphs_on_two_streams_take_turns_on_the_memory_that_they_share() -> Outco
 #[test]
 fn memory_that_leaves_a_graph_keeps_its_order_with_the_last_launch() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, stream) = (&scene.ctx, scene.ctx.stream()?);
+    let ctx = &scene.ctx;
+    let stream = scene.ctx.stream()?;
     let (mut graph, node, [mut input, output]) = launched(ctx, &stream)?;
     ctx.fill(&mut input, 7)?;
     graph.launch(&stream)?;
@@ -70,7 +77,8 @@ fn memory_that_leaves_a_graph_keeps_its_order_with_the_last_launch() -> Outcome 
 #[test]
 fn memory_that_has_left_a_graph_does_not_wait_for_later_launches() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, mut gate) = (&scene.ctx, scene.gate()?);
+    let ctx = &scene.ctx;
+    let mut gate = scene.gate()?;
     let stream = ctx.stream()?;
     let (mut graph, node, [mut input, output]) = launched(ctx, &stream)?;
     graph.replace(node, |node| node.fill(&mut input, 1))?;
@@ -85,8 +93,10 @@ fn memory_that_has_left_a_graph_does_not_wait_for_later_launches() -> Outcome {
 #[test]
 fn a_wait_for_memory_that_has_left_a_graph_runs_none_of_the_launches_straight_behind() -> Outcome {
     let ctx = Context::host()?;
-    let (stream, mut builder) = (ctx.stream()?, ctx.graph());
-    let (mut old, mut new) = (ctx.buffer::<u8>(1)?, ctx.buffer::<u8>(1)?);
+    let stream = ctx.stream()?;
+    let mut builder = ctx.graph();
+    let mut old = ctx.buffer::<u8>(1)?;
+    let mut new = ctx.buffer::<u8>(1)?;
     let node = builder.node(|node| node.fill(&mut old, 1))?;
     let mut graph = builder.build()?;
     (0..2).try_for_each(|_| graph.launch(&stream))?;
@@ -100,11 +110,13 @@ fn a_wait_for_memory_that_has_left_a_graph_runs_none_of_the_launches_straight_be
 
 #[test]
 fn memory_keeps_nothing_of_a_dropped_graph_alive() -> Outcome {
-    let (probe, ctx) = (Probe::start(), Context::host()?);
+    let probe = Probe::start();
+    let ctx = Context::host()?;
     let mut buffer = ctx.buffer::<u8>(1)?;
     let before = probe.live_objects();
     {
-        let (stream, mut builder) = (ctx.stream()?, ctx.graph());
+        let stream = ctx.stream()?;
+        let mut builder = ctx.graph();
         builder.fill(&mut buffer, 1)?;
         let mut graph = builder.build()?;
         graph.launch(&stream)?;
@@ -119,7 +131,8 @@ fn memory_keeps_nothing_of_a_dropped_graph_alive() -> Outcome {
 #[test]
 fn a_forgotten_graph_keeps_its_order() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, stream) = (&scene.ctx, scene.ctx.stream()?);
+    let ctx = &scene.ctx;
+    let stream = scene.ctx.stream()?;
     let (mut graph, _, [mut input, output]) = launched(ctx, &stream)?;
     ctx.fill(&mut input, 7)?;
     graph.launch(&stream)?;
@@ -131,8 +144,10 @@ fn a_forgotten_graph_keeps_its_order() -> Outcome {
 #[test]
 fn another_thread_reads_whole_launches_only() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, stream) = (&scene.ctx, scene.ctx.stream()?);
-    let (mut buffers, mut builder) = ([(); 40].map(|()| ctx.buffer::<u8>(64).unwrap()), ctx.graph());
+    let ctx = &scene.ctx;
+    let stream = scene.ctx.stream()?;
+    let mut buffers = [(); 40].map(|()| ctx.buffer::<u8>(64).unwrap());
+    let mut builder = ctx.graph();
     for value in [1, 2] {
         buffers.iter_mut().try_for_each(|buffer| builder.fill(buffer, value))?;
     }

@@ -30,7 +30,8 @@ pub fn kernel(ctx: &Context, name: &str) -> Result<Kernel, Error> {
 
 impl Scene {
     pub fn new() -> Result<Self, Error> {
-        let (turn, ctx) = (take_turn(), context());
+        let turn = take_turn();
+        let ctx = context();
         Ok(Self {
             wait_for_host: on_gpu().then(|| kernel(&ctx, "wait_for_host")).transpose()?,
             ctx,
@@ -116,7 +117,9 @@ pub struct TheirGraph(Context, raw::CUgraphExec);
 impl TheirGraph {
     /// Captures what `work` puts on `stream`, and fails if the capture was ruined.
     pub fn capture<R>(stream: &Stream, work: impl FnOnce() -> R) -> Result<(Self, R), Error> {
-        let (ctx, mut graph, mut exec) = (stream.context(), CUgraph::default(), raw::CUgraphExec::default());
+        let ctx = stream.context();
+        let mut graph = CUgraph::default();
+        let mut exec = raw::CUgraphExec::default();
         begin_capture(ctx, stream.as_raw())?;
         let result = work();
         // SAFETY: the stream is alive, and the graph is ours.

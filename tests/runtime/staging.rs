@@ -13,8 +13,8 @@ const BUFFER_BYTES: usize = 4096;
 #[test]
 fn uploads_go_ahead_before_the_value_that_a_stream_waits_for_is_written() -> Outcome {
     passes_in_a_child(|| {
-        let (ctx, bytes) =
-            (cramped(&context(), Some(Route::Pipeline))?, &*random::<u8>(11 * BUFFER_BYTES, 1).leak());
+        let ctx = cramped(&context(), Some(Route::Pipeline))?;
+        let bytes = &*random::<u8>(11 * BUFFER_BYTES, 1).leak();
         let mut flag = ctx.buffer::<u32>(1)?;
         let [waiter, follower, writer] = [ctx.stream()?, ctx.stream()?, ctx.stream()?];
         let mut copies = [ctx.buffer(bytes.len())?, ctx.buffer(bytes.len())?, ctx.buffer(bytes.len())?];
@@ -33,14 +33,16 @@ fn uploads_go_ahead_before_the_value_that_a_stream_waits_for_is_written() -> Out
 #[test]
 fn copies_go_ahead_while_a_busy_stream_has_all_the_staging_memory() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, gate, bytes) = (&scene.ctx, scene.gate()?, &*random::<u8>(8 * BUFFER_BYTES, 2).leak());
+    let ctx = &scene.ctx;
+    let gate = scene.gate()?;
+    let bytes = &*random::<u8>(8 * BUFFER_BYTES, 2).leak();
     let ctx = cramped(ctx, Some(Route::Pipeline))?;
-    let (busy, free) = (ctx.stream()?, ctx.stream()?);
-    let (mut stuck, mut device) = (ctx.buffer(bytes.len())?, ctx.pitched::<u8>((3, bytes.len() / 4))?);
-    let (rgb, mut back) = (
-        View::pitched(bytes, device.extent(), 4)?,
-        [vec![0; 3 * bytes.len() / 4], vec![0; 3 * bytes.len() / 4]],
-    );
+    let busy = ctx.stream()?;
+    let free = ctx.stream()?;
+    let mut stuck = ctx.buffer(bytes.len())?;
+    let mut device = ctx.pitched::<u8>((3, bytes.len() / 4))?;
+    let rgb = View::pitched(bytes, device.extent(), 4)?;
+    let mut back = [vec![0; 3 * bytes.len() / 4], vec![0; 3 * bytes.len() / 4]];
     gate.hold_up(&busy)?;
     busy.copy(bytes, &mut stuck)?;
     let probe = Probe::start();
@@ -60,8 +62,12 @@ fn copies_go_ahead_while_a_busy_stream_has_all_the_staging_memory() -> Outcome {
 #[test]
 fn a_small_pageable_copy_behind_a_busy_stream_does_not_hold_up_the_drivers_own() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, gate, bytes) = (&scene.ctx, scene.gate()?, &*random::<u8>(8 << 20, 3).leak());
-    let (busy, mut stuck, mut device) = (ctx.stream()?, ctx.buffer(96 << 10)?, ctx.buffer(bytes.len())?);
+    let ctx = &scene.ctx;
+    let gate = scene.gate()?;
+    let bytes = &*random::<u8>(8 << 20, 3).leak();
+    let busy = ctx.stream()?;
+    let mut stuck = ctx.buffer(96 << 10)?;
+    let mut device = ctx.buffer(bytes.len())?;
     let few = &bytes[..96 << 10];
     gate.hold_up(&busy)?;
     busy.copy(few, &mut stuck)?;
@@ -78,9 +84,12 @@ fn a_small_pageable_copy_behind_a_busy_stream_does_not_hold_up_the_drivers_own()
 fn gathers_never_wait_for_a_busy_stream_not_even_their_own() -> Outcome {
     const TILES: usize = 500;
     let scene = Scene::new()?;
-    let (ctx, gate, pixels) = (&scene.ctx, scene.gate()?, random::<u8>(600 * 4, 4));
+    let ctx = &scene.ctx;
+    let gate = scene.gate()?;
+    let pixels = random::<u8>(600 * 4, 4);
     let ctx = cramped(ctx, None)?;
-    let (busy, free) = (ctx.stream()?, ctx.stream()?);
+    let busy = ctx.stream()?;
+    let free = ctx.stream()?;
     let picture = ctx.upload(View::packed(&pixels, (600, 4))?)?;
     let mut stacks = (0..14).map(|_| ctx.buffer::<u8>((37, 3, TILES))).collect::<Result<Vec<_>, _>>()?;
     let origins = |first: usize| (first..first + TILES).map(|x| (x, x % 2));
@@ -107,11 +116,15 @@ fn gathers_never_wait_for_a_busy_stream_not_even_their_own() -> Outcome {
 #[test]
 fn the_packed_route_goes_ahead_while_a_busy_stream_has_the_devices_staging_memory() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, gate, bytes) = (&scene.ctx, scene.gate()?, random::<u8>(4 * 5000, 5));
+    let ctx = &scene.ctx;
+    let gate = scene.gate()?;
+    let bytes = random::<u8>(4 * 5000, 5);
     let ctx = cramped(ctx, Some(Route::Packed))?;
-    let (busy, device) = (ctx.stream()?, ctx.upload(&bytes)?);
-    let (rgb, mut stuck, mut free) =
-        (View::pitched(&device, (3, 5000), 4)?, ctx.pinned(3 * 5000)?, ctx.pinned(3 * 5000)?);
+    let busy = ctx.stream()?;
+    let device = ctx.upload(&bytes)?;
+    let rgb = View::pitched(&device, (3, 5000), 4)?;
+    let mut stuck = ctx.pinned(3 * 5000)?;
+    let mut free = ctx.pinned(3 * 5000)?;
     gate.hold_up(&busy)?;
     // There are two buffers.
     busy.copy(rgb, &mut stuck)?;
@@ -127,8 +140,11 @@ fn the_packed_route_goes_ahead_while_a_busy_stream_has_the_devices_staging_memor
 #[ignore = "needs a GPU"]
 fn a_batch_whose_last_member_is_refused_writes_nothing() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, ones, mut of_the_host_back_end) = (&scene.ctx, [1_u8; 64], Context::host()?.buffer::<u8>(64)?);
-    let (mut first, mut batch) = (ctx.buffer::<u8>(64)?, Batch::new());
+    let ctx = &scene.ctx;
+    let ones = [1_u8; 64];
+    let mut of_the_host_back_end = Context::host()?.buffer::<u8>(64)?;
+    let mut first = ctx.buffer::<u8>(64)?;
+    let mut batch = Batch::new();
     batch.push(&ones, &mut first)?;
     batch.push(&ones, &mut of_the_host_back_end)?;
     assert_eq!(ctx.copy_batch(batch), Err(Error::WrongBackend));
@@ -140,9 +156,11 @@ fn a_batch_whose_last_member_is_refused_writes_nothing() -> Outcome {
 fn a_download_that_waits_does_not_keep_another_thread_from_the_rest_of_its_buffer() -> Outcome {
     passes_in_a_child(|| {
         let ctx = cramped(&context(), Some(Route::Pipeline))?;
-        let (waiter, writer) = (ctx.stream()?, ctx.stream()?);
-        let (mut flag, mut volume, mut seen) =
-            (ctx.buffer::<u32>(1)?, ctx.buffer::<u32>((4, 4, 4))?, [9; 32]);
+        let waiter = ctx.stream()?;
+        let writer = ctx.stream()?;
+        let mut flag = ctx.buffer::<u32>(1)?;
+        let mut volume = ctx.buffer::<u32>((4, 4, 4))?;
+        let mut seen = [9; 32];
         // These interleave.
         let (top, mut bottom) = volume.view_mut().split_at(Axis::Y, 2)?;
         waiter.wait_value(&flag, WaitUntil::Equal(1))?;
@@ -163,9 +181,12 @@ fn a_download_that_waits_does_not_keep_another_thread_from_the_rest_of_its_buffe
 fn behind_a_wait_for_a_value_the_host_does_not_wait_for_the_indices() -> Outcome {
     passes_in_a_child(|| {
         let ctx = context();
-        let (stream, writer, mut flag, ids) =
-            (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?, ctx.upload(&[3, 1])?);
-        let (values, mut cells) = (ctx.upload(&[7, 8])?, [0; 4]);
+        let stream = ctx.stream()?;
+        let writer = ctx.stream()?;
+        let mut flag = ctx.buffer::<u32>(1)?;
+        let ids = ctx.upload(&[3, 1])?;
+        let values = ctx.upload(&[7, 8])?;
+        let mut cells = [0; 4];
         let bare = ctx.with_options(CopyOptions::new().kernels(false))?;
         let refused = bare.graph().copy(Strided::packed(&values, [2])?.select(0, &ids)?, &mut ctx.buffer(2)?);
         assert_eq!(refused, Err(Error::UnreadableIndices));
@@ -182,10 +203,15 @@ fn behind_a_wait_for_a_value_the_host_does_not_wait_for_the_indices() -> Outcome
 #[test]
 fn behind_a_wait_for_a_value_a_selection_needs_no_staging_buffer_and_touches_only_its_own_bytes() -> Outcome {
     passes_in_a_child(|| {
-        let (ctx, mut slice) = (context(), [1, 2, 3, 4]);
+        let ctx = context();
+        let mut slice = [1, 2, 3, 4];
         let bare = ctx.with_options(CopyOptions::new().kernels(false))?.stream()?;
-        let (stream, writer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
-        let (ids, values, mut cells) = (ctx.upload(&[1, 0])?, ctx.upload(&[7, 8])?, ctx.buffer::<u16>(3)?);
+        let stream = ctx.stream()?;
+        let writer = ctx.stream()?;
+        let mut flag = ctx.buffer::<u32>(1)?;
+        let ids = ctx.upload(&[1, 0])?;
+        let values = ctx.upload(&[7, 8])?;
+        let mut cells = ctx.buffer::<u16>(3)?;
         bare.wait_value(&flag, WaitUntil::Equal(1))?;
         for value in 1..=20 {
             bare.fill(StridedMut::packed(&mut cells, [3])?.select(0, &[0, 2])?, 0x100 + value)?;
@@ -204,8 +230,11 @@ fn behind_a_wait_for_a_value_a_selection_needs_no_staging_buffer_and_touches_onl
 #[test]
 fn in_a_scope_behind_a_wait_for_a_value_no_download_goes_to_the_driver() -> Outcome {
     let ctx = Context::host()?;
-    let (stream, writer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
-    let (values, mut seen) = (ctx.upload(&[7, 8])?, [0; 2]);
+    let stream = ctx.stream()?;
+    let writer = ctx.stream()?;
+    let mut flag = ctx.buffer::<u32>(1)?;
+    let values = ctx.upload(&[7, 8])?;
+    let mut seen = [0; 2];
     stream.scope(|scope| {
         scope.wait_value(&flag, WaitUntil::Equal(1))?;
         let probe = Probe::start();

@@ -14,7 +14,9 @@ fn requests_and_replies_in_one_buffer_end_at_any_count() -> Outcome {
         // A real stream takes only so many commands behind a wait.
         for count in [300, if on_gpu() { 500 } else { 2000 }] {
             let ctx = context();
-            let (server, client, mut words) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(2 * count)?);
+            let server = ctx.stream()?;
+            let client = ctx.stream()?;
+            let mut words = ctx.buffer::<u32>(2 * count)?;
             for request in (0..count).map(|index| 2 * index) {
                 server.wait_value(words.view().crop(request, 1)?, WaitUntil::Equal(1))?;
                 server.write_value(words.view_mut().crop(request + 1, 1)?, 2)?;
@@ -29,10 +31,13 @@ fn requests_and_replies_in_one_buffer_end_at_any_count() -> Outcome {
 #[test]
 fn a_copy_within_pinned_memory_is_queued_behind_a_wait() -> Outcome {
     passes_in_a_child(|| {
-        let (ctx, values) = (context(), random::<u16>(64 * 48, 3));
-        let (stream, writer) = (ctx.stream()?, ctx.stream()?);
-        let (mut flag, mut builder, mut source) =
-            (ctx.buffer::<u32>(1)?, ctx.graph(), ctx.pinned::<u16>((64, 48))?);
+        let ctx = context();
+        let values = random::<u16>(64 * 48, 3);
+        let stream = ctx.stream()?;
+        let writer = ctx.stream()?;
+        let mut flag = ctx.buffer::<u32>(1)?;
+        let mut builder = ctx.graph();
+        let mut source = ctx.pinned::<u16>((64, 48))?;
         source.as_mut_slice()?.copy_from_slice(&values);
         let source = builder.own(source);
         let [mut flat, mut cropped, mut batched, mut turned] =
@@ -70,8 +75,10 @@ fn a_copy_within_pinned_memory_is_queued_behind_a_wait() -> Outcome {
 #[test]
 fn a_large_copy_within_pinned_memory_goes_in_pieces() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, words) = (&scene.ctx, (8 << 20) + 3);
-    let (mut source, mut copy) = (ctx.pinned::<u64>(words)?, ctx.pinned::<u64>(words)?);
+    let ctx = &scene.ctx;
+    let words = (8 << 20) + 3;
+    let mut source = ctx.pinned::<u64>(words)?;
+    let mut copy = ctx.pinned::<u64>(words)?;
     source.as_mut_slice()?.iter_mut().step_by(1021).zip(1..).for_each(|(word, value)| *word = value);
     source.as_mut_slice()?[words - 1] = 7;
     ctx.stream()?.copy(&source, &mut copy)?;
@@ -83,16 +90,19 @@ fn a_large_copy_within_pinned_memory_goes_in_pieces() -> Outcome {
 fn a_future_resolves_however_many_others_are_pending() -> Outcome {
     passes_in_a_child(|| {
         let scene = Scene::new()?;
-        let (ctx, [first, second]) = (&scene.ctx, [scene.gate()?, scene.gate()?]);
+        let ctx = &scene.ctx;
+        let [first, second] = [scene.gate()?, scene.gate()?];
         // It is made first, so that its work has a hardware queue before the others fill them.
-        let (free, stalled) = (ctx.stream()?, (0..70).map(|_| ctx.stream()).collect::<Result<Vec<_>, _>>()?);
+        let free = ctx.stream()?;
+        let stalled = (0..70).map(|_| ctx.stream()).collect::<Result<Vec<_>, _>>()?;
         first.hold_up(&free)?;
         let mut event = ctx.event(raw::EventFlags::BLOCKING_SYNC)?;
         free.record(&mut event)?;
         stalled.iter().try_for_each(|stream| second.hold_up(stream))?;
         let waiting = Vec::from_iter(stalled.iter().map(Stream::completion));
         std::thread::sleep(std::time::Duration::from_millis(50));
-        let (last, idle) = (event.completion(), ctx.stream()?.completion());
+        let last = event.completion();
+        let idle = ctx.stream()?.completion();
         first.open();
         block_on(last).and(block_on(idle))?;
         second.open();
@@ -103,7 +113,8 @@ fn a_future_resolves_however_many_others_are_pending() -> Outcome {
 #[test]
 fn futures_that_are_made_latest_first_resolve_with_their_own_work() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, stream) = (&scene.ctx, scene.ctx.stream()?);
+    let ctx = &scene.ctx;
+    let stream = scene.ctx.stream()?;
     let gates = (0..6).map(|_| scene.gate()).collect::<Result<Vec<_>, _>>()?;
     let mut events =
         (0..6).map(|_| ctx.event(raw::EventFlags::BLOCKING_SYNC)).collect::<Result<Vec<_>, _>>()?;
@@ -123,10 +134,13 @@ fn futures_that_are_made_latest_first_resolve_with_their_own_work() -> Outcome {
 #[test]
 fn a_copy_between_contexts_on_a_stream_passes_the_others_stalled_stream() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, gate) = (&scene.ctx, scene.gate()?);
+    let ctx = &scene.ctx;
+    let gate = scene.gate()?;
     let other = Context::create(&ctx.device(), ContextFlags::empty())?;
-    let (blocking, stream) = (ctx.stream_with(StreamFlags::empty(), 0)?, other.stream()?);
-    let (source, mut copy) = (ctx.upload(&[1_u8, 2, 3])?, other.buffer::<u8>(3)?);
+    let blocking = ctx.stream_with(StreamFlags::empty(), 0)?;
+    let stream = other.stream()?;
+    let source = ctx.upload(&[1_u8, 2, 3])?;
+    let mut copy = other.buffer::<u8>(3)?;
     gate.hold_up(&blocking)?;
     stream.copy(&source, &mut copy)?;
     assert_eq!(other.download(&copy)?, [1, 2, 3]);
@@ -140,7 +154,9 @@ fn a_write_that_is_queued_before_its_wait_ends_it_with_one_hardware_queue() -> O
         // SAFETY: the child's other threads only sleep.
         unsafe { std::env::set_var("CUDA_DEVICE_MAX_CONNECTIONS", "1") };
         let ctx = context();
-        let (waiter, writer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
+        let waiter = ctx.stream()?;
+        let writer = ctx.stream()?;
+        let mut flag = ctx.buffer::<u32>(1)?;
         writer.write_value(&mut flag, 1)?;
         waiter.wait_value(&flag, WaitUntil::AtLeast(1))?;
         waiter.synchronize()?;
@@ -155,8 +171,11 @@ fn levels_of_one_array_do_not_wait_for_each_other() -> Outcome {
         let ctx = context();
         let desc = ArrayDesc::builder(Format::of::<u32>(), Shape::D2(8, 8)).all_levels().build()?;
         let mut array = ctx.create_array(&desc)?.typed::<u32>()?;
-        let (stalled, free) = (ctx.stream()?, ctx.stream()?);
-        let (mut flag, large, small) = (ctx.buffer::<u32>(1)?, ctx.upload(&[1; 64])?, ctx.upload(&[2; 16])?);
+        let stalled = ctx.stream()?;
+        let free = ctx.stream()?;
+        let mut flag = ctx.buffer::<u32>(1)?;
+        let large = ctx.upload(&[1; 64])?;
+        let small = ctx.upload(&[2; 16])?;
         stalled.wait_value(&flag, WaitUntil::Equal(1))?;
         stalled.copy(&large, array.level_mut(0)?)?;
         free.copy(&small, array.level_mut(1)?)?;
@@ -173,8 +192,10 @@ fn levels_of_one_array_do_not_wait_for_each_other() -> Outcome {
 fn boxes_of_one_volume_do_not_wait_for_each_other() -> Outcome {
     passes_in_a_child(|| {
         let ctx = context();
-        let (stalled, free) = (ctx.stream()?, ctx.stream()?);
-        let (mut flag, mut volume) = (ctx.buffer::<u32>(1)?, ctx.buffer::<u8>((2, 4, 2))?);
+        let stalled = ctx.stream()?;
+        let free = ctx.stream()?;
+        let mut flag = ctx.buffer::<u32>(1)?;
+        let mut volume = ctx.buffer::<u8>((2, 4, 2))?;
         stalled.wait_value(&flag, WaitUntil::Equal(1))?;
         stalled.fill(volume.view_mut().crop((0, 0, 0), (1, 2, 2))?, 1)?;
         free.fill(volume.view_mut().crop((0, 2, 0), (1, 2, 2))?, 2)?;
@@ -187,7 +208,9 @@ fn boxes_of_one_volume_do_not_wait_for_each_other() -> Outcome {
 #[test]
 fn a_stall_that_does_not_end_is_named_by_the_calls_that_need_its_end() -> Outcome {
     let ctx = Context::host()?;
-    let (stalled, writer, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
+    let stalled = ctx.stream()?;
+    let writer = ctx.stream()?;
+    let mut flag = ctx.buffer::<u32>(1)?;
     let registered = ctx.register(vec![7_u8; 4])?;
     stalled.wait_value(&flag, WaitUntil::Equal(1))?;
     // SAFETY: no element is read.
@@ -205,11 +228,15 @@ fn a_stall_that_does_not_end_is_named_by_the_calls_that_need_its_end() -> Outcom
 fn a_graph_whose_copies_are_kernels_is_built_and_run_beside_a_stall() -> Outcome {
     passes_in_a_child(|| {
         let ctx = context();
-        let (stalled, stream, mut flag) = (ctx.stream()?, ctx.stream()?, ctx.buffer::<u32>(1)?);
-        let (cells, ids) = (ctx.upload(&[1, 2, 3, 4])?, ctx.upload(&[3, 0])?);
+        let stalled = ctx.stream()?;
+        let stream = ctx.stream()?;
+        let mut flag = ctx.buffer::<u32>(1)?;
+        let cells = ctx.upload(&[1, 2, 3, 4])?;
+        let ids = ctx.upload(&[3, 0])?;
         let [mut turned, mut picked] = [ctx.buffer::<i32>(4)?, ctx.buffer(2)?];
         stalled.wait_value(&flag, WaitUntil::Equal(1))?;
-        let (mut builder, mut batch) = (ctx.graph(), Batch::new());
+        let mut builder = ctx.graph();
+        let mut batch = Batch::new();
         batch.push(Strided::packed(&cells, [2, 2])?.permute([1, 0])?, &mut turned)?;
         batch.push(Strided::packed(&cells, [4])?.select(0, &ids)?, &mut picked)?;
         builder.node(|node| node.copy_batch(batch))?;

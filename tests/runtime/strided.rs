@@ -18,10 +18,14 @@ fn transposed(values: &[u32]) -> Vec<u32> {
 fn each_step_follows_the_one_before_it_on_another_stream() -> Outcome {
     const TURNED: (usize, usize) = (SHAPE[0], SHAPE[1]);
     let scene = Scene::new()?;
-    let (ctx, values) = (cramped(&scene.ctx, None)?, random::<u32>(COUNT, 1));
+    let ctx = cramped(&scene.ctx, None)?;
+    let values = random::<u32>(COUNT, 1);
     let streams = [ctx.stream()?, ctx.stream()?, cramped(&ctx, Some(Route::Packed))?.stream()?];
-    let (source, mut first, mut second) = (ctx.upload(&values)?, ctx.buffer(COUNT)?, ctx.buffer(COUNT)?);
-    let (mut array, mut pinned) = (ctx.array::<u32>(TURNED)?, ctx.pinned::<u32>(COUNT)?);
+    let source = ctx.upload(&values)?;
+    let mut first = ctx.buffer(COUNT)?;
+    let mut second = ctx.buffer(COUNT)?;
+    let mut array = ctx.array::<u32>(TURNED)?;
+    let mut pinned = ctx.pinned::<u32>(COUNT)?;
     let mut gate = scene.gate()?;
     gate.hold_up_unexposed(&streams[0])?;
     streams[0].copy(&source, &mut first)?;
@@ -44,10 +48,13 @@ fn each_step_follows_the_one_before_it_on_another_stream() -> Outcome {
 #[test]
 fn threads_on_the_host_wait_for_queued_work_at_both_ends() -> Outcome {
     let scene = Scene::new()?;
-    let (ctx, values) = (cramped(&scene.ctx, None)?, random::<u32>(COUNT, 2));
+    let ctx = cramped(&scene.ctx, None)?;
+    let values = random::<u32>(COUNT, 2);
     let [early, late] = [ctx.stream()?, ctx.stream()?];
-    let (source, mut before) = (ctx.upload(&values)?, ctx.buffer::<u32>(COUNT)?);
-    let (mut src, mut dst) = (ctx.pinned::<u32>(COUNT)?, ctx.pinned::<u32>(COUNT)?);
+    let source = ctx.upload(&values)?;
+    let mut before = ctx.buffer::<u32>(COUNT)?;
+    let mut src = ctx.pinned::<u32>(COUNT)?;
+    let mut dst = ctx.pinned::<u32>(COUNT)?;
     early.copy(&source, &mut src)?;
     early.copy(&dst, &mut before)?;
     let turned = Strided::packed(&src, SHAPE)?.permute([1, 0])?;
@@ -60,12 +67,13 @@ fn threads_on_the_host_wait_for_queued_work_at_both_ends() -> Outcome {
 #[test]
 fn uploads_go_ahead_before_the_value_that_a_stream_waits_for_is_written() -> Outcome {
     passes_in_a_child(|| {
-        let (ctx, values) = (cramped(&context(), None)?, &*random::<u32>(COUNT, 3).leak());
+        let ctx = cramped(&context(), None)?;
+        let values = &*random::<u32>(COUNT, 3).leak();
         let mut flag = ctx.buffer::<u32>(1)?;
         let [waiter, follower, writer] = [ctx.stream()?, ctx.stream()?, ctx.stream()?];
         let mut copies = [ctx.buffer(COUNT)?, ctx.buffer(COUNT)?, ctx.buffer(COUNT)?];
-        let (mut array, turned) =
-            (ctx.array((SHAPE[0], SHAPE[1]))?, Strided::packed(values, SHAPE)?.permute([1, 0])?);
+        let mut array = ctx.array((SHAPE[0], SHAPE[1]))?;
+        let turned = Strided::packed(values, SHAPE)?.permute([1, 0])?;
         waiter.wait_value(&flag, WaitUntil::Equal(1))?;
         // A child that is stuck shows how far it came.
         dbg!(waiter.copy(turned, &mut copies[0]))?;
@@ -74,7 +82,8 @@ fn uploads_go_ahead_before_the_value_that_a_stream_waits_for_is_written() -> Out
         // Without staging memory, the driver takes at once only parts that have no gaps on the host.
         let upside_down = Strided::packed(values, [SHAPE[1], SHAPE[0]])?.flip(0)?;
         dbg!(waiter.copy(upside_down, &mut array))?;
-        let (mut batch, from) = (Batch::new(), turned.split_at(1, 40)?);
+        let mut batch = Batch::new();
+        let from = turned.split_at(1, 40)?;
         let to = StridedMut::packed(&mut copies[1], turned.shape())?.split_at(1, 40)?;
         batch.push(from.0, to.0).and_then(|()| batch.push(from.1, to.1))?;
         dbg!(waiter.copy_batch(batch))?;
@@ -89,10 +98,16 @@ fn uploads_go_ahead_before_the_value_that_a_stream_waits_for_is_written() -> Out
 #[test]
 fn a_download_is_queued_before_the_value_that_a_stream_waits_for_is_written() -> Outcome {
     passes_in_a_child(|| {
-        let (ctx, values) = (context(), random::<u32>(COUNT, 4));
-        let (mut flag, mut device) = (ctx.buffer::<u32>(1)?, ctx.upload(&values)?);
-        let (waiter, writer, mut pinned) = (ctx.stream()?, ctx.stream()?, ctx.pinned::<u32>(COUNT)?);
-        let (slice, mut pageable, mut halves) = (pinned.as_mut_slice()?, vec![0; COUNT], vec![0; COUNT]);
+        let ctx = context();
+        let values = random::<u32>(COUNT, 4);
+        let mut flag = ctx.buffer::<u32>(1)?;
+        let mut device = ctx.upload(&values)?;
+        let waiter = ctx.stream()?;
+        let writer = ctx.stream()?;
+        let mut pinned = ctx.pinned::<u32>(COUNT)?;
+        let slice = pinned.as_mut_slice()?;
+        let mut pageable = vec![0; COUNT];
+        let mut halves = vec![0; COUNT];
         waiter.scope(|scope| {
             waiter.wait_value(&flag, WaitUntil::Equal(1))?;
             scope.copy(Strided::packed(&device, SHAPE)?.permute([1, 0])?, &mut *slice)?;

@@ -16,9 +16,11 @@ fn a_download_of_memory_whose_stream_is_capturing_is_refused() -> Outcome {
             // SAFETY: the memory is used on one stream.
             unsafe { gpu.disable_event_tracking() };
         }
-        let (ctx, theirs) = (Context::from_cudarc(&gpu)?, gpu.new_stream()?);
+        let ctx = Context::from_cudarc(&gpu)?;
+        let theirs = gpu.new_stream()?;
         let slice = theirs.clone_htod(&[3_u32; 4])?;
-        let (borrowed, mut seen) = (ctx.borrow_cudarc(&slice)?, [0; 4]);
+        let borrowed = ctx.borrow_cudarc(&slice)?;
+        let mut seen = [0; 4];
         theirs.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
         let borrowed_now = ctx.borrow_cudarc(&slice).and_then(|borrowed| ctx.copy(&borrowed, &mut seen));
         let results = [ctx.copy(&borrowed, &mut seen), borrowed_now];
@@ -34,8 +36,10 @@ fn a_download_of_memory_whose_stream_is_capturing_is_refused() -> Outcome {
 fn its_memory_can_be_copied_beside_a_capture_of_another_stream() -> Outcome {
     let scene = Scene::new()?;
     let gpu = CudaContext::new(0)?;
-    let (theirs, capturing) = (gpu.new_stream()?, scene.ctx.stream()?);
-    let (ours, mut slice) = (Stream::from_cudarc(&theirs)?, theirs.alloc_zeros::<u32>(4)?);
+    let theirs = gpu.new_stream()?;
+    let capturing = scene.ctx.stream()?;
+    let ours = Stream::from_cudarc(&theirs)?;
+    let mut slice = theirs.alloc_zeros::<u32>(4)?;
     let seen = beside_a_capture(&scene.ctx, capturing.as_raw(), || {
         let mut borrowed = ours.context().borrow_cudarc_mut(&mut slice)?;
         ours.fill(&mut borrowed, 2)?;
@@ -51,14 +55,16 @@ fn its_memory_can_be_copied_beside_a_capture_of_another_stream() -> Outcome {
 fn a_download_arrives_when_the_last_writer_was_a_dropped_stream_of_another_context() -> Outcome {
     let _turn = crate::scene::take_turn();
     let ctx = Context::create(&Device::get(0)?, raw::ContextFlags::empty())?;
-    let (mut source, mut pinned) = (ctx.buffer::<u32>(1 << 24)?, ctx.pinned::<u32>(1 << 24)?);
+    let mut source = ctx.buffer::<u32>(1 << 24)?;
+    let mut pinned = ctx.pinned::<u32>(1 << 24)?;
     for value in [1, 2] {
         let writer = Stream::from_cudarc(&CudaContext::new(0)?.new_stream()?)?;
         let values = writer.context().upload(&vec![value; 1 << 24])?;
         writer.copy(&values, &mut source)?;
         writer.synchronize()?;
         drop(writer);
-        let (slice, mut batch) = (pinned.as_mut_slice()?, Batch::new());
+        let slice = pinned.as_mut_slice()?;
+        let mut batch = Batch::new();
         batch.push(&source, &mut *slice)?;
         if value == 1 {
             ctx.submit_batch(batch)?
@@ -89,12 +95,14 @@ fn dropping_its_wrapped_handles_leaves_the_threads_context_as_it_was() -> Outcom
 fn a_taken_slice_keeps_its_queued_work_and_is_freed_as_our_own() -> Outcome {
     let _scene = Scene::new()?;
     let gpu = CudaContext::new(0)?;
-    let (ctx, theirs) = (Context::from_cudarc(&gpu)?, gpu.new_stream()?);
+    let ctx = Context::from_cudarc(&gpu)?;
+    let theirs = gpu.new_stream()?;
     let rejected =
         ctx.take_cudarc_pitched(theirs.clone_htod(&[1_u32, 2, 3, 4, 5, 6, 7, 8])?, (2, 3), 12).unwrap_err();
     assert_eq!(rejected.error.rule(), Some(Rule::BufferTooShort));
-    let (rows, mut seen, mut builder) =
-        (ctx.take_cudarc_pitched(rejected.value, (2, 2), 16)?, ctx.buffer::<u32>((2, 2))?, ctx.graph());
+    let rows = ctx.take_cudarc_pitched(rejected.value, (2, 2), 16)?;
+    let mut seen = ctx.buffer::<u32>((2, 2))?;
+    let mut builder = ctx.graph();
     builder.copy(&rows, &mut seen)?;
     drop(rows);
     builder.build()?.launch(&ctx.stream()?)?;
@@ -116,14 +124,13 @@ fn its_kernels_and_our_copies_of_its_memory_share_one_capture() -> Outcome {
     let gpu = CudaContext::new(0)?;
     // SAFETY: its memory is used on one stream.
     unsafe { gpu.disable_event_tracking() };
-    let (theirs, module) = (gpu.new_stream()?, gpu.load_module(include_str!("../kernels/busy.ptx").into())?);
-    let (ours, increment, mut slice) = (
-        Stream::from_cudarc(&theirs)?,
-        module.load_function("slow_increment")?,
-        theirs.alloc_zeros::<u32>(1)?,
-    );
-    let (ctx, one) =
-        (ours.context(), LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 });
+    let theirs = gpu.new_stream()?;
+    let module = gpu.load_module(include_str!("../kernels/busy.ptx").into())?;
+    let ours = Stream::from_cudarc(&theirs)?;
+    let increment = module.load_function("slow_increment")?;
+    let mut slice = theirs.alloc_zeros::<u32>(1)?;
+    let ctx = ours.context();
+    let one = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
     let mut word = ctx.buffer::<u32>(1)?;
 
     theirs.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)?;
@@ -152,11 +159,14 @@ fn its_kernels_and_our_copies_of_its_memory_share_one_capture() -> Outcome {
 fn a_write_comes_after_the_readers_on_every_stream_and_they_not_after_each_other() -> Outcome {
     for is_taken in [false, true] {
         let scene = Scene::new()?;
-        let (gpu, gate) = (CudaContext::new(0)?, scene.gate()?);
+        let gpu = CudaContext::new(0)?;
+        let gate = scene.gate()?;
         let theirs = [gpu.new_stream()?, gpu.new_stream()?, gpu.new_stream()?];
         let [slow, quick, writer] = theirs.each_ref().map(|stream| Stream::from_cudarc(stream).unwrap());
-        let (ctx, slice) = (writer.context(), theirs[2].clone_htod(&[1_u32; 4])?);
-        let (mut first, mut second) = (ctx.buffer::<u32>(4)?, ctx.buffer::<u32>(4)?);
+        let ctx = writer.context();
+        let slice = theirs[2].clone_htod(&[1_u32; 4])?;
+        let mut first = ctx.buffer::<u32>(4)?;
+        let mut second = ctx.buffer::<u32>(4)?;
         gate.hold_up(&slow)?;
         slow.copy(&ctx.borrow_cudarc(&slice)?, &mut first)?;
         quick.copy(&ctx.borrow_cudarc(&slice)?, &mut second)?;
@@ -180,11 +190,14 @@ fn a_write_comes_after_the_readers_on_every_stream_and_they_not_after_each_other
 fn a_library_copies_borrowed_memory_on_the_per_thread_stream_with_its_kernels_captured_or_not() -> Outcome {
     let _scene = Scene::new()?;
     let gpu = CudaContext::new(0)?;
-    let (ctx, theirs) = (Context::from_cudarc(&gpu)?, gpu.per_thread_stream());
-    let (stream, mut src, mut dst) =
-        (Stream::from_cudarc(&theirs)?, theirs.clone_htod(&[1, 2, 3, 4])?, theirs.alloc_zeros(4)?);
+    let ctx = Context::from_cudarc(&gpu)?;
+    let theirs = gpu.per_thread_stream();
+    let stream = Stream::from_cudarc(&theirs)?;
+    let mut src = theirs.clone_htod(&[1, 2, 3, 4])?;
+    let mut dst = theirs.alloc_zeros(4)?;
     let mut transpose = |src: &cudarc::driver::CudaSlice<i32>| {
-        let (src, mut dst) = (ctx.borrow_cudarc(src)?, ctx.borrow_cudarc_mut(&mut dst)?);
+        let src = ctx.borrow_cudarc(src)?;
+        let mut dst = ctx.borrow_cudarc_mut(&mut dst)?;
         let turned = Strided::packed(&src, [2, 2])?.permute([1, 0])?;
         // SAFETY: the memory outlives the graph, and only this stream uses it.
         unsafe { stream.queue_or_capture_unchecked(|on| on.copy(turned, &mut dst)) }

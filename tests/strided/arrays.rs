@@ -13,13 +13,15 @@ const TEXEL_BYTES: usize = size_of::<Texel>();
 
 /// Copies random tensors in each kind of memory to a box of the array, and the box to others.
 fn both_ways(context: &Context, shape: Shape, origin: Origin, part: Extent, rounds: u64) -> Outcome {
-    let (streams, whole) = (cramped_and_roomy(context, None)?, shape.extent());
+    let streams = cramped_and_roomy(context, None)?;
+    let whole = shape.extent();
     let mut array: Array<Texel> = context.array(shape)?;
     let mut texels = vec![0; whole.count()? * TEXEL_BYTES];
     let noise = random::<u8>((2 * texels.len()).max(1 << 20), 1);
     for (round, memory) in (0..rounds).flat_map(|round| Memory::ALL.map(|memory| (round, memory))) {
         let rng = &mut Rng::with_seed(4 * round + memory as u64);
-        let (stream, is_queued) = (&streams[usize::from(round % 2 == 0)], rng.bool());
+        let stream = &streams[usize::from(round % 2 == 0)];
+        let is_queued = rng.bool();
         let shape = &[part.depth, part.height, part.width];
         let wish =
             Wish { shape, element_bytes: TEXEL_BYTES, may_repeat: true, is_flat: false, is_tight: false };
@@ -89,7 +91,8 @@ fn a_picture_larger_than_the_default_staging_memory() -> Outcome {
 
 #[test]
 fn planes_become_the_layers_of_an_array() -> Outcome {
-    let (context, pixels) = (context(), Vec::from_iter(0..12_u8));
+    let context = context();
+    let pixels = Vec::from_iter(0..12_u8);
     let mut layers = context.array::<u8>(Shape::Layered2D(2, 2, 3))?;
     let planes = Strided::from(View::packed(&pixels, (3, 2, 2))?).permute([2, 0, 1])?;
     context.copy(planes, &mut layers)?;
@@ -100,7 +103,9 @@ fn planes_become_the_layers_of_an_array() -> Outcome {
 #[test]
 fn wide_rows_of_odd_length_leave_an_array() -> Outcome {
     const WIDTH: usize = 32_771;
-    let (context, bytes, mut flipped) = (context(), random::<u8>(2 * WIDTH, 2), vec![0; 2 * WIDTH]);
+    let context = context();
+    let bytes = random::<u8>(2 * WIDTH, 2);
+    let mut flipped = vec![0; 2 * WIDTH];
     let mut array = context.array::<u8>((WIDTH, 2))?;
     context.copy(&bytes, &mut array)?;
     context.copy(&array, StridedMut::packed(&mut flipped, [2, WIDTH])?.flip(0)?)?;

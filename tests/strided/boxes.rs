@@ -30,16 +30,21 @@ fn origins(rng: &mut Rng, each: Extent) -> Vec<Origin> {
 
 #[test]
 fn gathered_boxes_are_scattered_to_where_they_came_from() -> Outcome {
-    let (context, count) = (context(), WHOLE.0 * WHOLE.1 * WHOLE.2);
+    let context = context();
+    let count = WHOLE.0 * WHOLE.1 * WHOLE.2;
     let streams = cramped_and_roomy(&context, None)?;
-    let (values, junk) = (random::<u16>(count, 1), random::<u16>(count, 2));
+    let values = random::<u16>(count, 1);
+    let junk = random::<u16>(count, 2);
     let source = context.upload(View::packed(&values, WHOLE)?)?;
-    let (mut device, mut pinned, mut array) =
-        (context.pitched(WHOLE)?, context.pinned(WHOLE)?, context.array(WHOLE)?);
+    let mut device = context.pitched(WHOLE)?;
+    let mut pinned = context.pinned(WHOLE)?;
+    let mut array = context.array(WHOLE)?;
     for seed in 0..24 {
         let rng = &mut Rng::with_seed(seed);
         let each = Extent::from((rng.usize(1..=4) << rng.usize(..4), rng.usize(1..12), rng.usize(1..3)));
-        let (origins, stream, mut expected) = (origins(rng, each), &streams[rng.usize(..2)], junk.clone());
+        let origins = origins(rng, each);
+        let stream = &streams[rng.usize(..2)];
+        let mut expected = junk.clone();
         for &origin in &origins {
             let slot = ViewMut::packed(&mut expected, WHOLE)?.crop(origin, each)?;
             context.copy(View::packed(&values, WHOLE)?.crop(origin, each)?, slot)?;
@@ -83,9 +88,13 @@ fn boxes_that_overlap_or_stick_out_are_refused() -> Outcome {
 
 #[test]
 fn boxes_pair_with_slices_tensors_arrays_and_other_boxes() -> Outcome {
-    let (context, cells) = (context(), Vec::from_iter(0..24_u32));
-    let (on_host, origins, size) = (View::packed(&cells, (6, 4))?, [(4, 2), (0, 0), (1, 1)], (2, 2));
-    let (stack, mut array) = ([16, 17, 22, 23, 0, 1, 6, 7, 7, 8, 13, 14], context.array::<u32>((6, 4))?);
+    let context = context();
+    let cells = Vec::from_iter(0..24_u32);
+    let on_host = View::packed(&cells, (6, 4))?;
+    let origins = [(4, 2), (0, 0), (1, 1)];
+    let size = (2, 2);
+    let stack = [16, 17, 22, 23, 0, 1, 6, 7, 7, 8, 13, 14];
+    let mut array = context.array::<u32>((6, 4))?;
     context.copy(on_host, &mut array)?;
     assert_eq!(context.download(on_host.boxes(size, origins)?)?, stack);
     assert_eq!(context.download(array.view().boxes(size, origins)?)?, stack);
@@ -97,7 +106,8 @@ fn boxes_pair_with_slices_tensors_arrays_and_other_boxes() -> Outcome {
     )?;
     assert_eq!(context.download(Strided::packed(&turned, [2, 2, 3])?.permute([2, 0, 1])?)?, stack);
 
-    let (mut picture, apart) = (context.pitched::<u32>((6, 2))?, [(4, 0), (2, 0), (0, 0)]);
+    let mut picture = context.pitched::<u32>((6, 2))?;
+    let apart = [(4, 0), (2, 0), (0, 0)];
     context.copy(on_host.boxes(size, origins)?, picture.view_mut().boxes(size, apart)?)?;
     assert_eq!(context.download(&picture)?, [7, 8, 0, 1, 16, 17, 13, 14, 6, 7, 22, 23]);
     context.copy_within(picture.view_mut().boxes(size, &apart[..2])?, (0, 0), (0, 1), (2, 1))?;

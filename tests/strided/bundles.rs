@@ -25,9 +25,11 @@ fn tile_by_tile<S: for<'a> Lasts<'a, 'a>, D: for<'a> Lasts<'a, 'a>>(
 #[test]
 fn thousands_of_small_tiles_take_a_few_calls() -> Outcome {
     const SIZE: (usize, usize) = (2048, 2048);
-    let (context, pixels) = (context(), random::<u8>(SIZE.0 * SIZE.1, 1));
+    let context = context();
+    let pixels = random::<u8>(SIZE.0 * SIZE.1, 1);
     let picture = View::packed(&pixels, SIZE)?;
-    let (mut stack, mut atlas) = (context.buffer::<u8>((16, 16, 16_384))?, context.array::<u8>(SIZE)?);
+    let mut stack = context.buffer::<u8>((16, 16, 16_384))?;
+    let mut atlas = context.array::<u8>(SIZE)?;
     let mut back = [vec![0; pixels.len()], vec![0; pixels.len()]];
     let calls = [
         tile_by_tile(&context, picture, stack.view_mut())?,
@@ -62,7 +64,8 @@ fn cut<S: Space>(whole: ViewMut<u16, S>, seed: u64) -> Vec<ViewMut<u16, S>> {
         let mut pieces = Vec::new();
         for mut rest in parts {
             while !rest.is_empty() {
-                let (piece, length) = (rng.usize(1..=most), rest.extent().along(axis));
+                let piece = rng.usize(1..=most);
+                let length = rest.extent().along(axis);
                 let (first, after) = rest.split_at(axis, piece.min(length)).unwrap();
                 pieces.push(first);
                 rest = after;
@@ -122,7 +125,8 @@ impl Bench {
         (mut src, src_stack): (ViewMut<u16, S>, Option<Stack<S>>),
         (mut dst, dst_stack): (ViewMut<u16, D>, Option<Stack<D>>),
     ) -> Outcome {
-        let (mut values, junk) = (random::<u16>(COUNT, 1), random::<u16>(COUNT, 2));
+        let mut values = random::<u16>(COUNT, 1);
+        let junk = random::<u16>(COUNT, 2);
         let host = Context::host()?;
         self.context.copy(&values, &mut src)?;
         for seed in 0..if on_gpu() { 24 } else { 8 } {
@@ -138,7 +142,8 @@ impl Bench {
                 "seed {seed}, stacks {:?}, {src:?} to {dst:?}",
                 (stacks.0.is_some(), stacks.1.is_some())
             );
-            let (mut batch, stream) = (Batch::new(), &self.streams[rng.usize(..2)]);
+            let mut batch = Batch::new();
+            let stream = &self.streams[rng.usize(..2)];
             let tiles =
                 ends(src.view_mut(), seed, stacks.0).into_iter().zip(ends(dst.view_mut(), seed, stacks.1));
             tiles.into_iter().try_for_each(|(from, to)| batch.push(from, to))?;

@@ -27,20 +27,23 @@ fn values_that_the_driver_cannot_write_fill_buffers() -> Outcome {
 fn fills<T: Pod>(context: &Context) -> Outcome {
     const GUARD_BYTES: usize = 256;
     let element_bytes = size_of::<T>();
-    let (stream, junk) = (context.stream()?, random::<u8>(1 << 20, 1));
+    let stream = context.stream()?;
+    let junk = random::<u8>(1 << 20, 1);
     for (memory, seeds) in [
         (Memory::Device, 0..40),
         (Memory::Managed, 40..45),
         (Memory::Pinned, 45..55),
         (Memory::Pageable, 55..62),
     ] {
-        let (mut store, mut expected) = (Store::new(context, memory, &junk)?, junk.clone());
+        let mut store = Store::new(context, memory, &junk)?;
+        let mut expected = junk.clone();
         for seed in seeds {
             let rng = &mut Rng::with_seed(seed + 100 * element_bytes as u64);
             // With no kernels, a fill may take a call for each byte.
             let most_bytes = if on_gpu() && seed % 2 == 0 { 300_000 } else { 5000 };
             let most = rng.usize(..=most_bytes / element_bytes);
-            let (shape, is_flat) = (&random_shape(rng, most), seed % 5 == 0);
+            let shape = &random_shape(rng, most);
+            let is_flat = seed % 5 == 0;
             let wish = Wish { shape, element_bytes, may_repeat: false, is_flat, is_tight: false };
             let recipe = Recipe::random(rng, wish, &junk[2 * GUARD_BYTES..]);
             // The driver can write a value that repeats after 1, 2 or 4 bytes.
@@ -75,9 +78,10 @@ fn random_tensors_are_filled() -> Outcome {
 
 #[test]
 fn arrays_and_boxes_are_filled() -> Outcome {
-    let (context, origins) = (cramped(&context(), None)?, [(90, 3), (0, 0), (7, 60)]);
-    let (mut array, mut pitched) =
-        (context.array::<[u16; 2]>((100, 70))?, context.pitched::<[u16; 2]>((100, 70))?);
+    let context = cramped(&context(), None)?;
+    let origins = [(90, 3), (0, 0), (7, 60)];
+    let mut array = context.array::<[u16; 2]>((100, 70))?;
+    let mut pitched = context.pitched::<[u16; 2]>((100, 70))?;
     let mut expected = vec![[1, 2]; 7000];
     for (x, y) in origins {
         (y..y + 10).for_each(|y| expected[y * 100 + x..][..9].fill([3, 4]));

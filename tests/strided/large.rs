@@ -14,10 +14,12 @@ const GUARD_BYTES: usize = 4096;
 
 /// Repeats `pattern` by plain copies.
 fn patterned(context: &Context, pattern: &[u8]) -> Result<DeviceBuffer<u8>, Error> {
-    let (mut buffer, mut done) = (context.buffer::<u8>(BYTES)?, PERIOD);
+    let mut buffer = context.buffer::<u8>(BYTES)?;
+    let mut done = PERIOD;
     context.copy(pattern, buffer.view_mut().crop(0, PERIOD)?)?;
     while done < BYTES {
-        let ((front, back), more) = (buffer.view_mut().split_at(Axis::X, done)?, done.min(BYTES - done));
+        let (front, back) = buffer.view_mut().split_at(Axis::X, done)?;
+        let more = done.min(BYTES - done);
         context.copy(front.crop(0, more)?, back.crop(0, more)?)?;
         done += more;
     }
@@ -27,10 +29,11 @@ fn patterned(context: &Context, pattern: &[u8]) -> Result<DeviceBuffer<u8>, Erro
 #[test]
 #[ignore = "needs a GPU, with 9 GiB of memory"]
 fn a_matrix_above_4_gib_is_reversed_and_transposed() -> Outcome {
-    let (context, pattern) = (gpu(), random::<u8>(PERIOD, 1));
+    let context = gpu();
+    let pattern = random::<u8>(PERIOD, 1);
     let src = patterned(&context, &pattern)?;
-    let (mut dst, mut landing) =
-        (context.buffer::<u8>(BYTES + GUARD_BYTES)?, context.pinned::<u8>(128 << 20)?);
+    let mut dst = context.buffer::<u8>(BYTES + GUARD_BYTES)?;
+    let mut landing = context.pinned::<u8>(128 << 20)?;
     // The shorter goes first, so that its guard is still zero.
     let reversed = Strided::packed(&src, [BYTES / 4096, 4096])?.flip(0)?;
     for from in [reversed, Strided::packed(&src, MATRIX)?.permute([1, 0])?.flip(0)?] {
@@ -41,8 +44,8 @@ fn a_matrix_above_4_gib_is_reversed_and_transposed() -> Outcome {
         context.copy(from, to)?;
 
         let check = |row: usize, found: &[u8]| {
-            let (mut at, step) =
-                ((rows - 1 - row) * pitch.unsigned_abs() % PERIOD, step.unsigned_abs() % PERIOD);
+            let mut at = (rows - 1 - row) * pitch.unsigned_abs() % PERIOD;
+            let step = step.unsigned_abs() % PERIOD;
             let wrong = found.iter().position(|&byte| {
                 let expected = pattern[at];
                 at = if at + step < PERIOD { at + step } else { at + step - PERIOD };
@@ -54,7 +57,8 @@ fn a_matrix_above_4_gib_is_reversed_and_transposed() -> Outcome {
         for first in (0..rows).step_by(at_once) {
             let bytes = at_once.min(rows - first) * width;
             context.copy(dst.view().crop(first * width, bytes)?, landing.view_mut().crop(0, bytes)?)?;
-            let (found, share) = (&landing.as_slice()?[..bytes], at_once.div_ceil(16));
+            let found = &landing.as_slice()?[..bytes];
+            let share = at_once.div_ceil(16);
             std::thread::scope(|threads| {
                 for (first, part) in (first..).step_by(share).zip(found.chunks(share * width)) {
                     threads.spawn(move || {
@@ -72,7 +76,8 @@ fn a_matrix_above_4_gib_is_reversed_and_transposed() -> Outcome {
 #[ignore = "needs a GPU, with 5 GiB of memory"]
 fn a_stride_above_4_gib_is_read_and_written() -> Outcome {
     const WINDOW_BYTES: usize = 1 << 17;
-    let (context, pattern) = (gpu(), random::<u8>(PERIOD, 2));
+    let context = gpu();
+    let pattern = random::<u8>(PERIOD, 2);
     let mut buffer = patterned(&context, &pattern)?;
     let mut windows = [0, FOUR_GIB]
         .map(|start| Vec::from_iter((start..start + WINDOW_BYTES).map(|at| pattern[at % PERIOD])));
@@ -89,7 +94,8 @@ fn a_stride_above_4_gib_is_read_and_written() -> Outcome {
             |n| first + (0..3).map(|axis| index(n)[axis].cast_signed() * strides[axis]).sum::<isize>();
         let offsets = Vec::from_iter((0..shape.iter().product()).map(|n| offset(n).cast_unsigned()));
         let mut tensor = StridedMut::new(&mut buffer, first.cast_unsigned(), shape, strides)?;
-        let (mut on_device, mut on_host) = (context.buffer::<u8>(offsets.len())?, vec![0; offsets.len()]);
+        let mut on_device = context.buffer::<u8>(offsets.len())?;
+        let mut on_host = vec![0; offsets.len()];
         context.copy(&tensor, &mut on_device)?;
         context.copy(&tensor, &mut on_host)?;
         let expected = Vec::from_iter(offsets.iter().map(|at| windows[at / FOUR_GIB][at % FOUR_GIB]));

@@ -104,10 +104,12 @@ impl Case {
         let count =
             if matches!(form, Form::Batch | Form::QueuedBatch) && !is_tight { rng.usize(1..6) } else { 1 };
 
-        let (mut members, mut end) = (Vec::new(), GUARD_BYTES);
+        let mut members = Vec::new();
+        let mut end = GUARD_BYTES;
         let room = &source[..source.len() / count - 4 * GUARD_BYTES];
         for _ in 0..count {
-            let (shape, flat_end) = (&random_shape(rng, most / count), rng.usize(..4));
+            let shape = &random_shape(rng, most / count);
+            let flat_end = rng.usize(..4);
             let wish = Wish { shape, element_bytes, may_repeat: true, is_flat: flat_end == 0, is_tight };
             let src = Recipe::random(rng, wish, room);
             let wish = Wish { may_repeat: false, is_flat: flat_end == 1, is_tight: false, ..wish };
@@ -192,8 +194,10 @@ impl Run<'_> {
         dst: ViewMut<u8, D>,
         queue: Queue<T, S, D>,
     ) -> Result<(), Error> {
-        let (context, Self { case, stream, plans }) = (self.stream.context(), self);
-        let (mut batch, mut rest) = (Batch::new(), dst.crop(case.region.start, case.region.len())?);
+        let context = self.stream.context();
+        let Self { case, stream, plans } = self;
+        let mut batch = Batch::new();
+        let mut rest = dst.crop(case.region.start, case.region.len())?;
         for member in case.members.iter().rev() {
             let room = src.crop(if case.is_tight { 0 } else { member.offsets[0] }, member.src.room_bytes)?;
             let from = member.src.tensor::<T, _, _>(room, |tensor, shape| tensor.broadcast(shape))?;
@@ -260,12 +264,14 @@ impl<'a> Worker<'a> {
 
     /// Carries out a case, and says what is wrong with its result.
     fn check(&mut self, case: &Case, plans: &mut Vec<Plan>) -> Result<Option<String>, Error> {
-        let (sources, [from, to], region) = (self.sources, case.places, case.region.clone());
+        let sources = self.sources;
+        let [from, to] = case.places;
+        let region = case.region.clone();
         let room = |member: &Member| &sources.bytes[member.offsets[0]..][..member.src.room_bytes];
         let tight =
             case.is_tight.then(|| Store::new(&sources.contexts[0], Memory::Device, room(&case.members[0])));
-        let (tight, stream) =
-            (tight.transpose()?, &self.streams[&case.forced][usize::from(!case.has_least_staging)]);
+        let tight = tight.transpose()?;
+        let stream = &self.streams[&case.forced][usize::from(!case.has_least_staging)];
         let src = tight.as_ref().unwrap_or(&sources.stores[from]).bytes();
         Run { case, stream, plans }.any(src, self.stores[to].bytes_mut())?;
 
@@ -298,11 +304,12 @@ impl<'a> Worker<'a> {
         let mut routes = Vec::new();
         let seeds = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
         for seed in seeds.take_while(|&seed| seed < end && failures.load(Relaxed) < MOST_FAILURES) {
-            let (case, mut plans) = (Case::new(seed, &self.sources.bytes), Vec::new());
+            let case = Case::new(seed, &self.sources.bytes);
+            let mut plans = Vec::new();
             if let Some(fault) = self.check(&case, &mut plans).unwrap_or_else(|error| Some(error.to_string()))
             {
-                let (ends, plans) =
-                    (case.places.map(|place| PLACES[place]), plans.iter().map(Plan::to_string));
+                let ends = case.places.map(|place| PLACES[place]);
+                let plans = plans.iter().map(Plan::to_string);
                 eprintln!("seed {seed}: {fault}\n  {ends:?} {:?}\n  {case:?}", Vec::from_iter(plans));
                 failures.fetch_add(1, Relaxed);
             }
@@ -326,13 +333,17 @@ fn is_strided(plan: &Plan) -> bool {
 #[test]
 fn copies_give_ndarrays_result() -> Outcome {
     let cases = setting("CUDA_PARAMS_TEST_CASES", if on_gpu() { 100_000 } else { 3000 });
-    let (first, context) = (setting("CUDA_PARAMS_TEST_SEED", 0), context());
-    let (bytes, junk) = (random(store_bytes(), 1), random(store_bytes(), 2));
+    let first = setting("CUDA_PARAMS_TEST_SEED", 0);
+    let context = context();
+    let bytes = random(store_bytes(), 1);
+    let junk = random(store_bytes(), 2);
     let contexts = [context.clone(), second_context(&context)?];
     let sources = Sources { stores: stores(&contexts, &bytes)?, contexts, bytes };
     // More threads than this only queue for the driver's locks.
     let threads = std::thread::available_parallelism()?.get().min(8).min(cases.div_ceil(1000));
-    let (next, failures, mut counts) = (AtomicUsize::new(first), AtomicUsize::new(0), HashMap::new());
+    let next = AtomicUsize::new(first);
+    let failures = AtomicUsize::new(0);
+    let mut counts = HashMap::new();
     std::thread::scope(|scope| {
         let work = || Worker::new(&sources, &junk)?.work(&next, first + cases, &failures);
         for worker in Vec::from_iter((0..threads).map(|_| scope.spawn(work))) {

@@ -58,7 +58,8 @@ impl End {
     fn random(rng: &mut Rng, shape: &[usize], selected: Option<usize>, side: Side) -> Self {
         let (mut shape, outer) = (shape.to_vec(), shape.len() - 1);
         let list = selected.map(|axis| {
-            let (count, is_on_device) = (shape[axis], rng.bool());
+            let count = shape[axis];
+            let is_on_device = rng.bool();
             let bound =
                 if side == Side::Source { rng.usize(1..count + 4) } else { count.max(1) + rng.usize(..4) };
             let mut indices = Vec::from_iter(0..bound as i64);
@@ -74,7 +75,8 @@ impl End {
             shape[axis] = bound;
             List { axis, bound, indices, index_type: rng.u8(..4), is_on_device }
         });
-        let (mut order, cut) = (Vec::from_iter(0..=outer), rng.usize(..outer));
+        let mut order = Vec::from_iter(0..=outer);
+        let cut = rng.usize(..outer);
         if rng.u8(..3) == 0 {
             rng.shuffle(&mut order[..outer]);
         }
@@ -199,9 +201,11 @@ fn run<'a, S: Linear + Lasts<'a, 'a>, D: Linear + Lasts<'a, 'a>>(
     src: ViewBase<'a, u8, S, Shared>,
     dst: ViewBase<'a, u8, D, Unique>,
 ) -> Result<(), Error> {
-    let (context, mut batch) = (stream.context(), Batch::<'a, 'a>::new());
+    let context = stream.context();
+    let mut batch = Batch::<'a, 'a>::new();
     for (([from, to], lists), room) in members.iter().zip(lists).zip(dst.tiles(ROOM_BYTES)?) {
-        let (src, dst) = (from.ours(src)?, to.ours(room)?);
+        let src = from.ours(src)?;
+        let dst = to.ours(room)?;
         macro_rules! send {
             ($src:expr, $dst:expr) => {
                 if form == Form::Blocking { context.copy($src, $dst)? } else { batch.push($src, $dst)? }
@@ -229,12 +233,16 @@ fn run<'a, S: Linear + Lasts<'a, 'a>, D: Linear + Lasts<'a, 'a>>(
 fn work(root: &Context, seeds: impl Iterator<Item = usize>) -> Result<usize, Error> {
     let without_kernels = root.with_options(CopyOptions::new().kernels(false))?;
     let streams = [root.stream()?, cramped(root, None)?.stream()?, without_kernels.stream()?];
-    let (source, junk) = (random::<u8>(ROOM_BYTES, 1), random::<u8>(MOST_MEMBERS * ROOM_BYTES, 2));
+    let source = random::<u8>(ROOM_BYTES, 1);
+    let junk = random::<u8>(MOST_MEMBERS * ROOM_BYTES, 2);
     let stores = |bytes| {
         Memory::ALL.iter().map(|&memory| Store::new(root, memory, bytes)).collect::<Result<Vec<_>, _>>()
     };
-    let (sources, mut targets, mut expected) = (stores(&source)?, stores(&junk)?, vec![junk.clone(); 4]);
-    let (mut on_device, mut with_bad_index) = (root.buffer::<u8>(2 * MOST_MEMBERS * LIST_BYTES)?, 0);
+    let sources = stores(&source)?;
+    let mut targets = stores(&junk)?;
+    let mut expected = vec![junk.clone(); 4];
+    let mut on_device = root.buffer::<u8>(2 * MOST_MEMBERS * LIST_BYTES)?;
+    let mut with_bad_index = 0;
     for seed in seeds {
         let rng = &mut Rng::with_seed(seed as u64);
         // A GPU is slow to move managed pages.
@@ -254,7 +262,8 @@ fn work(root: &Context, seeds: impl Iterator<Item = usize>) -> Result<usize, Err
         }
         root.copy(bytemuck::cast_slice(&on_host), on_device.view_mut().crop(0, 2 * count * LIST_BYTES)?)?;
         let lists = Vec::from_iter(on_host.chunks(LIST_BYTES / 8).zip(on_device.view().tiles(LIST_BYTES)?));
-        let (case, lists) = ((&streams[handle], form, &members[..]), lists.as_chunks().0);
+        let case = (&streams[handle], form, &members[..]);
+        let lists = lists.as_chunks().0;
         let (src, dst): (Bytes<_>, Bytes<_>) = (sources[from].bytes(), targets[to].bytes_mut());
         let result = in_any_space!(src, |src| in_any_space!(dst, |dst| run(case, lists, src, dst)));
 
@@ -288,8 +297,9 @@ fn work(root: &Context, seeds: impl Iterator<Item = usize>) -> Result<usize, Err
 #[test]
 fn selections_give_ndarrays_result() -> Outcome {
     let cases = setting("CUDA_PARAMS_TEST_CASES", if on_gpu() { 50_000 } else { 2000 });
-    let (first, threads, root) =
-        (setting("CUDA_PARAMS_TEST_SEED", 0), if on_gpu() { 4 } else { 2 }, &context());
+    let first = setting("CUDA_PARAMS_TEST_SEED", 0);
+    let threads = if on_gpu() { 4 } else { 2 };
+    let root = &context();
     let with_bad_index: usize = std::thread::scope(|scope| {
         let seeds = |thread| (first + thread..first + cases).step_by(threads);
         let workers =

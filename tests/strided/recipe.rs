@@ -21,7 +21,8 @@ enum Step {
 impl Step {
     /// A step that gives `shape`, which becomes the shape before it.
     fn leading_to(rng: &mut Rng, shape: &mut Vec<usize>, may_repeat: bool) -> Self {
-        let (after, rank) = (shape.clone(), shape.len());
+        let after = shape.clone();
+        let rank = shape.len();
         let axis = rng.usize(..rank.max(1));
         match rng.usize(if rank == 0 { 9..10 } else { 0..11 }) {
             0..3 => {
@@ -166,7 +167,8 @@ impl Recipe {
         let mut offset = if rng.bool() { 0 } else { rng.usize(..8) << rng.usize(..5) };
         let padding = if is_flat || by_strides || rng.u8(..6) > 0 { 0 } else { rng.usize(1..20) };
 
-        let (mut strides, mut span) = (vec![0; parent.len()], element_bytes);
+        let mut strides = vec![0; parent.len()];
+        let mut span = element_bytes;
         for (index, (stride, length)) in strides.iter_mut().zip(&parent).rev().enumerate() {
             *stride = if parent.contains(&0) { 0 } else { span.cast_signed() };
             span = span.checked_mul(*length)? + if index == 0 { padding } else { 0 };
@@ -190,7 +192,8 @@ impl Recipe {
         room: ViewBase<'a, u8, S, A>,
         broadcast: impl Fn(StridedBase<'a, T, S, A>, &[usize]) -> Result<StridedBase<'a, T, S, A>, Violation>,
     ) -> Result<StridedBase<'a, T, S, A>, Violation> {
-        let (size, Layout { first, shape, strides }) = (self.element_bytes, &self.layout);
+        let size = self.element_bytes;
+        let Layout { first, shape, strides } = &self.layout;
         if self.padding > 0 {
             let (&width, outer) = self.parent.split_last().unwrap_or((&1, &[]));
             let rows = outer.iter().product();
@@ -235,8 +238,8 @@ impl Recipe {
         let shape = self.layout.for_ndarray(Some(self.element_bytes));
         let mut dst = ArrayViewMutD::from_shape(shape, &mut room[self.layout.lowest()..]).unwrap();
         // ndarray is quick only along the last axis.
-        let (last, longest) =
-            (dst.ndim() - 1, (0..dst.ndim()).max_by_key(|&axis| dst.shape()[axis]).unwrap());
+        let last = dst.ndim() - 1;
+        let longest = (0..dst.ndim()).max_by_key(|&axis| dst.shape()[axis]).unwrap();
         dst.swap_axes(longest, last);
         src.swap_axes(longest, last);
         dst.assign(&src);
@@ -259,7 +262,8 @@ pub fn random_shape(rng: &mut Rng, most: usize) -> Vec<usize> {
     } else {
         rng.usize(..=8)
     };
-    let (mut shape, mut left) = (Vec::new(), most.max(1));
+    let mut shape = Vec::new();
+    let mut left = most.max(1);
     for to_come in (1..=rank).rev() {
         let share = (left as f64).powf((0.5 + rng.f64()) / to_come as f64) as usize;
         let length = match rng.u8(..8) {

@@ -18,9 +18,11 @@ fn says(verdict: Result<impl Debug, impl Display>, words: &str) {
 
 #[test]
 fn unequal_shapes_are_both_named() -> Outcome {
-    let (context, ones) = (context(), [1_u8; 24]);
+    let context = context();
+    let ones = [1_u8; 24];
     let src = Strided::packed(&ones, [4, 6])?;
-    let (mut device, mut array) = (context.buffer::<u8>((4, 6))?, context.array::<u8>((4, 6))?);
+    let mut device = context.buffer::<u8>((4, 6))?;
+    let mut array = context.array::<u8>((4, 6))?;
     let both = "the source has the shape [4, 6], but the destination [6, 4]; permute";
     says(context.copy(src, StridedMut::packed(&mut device, [6, 4])?), both);
     says(context.copy(src, &mut device), both);
@@ -69,8 +71,8 @@ fn a_tensor_lies_within_its_data() -> Outcome {
 
 #[test]
 fn seventeen_axes_are_too_many() -> Outcome {
-    let (sixteen, words) =
-        (Strided::packed(&[0_u8], [1; 16])?, "rank is 17, but a strided view has at most 16 axes");
+    let sixteen = Strided::packed(&[0_u8], [1; 16])?;
+    let words = "rank is 17, but a strided view has at most 16 axes";
     says(Strided::packed(&[0_u8], [1; 17]), words);
     says(sixteen.reshape([1; 17]), words);
     says(sixteen.broadcast([2; 17]), words);
@@ -117,7 +119,8 @@ fn methods_refuse_what_the_tensor_lacks() -> Outcome {
 
 #[test]
 fn what_a_view_cannot_say_points_to_strided_views() -> Outcome {
-    let (matrix, words) = (Array2::<f32>::zeros((4, 6)), "a `Strided` view");
+    let matrix = Array2::<f32>::zeros((4, 6));
+    let words = "a `Strided` view";
     says(View::try_from(matrix.t()), words);
     says(View::try_from(matrix.slice(s![..;-1, ..])), words);
     says(View::try_from(matrix.row(0).broadcast((4, 6)).unwrap()), words);
@@ -141,8 +144,10 @@ fn a_value_that_the_driver_cannot_write_points_to_fill() -> Outcome {
 #[test]
 fn a_submitted_batch_takes_only_blocks() -> Outcome {
     let context = context();
-    let (stream, src) = (context.stream()?, context.upload(&[1_u8, 2, 3, 4])?);
-    let (mut plain, mut turned) = (context.buffer::<u8>(4)?, context.buffer::<u8>(4)?);
+    let stream = context.stream()?;
+    let src = context.upload(&[1_u8, 2, 3, 4])?;
+    let mut plain = context.buffer::<u8>(4)?;
+    let mut turned = context.buffer::<u8>(4)?;
     let mut batch = Batch::new();
     batch.push(&src, &mut plain)?;
     batch.push(Strided::packed(&src, [4])?.flip(0)?, &mut turned)?;

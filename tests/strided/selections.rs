@@ -41,10 +41,12 @@ fn indices_in_a_slice_are_checked_before_there_is_a_copy() -> Outcome {
 fn each_wait_for_the_work_reports_a_bad_index_once() -> Outcome {
     // A wait for a whole context would find other tests' bad indices too.
     let ctx = second_context(&context())?;
-    let (table, ids, mut out) =
-        (ctx.upload(&[10, 11, 12, 13])?, ctx.upload(&[3_i64, -3, 0])?, ctx.pinned::<i32>(3)?);
-    let (stream, other, rows) =
-        (ctx.stream()?, ctx.stream()?, Strided::packed(&table, [4])?.select(0, &ids)?);
+    let table = ctx.upload(&[10, 11, 12, 13])?;
+    let ids = ctx.upload(&[3_i64, -3, 0])?;
+    let mut out = ctx.pinned::<i32>(3)?;
+    let stream = ctx.stream()?;
+    let other = ctx.stream()?;
+    let rows = Strided::packed(&table, [4])?.select(0, &ids)?;
     let mut event = ctx.event(EventFlags::DISABLE_TIMING)?;
     for wait in 0..8 {
         out.as_mut_slice()?.fill(7);
@@ -73,8 +75,9 @@ fn each_wait_for_the_work_reports_a_bad_index_once() -> Outcome {
 #[test]
 fn a_graph_follows_a_table_that_changes() -> Outcome {
     let ctx = context();
-    let (mut cache, mut ids, stream) =
-        (ctx.upload(&[0, 0, 1, 1, 2, 2, 3, 3])?, ctx.buffer::<i32>(4)?, ctx.stream()?);
+    let mut cache = ctx.upload(&[0, 0, 1, 1, 2, 2, 3, 3])?;
+    let mut ids = ctx.buffer::<i32>(4)?;
+    let stream = ctx.stream()?;
     let mut builder = ctx.graph();
     let (from, to) = ids.view().split_at(Axis::X, 2)?;
     let (from, to) = StridedMut::packed(&mut cache, [4, 2])?.select_pair(0, from, to)?;
@@ -95,7 +98,8 @@ fn a_graph_follows_a_table_that_changes() -> Outcome {
 #[test]
 fn a_selection_is_filled_and_copied_within() -> Outcome {
     let ctx = context();
-    let (mut cells, ids) = (ctx.upload(&[0, 1, 2, 3, 4, 5])?, ctx.upload(&[4_u32, 9, 0, 2])?);
+    let mut cells = ctx.upload(&[0, 1, 2, 3, 4, 5])?;
+    let ids = ctx.upload(&[4_u32, 9, 0, 2])?;
     let mut all = StridedMut::packed(&mut cells, [6])?;
     ctx.fill(all.view_mut().select(0, &[5, 1])?, 7)?;
     ctx.copy_within(all.view_mut().select(0, &[3, 0, 1])?, 0, 1, 2)?;
@@ -111,8 +115,9 @@ fn a_selection_is_filled_and_copied_within() -> Outcome {
 #[test]
 fn rows_of_an_array_come_from_a_selection_and_go_to_one() -> Outcome {
     let ctx = context();
-    let (table, ids, mut array) =
-        (ctx.upload(&[0_u32, 1, 2, 3, 4, 5])?, ctx.upload(&[2, 0])?, ctx.array::<u32>((2, 2))?);
+    let table = ctx.upload(&[0_u32, 1, 2, 3, 4, 5])?;
+    let ids = ctx.upload(&[2, 0])?;
+    let mut array = ctx.array::<u32>((2, 2))?;
     let mut back = [9; 6];
     ctx.copy(Strided::packed(&table, [3, 2])?.select(0, &ids)?, &mut array)?;
     ctx.copy(&array, StridedMut::packed(&mut back, [2, 3])?.select(1, &[2, 1])?)?;
@@ -123,7 +128,9 @@ fn rows_of_an_array_come_from_a_selection_and_go_to_one() -> Outcome {
 #[test]
 fn a_pair_in_host_memory_with_unread_indices_stays_together() -> Outcome {
     let ctx = context();
-    let (mut cells, from, to) = ([1, 2, 3, 4], ctx.upload(&[0, 3, 1])?, ctx.upload(&[2, 3, 2])?);
+    let mut cells = [1, 2, 3, 4];
+    let from = ctx.upload(&[0, 3, 1])?;
+    let to = ctx.upload(&[2, 3, 2])?;
     let (from, to) = StridedMut::packed(&mut cells, [4])?.select_pair(0, &from, &to)?;
     assert_eq!(rule(ctx.download(&from)), Rule::UnpairedSelection);
     ctx.copy(from, to)?;
@@ -142,8 +149,11 @@ fn halo(side: usize) -> (Vec<Extent>, Vec<Origin>) {
 
 #[test]
 fn a_halo_is_packed_unpacked_and_filled() -> Outcome {
-    let (ctx, cells, (sizes, origins)) = (context(), Vec::from_iter(1..=343), halo(7));
-    let (field, mut other) = (ctx.upload(View::packed(&cells, (7, 7, 7))?)?, ctx.buffer::<i32>((7, 7, 7))?);
+    let ctx = context();
+    let cells = Vec::from_iter(1..=343);
+    let (sizes, origins) = halo(7);
+    let field = ctx.upload(View::packed(&cells, (7, 7, 7))?)?;
+    let mut other = ctx.buffer::<i32>((7, 7, 7))?;
     let packed = ctx.download(field.view().boxes(&sizes, &origins)?)?;
     assert_eq!((packed.len(), &packed[..9]), (343 - 27, &[1, 2, 8, 9, 50, 51, 57, 58, 3][..]));
     let is_inside = |cell: i32| [1, 7, 49].iter().all(|step| (2..5).contains(&((cell - 1) / step % 7)));
@@ -171,11 +181,14 @@ fn a_halo_is_packed_unpacked_and_filled() -> Outcome {
 
 #[test]
 fn a_batch_of_all_kinds_is_one_node_of_a_graph() -> Outcome {
-    let (ctx, (sizes, origins)) = (context(), halo(8));
-    let (field, mut packed) =
-        (ctx.upload(View::packed(&[[1_u32; 3]; 512], (8, 8, 8))?)?, ctx.buffer(512 - 64)?);
+    let ctx = context();
+    let (sizes, origins) = halo(8);
+    let field = ctx.upload(View::packed(&[[1_u32; 3]; 512], (8, 8, 8))?)?;
+    let mut packed = ctx.buffer(512 - 64)?;
     let mut layers = (0..64).map(|layer| ctx.upload(&[layer as u8, 0, 0])).collect::<Result<Vec<_>, _>>()?;
-    let (mut builder, ids, mut batch) = (ctx.graph(), ctx.upload(&[2_u32])?, Batch::new());
+    let mut builder = ctx.graph();
+    let ids = ctx.upload(&[2_u32])?;
+    let mut batch = Batch::new();
     let mut swapped = builder.own(ctx.pinned::<[u32; 3]>((2, 100))?);
     batch.push(field.view().boxes(&sizes, &origins)?, &mut packed)?;
     batch.push(field.view().boxes((2, 1), (0..100).map(|n| (n % 7, n % 8)))?, &mut swapped)?;
@@ -205,9 +218,12 @@ fn a_batch_of_all_kinds_is_one_node_of_a_graph() -> Outcome {
 #[test]
 fn a_bad_index_follows_the_bytes_and_is_lost_to_no_wait_that_does_not_report_it() -> Outcome {
     let ctx = second_context(&context())?;
-    let (table, mut out, mut pinned) =
-        (ctx.upload(&[10, 11, 12, 13])?, ctx.buffer::<i32>(2)?, ctx.pinned::<i32>(2)?);
-    let (stream, other, mut event) = (ctx.stream()?, ctx.stream()?, ctx.event(EventFlags::DISABLE_TIMING)?);
+    let table = ctx.upload(&[10, 11, 12, 13])?;
+    let mut out = ctx.buffer::<i32>(2)?;
+    let mut pinned = ctx.pinned::<i32>(2)?;
+    let stream = ctx.stream()?;
+    let other = ctx.stream()?;
+    let mut event = ctx.event(EventFlags::DISABLE_TIMING)?;
     for case in 0..6 {
         let ids = ctx.upload(&[0, -3])?;
         stream.record(&mut event)?;
@@ -233,7 +249,8 @@ fn a_bad_index_follows_the_bytes_and_is_lost_to_no_wait_that_does_not_report_it(
         assert_eq!((reported, ctx.synchronize()), (Err(BAD), Ok(())), "case {case}");
     }
 
-    let (mut ids, mut builder) = (ctx.upload(&[0, -3])?, ctx.graph());
+    let mut ids = ctx.upload(&[0, -3])?;
+    let mut builder = ctx.graph();
     builder.copy(Strided::packed(&table, [4])?.select(0, &ids)?, &mut out)?;
     let mut graph = builder.build()?;
     graph.launch(&stream)?;
@@ -246,7 +263,8 @@ fn a_bad_index_follows_the_bytes_and_is_lost_to_no_wait_that_does_not_report_it(
 #[test]
 fn each_copy_of_a_stream_reports_its_own_bad_index() -> Outcome {
     let ctx = second_context(&context())?;
-    let (stream, table) = (ctx.stream()?, ctx.upload(&[10, 11, 12, 13])?);
+    let stream = ctx.stream()?;
+    let table = ctx.upload(&[10, 11, 12, 13])?;
     let lists = [ctx.upload(&[0, 1])?, ctx.upload(&[0, -3])?];
     let mut outputs = (0..600).map(|_| ctx.buffer::<i32>(2)).collect::<Result<Vec<_>, _>>()?;
     let is_bad = |number: usize| number % 7 == 1;

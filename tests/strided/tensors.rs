@@ -12,7 +12,8 @@ fn matrix() -> Array2<f32> {
 
 #[test]
 fn a_contiguous_array_of_four_axes_makes_a_round_trip() -> Outcome {
-    let (context, mut back) = (context(), Array4::<f32>::zeros((2, 3, 4, 5)));
+    let context = context();
+    let mut back = Array4::<f32>::zeros((2, 3, 4, 5));
     let source = Array::from_iter((0..120).map(|n| n as f32)).into_shape_with_order(back.dim()).unwrap();
     let mut device = context.buffer::<f32>(120)?;
     let plan = context.plan(Strided::try_from(source.view())?, &mut device)?;
@@ -26,7 +27,8 @@ fn a_contiguous_array_of_four_axes_makes_a_round_trip() -> Outcome {
 
 #[test]
 fn every_third_column_goes_into_pitched_memory() -> Outcome {
-    let (context, matrix) = (context(), matrix());
+    let context = context();
+    let matrix = matrix();
     let mut pitched = context.pitched::<f32>((2, 4))?;
     context.copy(Strided::try_from(matrix.slice(s![.., ..;3]))?, &mut pitched)?;
     assert_eq!(context.download(&pitched)?, [0.0, 3.0, 10.0, 13.0, 20.0, 23.0, 30.0, 33.0]);
@@ -35,7 +37,8 @@ fn every_third_column_goes_into_pitched_memory() -> Outcome {
 
 #[test]
 fn a_transposed_or_reversed_array_makes_a_round_trip() -> Outcome {
-    let (context, matrix) = (context(), matrix());
+    let context = context();
+    let matrix = matrix();
     for source in [matrix.t(), matrix.slice(s![..;-1, ..]), matrix.slice(s![.., ..;-1])] {
         let mut pitched = context.pitched::<f32>((source.ncols(), source.nrows()))?;
         context.copy(Strided::try_from(source)?, &mut pitched)?;
@@ -49,7 +52,9 @@ fn a_transposed_or_reversed_array_makes_a_round_trip() -> Outcome {
 
 #[test]
 fn a_tensor_of_no_axes_holds_one_element() -> Outcome {
-    let (context, scalar, mut back) = (context(), arr0(7_u16), arr0(0_u16));
+    let context = context();
+    let scalar = arr0(7_u16);
+    let mut back = arr0(0_u16);
     let mut device = context.buffer::<u16>(6)?;
     context.copy(Strided::try_from(scalar.view())?.broadcast([2, 3])?, &mut device)?;
     context.copy(device.view().crop(5, 1)?, StridedMut::try_from(back.view_mut())?)?;
@@ -59,7 +64,8 @@ fn a_tensor_of_no_axes_holds_one_element() -> Outcome {
 
 #[test]
 fn interleaved_parts_of_one_buffer_are_copied_to_each_other() -> Outcome {
-    let (context, numbers) = (context(), Vec::from_iter(0..600_u16));
+    let context = context();
+    let numbers = Vec::from_iter(0..600_u16);
     let mut device = context.upload(&numbers)?;
     let (left, right) = StridedMut::packed(&mut device, [100, 6])?.split_at(1, 3)?;
     context.copy(left.flip(0)?.flip(1)?, right)?;
@@ -105,7 +111,8 @@ where
 #[test]
 fn code_that_is_generic_over_views_can_copy() -> Outcome {
     let context = context();
-    let (src, mut dst) = (context.upload(&[1_u8, 2])?, context.buffer::<u8>(8)?);
+    let src = context.upload(&[1_u8, 2])?;
+    let mut dst = context.buffer::<u8>(8)?;
     let mut parts = dst.view_mut().tiles(2)?;
     let [first, second, third, last] = [(); 4].map(|()| parts.next().unwrap());
     let plan = in_every_form(&context, &context.stream()?, &src, [first, second, third], last)?;
@@ -117,7 +124,8 @@ fn code_that_is_generic_over_views_can_copy() -> Outcome {
 
 #[test]
 fn sixteen_axes_that_cannot_merge_are_reversed() -> Outcome {
-    let (context, numbers) = (context(), Vec::from_iter(0..1_u32 << 16));
+    let context = context();
+    let numbers = Vec::from_iter(0..1_u32 << 16);
     let order = Vec::from_iter((0..16).rev());
     let device = context.upload(Strided::packed(&numbers, [2; 16])?.permute(&order)?)?;
     assert_eq!(device.extent(), (2, 2, 1 << 14).into());
@@ -132,7 +140,9 @@ fn sixteen_axes_that_cannot_merge_are_reversed() -> Outcome {
 
 #[test]
 fn one_row_with_no_gaps_is_flat_however_many_axes_it_has() -> Outcome {
-    let (context, numbers, mut row) = (context(), Vec::from_iter(0..24_u8), [0; 8]);
+    let context = context();
+    let numbers = Vec::from_iter(0..24_u8);
+    let mut row = [0; 8];
     let window = Strided::packed(&numbers, [4, 6])?.slice(0, 1..3)?.slice(1, 2..)?;
     context.copy(window, StridedMut::packed(&mut row, [1, 8])?)?;
     assert_eq!(row, [8, 9, 10, 11, 14, 15, 16, 17]);

@@ -35,7 +35,8 @@ fn in_mode<T>(mode: CUstreamCaptureMode, act: impl FnOnce() -> T) -> T {
 /// `act` asserts nothing, so that a failing test leaves no capture behind.
 pub fn during_capture(stream: CUstream, mode: CUstreamCaptureMode, act: impl FnOnce() -> CUresult) -> Codes {
     call!(cuStreamBeginCapture(stream, mode));
-    let (code, mut graph) = (act(), CUgraph(0));
+    let code = act();
+    let mut graph = CUgraph(0);
     let end = code!(cuStreamEndCapture(stream, &mut graph));
     if end == CUDA_SUCCESS {
         call!(cuGraphDestroy(graph));
@@ -65,8 +66,11 @@ fn each_thread_has_a_mode_and_needs_no_context() {
 #[test]
 fn some_calls_need_the_relaxed_mode() {
     let scene = scene();
-    let (capturing, idle, event) = (scene.stream(), scene.stream(), scene.event());
-    let (shape, sampling) = (descriptor(CU_AD_FORMAT_FLOAT, [4, 4, 0]), CUDA_TEXTURE_DESC::default());
+    let capturing = scene.stream();
+    let idle = scene.stream();
+    let event = scene.event();
+    let shape = descriptor(CU_AD_FORMAT_FLOAT, [4, 4, 0]);
+    let sampling = CUDA_TEXTURE_DESC::default();
     let res = ResourceArray { hArray: scene.array(shape) }.into();
     let resource = CUDA_RESOURCE_DESC { resType: CU_RESOURCE_TYPE_ARRAY, res, ..Default::default() };
     let graph = make!(scene, cuGraphCreate(_, 0), cuGraphDestroy);
@@ -76,8 +80,11 @@ fn some_calls_need_the_relaxed_mode() {
     call!(cuCtxSynchronize());
 
     let [memory, managed, pooled] = [(); 3].map(|()| Cell::new(CUdeviceptr(0)));
-    let (pinned, array, mipmap) = (Cell::new(null_mut()), Cell::default(), Cell::default());
-    let (texture, exec) = (Cell::default(), Cell::default());
+    let pinned = Cell::new(null_mut());
+    let array = Cell::default();
+    let mipmap = Cell::default();
+    let texture = Cell::default();
+    let exec = Cell::default();
     for (name, call) in calls![
         cuMemAlloc(memory.as_ptr(), 16),
         cuMemFree(memory.get()),
@@ -109,14 +116,18 @@ fn some_calls_need_the_relaxed_mode() {
 #[test]
 fn other_calls_work_in_any_mode() {
     let scene = scene();
-    let (capturing, other, earlier) = (scene.stream(), scene.stream(), scene.event());
-    let (memory, pageable) = (scene.device(&[0; 8]), Cell::new([0_u8; 8]));
+    let capturing = scene.stream();
+    let other = scene.stream();
+    let earlier = scene.event();
+    let memory = scene.device(&[0; 8]);
+    let pageable = Cell::new([0_u8; 8]);
     let graph = make!(scene, cuGraphCreate(_, 0), cuGraphDestroy);
     fill_node(&scene, graph, &[], memory, 1);
     let exec = make!(scene, cuGraphInstantiateWithFlags(_, graph, ULongLong(0)), cuGraphExecDestroy);
     call!(cuEventRecord(earlier, capturing));
 
-    let (stream, event) = (Cell::default(), Cell::default());
+    let stream = Cell::default();
+    let event = Cell::default();
     for (name, call) in calls![
         cuMemcpyHtoD(memory, pageable.as_ptr().cast(), 8),
         cuMemcpyDtoH(pageable.as_ptr().cast(), memory, 8),
@@ -138,7 +149,9 @@ fn other_calls_work_in_any_mode() {
 #[test]
 fn the_two_modes_decide_which_threads_are_restricted() {
     let scene = scene();
-    let (capturing, idle, context) = (scene.stream(), scene.stream(), scene.context);
+    let capturing = scene.stream();
+    let idle = scene.stream();
+    let context = scene.context;
     for capture in [GLOBAL, LOCAL, RELAXED] {
         for thread in [GLOBAL, LOCAL, RELAXED] {
             let wait = || within(context, || in_mode(thread, || code!(cuStreamSynchronize(idle))));
@@ -161,7 +174,9 @@ fn a_wait_for_the_context_is_forbidden_in_any_mode() {
 #[test]
 fn a_blocking_capture_bars_the_legacy_stream() {
     let scene = scene();
-    let (capturing, memory, event) = (blocking_stream(&scene), scene.device(&[0; 4]), scene.event());
+    let capturing = blocking_stream(&scene);
+    let memory = scene.device(&[0; 4]);
+    let event = scene.event();
     let during = |call: &dyn Fn() -> CUresult| during_capture(capturing, LOCAL, || in_mode(RELAXED, call));
     for (name, call) in calls![
         cuMemsetD8Async(memory, 1, 4, CU_STREAM_LEGACY),
@@ -180,7 +195,8 @@ fn a_blocking_capture_bars_the_legacy_stream() {
 #[test]
 fn a_capture_cannot_wait_for_an_event_from_outside() {
     let scene = scene();
-    let (capturing, event) = (scene.stream(), scene.event());
+    let capturing = scene.stream();
+    let event = scene.event();
     call!(cuEventRecord(event, scene.stream()));
     assert_eq!(
         during_capture(capturing, LOCAL, || code!(cuStreamWaitEvent(capturing, event, 0))),

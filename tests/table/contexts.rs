@@ -106,7 +106,8 @@ fn bank_size_is_fixed() {
 #[test]
 fn greater_priorities_are_lower_numbers() {
     let _scene = checks("cuCtxGetStreamPriorityRange");
-    let (mut least, mut greatest) = (blank(), blank());
+    let mut least = blank();
+    let mut greatest = blank();
     call!(cuCtxGetStreamPriorityRange(&mut least, &mut greatest));
     assert!(least == 0 && (-100..0).contains(&greatest), "least {least}, greatest {greatest}");
 }

@@ -59,7 +59,8 @@ impl Buffer for Array {
 
 #[track_caller]
 fn moves_from<D: Buffer, S>(scene: &Scene, src: S, copy: impl FnOnce(D, S, CUstream)) {
-    let (dst, stream) = (D::new(scene, &[0; LEN], TO), scene.stream());
+    let dst = D::new(scene, &[0; LEN], TO);
+    let stream = scene.stream();
     copy(dst, src, stream);
     call!(cuStreamSynchronize(stream));
     let mut expected = vec![0; LEN];

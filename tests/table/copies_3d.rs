@@ -163,7 +163,8 @@ fn volume_through_an_array() {
 #[test]
 fn mistakes_are_refused() {
     let scene = scene();
-    let (good, pageable) = (block(&scene, 2), pattern(LEN));
+    let good = block(&scene, 2);
+    let pageable = pattern(LEN);
     let small = scene.array(descriptor(CU_AD_FORMAT_UNSIGNED_INT8, [19, 4, 4]));
     let mistakes = [
         ("row past its pitch", CUDA_MEMCPY3D { srcXInBytes: 501, ..good }),
@@ -233,8 +234,9 @@ fn batch_of_12_8() {
 fn batch_of_12_8_names_its_bad_member() {
     let scene = checks("cuMemcpy3DBatchAsync");
     use_batches_of_12_8();
-    let (mut members, stream, mut index) =
-        ([block(&scene, 1), block(&scene, 1)].each_ref().map(member), scene.stream(), blank());
+    let mut members = [block(&scene, 1), block(&scene, 1)].each_ref().map(member);
+    let stream = scene.stream();
+    let mut index = blank();
     members[1].srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_INVALID;
     let code = code!(cuMemcpy3DBatchAsync(2, members.as_mut_ptr(), &mut index, ULongLong(0), stream));
     assert_eq!((code, index), (CUDA_ERROR_INVALID_VALUE, 1));

@@ -38,7 +38,8 @@ fn name_is_text() {
 #[test]
 fn total_memory_agrees_with_the_context() {
     let _scene = checks("cuDeviceTotalMem");
-    let (of_device, of_context) = (get!(cuDeviceTotalMem(_, DEVICE)), get!(cuMemGetInfo(&mut 0, _)));
+    let of_device = get!(cuDeviceTotalMem(_, DEVICE));
+    let of_context = get!(cuMemGetInfo(&mut 0, _));
     assert!(of_device.abs_diff(of_context) < of_context / 10, "{of_device} B against {of_context} B");
 }
 
@@ -72,7 +73,8 @@ fn a_device_has_no_link_to_itself() {
 }
 
 fn primary_state() -> (ContextFlags, i32) {
-    let (mut flags, mut active) = (blank(), blank());
+    let mut flags = blank();
+    let mut active = blank();
     call!(cuDevicePrimaryCtxGetState(DEVICE, &mut flags, &mut active));
     (flags, active)
 }
@@ -97,7 +99,8 @@ impl Drop for Retained {
 fn primary_context_is_active_until_its_last_release() {
     let _scene = checks("cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease cuDevicePrimaryCtxGetState");
     let before = primary_state().1;
-    let (first, second) = (Retained::new(), Retained::new());
+    let first = Retained::new();
+    let second = Retained::new();
     assert_eq!(first.0, second.0);
     drop(first);
     let between = primary_state().1;

@@ -12,10 +12,12 @@ const HEIGHT: usize = 3;
 
 #[track_caller]
 fn fills(scene: Scene, element: &[u8], rows: usize, fill: impl FnOnce(CUdeviceptr, CUstream)) {
-    let (memory, stream) = (scene.device(&[0; LEN]), scene.stream());
+    let memory = scene.device(&[0; LEN]);
+    let stream = scene.stream();
     fill(past(memory, START), stream);
     call!(cuStreamSynchronize(stream));
-    let (mut expected, row) = (vec![0; LEN], element.repeat(WIDTH));
+    let mut expected = vec![0; LEN];
+    let row = element.repeat(WIDTH);
     for y in 0..rows {
         expected[START + y * PITCH..][..row.len()].copy_from_slice(&row);
     }

@@ -29,7 +29,8 @@ pub fn run(scene: &Scene, graph: CUgraph) {
 #[test]
 fn a_fill_node_runs_at_launch() {
     let scene = checks("cuGraphCreate cuGraphAddMemsetNode cuGraphInstantiateWithFlags cuGraphLaunch");
-    let (memory, graph) = (scene.device(&[0; 8]), make!(scene, cuGraphCreate(_, 0), cuGraphDestroy));
+    let memory = scene.device(&[0; 8]);
+    let graph = make!(scene, cuGraphCreate(_, 0), cuGraphDestroy);
     fill_node(&scene, graph, &[], memory, 0x0201);
     assert_eq!(download(memory, 8), [0; 8]);
     run(&scene, graph);
@@ -39,7 +40,8 @@ fn a_fill_node_runs_at_launch() {
 #[test]
 fn a_copy_node_follows_its_dependency() {
     let scene = checks("cuGraphAddMemcpyNode");
-    let (src, dst) = (scene.device(&[9; 8]), scene.device(&[0; 8]));
+    let src = scene.device(&[9; 8]);
+    let dst = scene.device(&[0; 8]);
     let graph = make!(scene, cuGraphCreate(_, 0), cuGraphDestroy);
     let fill = fill_node(&scene, graph, &[], src, 0x0201);
     let copy = CUDA_MEMCPY3D {
@@ -64,7 +66,9 @@ fn a_copy_node_follows_its_dependency() {
 #[test]
 fn a_launch_outlives_its_graphs() {
     let scene = checks("cuGraphDestroy cuGraphExecDestroy");
-    let (memory, stream, graph) = (scene.device(&[0; 8]), scene.stream(), get!(cuGraphCreate(_, 0)));
+    let memory = scene.device(&[0; 8]);
+    let stream = scene.stream();
+    let graph = get!(cuGraphCreate(_, 0));
     fill_node(&scene, graph, &[], memory, 0x0707);
     let exec = get!(cuGraphInstantiateWithFlags(_, graph, ULongLong(0)));
     call!(cuGraphDestroy(graph));
@@ -97,7 +101,8 @@ fn a_stream_says_whether_it_is_capturing() {
 #[test]
 fn captured_work_runs_only_at_launch() {
     let scene = checks("cuStreamBeginCapture cuStreamEndCapture");
-    let (memory, stream) = (scene.device(&[0; 4]), scene.stream());
+    let memory = scene.device(&[0; 4]);
+    let stream = scene.stream();
     let graph = capture(&scene, stream, || {
         call!(cuMemsetD8Async(memory, 1, 4, stream));
         call!(cuMemsetD8Async(memory, 2, 2, stream));
@@ -111,9 +116,12 @@ fn captured_work_runs_only_at_launch() {
 #[test]
 fn an_executable_graphs_nodes_can_be_changed() {
     let scene = checks("cuGraphExecMemsetNodeSetParams cuGraphExecMemcpyNodeSetParams");
-    let (src, dst, stream) = (scene.device(&[9; 8]), scene.device(&[0; 8]), scene.stream());
+    let src = scene.device(&[9; 8]);
+    let dst = scene.device(&[0; 8]);
+    let stream = scene.stream();
     let graph = make!(scene, cuGraphCreate(_, 0), cuGraphDestroy);
-    let (device, fill) = (CU_MEMORYTYPE_DEVICE, fill_node(&scene, graph, &[], src, 0));
+    let device = CU_MEMORYTYPE_DEVICE;
+    let fill = fill_node(&scene, graph, &[], src, 0);
     let row = CUDA_MEMCPY3D {
         srcMemoryType: device,
         dstMemoryType: device,
@@ -153,7 +161,9 @@ fn a_graph_under_capture_keeps_a_user_object_until_it_is_destroyed() {
     }
     let scene =
         checks("cuStreamGetCaptureInfo cuUserObjectCreate cuGraphRetainUserObject cuUserObjectRelease");
-    let (stream, (sender, destroyed), mut under_capture) = (scene.stream(), channel::<()>(), CUgraph(0));
+    let stream = scene.stream();
+    let (sender, destroyed) = channel::<()>();
+    let mut under_capture = CUgraph(0);
     call!(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
     let status =
         get!(cuStreamGetCaptureInfo(stream, _, null_mut(), &mut under_capture, null_mut(), null_mut()));

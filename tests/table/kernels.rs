@@ -11,7 +11,8 @@ use crate::scene::*;
 const COUNT_PTX: &str = concat!(include_str!("count.ptx"), "\0");
 
 pub fn load_kernel(scene: &Scene, ptx: &str, name: &CStr) -> (CUmodule, CUfunction) {
-    let (mut module, mut log) = (blank(), [0_u8; 1024]);
+    let mut module = blank();
+    let mut log = [0_u8; 1024];
     let code = load(&mut module, ptx, &mut log);
     assert_eq!(code, CUDA_SUCCESS, "cuModuleLoadDataEx: {:?}", CStr::from_bytes_until_nul(&log));
     scene.defer(move || call!(cuModuleUnload(module)));
@@ -91,7 +92,8 @@ fn bad_ptx_fills_the_error_log() {
 #[ignore = "needs a GPU"]
 fn a_modules_variable_has_an_address_and_a_size() {
     let scene = checks("cuModuleGetGlobal");
-    let ((module, _), mut bytes) = (load_kernel(&scene, COUNT_PTX, c"count_from"), 0);
+    let (module, _) = load_kernel(&scene, COUNT_PTX, c"count_from");
+    let mut bytes = 0;
     let address = get!(cuModuleGetGlobal(_, &mut bytes, module, c"spare".as_ptr().cast()));
     assert_eq!(bytes, 12);
     call!(cuMemsetD32(address, 7, 3));
@@ -120,7 +122,9 @@ fn a_kernel_knows_its_thread_limit() {
 #[ignore = "needs a GPU"]
 fn a_kernel_lists_its_parameters() {
     let scene = checks("cuFuncGetParamInfo");
-    let (kernel, mut offset, mut size) = (count_kernel(&scene), 0, 0);
+    let kernel = count_kernel(&scene);
+    let mut offset = 0;
+    let mut size = 0;
     call!(cuFuncGetParamInfo(kernel, 1, &raw mut offset, &raw mut size));
     assert_eq!((offset, size), (8, 8));
     assert_eq!(
@@ -133,7 +137,8 @@ fn a_kernel_lists_its_parameters() {
 #[ignore = "needs a GPU"]
 fn the_carveout_reads_back() {
     let scene = checks("cuFuncSetAttribute");
-    let (kernel, carveout) = (count_kernel(&scene), CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
+    let kernel = count_kernel(&scene);
+    let carveout = CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
     let percentages = [0, 50, 100, -1];
     let found = percentages.map(|percentage| {
         call!(cuFuncSetAttribute(kernel, carveout, percentage));
@@ -164,19 +169,18 @@ fn a_kernel_runs_under_a_bank_hint() {
 #[ignore = "needs a GPU"]
 fn a_kernel_node_runs_with_the_arguments_that_it_was_last_given() {
     let scene = checks("cuGraphAddKernelNode cuGraphExecKernelNodeSetParams");
-    let (out, stream, graph) =
-        (floats(&scene, 2), scene.stream(), make!(scene, cuGraphCreate(_, 0), cuGraphDestroy));
-    let (func, one) = (
-        count_kernel(&scene),
-        CUDA_KERNEL_NODE_PARAMS_v1 {
-            gridDimX: 1,
-            gridDimY: 1,
-            gridDimZ: 1,
-            blockDimY: 1,
-            blockDimZ: 1,
-            ..Default::default()
-        },
-    );
+    let out = floats(&scene, 2);
+    let stream = scene.stream();
+    let graph = make!(scene, cuGraphCreate(_, 0), cuGraphDestroy);
+    let func = count_kernel(&scene);
+    let one = CUDA_KERNEL_NODE_PARAMS_v1 {
+        gridDimX: 1,
+        gridDimY: 1,
+        gridDimZ: 1,
+        blockDimY: 1,
+        blockDimZ: 1,
+        ..Default::default()
+    };
     let lists = [[&out.0, &40], [&out.0, &7]];
     let [first, second] = lists.each_ref().map(|list| CUDA_KERNEL_NODE_PARAMS_v1 {
         func,

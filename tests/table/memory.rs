@@ -100,7 +100,9 @@ fn managed_memory_is_shared_with_the_host() {
 #[test]
 fn managed_memory_attaches_to_a_stream() {
     let scene = checks("cuStreamAttachMemAsync");
-    let (stream, plain, memory) = (scene.stream(), scene.device(&[0; 16]), managed(&scene, &[0; 16]));
+    let stream = scene.stream();
+    let plain = scene.device(&[0; 16]);
+    let memory = managed(&scene, &[0; 16]);
     call!(cuStreamAttachMemAsync(stream, memory.address(), 0, AttachFlags::SINGLE));
     call!(cuMemsetD8Async(memory.address(), 9, 16, stream));
     call!(cuStreamSynchronize(stream));
@@ -115,7 +117,8 @@ fn managed_memory_attaches_to_a_stream() {
 fn an_inner_address_gives_its_allocation() {
     let scene = checks("cuMemGetAddressRange");
     let memory = scene.device(&[0; 1000]);
-    let (mut base, mut size) = (blank(), blank());
+    let mut base = blank();
+    let mut size = blank();
     call!(cuMemGetAddressRange(&mut base, &mut size, past(memory, 999)));
     assert_eq!((base, size), (memory, 1000));
 }
@@ -143,9 +146,11 @@ fn pageable_memory_is_unknown() {
 
 #[test]
 fn the_call_for_several_attributes_takes_any_address() {
-    let (scene, bytes) = (checks("cuPointerGetAttributes"), pattern(16));
+    let scene = checks("cuPointerGetAttributes");
+    let bytes = pattern(16);
     let memory_type = |memory| {
-        let (mut which, mut found) = (CU_POINTER_ATTRIBUTE_MEMORY_TYPE, blank::<CUmemorytype>());
+        let mut which = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+        let mut found = blank::<CUmemorytype>();
         let mut output = (&raw mut found).cast();
         call!(cuPointerGetAttributes(1, &mut which, &mut output, memory));
         found
@@ -157,7 +162,8 @@ fn the_call_for_several_attributes_takes_any_address() {
 #[test]
 fn memory_is_allocated_and_freed_in_stream_order() {
     let scene = checks("cuMemAllocAsync cuMemFreeAsync");
-    let (stream, result) = (scene.stream(), scene.pinned(&[0; 16]));
+    let stream = scene.stream();
+    let result = scene.pinned(&[0; 16]);
     assert_eq!(get!(cuDeviceGetAttribute(_, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, DEVICE)), 1);
     let memory = get!(cuMemAllocAsync(_, 16, stream));
     call!(cuMemsetD8Async(memory, 7, 16, stream));
@@ -170,7 +176,9 @@ fn memory_is_allocated_and_freed_in_stream_order() {
 #[test]
 fn a_free_waits_for_unrelated_work() {
     let scene = scene();
-    let (stream, result, busy) = (scene.stream(), scene.pinned(&[0]), scene.device(&vec![0; LARGE]));
+    let stream = scene.stream();
+    let result = scene.pinned(&[0]);
+    let busy = scene.device(&vec![0; LARGE]);
     let memory = get!(cuMemAlloc(_, LARGE));
     (0..=20).for_each(|value| call!(cuMemsetD8Async(busy, value, LARGE, stream)));
     call!(cuMemcpyDtoHAsync(result.pointer, busy, 1, stream));
@@ -181,7 +189,8 @@ fn a_free_waits_for_unrelated_work() {
 #[test]
 fn a_stream_neither_waits_for_a_managed_word_nor_writes_it() {
     let scene = scene();
-    let (stream, word) = (scene.stream(), managed(&scene, &[0; 4]).address());
+    let stream = scene.stream();
+    let word = managed(&scene, &[0; 4]).address();
     let codes =
         [code!(cuStreamWaitValue32(stream, word, 0, 0)), code!(cuStreamWriteValue32(stream, word, 1, 0))];
     assert_eq!(codes, [CUDA_ERROR_INVALID_VALUE; 2]);
@@ -200,7 +209,8 @@ pub fn write_combined(scene: &Scene, len: usize) -> (Mapped, CUdeviceptr) {
 fn each_address_of_write_combined_memory_gives_the_other() {
     let scene = scene();
     let (memory, device) = write_combined(&scene, 4);
-    let (host, device) = (past(memory.address(), 2), past(device, 2));
+    let host = past(memory.address(), 2);
+    let device = past(device, 2);
     assert_eq!(attribute(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, host), Ok(device.0));
     assert_eq!(attribute(CU_POINTER_ATTRIBUTE_HOST_POINTER, device), Ok(host.0));
     call!(cuMemsetD8(device, 7, 2));
@@ -210,8 +220,10 @@ fn each_address_of_write_combined_memory_gives_the_other() {
 
 #[test]
 fn registered_memory_is_known_to_the_driver_until_it_is_unregistered() {
-    let (_scene, mut bytes) = (checks("cuMemHostRegister cuMemHostUnregister"), vec![0_u8; 64]);
-    let (first, flags) = (bytes.as_mut_ptr().cast::<std::ffi::c_void>(), HostRegisterFlags::PORTABLE);
+    let _scene = checks("cuMemHostRegister cuMemHostUnregister");
+    let mut bytes = vec![0_u8; 64];
+    let first = bytes.as_mut_ptr().cast::<std::ffi::c_void>();
+    let flags = HostRegisterFlags::PORTABLE;
     call!(cuMemHostRegister(first, 32, flags));
     assert_eq!(
         code!(cuMemHostRegister(first.byte_add(31), 2, flags)),

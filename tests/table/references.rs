@@ -62,7 +62,8 @@ fn surface_array() {
 #[ignore = "needs a GPU"]
 fn array() {
     let scene = checks("cuTexRefCreate cuTexRefSetArray cuTexRefGetArray");
-    let (array, texture) = (texel_array(&scene), reference(&scene));
+    let array = texel_array(&scene);
+    let texture = reference(&scene);
     call!(cuTexRefSetArray(texture, array, OVERRIDE_FORMAT));
     assert_eq!(get!(cuTexRefGetArray(_, texture)), array);
 }
@@ -82,7 +83,8 @@ fn mipmapped_array() {
 #[ignore = "needs a GPU"]
 fn linear_address() {
     let scene = checks("cuTexRefSetAddress cuTexRefGetAddress");
-    let (memory, texture) = (scene.device(&[0; 1024]), reference(&scene));
+    let memory = scene.device(&[0; 1024]);
+    let texture = reference(&scene);
     call!(cuTexRefSetFormat(texture, CU_AD_FORMAT_FLOAT, 1));
     let offset = get!(cuTexRefSetAddress(_, texture, memory, 1024));
     assert_eq!((offset, get!(cuTexRefGetAddress(_, texture))), (0, memory));
@@ -92,7 +94,8 @@ fn linear_address() {
 #[ignore = "needs a GPU"]
 fn pitched_address() {
     let scene = checks("cuTexRefSetAddress2D");
-    let (memory, texture) = (scene.device(&[0; 4096]), reference(&scene));
+    let memory = scene.device(&[0; 4096]);
+    let texture = reference(&scene);
     let picture = CUDA_ARRAY_DESCRIPTOR { Width: 16, Height: 8, Format: CU_AD_FORMAT_FLOAT, NumChannels: 1 };
     call!(cuTexRefSetAddress2D(texture, &picture, memory, 512));
     assert_eq!(get!(cuTexRefGetAddress(_, texture)), memory);
@@ -102,7 +105,8 @@ fn pitched_address() {
 #[ignore = "needs a GPU"]
 fn format() {
     let scene = checks("cuTexRefSetFormat cuTexRefGetFormat");
-    let (texture, mut channels) = (reference(&scene), blank());
+    let texture = reference(&scene);
+    let mut channels = blank();
     call!(cuTexRefSetFormat(texture, CU_AD_FORMAT_SIGNED_INT16, 2));
     assert_eq!(
         (get!(cuTexRefGetFormat(_, &mut channels, texture)), channels),
@@ -114,7 +118,8 @@ fn format() {
 #[ignore = "needs a GPU"]
 fn address_modes() {
     let scene = checks("cuTexRefSetAddressMode cuTexRefGetAddressMode");
-    let (texture, modes) = (reference(&scene), [CU_TR_ADDRESS_MODE_MIRROR, CU_TR_ADDRESS_MODE_BORDER]);
+    let texture = reference(&scene);
+    let modes = [CU_TR_ADDRESS_MODE_MIRROR, CU_TR_ADDRESS_MODE_BORDER];
     for (axis, mode) in (0..).zip(modes) {
         call!(cuTexRefSetAddressMode(texture, axis, mode));
     }
@@ -125,7 +130,8 @@ fn address_modes() {
 #[ignore = "needs a GPU"]
 fn mipmap_level_clamp() {
     let scene = checks("cuTexRefSetMipmapLevelClamp cuTexRefGetMipmapLevelClamp");
-    let (texture, mut max) = (reference(&scene), blank());
+    let texture = reference(&scene);
+    let mut max = blank();
     call!(cuTexRefSetMipmapLevelClamp(texture, 1.0, 3.0));
     assert_eq!((get!(cuTexRefGetMipmapLevelClamp(_, &mut max, texture)), max), (1.0, 3.0));
 }
@@ -134,7 +140,9 @@ fn mipmap_level_clamp() {
 #[ignore = "needs a GPU"]
 fn border_color() {
     let scene = checks("cuTexRefSetBorderColor cuTexRefGetBorderColor");
-    let (texture, mut color, mut found) = (reference(&scene), [0.25, 0.5, 0.75, 1.0], [0.0; 4]);
+    let texture = reference(&scene);
+    let mut color = [0.25, 0.5, 0.75, 1.0];
+    let mut found = [0.0; 4];
     for axis in 0..3 {
         call!(cuTexRefSetAddressMode(texture, axis, CU_TR_ADDRESS_MODE_BORDER));
     }

@@ -104,7 +104,8 @@ fn a_stream_knows_its_context() {
 #[test]
 fn a_written_value_is_there_after_the_wait() {
     let scene = checks("cuStreamWriteValue32 cuStreamSynchronize");
-    let (stream, word) = (scene.stream(), Word::new(&scene));
+    let stream = scene.stream();
+    let word = Word::new(&scene);
     word.write_on(stream, 0x0403_0201);
     call!(cuStreamSynchronize(stream));
     assert_eq!(word.get(), 0x0403_0201);
@@ -113,7 +114,8 @@ fn a_written_value_is_there_after_the_wait() {
 #[test]
 fn a_stream_waits_for_a_value() {
     let scene = checks("cuStreamWaitValue32 cuStreamQuery");
-    let (stream, word) = (scene.stream(), Word::new(&scene));
+    let stream = scene.stream();
+    let word = Word::new(&scene);
     let barrier = Barrier::across(&scene, stream);
     word.write_on(stream, 5);
     assert_held_by(barrier, word, || code!(cuStreamQuery(stream)));
@@ -122,7 +124,9 @@ fn a_stream_waits_for_a_value() {
 #[test]
 fn an_event_follows_the_work_before_it() {
     let scene = checks("cuEventCreate cuEventRecord cuEventQuery");
-    let (stream, event, word) = (scene.stream(), scene.event(), Word::new(&scene));
+    let stream = scene.stream();
+    let event = scene.event();
+    let word = Word::new(&scene);
     let barrier = Barrier::across(&scene, stream);
     word.write_on(stream, 5);
     call!(cuEventRecord(event, stream));
@@ -132,7 +136,9 @@ fn an_event_follows_the_work_before_it() {
 #[test]
 fn an_event_that_is_recorded_with_no_flags_is_an_ordinary_one() {
     let scene = checks("cuEventRecordWithFlags");
-    let (stream, event, word) = (scene.stream(), scene.event(), Word::new(&scene));
+    let stream = scene.stream();
+    let event = scene.event();
+    let word = Word::new(&scene);
     let barrier = Barrier::across(&scene, stream);
     word.write_on(stream, 5);
     call!(cuEventRecordWithFlags(event, stream, 0));
@@ -142,7 +148,9 @@ fn an_event_that_is_recorded_with_no_flags_is_an_ordinary_one() {
 #[test]
 fn a_stream_waits_for_an_event_even_once_that_is_destroyed() {
     let scene = checks("cuStreamWaitEvent cuEventDestroy");
-    let (first, second, word) = (scene.stream(), scene.stream(), Word::new(&scene));
+    let first = scene.stream();
+    let second = scene.stream();
+    let word = Word::new(&scene);
     let event = get!(cuEventCreate(_, EventFlags::DISABLE_TIMING));
     let barrier = Barrier::across(&scene, first);
     call!(cuEventRecord(event, first));
@@ -155,7 +163,8 @@ fn a_stream_waits_for_an_event_even_once_that_is_destroyed() {
 #[test]
 fn an_event_waits_for_the_work_of_a_destroyed_stream() {
     let scene = checks("cuEventSynchronize cuStreamDestroy");
-    let (event, word) = (scene.event(), Word::new(&scene));
+    let event = scene.event();
+    let word = Word::new(&scene);
     let stream = get!(cuStreamCreate(_, StreamFlags::NON_BLOCKING));
     word.write_on(stream, 5);
     call!(cuEventRecord(event, stream));
@@ -167,7 +176,8 @@ fn an_event_waits_for_the_work_of_a_destroyed_stream() {
 #[test]
 fn elapsed_time_spans_a_pause() {
     let scene = checks("cuEventElapsedTime");
-    let (stream, events) = (scene.stream(), [scene.event(), scene.event()]);
+    let stream = scene.stream();
+    let events = [scene.event(), scene.event()];
     let start = Instant::now();
     for event in events {
         call!(cuEventRecord(event, stream));

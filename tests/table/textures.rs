@@ -121,7 +121,9 @@ fn a_kernel_reads_a_surface() {
 
 fn encode(memory: CUdeviceptr, stride: u64, box_height: u32) -> Result<CUtensorMap, CUresult> {
     let mut map = CUtensorMap::default();
-    let (sizes, box_sizes, steps) = ([32_u64, 8], [8, box_height], [1_u32, 1]);
+    let sizes = [32_u64, 8];
+    let box_sizes = [8, box_height];
+    let steps = [1_u32, 1];
     let code = code!(cuTensorMapEncodeTiled(
         &mut map,
         CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
@@ -159,7 +161,10 @@ fn a_tensor_map_follows_its_arguments() {
 #[test]
 fn an_im2col_map_follows_its_corners() {
     let scene = checks("cuTensorMapEncodeIm2col cuTensorMapEncodeIm2colWide");
-    let (base, sizes, strides, steps) = (scene.device(&[0; 4096]), [16_u64, 4, 2], [64_u64, 256], [1_u32; 3]);
+    let base = scene.device(&[0; 4096]);
+    let sizes = [16_u64, 4, 2];
+    let strides = [64_u64, 256];
+    let steps = [1_u32; 3];
     macro_rules! encode {
         ($function:ident, $lower:expr, $upper:expr $(, $mode:expr)?) => {{
             let mut map = CUtensorMap::default();
@@ -195,7 +200,8 @@ fn an_im2col_map_follows_its_corners() {
 
 #[test]
 fn the_allocation_class_has_no_effect_on_the_host_back_end() {
-    let (mut map, mut class) = (CUtensorMap { opaque: [7; 16] }, CU_TENSOR_MAP_ALLOC_CLASS_AUTO);
+    let mut map = CUtensorMap { opaque: [7; 16] };
+    let mut class = CU_TENSOR_MAP_ALLOC_CLASS_AUTO;
     let newest = cuda_params::host::driver_of_version(13050);
     // SAFETY: both pointers are to locals.
     unsafe { newest.cuTensorMapSetAllocationClass(&mut map, CU_TENSOR_MAP_ALLOC_CLASS_LARGE, &mut class) }

@@ -6,8 +6,10 @@ use crate::common::{Outcome, context, rule};
 
 #[test]
 fn a_view_of_the_same_layout_or_flat_memory_takes_the_map() -> Outcome {
-    let (ctx, tiling) = (context(), Tiling::new([8, 4]));
-    let (first, second) = (ctx.pitched::<f32>((20, 6))?, ctx.pitched::<f32>((20, 6))?);
+    let ctx = context();
+    let tiling = Tiling::new([8, 4]);
+    let first = ctx.pitched::<f32>((20, 6))?;
+    let second = ctx.pitched::<f32>((20, 6))?;
     let map = first.load_map(tiling)?;
     assert_eq!(map.with_address(&second)?.as_raw(), second.load_map(tiling)?.as_raw());
     assert_ne!(map.as_raw(), second.load_map(tiling)?.as_raw());
@@ -30,8 +32,10 @@ fn a_view_of_the_same_layout_or_flat_memory_takes_the_map() -> Outcome {
 
 #[test]
 fn an_im2col_map_moves_too_and_keeps_its_new_memory_alive() -> Outcome {
-    let (ctx, convolution) = (context(), Im2col::new([3]).padding([1]));
-    let (first, second) = (ctx.buffer::<f32>((8, 10, 2))?, ctx.buffer::<f32>((8, 10, 2))?);
+    let ctx = context();
+    let convolution = Im2col::new([3]).padding([1]);
+    let first = ctx.buffer::<f32>((8, 10, 2))?;
+    let second = ctx.buffer::<f32>((8, 10, 2))?;
     let expected = *ctx.im2col_map(convolution.for_load(&second)?)?.as_raw();
     let moved = ctx.im2col_map(convolution.for_load(&first)?)?.with_address(&second)?.into_static()?;
     let address = second.device_ptr();
@@ -44,7 +48,8 @@ fn an_im2col_map_moves_too_and_keeps_its_new_memory_alive() -> Outcome {
 #[test]
 fn a_store_map_moves_only_where_it_may_write_whole_pieces() -> Outcome {
     let ctx = context();
-    let (mut ragged, mut wider) = (ctx.pitched::<u16>((25, 4))?, ctx.pitched::<u16>((32, 4))?);
+    let mut ragged = ctx.pitched::<u16>((25, 4))?;
+    let mut wider = ctx.pitched::<u16>((32, 4))?;
     let map = ragged.store_map(Tiling::new([32, 4]))?;
     assert_eq!(rule(map.with_address(wider.view_mut().crop(0, (25, 4))?)), Rule::TensorStoreTail);
     let span = ragged.layout().span_bytes();

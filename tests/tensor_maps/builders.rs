@@ -42,8 +42,8 @@ fn strides_in_the_headers_order_are_refused_by_that_name() -> Outcome {
 
 #[test]
 fn rows_may_overlap_for_loads_but_not_for_stores() -> Outcome {
-    let (mut buffer, overlapping) =
-        (context().buffer::<f32>(1024)?, Tiling::new(BOX).shape([32, 8], [4, 32]));
+    let mut buffer = context().buffer::<f32>(1024)?;
+    let overlapping = Tiling::new(BOX).shape([32, 8], [4, 32]);
     buffer.load_map(overlapping)?;
     let in_elements = Tiling::new(BOX).shape([32, 8], [1, 32]);
     assert_eq!(rule(buffer.load_map(in_elements)), Rule::TensorInnerStride);
@@ -54,10 +54,12 @@ fn rows_may_overlap_for_loads_but_not_for_stores() -> Outcome {
 
 #[test]
 fn a_store_is_refused_exactly_if_two_rows_share_a_byte() -> Outcome {
-    let (mut buffer, mut rng, mut verdicts) =
-        (context().buffer::<u8>(1 << 16)?, fastrand::Rng::with_seed(3), [0; 2]);
+    let mut buffer = context().buffer::<u8>(1 << 16)?;
+    let mut rng = fastrand::Rng::with_seed(3);
+    let mut verdicts = [0; 2];
     for _ in 0..3000 {
-        let (mut sizes, mut strides) = ([0; 4].map(|_| rng.u64(1..=4)), [0; 4].map(|_| 16 * rng.u64(..24)));
+        let mut sizes = [0; 4].map(|_| rng.u64(1..=4));
+        let mut strides = [0; 4].map(|_| 16 * rng.u64(..24));
         (sizes[0], strides[0]) = (rng.u64(1..=32), 1);
         let mut starts = sizes.into_iter().zip(strides).skip(1).fold(vec![0], |starts, (size, stride)| {
             (0..size).flat_map(|index| starts.iter().map(move |start| start + index * stride)).collect()
@@ -174,7 +176,8 @@ fn sub_byte_values_lie_packed_in_bytes_and_keep_their_direction() -> Outcome {
 
 #[test]
 fn a_convolution_becomes_corners_and_strides() -> Outcome {
-    let (ctx, shape) = (context(), [2, 9, 7, 8]);
+    let ctx = context();
+    let shape = [2, 9, 7, 8];
     let mut buffer = ctx.buffer::<F16>(shape.iter().product::<usize>())?;
     let images = Strided::packed(&buffer, shape)?;
     let convolution = Im2col::new([3, 2]).uneven_padding([1, 0], [2, 1]).dilation([3, 1]).stride([2, 3]);

@@ -11,7 +11,8 @@ fn load<T: TensorElement, const RANK: usize>(
     map: &TensorMap<Load>,
     at: [i32; RANK],
 ) -> Result<Vec<T>, Error> {
-    let (request, load) = (Request::new(map.box_layout(), &at, &[]), kernel(ctx, "load_box")?);
+    let request = Request::new(map.box_layout(), &at, &[]);
+    let load = kernel(ctx, "load_box")?;
     let mut out = ctx.buffer::<T>(map.box_layout().shared_bytes() / size_of::<T>())?;
     // SAFETY: the kernel takes a map, a request and a tile of the size that it names.
     unsafe { ctx.stream()?.launch(&load, request.grid(), (map, request, &mut out))? };
@@ -24,7 +25,8 @@ fn store<T: TensorElement>(
     at: [i32; 2],
     values: &[T],
 ) -> Result<(), Error> {
-    let (request, store) = (Request::new(map.box_layout(), &at, &[]), kernel(ctx, "store_box")?);
+    let request = Request::new(map.box_layout(), &at, &[]);
+    let store = kernel(ctx, "store_box")?;
     // SAFETY: the kernel takes a map, a request and a tile of the size that it names.
     unsafe { ctx.stream()?.launch(&store, request.grid(), (map, request, &ctx.upload(values)?)) }
 }
@@ -63,7 +65,8 @@ fn a_view_bounds_its_loads() -> Outcome {
     let ctx = gpu();
     let mut volume = ctx.pitched::<f32>((16, 6, 4))?;
     ctx.copy(&(1..=384_u16).map(f32::from).collect::<Vec<_>>(), &mut volume)?;
-    let (part, tiling) = (volume.view().crop((4, 1, 1), (6, 4, 2))?, Tiling::new([4, 1, 2]));
+    let part = volume.view().crop((4, 1, 1), (6, 4, 2))?;
+    let tiling = Tiling::new([4, 1, 2]);
     assert_eq!(
         load::<f32, 3>(&ctx, &ctx.tensor_map(tiling.for_load(part)?)?, [4, 3, 0])?,
         [169.0, 170.0, 0.0, 0.0, 265.0, 266.0, 0.0, 0.0]
@@ -83,7 +86,8 @@ fn a_view_bounds_its_loads() -> Outcome {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_swizzle_permutes_pieces_within_rows() -> Outcome {
-    let (ctx, pieces) = (gpu(), random::<[u8; 16]>(64, 13));
+    let ctx = gpu();
+    let pieces = random::<[u8; 16]>(64, 13);
     let matrix = ctx.upload(View::packed(pieces.as_flattened(), (128, 8))?)?;
     let seen =
         load::<u8, 2>(&ctx, &matrix.load_map(Tiling::new([128, 8]).swizzle(Swizzle::Bytes128))?, [0, 0])?;
@@ -94,7 +98,8 @@ fn a_swizzle_permutes_pieces_within_rows() -> Outcome {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_store_stays_inside_its_view() -> Outcome {
-    let (ctx, values) = (gpu(), random::<u16>(32 * 4, 14));
+    let ctx = gpu();
+    let values = random::<u16>(32 * 4, 14);
     let mut matrix = ctx.buffer::<u16>((64, 8))?;
     let map = ctx.tensor_map(Tiling::new([32, 4]).for_store(matrix.view_mut().crop((8, 1), (24, 5))?)?)?;
     store(&ctx, &map, [8, 2], &values)?;
@@ -114,7 +119,8 @@ fn a_store_stays_inside_its_view() -> Outcome {
 #[ignore = "needs a GPU"]
 fn a_map_at_a_new_address_loads_from_there() -> Outcome {
     let ctx = gpu();
-    let (first, second) = (ctx.upload(&[1_u32; 8])?, ctx.upload(&[2_u32, 3, 4, 5, 6, 7, 8, 9])?);
+    let first = ctx.upload(&[1_u32; 8])?;
+    let second = ctx.upload(&[2_u32, 3, 4, 5, 6, 7, 8, 9])?;
     let map = first.load_map(Tiling::new([4]))?;
     assert_eq!(load::<u32, 1>(&ctx, &map.with_address(&second)?, [4])?, [6, 7, 8, 9]);
     assert_eq!(load::<u32, 1>(&ctx, &map, [4])?, [1; 4]);
@@ -133,10 +139,13 @@ fn a_dimension_of_2_to_the_31_loads() -> Outcome {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_graph_orders_a_load_after_a_store_and_keeps_both_maps() -> Outcome {
-    let (ctx, values) = (gpu(), random::<u32>(16 * 8, 7));
-    let (mut tensor, mut out, mut builder) =
-        (ctx.pitched::<u32>((64, 64))?, ctx.buffer::<u32>(values.len())?, ctx.graph());
-    let (store, load) = (tensor.store_map(Tiling::new([16, 8]))?, tensor.load_map(Tiling::new([16, 8]))?);
+    let ctx = gpu();
+    let values = random::<u32>(16 * 8, 7);
+    let mut tensor = ctx.pitched::<u32>((64, 64))?;
+    let mut out = ctx.buffer::<u32>(values.len())?;
+    let mut builder = ctx.graph();
+    let store = tensor.store_map(Tiling::new([16, 8]))?;
+    let load = tensor.load_map(Tiling::new([16, 8]))?;
     let request = Request::new(load.box_layout(), &[32, 5], &[]);
     // SAFETY: each kernel takes a map, a request and a tile of the size that it names.
     unsafe {

@@ -155,10 +155,8 @@ fn a_wide_box_keeps_to_its_row_of_each_image() -> Outcome {
 
 #[test]
 fn a_corner_at_which_the_kernel_faults_is_refused() -> Outcome {
-    let (matrix, images) = (
-        tiled(CU_TENSOR_MAP_DATA_TYPE_UINT32, &[8, 8], &[32], &[4, 2]).box_layout()?,
-        patches().box_layout()?,
-    );
+    let matrix = tiled(CU_TENSOR_MAP_DATA_TYPE_UINT32, &[8, 8], &[32], &[4, 2]).box_layout()?;
+    let images = patches().box_layout()?;
     let load = |layout: &BoxLayout, corner: &[i32]| layout.load(corner, &[]).map(drop);
     load(&matrix, &[-4, i32::MIN])
         .and(load(&matrix, &[i32::MAX - 3, i32::MAX]))

@@ -43,11 +43,15 @@ struct Case {
 impl Case {
     /// Most are right, and the rest are near misses.
     fn draw(rng: &mut Rng) -> Self {
-        let (stores, is_im2col, (element, types)) = (rng.bool(), rng.u8(..5) < 2, TYPES[rng.usize(..4)]);
-        let (rank, data_type) =
-            (rng.usize(if is_im2col { 3 } else { 1 }..=5), types[rng.usize(..types.len())]);
+        let stores = rng.bool();
+        let is_im2col = rng.u8(..5) < 2;
+        let (element, types) = TYPES[rng.usize(..4)];
+        let rank = rng.usize(if is_im2col { 3 } else { 1 }..=5);
+        let data_type = types[rng.usize(..types.len())];
         let interleave = if rank >= 3 { rng.u32(..6).saturating_sub(3) } else { 0 };
-        let (swizzle, piece, group) = (rng.u32(..4), 16 / element, 16 * interleave as usize / element);
+        let swizzle = rng.u32(..4);
+        let piece = 16 / element;
+        let group = 16 * interleave as usize / element;
         let mut rarely = {
             let mut rng = rng.fork();
             move || rng.u8(..24) == 0
@@ -60,7 +64,9 @@ impl Case {
             pieces => pieces * piece,
         };
         let alignment = piece.max(group);
-        let (mut order, mut strides, mut span) = (Vec::from_iter(1..rank), vec![1; rank], shape[0]);
+        let mut order = Vec::from_iter(1..rank);
+        let mut strides = vec![1; rank];
+        let mut span = shape[0];
         rng.shuffle(&mut order);
         for axis in order {
             let apart = span.next_multiple_of(alignment) + alignment * rng.usize(..4).saturating_sub(1);
@@ -79,7 +85,8 @@ impl Case {
             box_size[0] = if group > 0 && !rarely() { group as u32 } else { box_size[0] };
             box_size[1] = if rarely() { rng.u32(1..=1024) } else { rng.u32(1..=64) };
             convolution.extend((2..rank).map(|_| {
-                let (filter, dilation) = (rng.u32(1..=3), rng.u32(1..=2));
+                let filter = rng.u32(1..=3);
+                let dilation = rng.u32(1..=2);
                 let reach = (filter - 1) * dilation;
                 let pads =
                     if stores && !rarely() { [0, rng.u32(..=reach)] } else { [rng.u32(..4), rng.u32(..4)] };
@@ -113,7 +120,8 @@ impl Case {
 
     /// Any corner near the tensor. The model refuses those at which the kernel would fault.
     fn corner(&self, rng: &mut Rng) -> Vec<i32> {
-        let (piece, group) = (16 / self.element, 16 * self.interleave.0 as usize / self.element);
+        let piece = 16 / self.element;
+        let group = 16 * self.interleave.0 as usize / self.element;
         let mut near = |size: usize| {
             if rng.u8(..8) == 0 { rng.i32(-3..size as i32 + 2) } else { rng.i32(0..size as i32) }
         };
@@ -183,11 +191,16 @@ fn map_of<T: TensorElement>(case: &Case, arena: &mut DeviceBuffer<u8>) -> Result
 fn random_maps_move_what_the_model_says_and_nothing_else() -> Outcome {
     let wanted = std::env::var("CUDA_PARAMS_TEST_CASES")
         .map_or(Ok(if on_gpu() { 20_000 } else { 1000 }), |n| n.parse())?;
-    let (ctx, mut rng, mut seen, mut refused) = (context(), Rng::with_seed(14), BTreeMap::new(), 0);
-    let (stream, mut arena, mut tile) =
-        (ctx.stream()?, ctx.buffer(ARENA_BYTES)?, ctx.buffer::<u8>(48 << 10)?);
+    let ctx = context();
+    let mut rng = Rng::with_seed(14);
+    let mut seen = BTreeMap::new();
+    let mut refused = 0;
+    let stream = ctx.stream()?;
+    let mut arena = ctx.buffer(ARENA_BYTES)?;
+    let mut tile = ctx.buffer::<u8>(48 << 10)?;
     let kernels = on_gpu().then(|| ["load_box", "store_box"].map(|name| crate::kernel(&ctx, name).unwrap()));
-    let (noise, tile_noise) = (random::<u8>(ARENA_BYTES, 1), random::<u8>(48 << 10, 2));
+    let noise = random::<u8>(ARENA_BYTES, 1);
+    let tile_noise = random::<u8>(48 << 10, 2);
     // A TF32 load rounds, so it gets numbers that need no rounding.
     let exact =
         Vec::from_iter(random::<u32>(ARENA_BYTES / 4, 3).iter().map(|bits| bits & 0xbeff_e000 | 1 << 24));
@@ -221,7 +234,9 @@ fn random_maps_move_what_the_model_says_and_nothing_else() -> Outcome {
             .entry((case.shape.len(), offsets.len(), case.stores, case.interleave.0, case.swizzle.0))
             .or_insert(0) += 1;
 
-        let (inside, base, element) = (case.elements(), case.first * case.element, case.element);
+        let inside = case.elements();
+        let base = case.first * case.element;
+        let element = case.element;
         let places = HashSet::<usize>::from_iter(moves.iter().map(|each| each.shared));
         assert!(
             moves.iter().filter_map(|each| each.global).all(|at| inside.contains(&(base + at))),
@@ -243,10 +258,8 @@ fn random_maps_move_what_the_model_says_and_nothing_else() -> Outcome {
             ..Request::new(&layout, &corner, &offsets)
         };
         let rounds = case.data_type.0 >= CU_TENSOR_MAP_DATA_TYPE_TFLOAT32.0;
-        let (mut global, mut shared) = (
-            if rounds { bytemuck::cast_slice(&exact) } else { &noise[..] }.to_vec(),
-            tile_noise[..tile_bytes].to_vec(),
-        );
+        let mut global = if rounds { bytemuck::cast_slice(&exact) } else { &noise[..] }.to_vec();
+        let mut shared = tile_noise[..tile_bytes].to_vec();
         ctx.copy(&global, &mut arena)?;
         ctx.copy(&shared, tile.view_mut().crop(0, tile_bytes)?)?;
         // SAFETY: both kernels take a map, a request and a tile of the size that it names.

@@ -19,7 +19,8 @@ fn queue(tracker: &Tracker<Fence>, access: Access, fence: &Fence, poll: impl Fn(
 #[test]
 fn distinct_uses_on_one_stream_take_bounded_memory() {
     alone(|| {
-        let (tracker, stream) = (Tracker::default(), Stream::new(0, 0));
+        let tracker = Tracker::default();
+        let stream = Stream::new(0, 0);
         for at in 0..10_000 {
             let usage = [Usage::Read, Usage::Write, Usage::Watch][at % 3];
             queue(&tracker, byte(usage, at), &stream.next_fence(), |_| ());
@@ -31,7 +32,9 @@ fn distinct_uses_on_one_stream_take_bounded_memory() {
 #[test]
 fn a_write_replaces_the_uses_that_it_covers() {
     alone(|| {
-        let (tracker, first, second) = (Tracker::default(), Stream::new(0, 0), Stream::new(1, 0));
+        let tracker = Tracker::default();
+        let first = Stream::new(0, 0);
+        let second = Stream::new(1, 0);
         queue(&tracker, byte(Usage::Read, 0), &first.next_fence(), |_| ());
         queue(&tracker, byte(Usage::Write, 1), &first.next_fence(), |_| ());
         queue(&tracker, Access::whole(Usage::Write), &second.next_fence(), |_| ());
@@ -42,7 +45,8 @@ fn a_write_replaces_the_uses_that_it_covers() {
 #[test]
 fn a_wait_forgets_the_uses_that_it_finished() {
     alone(|| {
-        let (tracker, stream) = (Tracker::default(), Stream::new(0, 0));
+        let tracker = Tracker::default();
+        let stream = Stream::new(0, 0);
         for (at, usage) in [Usage::Read, Usage::Write, Usage::Watch].into_iter().enumerate() {
             queue(&tracker, byte(usage, at), &stream.next_fence(), |_| ());
         }
@@ -58,7 +62,8 @@ fn a_wait_forgets_the_uses_that_it_finished() {
 #[test]
 fn polling_forgets_finished_uses_that_nobody_waits_for() {
     alone(|| {
-        let (tracker, streams) = (Tracker::default(), Vec::from_iter((0..500).map(|n| Stream::new(n, 0))));
+        let tracker = Tracker::default();
+        let streams = Vec::from_iter((0..500).map(|n| Stream::new(n, 0)));
         for stream in &streams {
             queue(&tracker, Access::whole(Usage::Read), &stream.next_fence(), |fence| {
                 assert!(!holds_a_lock(), "a fence was polled under a lock");
@@ -73,7 +78,8 @@ fn polling_forgets_finished_uses_that_nobody_waits_for() {
 fn the_work_for_reader_streams_is_linear() {
     alone(|| {
         let [few, many] = [400, 4000].map(|readers| {
-            let (tracker, writer) = (Tracker::default(), Stream::new(readers, 0));
+            let tracker = Tracker::default();
+            let writer = Stream::new(readers, 0);
             let streams = Vec::from_iter((0..readers).map(|number| Stream::new(number, 0)));
             let queue_on = |stream, usage| {
                 queue(&tracker, Access::whole(usage), &Stream::next_fence(stream), |fence| {

@@ -42,7 +42,8 @@ impl Holder {
             let uses = self.reserved.iter().map(|used| (&trackers[used.allocation], used.access()));
             let uses = uses.chain([(&self.runs, Access::whole(Usage::Write))]);
             let reservation = Reservation::new(uses.collect(), Some(stream as u64), false);
-            let (has_begun, count) = (self.lease.begin(), self.reserved.len());
+            let has_begun = self.lease.begin();
+            let count = self.reserved.len();
             let uses = if has_begun { &self.uses } else { &self.reserved };
             // Others get their turn while the driver would be called.
             shuttle::thread::sleep(Default::default());
@@ -96,7 +97,8 @@ fn leased_runs_are_ordered_without_deadlock_when_a_thread_falls_far_behind() {
 #[test]
 fn a_reservation_gets_its_turn_though_the_holder_goes_on_without_that_memory() {
     explore(PctScheduler::new_from_seed(5, 4, 3000), || {
-        let (shared, write) = (shared(), first(Usage::Write, Rows::range(0, BYTES)));
+        let shared = shared();
+        let write = first(Usage::Write, Rows::range(0, BYTES));
         let mut holder = Holder::new(&shared, &write);
         holder.run(0);
         let stranger = spawn(&shared, move |shared| queue(shared, &write, 2));
@@ -125,7 +127,8 @@ fn a_wait_with_no_reservation_covers_the_latest_run_and_neither_blocks_nor_recal
 #[test]
 fn a_run_reserves_only_what_has_met_a_conflict_since_the_last() {
     alone(|| {
-        let (shared, half) = (shared(), |start| Rows::range(start, BYTES / 2));
+        let shared = shared();
+        let half = |start| Rows::range(start, BYTES / 2);
         let uses = [0, 1, 2].map(|allocation| Use { allocation, usage: Usage::Read, rows: half(0) });
         let mut holder = Holder::new(&shared, &uses);
         assert_eq!([holder.run(0), holder.run(2)], [3, 0]);
@@ -140,7 +143,8 @@ fn a_run_reserves_only_what_has_met_a_conflict_since_the_last() {
 #[test]
 fn a_wait_covers_the_latest_run_of_every_holder_even_of_more_than_get_a_grant() {
     alone(|| {
-        let (shared, read) = (shared(), first(Usage::Read, Rows::range(0, BYTES)));
+        let shared = shared();
+        let read = first(Usage::Read, Rows::range(0, BYTES));
         let mut holders = Vec::from_iter((0..100).map(|_| Holder::new(&shared, &read)));
         holders.iter_mut().for_each(|holder| _ = holder.run(0));
         let reserves = Vec::from_iter(holders.iter_mut().rev().map(|holder| holder.run(2)));

@@ -148,7 +148,8 @@ impl Model {
 
     /// Queues work behind waits for the `earlier` fences, which must order it after every conflict.
     pub fn queue(&mut self, stream: usize, uses: &[Use], earlier: &[Fence]) -> Fence {
-        let (mut before, mut settles) = (self.end_of(stream), self.end_of(stream));
+        let mut before = self.end_of(stream);
+        let mut settles = self.end_of(stream);
         let fence = self.streams[stream].next_fence();
         for earlier in earlier {
             join(&mut before, &self.work(earlier).settles);

@@ -11,11 +11,13 @@ const BYTES: usize = 32;
 
 /// Runs a program that is too short for any merging. `check` sees each piece of work with its waits.
 fn run(seed: u64, has_columns: bool, check: impl Fn(&Model, &[Use], Option<usize>, &[Fence])) {
-    let (mut rng, trackers) = (Rng::with_seed(seed), Trackers::default());
+    let mut rng = Rng::with_seed(seed);
+    let trackers = Trackers::default();
     let mut model = Model::new(BYTES, 1 + seed % 2);
     for _ in 0..120 {
         let mut uses = Vec::from_iter((0..rng.usize(1..=3)).map(|_| Use::draw(&mut rng, BYTES, has_columns)));
-        let (choice, stream) = (rng.usize(..24), rng.usize(..STREAMS));
+        let choice = rng.usize(..24);
+        let stream = rng.usize(..STREAMS);
         match choice {
             0 => model.advance(&mut rng),
             1 => drop(reserve(&trackers, &uses, Some(stream))),
@@ -84,8 +86,10 @@ fn merging_loses_no_conflict() {
     const BYTES: usize = 4096;
     alone(|| {
         for (seed, usage) in [Usage::Read, Usage::Write, Usage::Watch].into_iter().enumerate() {
-            let (mut rng, trackers) = (Rng::with_seed(seed as u64), Trackers::default());
-            let (mut model, allocation) = (Model::new(BYTES, 2), seed % ALLOCATIONS);
+            let mut rng = Rng::with_seed(seed as u64);
+            let trackers = Trackers::default();
+            let mut model = Model::new(BYTES, 2);
+            let allocation = seed % ALLOCATIONS;
             let mut uses = Vec::from_iter((0..BYTES / 4).map(|index| {
                 let rows = Rows { start: 4 * index, width: 1, pitch: 2, count: rng.usize(1..=2) };
                 Use { allocation, usage, rows }

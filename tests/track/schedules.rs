@@ -88,12 +88,14 @@ fn reserves_that_do_not_conflict_are_held_at_once() {
         [first(Usage::Write, column(0)), first(Usage::Write, column(2))],
     ] {
         explore(DfsScheduler::new(None, false), move || {
-            let (shared, both_held) = (shared(), Arc::new(Barrier::new(2)));
+            let shared = shared();
+            let both_held = Arc::new(Barrier::new(2));
             let hold = move |shared: &Shared, uses: [Use; 1]| {
                 let _reservation = reserve(&shared.0, &uses, None);
                 both_held.wait().is_leader()
             };
-            let (theirs, hold_too) = (shared.clone(), hold.clone());
+            let theirs = shared.clone();
+            let hold_too = hold.clone();
             let thread = thread::spawn(move || hold_too(&theirs, one));
             assert_ne!(hold(&shared, other), thread.join().unwrap());
         });
@@ -103,7 +105,8 @@ fn reserves_that_do_not_conflict_are_held_at_once() {
 #[test]
 fn a_dropped_reservation_lets_the_next_go_and_loses_no_earlier_use() {
     explore(DfsScheduler::new(None, false), || {
-        let (shared, write) = (shared(), first(Usage::Write, ALL));
+        let shared = shared();
+        let write = first(Usage::Write, ALL);
         queue(&shared, &write, 0);
         let given_up = reserve(&shared.0, &write, Some(2));
         let reader = spawn(&shared, |shared| {
@@ -118,7 +121,8 @@ fn a_dropped_reservation_lets_the_next_go_and_loses_no_earlier_use() {
 #[test]
 fn readers_of_one_stream_may_record_in_any_order() {
     alone(|| {
-        let (trackers, mut model) = (Trackers::default(), Model::new(BYTES, 1));
+        let trackers = Trackers::default();
+        let mut model = Model::new(BYTES, 1);
         let read = first(Usage::Read, ALL);
         let held = [(); 2].map(|()| (reserve(&trackers, &read, Some(0)), model.queue(0, &read, &[])));
         held.into_iter().rev().for_each(|(reservation, fence)| reservation.record(Some(&fence), |_| ()));
@@ -130,12 +134,14 @@ fn readers_of_one_stream_may_record_in_any_order() {
 #[test]
 fn borrowed_reserves_are_held_at_once_and_a_wide_write_replaces_no_use_that_it_did_not_wait_for() {
     alone(|| {
-        let (trackers, mut model) = (Trackers::default(), Model::new(BYTES, 1));
+        let trackers = Trackers::default();
+        let mut model = Model::new(BYTES, 1);
         let borrowed = |rows, stream| {
             Reservation::new(vec![(&trackers[0], first(Usage::Write, rows)[0].access())], Some(stream), true)
         };
         // The first footprint spans the second, though the bytes that they write are apart.
-        let (wide, narrow) = (borrowed(ALL, 0), borrowed(Rows::range(2, 2), 1));
+        let wide = borrowed(ALL, 0);
+        let narrow = borrowed(Rows::range(2, 2), 1);
         narrow.record(Some(&model.queue(1, &first(Usage::Write, Rows::range(2, 2)), &[])), |_| ());
         wide.record(Some(&model.queue(0, &first(Usage::Write, Rows::range(4, 4)), &[])), |_| ());
         free_all(&trackers, &mut model, BYTES);

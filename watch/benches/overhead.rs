@@ -28,7 +28,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         return Err(watcher.arg(std::env::current_exe()?).exec().into());
     }
     let ctx = Context::new(0)?;
-    let (stream, from, to) = (ctx.stream()?, ctx.buffer::<u8>(4096)?, ctx.buffer::<u8>(4096)?);
+    let stream = ctx.stream()?;
+    let from = ctx.buffer::<u8>(4096)?;
+    let to = ctx.buffer::<u8>(4096)?;
     let array = ctx.array::<u8>((64, 4))?;
     let copy = CUDA_MEMCPY2D {
         srcMemoryType: CU_MEMORYTYPE_DEVICE,
@@ -43,8 +45,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     let to_array =
         CUDA_MEMCPY2D { dstMemoryType: CU_MEMORYTYPE_ARRAY, dstArray: array.view().array(), ..copy };
-    let (sizes, stride, sides, steps) = ([64_u64; 2], 64_u64, [16_u32; 2], [1_u32; 2]);
-    let (pinned, other) = (ctx.pinned::<u8>(1 << 16)?, ctx.stream()?);
+    let sizes = [64_u64; 2];
+    let stride = 64_u64;
+    let sides = [16_u32; 2];
+    let steps = [1_u32; 2];
+    let pinned = ctx.pinned::<u8>(1 << 16)?;
+    let other = ctx.stream()?;
     let large = ctx.buffer::<u8>(1 << 16)?;
     // SAFETY: both are loaded already.
     let libraries = unsafe { [Library::new(WATCHED)?, Library::new(DRIVER)?] };
@@ -70,8 +76,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     println!("| Call | Alone, ns | Watched, ns | Added, ns |\n|---|--:|--:|--:|");
     ctx.with_current(|_| {
-        let (queue, mut map, mut device) = (stream.as_raw(), CUtensorMap::default(), CUdevice::default());
-        let (driver, mut module, mut kernel, mut event) = (ctx.driver(), CUmodule(0), CUfunction(0), CUevent(0));
+        let queue = stream.as_raw();
+let mut map = CUtensorMap::default();
+let mut device = CUdevice::default();
+        let driver = ctx.driver();
+let mut module = CUmodule(0);
+let mut kernel = CUfunction(0);
+let mut event = CUevent(0);
         // SAFETY: the texts are C strings, and the outputs are writable.
         unsafe {
             driver.cuModuleLoadDataEx(&mut module, KERNEL.as_ptr().cast(), 0, std::ptr::null_mut(), std::ptr::null_mut())?;

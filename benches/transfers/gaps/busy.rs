@@ -75,7 +75,9 @@ fn cpu_seconds() -> f64 {
 /// The cores kept busy by a copy in every `period`, and the median microseconds of one.
 fn watch(period: Duration, mut copy: impl FnMut() -> Outcome) -> Outcome<(f64, f64)> {
     thread::sleep(SETTLE);
-    let (start, cpu, mut times) = (Instant::now(), cpu_seconds(), Vec::new());
+    let start = Instant::now();
+    let cpu = cpu_seconds();
+    let mut times = Vec::new();
     while start.elapsed() < WINDOW {
         let call = Instant::now();
         copy()?;

@@ -22,7 +22,8 @@ fn contiguous(bytes: usize) -> Outcome<Shape> {
 
 /// What the crate adds to the driver's own time for opening a context. It comes before any other use of the device.
 pub fn opening() -> Outcome {
-    let (device, driver) = (Device::get(0)?, cuda_params::driver::Driver::load()?);
+    let device = Device::get(0)?;
+    let driver = cuda_params::driver::Driver::load()?;
     // SAFETY: the call only writes the handle. The context stays open until the process ends.
     unsafe { driver.cuDevicePrimaryCtxRetain(&mut raw::CUcontext::default(), device.as_raw())? };
     println!("# Our handle to a context that is open; set CUDA_CACHE_DISABLE=1 for an empty JIT cache");

@@ -55,13 +55,16 @@ pub fn automatic_and_forced(memory: &mut Memory, context: &Context, options: Cop
                 Some((_, context)) => case(Contender::Copy(context)),
                 None => case(Contender::Flat),
             })?;
-            let (automatic, flat) = (times[0], times[settings.len()]);
+            let automatic = times[0];
+            let flat = times[settings.len()];
             let best = times[1..settings.len()].iter().copied().fold(f64::INFINITY, f64::min);
             let cells = String::from_iter(Route::ALL.iter().map(|&forced| {
                 let index = settings.iter().position(|setting| setting.0 == Some(forced));
                 index.map_or(",".into(), |index| format!("{:.1},", times[index]))
             }));
-            let (name, bytes, ratio) = (&shape.name, shape.bytes(), automatic / best);
+            let name = &shape.name;
+            let bytes = shape.bytes();
+            let ratio = automatic / best;
             println!("{name},{route},{bytes},{picked},{automatic:.1},{cells}{flat:.1},{ratio:.2}");
         }
     }

@@ -35,7 +35,8 @@ fn compare<S: for<'a> Lasts<'a, 'a>, D: for<'a> Lasts<'a, 'a>>(
     let context = stream.context();
     context.copy(&context.buffer::<u8>(dst.extent())?, &mut dst)?;
     context.copy_batch(batch(src, dst.view_mut())?)?;
-    let (sent, landed) = (context.download(src)?, context.download(&dst)?);
+    let sent = context.download(src)?;
+    let landed = context.download(&dst)?;
     if src.extent() == SMALL.stack().into() {
         SMALL.check(route, &landed, &sent)?;
     } else {
@@ -65,7 +66,8 @@ pub fn small(memory: &mut Memory) -> Outcome {
     let [h2d, d2h, h2a, d2a] =
         ["h2d", "d2h", "h2a", "d2a"].map(|route| (route, Flat::new(memory, route, SMALL.bytes())));
     let Memory { context, host_src, host_dst, device_src, device_dst, .. } = memory;
-    let (stream, mut atlas) = (context.stream()?, context.array::<u8>(picture)?);
+    let stream = context.stream()?;
+    let mut atlas = context.array::<u8>(picture)?;
     let stack = SMALL.stack();
     compare(&stream, h2d, View::packed(host_src.get(), picture)?, ViewMut::packed(device_dst, stack)?)?;
     compare(&stream, d2h, View::packed(&*device_src, stack)?, ViewMut::packed(host_dst.get_mut(), picture)?)?;
@@ -77,7 +79,8 @@ pub fn gather_and_scatter(memory: &mut Memory) -> Outcome {
     let Tiling { picture, tile: (width, rows), count } = TILING;
     let flat = Flat::new(memory, "d2d", TILING.bytes());
     let Memory { context, host_src, device_src, device_dst, .. } = memory;
-    let (whole, stack) = (View::packed(&*device_src, picture)?, View::packed(&*device_src, TILING.stack())?);
+    let whole = View::packed(&*device_src, picture)?;
+    let stack = View::packed(&*device_src, TILING.stack())?;
 
     context.fill(&mut *device_dst, 0)?;
     let mut landed = ViewMut::packed(&mut *device_dst, TILING.stack())?;

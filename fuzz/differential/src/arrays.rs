@@ -93,7 +93,8 @@ pub fn draw_descriptor(dice: &mut Dice, side: usize) -> CUDA_ARRAY3D_DESCRIPTOR 
     let is_video = matches!(format.encoding(), Encoding::PackedVideo | Encoding::Planar { .. });
     let step = dice.pick(&[1, 1, 2, 4]);
     let [width, height] = [(); 2].map(|()| dice.between(1, side).next_multiple_of(step));
-    let (depth, none) = (dice.between(1, 7), ArrayFlags::empty());
+    let depth = dice.between(1, 7);
+    let none = ArrayFlags::empty();
     let (height, depth, mut flags) = match dice.between(0, if is_video { 16 } else { 8 }) {
         0 => (0, 0, none),
         1 => (height, depth, none),

@@ -52,8 +52,10 @@ impl Dice {
     /// A value that is likely to be wrong where `value` was right.
     pub fn spoil(&mut self, value: usize) -> usize {
         let huge = [value.wrapping_add(1 << 32), self.near(1 << 31), self.near(1 << 32), usize::MAX, 1 << 63];
-        let (huge, step) = (self.pick(&huge), self.between(2, 16));
-        let (below, above) = (value.saturating_sub(1), value.wrapping_add(1));
+        let huge = self.pick(&huge);
+        let step = self.between(2, 16);
+        let below = value.saturating_sub(1);
+        let above = value.wrapping_add(1);
         self.pick(&[0, 1, below, below, above, above, value.wrapping_add(step), value / 2, huge])
     }
 

@@ -54,7 +54,10 @@ impl Rig {
     }
 
     fn allocate(&self, space: Space, bytes: usize) -> crate::Result<usize> {
-        let (driver, mut device, mut host, mut pitch) = (self.driver, CUdeviceptr(0), ptr::null_mut(), PITCH);
+        let driver = self.driver;
+        let mut device = CUdeviceptr(0);
+        let mut host = ptr::null_mut();
+        let mut pitch = PITCH;
         // SAFETY: each output is writable.
         unsafe {
             match space {
@@ -75,7 +78,9 @@ impl Rig {
 
     /// The device's name and limits.
     pub fn describe(&self) -> crate::Result<(String, Limits)> {
-        let (driver, device, mut name) = (self.driver, CUdevice(0), [0_u8; 256]);
+        let driver = self.driver;
+        let device = CUdevice(0);
+        let mut name = [0_u8; 256];
         // SAFETY: each output is writable, the name for more than the length given.
         let limits = unsafe {
             driver.cuDeviceGetName(name.as_mut_ptr().cast(), 255, device)?;
@@ -176,7 +181,8 @@ impl Rig {
     }
 
     fn exchange(&mut self, storage: Storage, bytes: &mut [u8], upload: bool) -> Outcome {
-        let (ours, count) = (HostPtr::from(bytes.as_mut_ptr()), bytes.len());
+        let ours = HostPtr::from(bytes.as_mut_ptr());
+        let count = bytes.len();
         let order = |theirs: usize| if upload { (ours.0, theirs) } else { (theirs, ours.0) };
         match storage {
             Storage::Region(index) => {
@@ -191,7 +197,8 @@ impl Rig {
                 }
             }
             Storage::Array(handle, spec) => {
-                let ([width, height, depth], array) = (box_bytes(&spec), CUarray(self.array(handle, spec)?));
+                let [width, height, depth] = box_bytes(&spec);
+                let array = CUarray(self.array(handle, spec)?);
                 let [array_end, host_end] = [CU_MEMORYTYPE_ARRAY, CU_MEMORYTYPE_HOST];
                 let copy = CUDA_MEMCPY3D {
                     srcMemoryType: if upload { host_end } else { array_end },

@@ -84,8 +84,9 @@ impl Tally {
             self.device = Some((line.to_owned(), record::device_limits(words)?));
             return Ok(());
         }
-        let (kind, bytes, answer) =
-            (Kind::named(name)?, record::case_bytes(words)?, answer.parse::<Answer>()?);
+        let kind = Kind::named(name)?;
+        let bytes = record::case_bytes(words)?;
+        let answer = answer.parse::<Answer>()?;
         let (_, limits) = self.device.as_ref().ok_or("a case comes before the device line")?;
         let malformed = || format!("`{line}` is no {name} case");
         let refusal = (kind.judge)(&bytes, limits).ok_or_else(malformed)?.err();

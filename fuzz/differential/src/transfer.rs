@@ -37,7 +37,8 @@ impl End {
     fn reach(&self, extent: Extent) -> u128 {
         let [x, y, z] =
             Axis::ALL.map(|axis| self.origin.along(axis) as u128 + extent.along(axis).max(1) as u128);
-        let (pitch, slice_height) = (x.max(self.pitch as u128), y.max(self.slice_height as u128));
+        let pitch = x.max(self.pitch as u128);
+        let slice_height = y.max(self.slice_height as u128);
         (z - 1).saturating_mul(slice_height).saturating_add(y - 1).saturating_mul(pitch).saturating_add(x)
     }
 
@@ -87,7 +88,8 @@ impl Transfer {
         let handles =
             dice.pick(&[[0, 0], [0, 0], [0, 0], [0, 0], [1, 0], [1, 0], [0, 1], [0, 1], [1, 2], [1, 1]]);
         let mut arrays = [ArraySpec::default(); 2];
-        let (mut room, mut element) = (Extent::from((dice.pick(&[8, 40, 300]), 9, 4)), 1);
+        let mut room = Extent::from((dice.pick(&[8, 40, 300]), 9, 4));
+        let mut element = 1;
         let mut rooms = [room; 2];
         for (side, handle) in handles.into_iter().enumerate().filter(|&(_, handle)| handle > 0) {
             let spec = [first, second][handle - 1];
@@ -148,7 +150,8 @@ impl Transfer {
 
     /// Changes one number or tag.
     pub fn spoil(&mut self, dice: &mut Dice) {
-        let (end, axis) = (&mut self.ends[dice.between(0, 1)], dice.pick(&Axis::ALL));
+        let end = &mut self.ends[dice.between(0, 1)];
+        let axis = dice.pick(&Axis::ALL);
         match dice.between(0, 15) {
             0..=2 => self.extent = self.extent.with(axis, dice.spoil(self.extent.along(axis))),
             3..=6 => end.origin = end.origin.with(axis, dice.spoil(end.origin.along(axis))),

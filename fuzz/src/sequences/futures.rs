@@ -9,7 +9,8 @@ use crate::store::Memory;
 
 impl World {
     pub(super) fn future(&mut self, u: &mut Unstructured) -> Result<()> {
-        let (stream, store) = (u.choose(&self.streams)?, pick(u, &mut self.stores)?);
+        let stream = u.choose(&self.streams)?;
+        let store = pick(u, &mut self.stores)?;
         match (u.int_in_range(0..=5)?, &mut store.memory) {
             (0, _) => {
                 block_on(stream.completion()).unwrap();

@@ -37,7 +37,8 @@ fn requests<R>(
     (context, number): (&Context, usize),
     record: impl FnOnce(&mut dyn FnMut(&Recorder) -> Result<(), Error>) -> Result<R, Error>,
 ) -> Result<(R, Vec<Effect>)> {
-    let (count, mut drawn) = (u.int_in_range(1..=2)?, Vec::new());
+    let count = u.int_in_range(1..=2)?;
+    let mut drawn = Vec::new();
     let result = record(&mut |node| {
         drawn.extend((0..count).map(|_| request(u, tally, Route::Graph(node, context, number), stores)));
         Ok(())
@@ -59,8 +60,10 @@ impl Recording {
 impl World {
     pub(super) fn record_graph(&mut self, u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
         self.graphs_made += 1;
-        let (context, number) = (self.context(u)?, self.graphs_made);
-        let (mut builder, mut nodes) = (context.graph(), Vec::new());
+        let context = self.context(u)?;
+        let number = self.graphs_made;
+        let mut builder = context.graph();
+        let mut nodes = Vec::new();
         for store in &mut self.stores {
             store.memory = match take_memory(store) {
                 Memory::Pinned(buffer) if u.arbitrary()? => Memory::InGraph(builder.own(buffer), number),
@@ -109,7 +112,8 @@ impl World {
         store.memory = match take_memory(store) {
             Memory::InGraph(buffer, owner) if owner == recording.number => {
                 let buffer = recording.graph.give_back(buffer).unwrap();
-                let (lent, before) = (buffer.as_slice().unwrap(), store.model.borrow().clone());
+                let lent = buffer.as_slice().unwrap();
+                let before = store.model.borrow().clone();
                 if tally.note(recording.graph.launch(stream)).is_some() {
                     recording.apply();
                 }
@@ -126,8 +130,10 @@ impl World {
 
     pub(super) fn capture(&mut self, u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
         let stream = u.choose(&self.streams)?;
-        let (context, handle, mut template, mut graph) =
-            (stream.context().clone(), stream.as_raw(), CUgraph::default(), CUgraphExec::default());
+        let context = stream.context().clone();
+        let handle = stream.as_raw();
+        let mut template = CUgraph::default();
+        let mut graph = CUgraphExec::default();
         // SAFETY: the stream is alive, the capture is ended, and the template is ours.
         let (captured, effects) = requests((u, tally, &mut self.stores), (&context, 0), |record| unsafe {
             context.driver().cuStreamBeginCapture(handle, raw::CU_STREAM_CAPTURE_MODE_GLOBAL)?;

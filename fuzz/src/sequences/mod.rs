@@ -143,7 +143,8 @@ impl World {
 
     /// Copies from a store into disjoint parts of another, each on a stream of its own choice.
     fn share(&mut self, u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
-        let ([src, dst], axis) = (requests::pair(u, &mut self.stores)?, u.arbitrary::<Axis>()?);
+        let [src, dst] = requests::pair(u, &mut self.stores)?;
+        let axis = u.arbitrary::<Axis>()?;
         let common = requests::common(src.whole.extent, dst.whole.extent);
         for index in 0..common.along(axis).min(4) {
             let part = (Origin::default().with(axis, index), common.with(axis, 1));
@@ -184,7 +185,8 @@ impl World {
         if self.events.len() < 2 {
             self.events.push(self.context(u)?.event(EventFlags::empty()).unwrap());
         }
-        let (stream, event) = (pick(u, &mut self.streams)?, pick(u, &mut self.events)?);
+        let stream = pick(u, &mut self.streams)?;
+        let event = pick(u, &mut self.events)?;
         match u.int_in_range(0..=4)? {
             0 | 1 => {
                 _ = tally.agree(stream.record(event), (stream.context() == event.context()).then_some(()))
@@ -198,9 +200,12 @@ impl World {
 
     /// Writes the first word of device memory from one stream, and perhaps waits for it on another.
     fn word(&mut self, u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
-        let (store, value) = (pick(u, &mut self.stores)?, u.arbitrary::<u32>()?);
-        let (writer, waiter) = (u.choose(&self.streams)?, u.choose(&self.streams)?);
-        let (context, to) = (store.context.clone(), store.whole.crop((0.into(), 1.into())));
+        let store = pick(u, &mut self.stores)?;
+        let value = u.arbitrary::<u32>()?;
+        let writer = u.choose(&self.streams)?;
+        let waiter = u.choose(&self.streams)?;
+        let context = store.context.clone();
+        let to = store.whole.crop((0.into(), 1.into()));
         let is_managed = matches!(store.memory, Memory::Managed(_));
         let End::Device(view) = store.sink() else { return Ok(()) };
         let mut word = view.crop(0, 1).unwrap();

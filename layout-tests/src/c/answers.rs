@@ -190,8 +190,8 @@ impl View {
 
     /// Data that starts with whether the compiler knows the value. C++ would otherwise leave it to the program's start.
     fn of_constant(&self, n: usize, name: &str, class: Class) -> String {
-        let (number, linkage) =
-            (format!("(unsigned long long)({name})"), if self.cplusplus { "extern \"C\"" } else { "" });
+        let number = format!("(unsigned long long)({name})");
+        let linkage = if self.cplusplus { "extern \"C\"" } else { "" };
         let (element, values) = match class {
             Class::Integer => (
                 "unsigned long long",

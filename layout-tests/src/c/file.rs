@@ -137,7 +137,8 @@ impl Reader<'_> {
         if sides.is_empty() {
             sides.extend(ARCHITECTURES.map(|number| (number, false)));
         }
-        let (mut refused, mut is_read) = (Vec::new(), false);
+        let mut refused = Vec::new();
+        let mut is_read = false;
         for (number, is_specific) in sides {
             match self.add(Side::Device { number, is_specific }) {
                 Ok(()) => is_read = true,
@@ -161,7 +162,8 @@ impl Reader<'_> {
 
     /// Tries one dialect after the other, so that only a file that needs the toolkit waits for it.
     fn add(&mut self, side: Side) -> Result<(), Error> {
-        let (mut failures, mut needs_toolkit) = (Vec::new(), self.is_cuda || self.first.has_toolkit());
+        let mut failures = Vec::new();
+        let mut needs_toolkit = self.is_cuda || self.first.has_toolkit();
         let first = self.first;
         for dialect in Dialect::ALL.into_iter().filter(|&dialect| dialect >= first) {
             // The toolkit's headers define `__global__` as nothing for a C compiler.

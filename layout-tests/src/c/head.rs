@@ -73,9 +73,12 @@ pub struct Head<'a> {
 
 impl<'a> Head<'a> {
     pub fn read(tokens: &[Token<'a>], start: usize, end: usize) -> Self {
-        let (mut head, mut at, mut angles) = (Self::default(), start, 0);
+        let mut head = Self::default();
+        let mut at = start;
+        let mut angles = 0;
         while at < end {
-            let (token, before) = (&tokens[at], &tokens[at.saturating_sub(1).max(start)]);
+            let token = &tokens[at];
+            let before = &tokens[at.saturating_sub(1).max(start)];
             let mut next = token.end + 1;
             match token.text {
                 "," if angles == 0 && !head.has(":") => head.earlier.push(std::mem::take(&mut head.last)),

@@ -102,7 +102,8 @@ impl Outline {
         };
         reader.scope(0..reader.tokens.all.len(), &Scope::default());
         reader.cut_cuda_attributes();
-        let (fingerprint, text) = (reader.fingerprint(), reader.text(preprocessed));
+        let fingerprint = reader.fingerprint();
+        let text = reader.text(preprocessed);
         let files = reader.tokens.files.into_iter().filter(|file| file.1).map(|file| file.0).collect();
         Self {
             declared: reader.declared,
@@ -137,9 +138,11 @@ impl Outline {
 
 impl Reader<'_> {
     fn scope(&mut self, range: Range<usize>, scope: &Scope) {
-        let (mut start, mut at) = (range.start, range.start);
+        let mut start = range.start;
+        let mut at = range.start;
         while at < range.end && scope.depth <= 2 * MAX_DEPTH {
-            let (text, end) = (self.tokens.all[at].text, self.tokens.all[at].end);
+            let text = self.tokens.all[at].text;
+            let end = self.tokens.all[at].end;
             let is_over = match text {
                 ";" => {
                     self.declare(&Head::read(&self.tokens.all, start, at), start..at + 1, scope);
@@ -161,7 +164,8 @@ impl Reader<'_> {
     /// Reads the braces at `open`, and says whether they end the declaration that began at `start`.
     fn braces(&mut self, start: usize, open: usize, scope: &Scope) -> bool {
         let tokens = &self.tokens.all;
-        let (head, inside) = (Head::read(tokens, start, open), open + 1..tokens[open].end);
+        let head = Head::read(tokens, start, open);
+        let inside = open + 1..tokens[open].end;
         let before = &tokens[open.saturating_sub(1).max(start)];
         let inner = Scope { depth: scope.depth + 1, ..scope.clone() };
         if head.has("namespace") {
@@ -238,8 +242,9 @@ impl Reader<'_> {
     }
 
     fn declare(&mut self, head: &Head, whole: Range<usize>, scope: &Scope) {
-        let (start, first, last) =
-            (whole.start, &self.tokens.all[whole.start], &self.tokens.all[whole.end - 1]);
+        let start = whole.start;
+        let first = &self.tokens.all[whole.start];
+        let last = &self.tokens.all[whole.end - 1];
         if head.last.parameters.is_some() && (!self.tokens.is_own(first) || head.has_attribute("device")) {
             // The toolkit declares the C++ library's mathematics again, in a way that only nvcc accepts.
             if scope.name.starts_with("std::") && head.has("extern") && head.has_attribute("device") {

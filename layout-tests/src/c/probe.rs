@@ -89,7 +89,8 @@ impl Alignments {
                 types.named(&format!("layout_probe_{n}")).map_or(&[][..], |probe| types.members(probe));
             let target = |n: usize| types.target(members.get(n)?.id);
             if let (Some(id), Some(array)) = (target(0), target(1)) {
-                let (align, record) = (types.size(array), types.resolve(id));
+                let align = types.size(array);
+                let record = types.resolve(id);
                 let is_special = target(2).is_some_and(|plain| types.size(plain) == 1);
                 // A typedef may have an alignment of its own, so its struct's answer comes first.
                 types.alignments.entry(record).or_insert(align);

@@ -63,7 +63,9 @@ fn is_in_word(byte: u8) -> bool {
 impl<'a> Tokens<'a> {
     pub fn read(text: &'a str) -> Self {
         let mut tokens = Self { files: vec![(Path::new("").into(), false)], ..Self::default() };
-        let (bytes, mut at, mut open) = (text.as_bytes(), 0, Vec::new());
+        let bytes = text.as_bytes();
+        let mut at = 0;
+        let mut open = Vec::new();
         while at < bytes.len() {
             match bytes[at] {
                 b'\n' => (tokens.line, at) = (tokens.line.wrapping_add(1), at + 1),
@@ -74,8 +76,10 @@ impl<'a> Tokens<'a> {
                     at += line.len();
                 }
                 first => {
-                    let (number, end) = (tokens.all.len(), at + length(&text[at..]));
-                    let (file, line) = (tokens.file, tokens.line);
+                    let number = tokens.all.len();
+                    let end = at + length(&text[at..]);
+                    let file = tokens.file;
+                    let line = tokens.line;
                     tokens.all.push(Token { text: &text[at..end], start: at, end: number, file, line });
                     match first {
                         b'(' | b'[' | b'{' => open.push(number),
@@ -146,7 +150,8 @@ fn line_marker(line: &str) -> Option<(u64, &str, &str)> {
 
 /// A marker puts a backslash before a backslash or a quotation mark. clang writes other bytes in octal.
 fn unescape(name: &str) -> String {
-    let (mut bytes, mut rest) = (Vec::new(), name);
+    let mut bytes = Vec::new();
+    let mut rest = name;
     while let Some((plain, escaped)) = rest.split_once('\\') {
         bytes.extend(plain.as_bytes());
         let octal = escaped.get(..3).and_then(|digits| u8::from_str_radix(digits, 8).ok());

@@ -23,7 +23,8 @@ impl Written {
     pub fn staleness(&self, file: &Path) -> Result<Option<(String, Location)>, Error> {
         let stored = fs::read_to_string(file).map_err(Error::at(file))?;
         let assertions = |text: &str| {
-            let (mut all, mut depth) = (Vec::<(u64, String)>::new(), 0);
+            let mut all = Vec::<(u64, String)>::new();
+            let mut depth = 0;
             let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
             for (number, line) in lines.filter(|(_, line)| !line.is_empty() && !line.starts_with("//")) {
                 match all.last_mut().filter(|(_, last)| depth > 0 || !last.ends_with(';')) {
@@ -125,7 +126,8 @@ fn plain_type(rust: &Types, id: Id) -> Option<String> {
 }
 
 fn of_type(rust: &Types, item: &Item, path: &str, is_local: bool) -> String {
-    let (name, id) = (&item.name, item.id.unwrap_or_default());
+    let name = &item.name;
+    let id = item.id.unwrap_or_default();
     let size = rust.size(id);
     let mut text = "\n".to_owned();
     text += &assertion(
@@ -153,8 +155,9 @@ fn of_type(rust: &Types, item: &Item, path: &str, is_local: bool) -> String {
         .declared_as(id)
         .any(|found| found.scope.split_once("::").is_some_and(|(_, modules)| modules == item.modules));
     for member in rust.members(id).iter().filter(|member| is_own && rust.size(member.id) > 0) {
-        let (label, offset, size) =
-            (format!("{name}.{}", member.rust_name()), member.offset.unwrap_or(0), rust.size(member.id));
+        let label = format!("{name}.{}", member.rust_name());
+        let offset = member.offset.unwrap_or(0);
+        let size = rust.size(member.id);
         if member.private && !is_local {
             text += &format!("// {label} is private to its module, so it cannot be asserted here.\n");
             continue;

@@ -122,7 +122,8 @@ pub fn table(outcomes: &[Outcome], strict: bool) -> String {
     }
     let mut text = String::from("CUDA  blocks  fields  constants  functions  result     header\n");
     for outcome in outcomes {
-        let (result, label) = (outcome.status(strict).word(), &outcome.label);
+        let result = outcome.status(strict).word();
+        let label = &outcome.label;
         text += &match &outcome.result {
             Ok(report @ Report { blocks, fields, constants, functions, .. }) => {
                 let version = report.version.map(|version| version.to_string()).unwrap_or_default();

@@ -50,7 +50,8 @@ fn check(arguments: &mut Arguments, rust: &Path) -> Result<(String, Status), Err
     manifest_of(rust)
         .iter()
         .try_for_each(|manifest| settings::add(manifest, &mut arguments.own).map(drop))?;
-    let (own, target) = (&arguments.own, arguments.target.as_deref());
+    let own = &arguments.own;
+    let target = arguments.target.as_deref();
     let refusal = |cause| Error::Input { path: rust.into(), cause };
     if own.files.is_empty() && own.libraries.is_empty() {
         let table = settings::TABLE;
@@ -195,7 +196,8 @@ fn is_known(name: &str, krate: &Crate) -> bool {
     let Some((owner, member)) = name.split_once('.') else {
         return krate.items.iter().any(|item| item.name == name || item.path() == name);
     };
-    let (types, is_it) = (&krate.types, |name: &str| member == "*" || name == member);
+    let types = &krate.types;
+    let is_it = |name: &str| member == "*" || name == member;
     let has_it = |id| {
         types.members(id).iter().any(|found| is_it(found.rust_name()))
             || types.parameters.get(&id).is_some_and(|names| names.iter().any(|name| is_it(name)))

@@ -29,8 +29,8 @@ impl Comparison<'_> {
             return Ok(());
         }
         if self.differ_in_sign(rust, header) {
-            let (ours, theirs) =
-                (self.rust.types.describe(rust.shape.id), self.header.types.describe(header.shape.id));
+            let ours = self.rust.types.describe(rust.shape.id);
+            let theirs = self.header.types.describe(header.shape.id);
             let name =
                 Some(self.rust.label(rust)).filter(|name| !name.is_empty()).unwrap_or("a value".into());
             found
@@ -47,7 +47,8 @@ impl Comparison<'_> {
             return Err(Error::TooDeep { name: self.current_name() });
         }
         self.depth += 1;
-        let (ours, theirs) = (self.rust.run(rust), self.header.run(header));
+        let ours = self.rust.run(rust);
+        let theirs = self.header.run(header);
         let mut found = self.compare(&ours, &theirs)?.unwrap_or_else(|| {
             let mut found = Findings::default();
             found.differ(Fault::Type, &ours, &theirs);
@@ -75,7 +76,8 @@ impl Comparison<'_> {
             found.note(format!("the fields of {name} were not compared: Rust has only its bytes"));
             return Ok(Some(found));
         }
-        let (ours, theirs) = (self.rust.elements(rust.shape), self.header.elements(header.shape));
+        let ours = self.rust.elements(rust.shape);
+        let theirs = self.header.elements(header.shape);
         if ours.count != 1 && theirs.count != 1 {
             return self.arrays(&ours, &theirs);
         }
@@ -113,7 +115,8 @@ impl Comparison<'_> {
 
     /// `[f32; 16]` agrees with `float[4][4]` and with `float4[4]`, but `[[f32; 2]; 3]` not with `float[2][3]`.
     fn arrays(&mut self, rust: &Elements, header: &Elements) -> Result<Option<Findings>, Error> {
-        let (ours, theirs) = (self.rust.types.size(rust.element), self.header.types.size(header.element));
+        let ours = self.rust.types.size(rust.element);
+        let theirs = self.header.types.size(header.element);
         let nests = |a: usize, b: usize| a == b || a.max(b).checked_rem(a.min(b)) == Some(0);
         let regrouped = rust.strides.iter().all(|a| header.strides.iter().all(|b| nests(*a, *b)));
         let transposed =

@@ -99,8 +99,9 @@ impl Finding {
             Some(slot) if slot.owner.is_none() => Some(outer.clone()),
             _ => slot.clone().map(|slot| slot.within(outer)),
         };
-        let (path, rust, header) =
-            (join(&rust.path, &self.path), moved(&self.rust, rust), moved(&self.header, header));
+        let path = join(&rust.path, &self.path);
+        let rust = moved(&self.rust, rust);
+        let header = moved(&self.header, header);
         Self { fault: self.fault.clone(), path, rust, header }
     }
 }

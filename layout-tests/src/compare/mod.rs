@@ -97,8 +97,11 @@ impl<'a> Comparison<'a> {
             .filter(|(pair, _)| !self.header.types.parameters.contains_key(&pair.header));
         let mut numbers: HashMap<_, _> =
             types.map(|(pair, n)| (self.key((pair.rust, pair.header)), n)).collect();
-        let (count, mut waiting, mut blocks) = (roots.len(), VecDeque::from(roots), Vec::new());
-        let (mut users, mut targets) = (HashMap::<usize, Vec<_>>::new(), Vec::new());
+        let count = roots.len();
+        let mut waiting = VecDeque::from(roots);
+        let mut blocks = Vec::new();
+        let mut users = HashMap::<usize, Vec<_>>::new();
+        let mut targets = Vec::new();
         while let Some(pair) = waiting.pop_front() {
             let mut findings = self.block(&pair)?;
             findings.faults.retain(|finding| !self.is_waived(&pair, finding, Rules::waives));
@@ -129,7 +132,8 @@ impl<'a> Comparison<'a> {
         }
 
         // What only waived pointers lead to is left out.
-        let (mut is_reached, mut reached) = (vec![false; blocks.len()], Vec::from_iter(0..count));
+        let mut is_reached = vec![false; blocks.len()];
+        let mut reached = Vec::from_iter(0..count);
         while let Some(number) = reached.pop() {
             is_reached[number] = true;
             reached.append(&mut targets[number]);
@@ -171,7 +175,8 @@ impl<'a> Comparison<'a> {
             self.pair(&of(self.rust, *ours), &Slot { location, ..of(self.header, *theirs) }, &mut findings)?;
             return Ok(findings);
         }
-        let (rust, header) = (self.rust.whole(rust), self.header.whole(header));
+        let rust = self.rust.whole(rust);
+        let header = self.header.whole(header);
         self.pair(&rust, &header, &mut findings)?;
         self.variants(&rust, &header, &mut findings);
 

@@ -70,7 +70,8 @@ impl Comparison<'_> {
         pointer: &Finding,
         found: &mut Findings,
     ) -> Result<bool, Error> {
-        let (ours, theirs) = (self.rust.types, self.header.types);
+        let ours = self.rust.types;
+        let theirs = self.header.types;
         let is_compound = matches!(ours.resolved(rust), Type::Record { .. } | Type::Array { .. });
         if is_compound && theirs.is_record(theirs.flatten(header).0) {
             found.pointers.entry((rust, header)).or_insert_with(|| pointer.clone());

@@ -101,7 +101,9 @@ impl<'a> Side<'a> {
     }
 
     pub fn elements(self, shape: Shape) -> Elements {
-        let (mut element, mut count, mut strides) = (self.unwrapped(shape.id), shape.count, Vec::new());
+        let mut element = self.unwrapped(shape.id);
+        let mut count = shape.count;
+        let mut strides = Vec::new();
         if count > 1 {
             strides.push(self.types.size(element));
         }
@@ -147,7 +149,8 @@ impl<'a> Side<'a> {
         cuts.dedup();
         let piece = |ends: &[usize]| {
             let run = self.run(Shape { id: element, count: ends[1] - ends[0] });
-            let (path, offset) = (format!("[{}]", ends[0]), ends[0].saturating_mul(size));
+            let path = format!("[{}]", ends[0]);
+            let offset = ends[0].saturating_mul(size);
             Slot { path, offset, witness: Witness::Element, owner: slot.owner, location: None, ..run }
                 .within(slot)
         };

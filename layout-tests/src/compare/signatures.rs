@@ -76,7 +76,8 @@ impl Comparison<'_> {
         owner: &str,
         found: &mut Findings,
     ) -> Result<(), Error> {
-        let (whole, other) = (self.rust.whole(rust), self.header.whole(header));
+        let whole = self.rust.whole(rust);
+        let other = self.header.whole(header);
         let (Some(mut ours), Some(theirs)) = (self.rust.signature(rust), self.header.signature(header))
         else {
             found.differ(Fault::Type, &whole, &other);

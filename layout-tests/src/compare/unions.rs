@@ -93,7 +93,8 @@ impl Comparison<'_> {
 
         let mut trials = Vec::new();
         for arm in &candidates {
-            let (own, others) = (vec![arm.clone()], fields.clone());
+            let own = vec![arm.clone()];
+            let others = fields.clone();
             let slots = if side.is_rust {
                 Unpaired { rust: own, header: others }
             } else {

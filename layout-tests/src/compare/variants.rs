@@ -125,7 +125,8 @@ fn pair_names(ours: &[&str], theirs: &Values) -> Vec<Option<usize>> {
         }
     }
     candidates.sort_unstable();
-    let (mut partners, mut taken) = (vec![None; ours.len()], HashSet::new());
+    let mut partners = vec![None; ours.len()];
+    let mut taken = HashSet::new();
     for (.., own, at) in candidates {
         if partners[own].is_none() && taken.insert(at) {
             partners[own] = Some(at);

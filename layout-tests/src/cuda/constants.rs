@@ -72,7 +72,8 @@ impl CudaHeader {
                 };
             let values = own.as_ref().unwrap_or(&everything);
             for constant in set.values {
-                let (place, rust) = ((set.type_name, constant.name), i64::from(constant.value));
+                let place = (set.type_name, constant.name);
+                let rust = i64::from(constant.value);
                 match values.get(constant.name) {
                     // Before its date a name may have had another value, as two device attributes had in 11.8.
                     Some(&value) if value != rust && !report.expects(constant.since) => {}

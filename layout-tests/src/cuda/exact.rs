@@ -78,7 +78,8 @@ impl Comparison<'_> {
             return report.differ(place.name(), "type", describe(rust), self.types.describe(member.id));
         }
 
-        let (rust, id) = (flatten(rust).0, self.types.flatten(member.id).0);
+        let rust = flatten(rust).0;
+        let id = self.types.flatten(member.id).0;
         let has_own_check = layout::mirrors().any(|mirror| mirror.layout.name == rust.name);
         if !has_own_check
             && !rust.fields().is_empty()
@@ -90,7 +91,8 @@ impl Comparison<'_> {
 
     /// Whether the two are the same type, leaving aside what is inside structs and unions.
     pub fn same_type(self, rust: &Layout, id: Id) -> bool {
-        let ((rust, rust_lengths), (id, lengths)) = (flatten(rust), self.types.flatten(id));
+        let (rust, rust_lengths) = flatten(rust);
+        let (id, lengths) = self.types.flatten(id);
         let sized_elsewhere = matches!(rust.kind, Kind::Struct(_) | Kind::Union(_) | Kind::Opaque);
         rust_lengths == lengths
             && (sized_elsewhere || rust.size == self.types.size(id))

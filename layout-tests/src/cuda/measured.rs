@@ -30,7 +30,8 @@ impl CudaHeader {
             let Some((id, align)) = self.types.record(name) else {
                 return Err(self.unknown_block(name));
             };
-            let (size, fields) = (self.types.size(id), self.offsets(id, 0, 1));
+            let size = self.types.size(id);
+            let fields = self.offsets(id, 0, 1);
             text += &format!("\nmeasured! {{ {name}, size {size}, align {align} {{\n{fields}}}}}\n");
         }
         Ok(text)

@@ -63,7 +63,8 @@ fn add_rows(types: &Types, id: Id, start: usize, indent: &str, rows: &mut Vec<Ro
     for member in members {
         let Some(inner) = member.offset else { continue };
         rows.extend(hole(end, inner));
-        let (offset, size) = (start + inner, member.bit_field.unwrap_or(types.size(member.id)));
+        let offset = start + inner;
+        let size = member.bit_field.unwrap_or(types.size(member.id));
         let mark = if matches!(types.resolved(member.id), Type::Record { .. }) { '=' } else { '#' };
         let arm = if *union { "| " } else { "" };
         let name = if member.name.is_empty() { "(anonymous)" } else { &member.name };

@@ -65,7 +65,8 @@ impl Judge<'_> {
         let mut judged = Judged { agrees: vec![true; roots.len()], seen: Seen::default() };
         let mut passes = Vec::new();
         for view in views {
-            let (mut numbers, mut pairs) = (Vec::new(), Vec::new());
+            let mut numbers = Vec::new();
+            let mut pairs = Vec::new();
             for (number, root) in roots.iter().enumerate() {
                 let header = match root.header {
                     Partner::Type(name) => view.types.named(name),
@@ -167,7 +168,8 @@ impl Judge<'_> {
                 Fault::Stated(stated) => stated.values[side].clone(),
             }
         };
-        let (ours, theirs) = (value(self.rust, &finding.rust, 0), value(header, &finding.header, 1));
+        let ours = value(self.rust, &finding.rust, 0);
+        let theirs = value(header, &finding.header, 1);
         let item = block.pair.label.clone().unwrap_or_else(|| self.rust.short_name(block.pair.rust));
         let fix = fix::suggest(self.rust, header, block, finding, self.rules);
         Mismatch::new((&item, &finding.path), finding.fault.property(), ours, theirs).with_fix(fix)

@@ -30,7 +30,8 @@ impl<'a> Index<'a> {
         let mut constants =
             Vec::from_iter(constants.filter(|found| found.origin.is_own || is_of_a_gpu(&found.name)));
         constants.sort_by_key(|found| (!found.origin.is_own, &found.name));
-        let (mut index, mut known) = (Self::default(), HashSet::new());
+        let mut index = Self::default();
+        let mut known = HashSet::new();
         for constant in constants.into_iter().filter(|found| known.insert(&found.name)) {
             if constant.value.is_some() {
                 index.enums.entry(&constant.origin.location).or_default().push(constant);

@@ -258,7 +258,8 @@ impl<'a, 'b> Pairing<'a, 'b> {
         members: &Members,
         answers: &[Vec<Answers>],
     ) {
-        let (item, key) = (member.item, (partner.to_owned(), ours.class()));
+        let item = member.item;
+        let key = (partner.to_owned(), ours.class());
         let mut found = Vec::new();
         for ((file, constants), views) in self.files.iter().zip(&members.theirs).zip(answers) {
             let with_value = constants.iter().zip(views).filter_map(|(constants, view)| {

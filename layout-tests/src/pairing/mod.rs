@@ -85,7 +85,8 @@ pub fn check<'a>(
         places: HashMap::new(),
         seen: Seen::default(),
     };
-    let (constants, symbols) = (pairing.pair_constants()?, pairing.pair_symbols());
+    let constants = pairing.pair_constants()?;
+    let symbols = pairing.pair_symbols();
     let wanted = Wanted {
         symbols: symbols.iter().map(|symbol| symbol.name.clone()).collect(),
         constants: constants.wanted(),

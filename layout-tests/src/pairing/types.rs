@@ -39,7 +39,8 @@ impl<'a, 'b> Pairing<'a, 'b> {
             ids: repr_c.iter().filter_map(|item| item.id).collect(),
             names: repr_c.iter().map(|item| fold(&item.name)).collect(),
         };
-        let (mut paired, mut known) = (Vec::new(), HashSet::new());
+        let mut paired = Vec::new();
+        let mut known = HashSet::new();
         // A struct comes before its aliases, so that it is reported under its own name.
         let (aliases, others): (Vec<_>, Vec<_>) =
             self.types().partition(|item| item.declared == Declared::Alias);
@@ -251,7 +252,8 @@ struct Mirrors {
 impl Mirrors {
     /// Whether a type that is not `repr(C)` is meant as the header's, and is no safe wrapper with its name.
     fn resembles(&self, item: &Item, side: Side, host: &Types, header: Id, is_own: bool) -> bool {
-        let (rust, id) = (side.types, item.id.unwrap_or_default());
+        let rust = side.types;
+        let id = item.id.unwrap_or_default();
         if item.declared == Declared::Alias && !host.is_record(header) {
             return (is_own || host.declared_as(header).any(|found| found.name == item.name))
                 && !matches!(rust.resolved(side.unwrapped(id)), Type::Record { .. } | Type::Variants { .. });
@@ -277,7 +279,8 @@ impl Mirrors {
 
 /// The structs that `file` itself defines, and whether each is among the `seen`.
 pub fn own_structs(file: &File, types: &Types, seen: &HashSet<Id>) -> Vec<(String, bool)> {
-    let (path, mut listed) = (fs::canonicalize(&file.path).unwrap_or_default(), HashSet::new());
+    let path = fs::canonicalize(&file.path).unwrap_or_default();
+    let mut listed = HashSet::new();
     let is_own = |(name, id): &(&String, &Id)| {
         !is_internal(name)
             && types.is_record(**id)

@@ -61,7 +61,8 @@ impl Lines {
             let text = String::from_utf8_lossy(&fs::read(&file).unwrap_or_default()).into_owned();
             text.trim_start_matches('\u{feff}').lines().map(str::to_owned).collect()
         });
-        let (mut at, mut span) = (line.saturating_sub(1) as usize, 0..0);
+        let mut at = line.saturating_sub(1) as usize;
+        let mut span = 0..0;
         for word in words {
             let mut later = lines.iter().enumerate().skip(at).take(MOST_LINES);
             let found = later.find_map(|(number, line)| {

@@ -131,7 +131,10 @@ impl Mismatch {
         rust: impl ToString,
         header: impl ToString,
     ) -> Self {
-        let (item, field, rust, header) = (item.into(), field.into(), rust.to_string(), header.to_string());
+        let item = item.into();
+        let field = field.into();
+        let rust = rust.to_string();
+        let header = header.to_string();
         Self {
             item,
             field,
@@ -217,7 +220,8 @@ impl fmt::Display for Report {
             self.drawings.iter().map(|drawing| (&drawing.item, &drawing.text)).collect();
         for group in self.mismatches.chunk_by(|a, b| a.item == b.item) {
             for mismatch in group {
-                let ([rust, header], title) = (&mismatch.excerpts, mismatch.to_string());
+                let [rust, header] = &mismatch.excerpts;
+                let title = mismatch.to_string();
                 match mismatch.fix.as_deref() {
                     None => writeln!(f, "  mismatch: {title}")?,
                     // Its cause has a finding of its own.

@@ -133,7 +133,8 @@ fn targets(metadata: &Value, manifest: &Path, name: Option<&str>) -> Result<(Str
 pub fn stand_in() -> Option<ExitCode> {
     let scratch = env::var_os(SCRATCH_VARIABLE)?;
     let mut arguments = env::args_os().skip(1);
-    let (program, mut arguments) = (arguments.next()?, arguments.collect::<Vec<_>>());
+    let program = arguments.next()?;
+    let mut arguments = arguments.collect::<Vec<_>>();
     let variable = |name| env::var(name).unwrap_or_default();
     if variable("CARGO_CRATE_NAME").starts_with("build_script_")
         && variable(SKIPPED_VARIABLE).split(' ').any(|name| name == variable("CARGO_PKG_NAME"))
@@ -162,7 +163,8 @@ pub fn stand_in() -> Option<ExitCode> {
 }
 
 fn describe(program: &OsStr, arguments: Vec<OsString>, scratch: &Path) -> Result<(), Error> {
-    let (mut kept, mut root) = (Vec::new(), None);
+    let mut kept = Vec::new();
+    let mut root = None;
     let mut arguments = arguments.into_iter().peekable();
     while let Some(argument) = arguments.next() {
         let is_incremental = |next: &OsString| next.to_string_lossy().starts_with("incremental=");

@@ -35,7 +35,8 @@ impl Copies {
                 .to_owned();
             Some((Vec::from_iter(text.parse::<TokenStream>().ok()?), text))
         };
-        let (mut scanner, mut sources) = (Scanner::default(), HashMap::new());
+        let mut scanner = Scanner::default();
+        let mut sources = HashMap::new();
         for file in files {
             let copy = place_of(file, folder)?;
             fs::read(file).and_then(|bytes| fs::write(&copy, bytes)).map_err(Error::at(file))?;
@@ -48,7 +49,8 @@ impl Copies {
         let mut waiting = Vec::from_iter(
             files.iter().rev().chain([&root.into()]).map(|file| (file.clone(), String::new())),
         );
-        let (mut done, mut edited) = (HashSet::new(), HashMap::new());
+        let mut done = HashSet::new();
+        let mut edited = HashMap::new();
         while let Some((file, modules)) = scanner.module_files.pop().or_else(|| waiting.pop()) {
             let Some(real) = fs::canonicalize(&file).ok().filter(|real| done.insert(real.clone())) else {
                 continue;
@@ -67,7 +69,8 @@ impl Copies {
 
     pub fn write(&self) -> Result<(), Error> {
         for (copy, (text, edits)) in &self.files {
-            let (mut probed, mut done) = (String::new(), 0);
+            let mut probed = String::new();
+            let mut done = 0;
             for edit in edits {
                 probed.extend([&text[done..edit.range.start], &edit.text]);
                 done = edit.range.end;

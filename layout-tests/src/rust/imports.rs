@@ -40,7 +40,8 @@ impl Definitions<'_> {
     }
 
     pub fn of_items(&mut self, mut tokens: &[TokenTree]) -> TokenStream {
-        let (mut all, mut body) = (TokenStream::new(), String::new());
+        let mut all = TokenStream::new();
+        let mut body = String::new();
         while let [first, rest @ ..] = tokens {
             let length = rest.iter().position(|token| is_sign(token, ';'));
             tokens = rest;
@@ -59,7 +60,8 @@ impl Definitions<'_> {
                 }
                 ("safe", _, _) => {}
                 ("fn" | "static", _, Some(length)) => {
-                    let (declared, body) = (&rest[..length], std::mem::take(&mut body));
+                    let declared = &rest[..length];
+                    let body = std::mem::take(&mut body);
                     all.extend(code(&if word(first) == "fn" {
                         function(declared, &body)
                     } else {
@@ -134,7 +136,8 @@ fn function(declared: &[TokenTree], body: &str) -> String {
         }
     }
     let variadic = if dots.is_some() { format!("#[used] static {VARIADIC}: u8 = 1;") } else { String::new() };
-    let (name, result) = (spell(&declared[..at]), spell(&declared[at + 1..]));
+    let name = spell(&declared[..at]);
+    let result = spell(&declared[at + 1..]);
     format!("fn {name}({}) {result} {{ {body} {variadic} loop {{}} }}", spell(&arguments))
 }
 
@@ -142,6 +145,7 @@ fn function(declared: &[TokenTree], body: &str) -> String {
 fn variable(declared: &[TokenTree], body: &str) -> String {
     let declared = &declared[usize::from(declared.first().is_some_and(|first| word(first) == "mut"))..];
     let colon = declared.iter().position(|token| is_sign(token, ':')).unwrap_or(0);
-    let (name, kind) = (spell(&declared[..colon]), spell(declared.get(colon + 1..).unwrap_or_default()));
+    let name = spell(&declared[..colon]);
+    let kind = spell(declared.get(colon + 1..).unwrap_or_default());
     format!("fn {name}({STATIC}: *const {kind}) {{ {body} }}")
 }

@@ -236,9 +236,11 @@ impl Crate {
             _ => None,
         };
         let id = std::iter::successors(Some(found.id), only_member).last()?;
-        let (size, mut bytes) = (self.types.size(id), [0; 16]);
+        let size = self.types.size(id);
+        let mut bytes = [0; 16];
         bytes.get_mut(..found.bytes.len())?.copy_from_slice(&found.bytes);
-        let (bits, spare) = (i128::from_le_bytes(bytes), 128_usize.checked_sub(8 * size)?);
+        let bits = i128::from_le_bytes(bytes);
+        let spare = 128_usize.checked_sub(8 * size)?;
         let name = self.types.c_name(id);
         let is_text = ["&str", "&CStr", "&[u8]", "&[u8; "].iter().any(|start| name.starts_with(start));
         Some(match self.types.resolved(id) {
@@ -264,10 +266,12 @@ impl Crate {
         {
             let is_plain = found.qualified().chars().all(|c| c.is_alphanumeric() || "_:".contains(c));
             let is_variant = self.types.named(found.scope.trim_end_matches(':')).is_some();
-            let (modules, name) = (found.scope[root.len()..].to_owned(), found.name.clone());
+            let modules = found.scope[root.len()..].to_owned();
+            let name = found.name.clone();
             let is_new = !found.scope.contains(PROBE) && !probed.contains(&format!("{modules}{name}"));
             if is_plain && !is_variant && is_new && self.types.is_record(id) {
-                let (declared, symbol) = (Declared::ByMacro, String::new());
+                let declared = Declared::ByMacro;
+                let symbol = String::new();
                 self.items.push(Item {
                     modules,
                     name,

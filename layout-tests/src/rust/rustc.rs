@@ -97,12 +97,15 @@ pub fn read_product(scratch: &Path) -> Result<Crate, Error> {
 pub fn describe(rustc: &OsStr, arguments: &[OsString], root: &Path, scratch: &Path) -> Result<(), Error> {
     let root = path::absolute(root).map_err(Error::at(root))?;
     let command = |emit: &str, file: &Path| {
-        let (mut command, mut option) = (Command::new(rustc), OsString::from(format!("--emit={emit}=")));
+        let mut command = Command::new(rustc);
+        let mut option = OsString::from(format!("--emit={emit}="));
         option.push(file);
         command.args(arguments).args(["--cap-lints=allow", "--out-dir"]).arg(scratch).arg(option);
         command
     };
-    let (rule, draft, folder) = (scratch.join("files.d"), scratch.join("draft.ll"), scratch.join("copies"));
+    let rule = scratch.join("files.d");
+    let draft = scratch.join("draft.ll");
+    let folder = scratch.join("copies");
     // Errors wait for the second run, in which assertions that have gone stale are left out.
     let listed = compile(command("dep-info", &rule).arg(&root), &root);
     let files = make_rule::prerequisites(&rule).map_err(|missing| listed.err().unwrap_or(missing))?;

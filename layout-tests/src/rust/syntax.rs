@@ -37,7 +37,8 @@ pub fn spell(tokens: &[TokenTree]) -> String {
 
 /// Every word and sign, in groups too.
 pub fn all_words(tokens: &[TokenTree]) -> Vec<String> {
-    let (mut words, mut waiting) = (Vec::new(), Vec::from_iter(tokens.iter().rev().cloned()));
+    let mut words = Vec::new();
+    let mut waiting = Vec::from_iter(tokens.iter().rev().cloned());
     while let Some(token) = waiting.pop() {
         match token {
             TokenTree::Group(group) => waiting.extend(inside(&group).into_iter().rev()),

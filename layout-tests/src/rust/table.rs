@@ -35,7 +35,8 @@ struct Reader {
 impl Reader {
     /// `None` if the type has more levels than `room`.
     fn add(&mut self, layout: &Layout, room: usize) -> Option<Id> {
-        let (name, size) = (layout.name.to_owned(), layout.size);
+        let name = layout.name.to_owned();
+        let size = layout.size;
         let found = match layout.kind {
             Kind::Opaque if name == "void" => return Some(VOID),
             Kind::Unsigned | Kind::Opaque => Type::Integer { name, size, signed: false },

@@ -90,7 +90,8 @@ fn read_unit<'a>(
     rust: bool,
 ) -> Result<Unit> {
     let mut found = Unit { types: Types { rust, ..Types::default() }, type_arguments: HashMap::new() };
-    let (mut waiting, mut seen) = (vec![first], vec![first.offset()]);
+    let mut waiting = vec![first];
+    let mut seen = vec![first.offset()];
     while let Some(header) = waiting.pop() {
         let unit = dwarf.unit(header)?;
         let mut reader = Reader {
@@ -130,7 +131,8 @@ impl<'a> Reader<'a, '_> {
         in_class: bool,
     ) -> Result<Entry> {
         let (mut entry, address) = self.attributes(node.entry(), in_class)?;
-        let (tag, rust) = (node.entry().tag(), self.found.types.rust);
+        let tag = node.entry().tag();
+        let rust = self.found.types.rust;
         let is_function = tag == dw::DW_TAG_subprogram;
         let inner = match entry.name.as_str() {
             // nvcc gives an anonymous namespace a name that differs from run to run.
@@ -169,7 +171,10 @@ impl<'a> Reader<'a, '_> {
             private: in_class,
             ..Entry::default()
         };
-        let (mut file, mut line, mut address, mut bits_above) = (None, None, None, None);
+        let mut file = None;
+        let mut line = None;
+        let mut address = None;
+        let mut bits_above = None;
         let rust = self.found.types.rust;
         let mut attributes = source.attrs();
         while let Some(attribute) = attributes.next()? {

@@ -62,7 +62,9 @@ impl Entry {
     }
 
     fn as_type(&self, pointer_size: usize) -> Option<Type> {
-        let (name, size, of) = (self.name.clone(), self.size.unwrap_or(0), self.of);
+        let name = self.name.clone();
+        let size = self.size.unwrap_or(0);
+        let of = self.of;
         Some(match self.tag? {
             dw::DW_TAG_base_type => match self.encoding? {
                 dw::DW_ATE_signed | dw::DW_ATE_signed_char => Type::Integer { name, size, signed: true },
@@ -104,7 +106,8 @@ impl Entry {
     }
 
     fn as_record(&self) -> Type {
-        let (name, size) = (self.name.clone(), self.size.unwrap_or(0));
+        let name = self.name.clone();
+        let size = self.size.unwrap_or(0);
         let stored = || self.tagged(dw::DW_TAG_member).filter(|child| !child.declaration);
         if self.declaration {
             Type::Incomplete { name }

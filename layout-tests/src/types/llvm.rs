@@ -108,7 +108,8 @@ impl<'a> Nodes<'a> {
         };
         let definition = |number: usize| {
             let node = Node::parse(self.0.get(&number).filter(|text| is_wanted(text))?);
-            let (scope, name) = (self.scope(node.reference("scope")), node.name()?);
+            let scope = self.scope(node.reference("scope"));
+            let name = node.name()?;
             let symbol = node.get("linkageName").map_or(name.clone(), str::to_owned);
             let is_exported = !symbol.contains(mark) && !scope.is_empty() && !name.contains('<');
             Some((

@@ -53,10 +53,12 @@ fn a_new_value_is_listed_and_fails_when_strict() {
 
 #[test]
 fn json_holds_every_header_even_one_that_could_not_be_checked() {
-    let (toolkit, empty) = (damaged(), scratch());
+    let toolkit = damaged();
+    let empty = scratch();
     let run = run(|command| command.arg("--json").arg(toolkit.root()).arg(empty.path()));
     let all: Value = serde_json::from_str(&run.expect(2, "no cuda.h in").out).unwrap();
-    let (first, second) = (&all["headers"][0], &all["headers"][1]);
+    let first = &all["headers"][0];
+    let second = &all["headers"][1];
     assert_eq!([&all["result"], &first["result"], &second["result"]], ["unchecked", "mismatch", "unchecked"]);
     assert_eq!(first["version"], 13050);
     assert_eq!(

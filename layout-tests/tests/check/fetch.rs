@@ -19,7 +19,8 @@ fn offline(cache: &Path, wheels: &Path) -> Run {
 
 #[test]
 fn a_missing_wheel_says_what_to_do() {
-    let (cache, wheels) = (scratch(), scratch());
+    let cache = scratch();
+    let wheels = scratch();
     offline(cache.path(), wheels.path())
         .expect(2, "cannot fetch nvidia-cuda-runtime-cu11==11.8.89")
         .expect(2, "copy its cuda.h and cudaTypedefs.h into");
@@ -27,7 +28,8 @@ fn a_missing_wheel_says_what_to_do() {
 
 #[test]
 fn a_wheel_with_another_hash_is_refused() {
-    let (cache, wheels) = (scratch(), scratch());
+    let cache = scratch();
+    let wheels = scratch();
     let name = "nvidia_cuda_runtime_cu11-11.8.89-py3-none-manylinux2014_x86_64.whl";
     fs::write(wheels.path().join(name), "another wheel").unwrap();
     offline(cache.path(), wheels.path()).expect(2, PINNED[0].sha256);

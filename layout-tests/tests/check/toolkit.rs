@@ -27,7 +27,8 @@ pub struct Toolkit(TempDir);
 
 impl Toolkit {
     pub fn new() -> Self {
-        let (toolkit, header) = (Self(scratch()), fetch(&Pinned::NEWEST));
+        let toolkit = Self(scratch());
+        let header = fetch(&Pinned::NEWEST);
         fs::create_dir(toolkit.file("")).unwrap();
         for name in ["cuda.h", "cudaTypedefs.h"] {
             fs::copy(header.with_file_name(name), toolkit.file(name)).unwrap();

@@ -192,7 +192,8 @@ impl<const AXES: usize> Im2col<AXES> {
         args.boxDim[1] = self.pixels;
         args.elementStrides[..args.tensorRank as usize].fill(1);
 
-        let (mut lower, mut upper) = ([0; 3], [0; 3]);
+        let mut lower = [0; 3];
+        let mut upper = [0; 3];
         let numbers = (0..).filter(|&number| number != plain.channel_axis());
         let axes = (0..AXES).rev().take(if self.wide.is_some() { 1 } else { AXES });
         for (index, (axis, number)) in axes.zip(numbers).enumerate() {

@@ -20,7 +20,9 @@ pub(crate) enum Fit {
 
 /// Gives `args` the address, the sizes and the strides of a view.
 pub(super) fn take_shape(args: &mut TensorMapTiledArgs, view: &Form) -> Result<(), Violation> {
-    let (tensor, rank, bits) = (view.tensor(), args.tensorRank as usize, args.tensorDataType.bits()?);
+    let tensor = view.tensor();
+    let rank = args.tensorRank as usize;
+    let bits = args.tensorDataType.bits()?;
     let element_bytes = tensor.axes.element_bytes();
     Rule::ElementSize.equal("size of the data type", bits.div_ceil(8), element_bytes)?;
     args.globalAddress = CUdeviceptr(tensor.base as u64);

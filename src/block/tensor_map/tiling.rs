@@ -68,7 +68,8 @@ impl<const RANK: usize> Tiling<RANK> {
     /// size, or 0 or 1 to stand for that. The others count bytes: beside a 1, one that makes rows overlap is taken for a
     /// count of elements, and is refused.
     pub fn shape(mut self, sizes: [u64; RANK], strides_bytes: [u64; RANK]) -> Self {
-        let (sizes, strides) = (self.innermost_first(sizes), self.innermost_first(strides_bytes));
+        let sizes = self.innermost_first(sizes);
+        let strides = self.innermost_first(strides_bytes);
         self.args.globalDim[..RANK].copy_from_slice(&sizes);
         self.args.globalStrides.iter_mut().zip(&strides[1..]).for_each(|(field, stride)| *field = *stride);
         Self { inner_stride: Some(strides[0]), ..self }
@@ -116,7 +117,8 @@ impl<const RANK: usize> Tiling<RANK> {
         view: Form<'a>,
         owns_padding: bool,
     ) -> Result<TensorMapDesc<'a, D>, Violation> {
-        let (mut args, tensor) = (self.args, view.tensor());
+        let mut args = self.args;
+        let tensor = view.tensor();
         args.tensorDataType = self.data_type.unwrap_or(T::DATA_TYPE);
         let fit = if let Some(stride) = self.inner_stride {
             args.globalAddress = CUdeviceptr(tensor.base as u64);
@@ -137,7 +139,8 @@ fn check_inner_stride(
     stride: usize,
     element_bytes: usize,
 ) -> Result<(), Violation> {
-    let (value_bytes, length) = (args.tensorDataType.bytes(1)?, args.globalDim[0] as usize);
+    let value_bytes = args.tensorDataType.bytes(1)?;
+    let length = args.globalDim[0] as usize;
     let packed = args.interleave.group_bytes().unwrap_or(value_bytes);
     // `cuda.h`'s list is one shorter, so it leaves the last stride 0.
     let ends_early = (args.tensorRank as usize)

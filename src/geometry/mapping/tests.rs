@@ -9,7 +9,9 @@ pub(crate) const BASES: [usize; 2] = [1 << 30, 1 << 40];
 
 /// A tensor of `shape` whose axes are shuffled, flipped and spaced out at random, and its first address.
 fn tensor(rng: &mut Rng, element: usize, shape: &[usize], side: Side) -> (usize, Axes) {
-    let (mut order, mut strides, mut span) = (Vec::from_iter(0..shape.len()), vec![0; shape.len()], 1);
+    let mut order = Vec::from_iter(0..shape.len());
+    let mut strides = vec![0; shape.len()];
+    let mut span = 1;
     if rng.bool() {
         rng.shuffle(&mut order);
     }
@@ -39,8 +41,9 @@ fn addresses((base, axes): &(usize, Axes)) -> Vec<usize> {
 
 /// A copy of up to about `most` elements, and the source of each byte that it writes.
 pub(crate) fn random_copy(rng: &mut Rng, most: usize) -> (Mapping, BTreeMap<usize, usize>) {
-    let (element, mut shape, mut room) =
-        (*rng.choice(&[1, 1, 2, 3, 4, 8, 12, 16, 32]).unwrap(), Vec::new(), most);
+    let element = *rng.choice(&[1, 1, 2, 3, 4, 8, 12, 16, 32]).unwrap();
+    let mut shape = Vec::new();
+    let mut room = most;
     let most_axes = [8, MOST_AXES][usize::from(rng.u8(..8) == 0)];
     for _ in 0..rng.usize(0..=most_axes) {
         let length = [rng.usize(1..5), rng.usize(1..600), 1 << rng.u8(..9)][rng.usize(..3)].min(room);
@@ -69,7 +72,8 @@ fn box_moves([src, dst]: [usize; 2], [from, to]: [Pitched; 2]) -> impl Iterator<
 
 #[test]
 fn every_form_of_a_copy_moves_the_same_bytes() {
-    let (mut rng, mut blocks) = (Rng::with_seed(13), 0);
+    let mut rng = Rng::with_seed(13);
+    let mut blocks = 0;
     for _ in 0..1500 {
         let (mapping, expected) = random_copy(&mut rng, 100);
         let listed = Vec::from_iter(expected.clone());

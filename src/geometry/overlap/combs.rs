@@ -34,7 +34,8 @@ impl Line {
 
 /// The teeth of one comb of a box, and the line of its combs.
 fn cut(layout: &Pitched, into_slices: bool) -> (Line, Line) {
-    let (extent, pitch) = (layout.extent(), layout.pitch_bytes());
+    let extent = layout.extent();
+    let pitch = layout.pitch_bytes();
     let rows = (pitch, extent.height);
     // It saturates only for a single slice, whose stride means nothing.
     let slices = (pitch.saturating_mul(layout.slice_height()), extent.depth);

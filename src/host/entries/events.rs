@@ -17,7 +17,8 @@ fn task(state: &mut State, event: CUevent) -> Answer<TaskId> {
 
 /// The event's task, for a wait or a query, which a capture may forbid.
 fn task_unrestricted(state: &mut State, event: CUevent) -> Answer<TaskId> {
-    let (task, context) = (task(state, event)?, state.events.object(event.0)?.context);
+    let task = task(state, event)?;
+    let context = state.events.object(event.0)?.context;
     state.refuse_if_restricted(context).map(|()| task)
 }
 

@@ -14,7 +14,8 @@ fn fill<T: Into<u32>>(
     stream: Option<CUstream>,
 ) -> Answer {
     state.current()?;
-    let (value, elementSize) = (value.into(), size_of::<T>() as u32);
+    let value = value.into();
+    let elementSize = size_of::<T>() as u32;
     let work = state.fill_work(&CUDA_MEMSET_NODE_PARAMS { dst, pitch, value, elementSize, width, height })?;
     match stream {
         None if state.is_host(End::device(dst)) => state.finish(work),

@@ -38,7 +38,8 @@ fn is_page_locked_otherwise(
     is_read_only: bool,
 ) -> bool {
     const PAGE_BYTES: usize = 4096;
-    let (first, last) = (bytes.start / PAGE_BYTES, (bytes.end - 1) / PAGE_BYTES);
+    let first = bytes.start / PAGE_BYTES;
+    let last = (bytes.end - 1) / PAGE_BYTES;
     let earlier = state.allocations.live.range(..=last * PAGE_BYTES + (PAGE_BYTES - 1)).rev();
     earlier
         .map(|(_, found)| found)
@@ -59,7 +60,8 @@ fn attribute(
     state.current_if_any()?;
     let found = state.allocation_at(pointer.0 as usize).or_invalid()?;
     found.check()?;
-    let (kind, block) = (found.value.kind, &found.value.block);
+    let kind = found.value.kind;
+    let block = &found.value.block;
     let offset = block.offset(pointer.0 as usize).or_invalid()?;
     match which {
         CU_POINTER_ATTRIBUTE_CONTEXT => data.cast().set(found.context),

@@ -63,7 +63,8 @@ impl Tensor {
         opaque[0] = self.base.address() as u64;
         opaque[1] = options.into_iter().fold(0, |packed, option| packed << 8 | u64::from(option));
         for axis in 0..rank as usize {
-            let (size, step) = (self.sizes.at(axis)?, self.steps.at(axis)?);
+            let size = self.sizes.at(axis)?;
+            let step = self.steps.at(axis)?;
             let stride = if axis == 0 { 0 } else { self.strides.at(axis - 1)? };
             require((1..=1 << 32).contains(&size) && (1..=8).contains(&step))?;
             require(stride % alignment == 0 && stride < 1 << 40)?;
@@ -90,8 +91,8 @@ impl Tensor {
         require(self.rank >= 3 && (1..=1024).contains(&pixels))?;
         let limit = [32768, 128, 16][self.rank as usize - 3];
         for axis in 0..self.rank as usize - 2 {
-            let ([lower, upper], size) =
-                (corners(axis)?, self.sizes.at(axis + usize::from(!self.is_interleaved()))?);
+            let [lower, upper] = corners(axis)?;
+            let size = self.sizes.at(axis + usize::from(!self.is_interleaved()))?;
             require((-limit..limit).contains(&lower) && (-limit..limit).contains(&upper))?;
             require((size as i32).wrapping_add(upper) > lower)?;
             opaque[12 + axis] = u64::from(lower.cast_unsigned()) << 32 | u64::from(upper.cast_unsigned());

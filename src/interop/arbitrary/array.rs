@@ -65,7 +65,8 @@ impl<const AXES: usize> ArrayRequest<AXES> {
         let format =
             draw::format(u, &[Encoding::Normalized, Encoding::PackedNormalized, Encoding::Compressed])?;
         let kind = u.int_in_range(0..=if AXES == 2 { 1 } else { 6 })?;
-        let (surface, gather) = (one_in(u, 4)? && AXES > 2, one_in(u, 4)? && AXES > 2 && kind == 0);
+        let surface = one_in(u, 4)? && AXES > 2;
+        let gather = one_in(u, 4)? && AXES > 2 && kind == 0;
         let l = LIMITS;
         let most = match kind {
             0 if gather => [l.texture_2d_gather_width, l.texture_2d_gather_height, 1],

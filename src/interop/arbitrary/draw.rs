@@ -26,7 +26,8 @@ pub fn size(u: &mut Unstructured, most: usize) -> Result<usize> {
 
 /// A number from 0 to `most`, like a [`size`].
 pub fn gap(u: &mut Unstructured, most: usize) -> Result<usize> {
-    let (is_open, size) = (u.arbitrary()?, size(u, most)?);
+    let is_open = u.arbitrary()?;
+    let size = size(u, most)?;
     Ok(if is_open { size.min(most) } else { 0 })
 }
 

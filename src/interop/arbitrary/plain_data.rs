@@ -303,7 +303,8 @@ fn copy(u: &mut Unstructured) -> Result<CUDA_MEMCPY3D> {
     let Extent { width, height, depth } = u.arbitrary()?;
     let mut copy = CUDA_MEMCPY3D { WidthInBytes: width, Height: height, Depth: depth, ..Default::default() };
     let mut end = || {
-        let (Origin { x, y, z }, base) = (u.arbitrary()?, address(u)?);
+        let Origin { x, y, z } = u.arbitrary()?;
+        let base = address(u)?;
         let pitch = x.wrapping_add(width).wrapping_add(gap(u)?);
         let rows = y.wrapping_add(height).wrapping_add(gap(u)?);
         Ok((x, y, z, pitch, rows, (u.arbitrary()?, HostPtr(base), CUdeviceptr(base as u64), CUarray(base))))
@@ -317,11 +318,13 @@ fn copy(u: &mut Unstructured) -> Result<CUDA_MEMCPY3D> {
 }
 
 fn operand(u: &mut Unstructured, width: usize, height: usize) -> Result<CUmemcpy3DOperand> {
-    let (tag, base) = (u.arbitrary()?, address(u)?);
+    let tag = u.arbitrary()?;
+    let base = address(u)?;
     let op = if tag == CU_MEMCPY_OPERAND_TYPE_ARRAY {
         OperandArray { array: CUarray(base), offset: u.arbitrary()? }.into()
     } else {
-        let (row, rows) = (width.wrapping_add(gap(u)?), height.wrapping_add(gap(u)?));
+        let row = width.wrapping_add(gap(u)?);
+        let rows = height.wrapping_add(gap(u)?);
         OperandPointer {
             ptr: CUdeviceptr(base as u64),
             rowLength: row,

@@ -54,7 +54,8 @@ impl ResourceRequest {
     /// # Errors
     /// The first field that differs. The pitch of a single row need only keep the rules.
     pub fn judge(&self, block: impl Into<CUDA_RESOURCE_DESC>) -> Result<(), Fault> {
-        let (block, right) = (block.into(), CUDA_RESOURCE_DESC::from(self.resource()));
+        let block = block.into();
+        let right = CUDA_RESOURCE_DESC::from(self.resource());
         let pitch = [block, right].map(|each| each.res.pitch2D().pitchInBytes);
         let pitch = Field::count("res.pitch2D.pitchInBytes", pitch[0], pitch[1]);
         let mut fields = vec![Field::new(
@@ -137,17 +138,19 @@ impl ResourceRequest {
 
 impl Arbitrary<'_> for ResourceRequest {
     fn arbitrary(u: &mut Unstructured<'_>) -> Result<Self> {
-        let (kind, base) = (u.int_in_range(0..=7)?, CUdeviceptr(BASE as u64));
+        let kind = u.int_in_range(0..=7)?;
+        let base = CUdeviceptr(BASE as u64);
         let format = draw::format(u, &[Encoding::PackedNormalized])?;
-        let (texel, alignment) = (texel_bytes(format), LIMITS.texture_alignment_bytes);
+        let texel = texel_bytes(format);
+        let alignment = LIMITS.texture_alignment_bytes;
         Ok(match kind {
             0..=2 => {
                 let width = size(u, LIMITS.linear_texture_width(texel))?;
                 Self::Linear { base, format, x: gap(u, 1 << 24)? * alignment / texel, width }
             }
             3..=5 => {
-                let (most_pitch, pitch_unit) =
-                    (LIMITS.texture_2d_linear_pitch_bytes, LIMITS.texture_pitch_alignment_bytes);
+                let most_pitch = LIMITS.texture_2d_linear_pitch_bytes;
+                let pitch_unit = LIMITS.texture_pitch_alignment_bytes;
                 let width = size(u, LIMITS.texture_2d_linear_width.min(most_pitch / texel))?;
                 let height = size(u, LIMITS.texture_2d_linear_height)?;
                 let x = gap(u, (most_pitch - width * texel) / alignment)? * alignment / texel;

@@ -35,7 +35,8 @@ impl Stream {
     /// # Errors
     /// [`Error::WrongContext`] as for a [launch](Self::launch). [`Error::Capturing`] if the stream is capturing. In a capture, use [`Recorder::hold`](crate::Recorder::hold).
     pub fn hold<'a>(&'a self, argument: impl KernelArg<'a>) -> Result<Held<'a>, Error> {
-        let (mut parameters, mut words) = (Parameters::default(), [0; WORDS]);
+        let mut parameters = Parameters::default();
+        let mut words = [0; WORDS];
         argument.push(&mut parameters);
         parameters.check_reach(self.context())?;
         Rule::OutOfRange.at_most(

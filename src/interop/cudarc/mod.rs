@@ -57,7 +57,8 @@ impl Stream {
     /// The stream of cudarc's, which stays alive as long as this one. As with cudarc's own calls, do not begin or
     /// end a capture on it while another thread is queueing work there.
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self, Error> {
-        let (context, handle) = (Context::from_cudarc(stream.context())?, stream_handle(stream));
+        let context = Context::from_cudarc(stream.context())?;
+        let handle = stream_handle(stream);
         // SAFETY: cudarc destroys the stream only when its last holder is dropped. It lets safe code begin or end a
         // capture under another thread's call, which its own copies of slices do not survive either.
         unsafe { Self::wrap(&context, handle, StreamOwner::Cudarc(stream.clone())) }

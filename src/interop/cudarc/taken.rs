@@ -47,7 +47,8 @@ impl Context {
         extent: impl Into<Extent>,
         pitch_bytes: usize,
     ) -> Result<DeviceBuffer<T>, Rejected<CudaSlice<T>>> {
-        let (extent, bytes) = (extent.into(), slice.num_bytes());
+        let extent = extent.into();
+        let bytes = slice.num_bytes();
         let layout = Pitched::new(size_of::<T>(), extent, pitch_bytes, extent.height).and_then(|layout| {
             let padded =
                 no_overflow("span", Extent { width: 1, ..extent }.count()?.checked_mul(pitch_bytes))?;

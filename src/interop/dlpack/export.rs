@@ -146,10 +146,8 @@ impl Tensor {
             unsafe { release(Box::from_raw(managed).manager_ctx) };
         }
         let flags = if self.is_read_only { DLPACK_FLAG_BITMASK_READ_ONLY.into() } else { 0 };
-        let (version, (dl_tensor, manager_ctx)) = (
-            DLPackVersion { major: DLPACK_MAJOR_VERSION, minor: DLPACK_MINOR_VERSION },
-            self.export(consumer)?,
-        );
+        let version = DLPackVersion { major: DLPACK_MAJOR_VERSION, minor: DLPACK_MINOR_VERSION };
+        let (dl_tensor, manager_ctx) = self.export(consumer)?;
         Ok(Box::leak(Box::new(DLManagedTensorVersioned {
             version,
             manager_ctx,
@@ -189,7 +187,8 @@ impl Tensor {
         let Self { object, device, dtype, base, axes, .. } = self;
         let shape: Vec<_> = axes.shape().iter().map(|&length| length as i64).collect();
         // An axis of length 1 has no stride here. It gets that of a packed tensor, so that one still looks packed.
-        let (mut strides, mut packed) = (vec![0; shape.len()], 1_i64);
+        let mut strides = vec![0; shape.len()];
+        let mut packed = 1_i64;
         for (axis, &bytes) in axes.strides_bytes().iter().enumerate().rev() {
             strides[axis] = if shape[axis] == 1 || axes.is_empty() {
                 packed

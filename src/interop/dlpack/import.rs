@@ -111,7 +111,8 @@ impl Tensor {
     }
 
     fn check_device(&self) -> Result<(), Error> {
-        let (context, DLDevice { device_type, device_id }) = (self.context(), self.device);
+        let context = self.context();
+        let DLDevice { device_type, device_id } = self.device;
         match device_type {
             DLDeviceType::kDLCPU => return Ok(()),
             DLDeviceType::kDLCUDA if device_id != context.device().as_raw().0 => {
@@ -124,7 +125,8 @@ impl Tensor {
             return Ok(());
         }
         let reach = self.axes.reach();
-        let (lowest, span) = (self.base.wrapping_add_signed(reach.start), reach.start.abs_diff(reach.end));
+        let lowest = self.base.wrapping_add_signed(reach.start);
+        let span = reach.start.abs_diff(reach.end);
         let memory = context.memory_at(CUdeviceptr(lowest as u64), span)?;
         let memory = memory.ok_or(Rule::NotDeviceMemory.with("the tensor's address", lowest, 0_u32))?;
         memory.check_holds("the tensor", span)?;
@@ -150,7 +152,8 @@ fn owner<M: 'static>(context: &Context, deleter: Deleter<M>) -> Arc<Object> {
 unsafe fn axes(raw: &DLTensor) -> Result<Axes, Violation> {
     let unsupported = |field, value: i64| Rule::DlpackUnsupported.with(field, value, 0_u32);
     let size = |field, value: i64| usize::try_from(value).map_err(|_| unsupported(field, value));
-    let (rank, DLDataType { bits, lanes, .. }) = (size("rank", raw.ndim.into())?, raw.dtype);
+    let rank = size("rank", raw.ndim.into())?;
+    let DLDataType { bits, lanes, .. } = raw.dtype;
     if bits == 0 || !bits.is_multiple_of(8) {
         return Err(unsupported("bit count", bits.into()));
     }

@@ -81,8 +81,8 @@ impl Tensor {
     /// # Safety
     /// The caller holds the tensor as `A` demands.
     unsafe fn typed<T: Element, S: Linear, A: Access>(&self) -> Result<StridedBase<'_, T, S, A>, Violation> {
-        let (found, wanted) =
-            ((self.dtype.code.into(), self.dtype.bits.into()), (T::CODE.0.into(), 8 * size_of::<T>() as u64));
+        let found = (self.dtype.code.into(), self.dtype.bits.into());
+        let wanted = (T::CODE.0.into(), 8 * size_of::<T>() as u64);
         if found != wanted {
             let number = |(code, bits): (u64, u64)| code << 8 | bits.min(0xff);
             return Err(Rule::DlpackType.with("type", number(found), number(wanted)));

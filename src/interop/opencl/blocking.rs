@@ -98,7 +98,10 @@ pub fn copy_within<B>(
     to: impl Into<Origin>,
     extent: impl Into<Extent>,
 ) -> Result<(), Error> {
-    let (whole, from, to, extent) = (whole.into(), from.into(), to.into(), extent.into());
+    let whole = whole.into();
+    let from = from.into();
+    let to = to.into();
+    let extent = extent.into();
     let direct = RectCopy::within(whole, size(buffer)?, from, to, extent).map_err(Error::from);
     // SAFETY: the buffer is borrowed, and the copy was checked against its size.
     match direct.and_then(|copy| unsafe { run_copy(queue, buffer.get(), buffer.get_mut(), copy) }) {
@@ -114,8 +117,10 @@ pub fn copy_within<B>(
 /// Reads all of `src`, then writes it to `dst`.
 fn stage<B>(queue: &CommandQueue, buffer: &mut Buffer<B>, src: Rect, dst: Rect) -> Result<(), Error> {
     let in_bytes = |rect: Rect| rect.layout.cast(1).map(|layout| Rect { layout, ..rect });
-    let (src, dst) = (in_bytes(src)?, in_bytes(dst)?);
-    let (bytes, mut staging) = (src.layout.extent().count()?, Vec::new());
+    let src = in_bytes(src)?;
+    let dst = in_bytes(dst)?;
+    let bytes = src.layout.extent().count()?;
+    let mut staging = Vec::new();
     staging.try_reserve_exact(bytes).map_err(|_| Error::OutOfHostMemory(bytes))?;
     staging.resize(bytes, 0_u8);
     read(queue, buffer, src, &mut staging[..])?;

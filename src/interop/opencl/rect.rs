@@ -99,8 +99,10 @@ impl RectCopy {
         dst: impl Into<Rect>,
         dst_buffer_bytes: usize,
     ) -> Result<Option<Self>, Violation> {
-        let (at_src, at_dst) = (Violation::at(Side::Source), Violation::at(Side::Destination));
-        let (src, dst) = (src.into(), dst.into());
+        let at_src = Violation::at(Side::Source);
+        let at_dst = Violation::at(Side::Destination);
+        let src = src.into();
+        let dst = dst.into();
         Rule::ElementSize
             .equal("element size", src.layout.element_bytes(), dst.layout.element_bytes())
             .map_err(&at_src)?;
@@ -134,7 +136,8 @@ impl RectCopy {
         to: impl Into<Origin>,
         extent: impl Into<Extent>,
     ) -> Result<Option<Self>, Violation> {
-        let (whole, extent) = (whole.into(), extent.into());
+        let whole = whole.into();
+        let extent = extent.into();
         let src = whole.crop(from, extent).map_err(Violation::at(Side::Source))?;
         let dst = whole.crop(to, extent).map_err(Violation::at(Side::Destination))?;
         let copy = Self::new(src, buffer_bytes, dst, buffer_bytes)?;

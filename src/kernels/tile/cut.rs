@@ -142,7 +142,9 @@ impl Cut {
 
     /// A row that is not aligned needs `padding`, so that no word holds parts of two.
     pub fn stored(&self, padding: usize, most_words: usize) -> Option<Stored> {
-        let (mut row_bytes, mut row_rank, mut strides) = (self.element_bytes, 0, [0; MOST_LEVELS]);
+        let mut row_bytes = self.element_bytes;
+        let mut row_rank = 0;
+        let mut strides = [0; MOST_LEVELS];
         let stride_of = |axis: usize| self.axes[axis].strides[0].unsigned_abs();
         for axis in self.stored_axes() {
             if stride_of(axis) >= row_bytes + WORD_BYTES {
@@ -151,14 +153,15 @@ impl Cut {
             strides[axis] = stride_of(axis) as u32;
             (row_bytes, row_rank) = (row_bytes + stride_of(axis) * (self.extents[axis] - 1), row_rank + 1);
         }
-        let (mut span, mut rows) = (row_bytes + padding, 1);
+        let mut span = row_bytes + padding;
+        let mut rows = 1;
         for axis in self.stored_axes().skip(row_rank) {
             let stride = span + stride_of(axis).wrapping_sub(span) % WORD_BYTES;
             strides[axis] = stride as u32;
             (span, rows) = (span + stride * (self.extents[axis] - 1), rows * self.extents[axis]);
         }
-        let (row_words, bytes) =
-            ((row_bytes + padding).div_ceil(WORD_BYTES), (span + padding).next_multiple_of(BANKS_BYTES));
+        let row_words = (row_bytes + padding).div_ceil(WORD_BYTES);
+        let bytes = (span + padding).next_multiple_of(BANKS_BYTES);
         let stored = Stored { row_bytes, row_words, row_rank, strides, bytes };
         (rows <= THREADS && rows * row_words <= most_words && bytes <= SHARED_BYTES).then_some(stored)
     }

@@ -202,7 +202,9 @@ impl Tile {
     /// Deals the tile's axes to columns and rows, and says how many columns follow each other with no gap.
     fn plan_rows(&mut self, cut: &Cut, stored: &Stored, joined: usize, may_have_gaps: bool) -> Option<usize> {
         let mut room = if may_have_gaps { THREADS } else { WARP * joined };
-        let (mut across, mut columns, mut contiguous) = (cut.extents.map(|_| 1), 1, 1);
+        let mut across = cut.extents.map(|_| 1);
+        let mut columns = 1;
+        let mut contiguous = 1;
         for axis in (0..cut.rank).filter(|&axis| cut.extents[axis] > 1) {
             let extent = cut.extents[axis];
             let continues =
@@ -236,7 +238,8 @@ impl Tile {
     fn plan_swizzle(&mut self, cut: &Cut, stored: &Stored) {
         // Neighbouring lanes read `apart` elements apart, along the first axis that is long enough. The bits that
         // then tell lanes apart go to those that pick a bank, if they lie above them.
-        let (apart, bank_bytes) = (self.joined.max(1) as usize, cut.element_bytes.max(4));
+        let apart = self.joined.max(1) as usize;
+        let bank_bytes = cut.element_bytes.max(4);
         let along = (0..cut.rank).find(|&axis| cut.extents[axis] > apart).unwrap_or(0);
         let lane_step = (stored.strides[along] as usize * apart).max(1);
         let least_shift = (BANKS_BYTES / bank_bytes).ilog2();

@@ -119,13 +119,15 @@ impl AnyMap {
 
     /// The values that one step along axis 0 moves past.
     pub fn values_per_step(&self) -> Result<usize, Violation> {
-        let (group_bytes, bits) = (self.args.interleave.group_bytes(), self.args.tensorDataType.bits()?);
+        let group_bytes = self.args.interleave.group_bytes();
+        let bits = self.args.tensorDataType.bits()?;
         Ok(group_bytes.and_then(|bytes| bytes.saturating_mul(8).checked_div(bits)).unwrap_or(1))
     }
 
     /// The spatial axes, W first. A tiled map has none.
     pub(super) fn sweeps(&self) -> impl Iterator<Item = Sweep> + use<> {
-        let (sizes, channels) = (self.args.globalDim, self.channel_axis());
+        let sizes = self.args.globalDim;
+        let channels = self.channel_axis();
         let axes = (0..self.rank().saturating_sub(1)).filter(move |&axis| axis != channels);
         let corners =
             self.im2col.into_iter().flat_map(|corners| corners.lower.into_iter().zip(corners.upper));
@@ -163,7 +165,8 @@ impl AnyMap {
 
     /// The box as it lies in shared memory: the values in a row, and the rows along each further axis.
     pub(super) fn box_shape(&self) -> Result<[usize; MOST_RANK], Violation> {
-        let (mut shape, sizes) = ([1; MOST_RANK], self.args.boxDim);
+        let mut shape = [1; MOST_RANK];
+        let sizes = self.args.boxDim;
         if self.im2col.is_some() {
             let is_fixed = self.wide_mode() == Some(CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128);
             (shape[0], shape[1]) = (sizes[0] as usize, if is_fixed { 128 } else { sizes[1] as usize });
@@ -178,7 +181,8 @@ impl AnyMap {
 
     /// The bytes from one row of a box to the next in shared memory, and those of the whole box.
     pub(super) fn shared_sizes(&self) -> Result<(usize, usize), Violation> {
-        let (data_type, [values, rows @ ..]) = (self.args.tensorDataType, self.box_shape()?);
+        let data_type = self.args.tensorDataType;
+        let [values, rows @ ..] = self.box_shape()?;
         let row = if data_type.is_padded() { values } else { data_type.bytes(values)? };
         let span = self.args.swizzle.pattern().map_or(1, |pattern| pattern.span_bytes);
         let pitch = if self.is_interleaved() { row } else { row.max(span) };

@@ -90,7 +90,8 @@ impl AnyMap {
     }
 
     fn check_box(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
-        let (args, tiled) = (&self.args, BOXES.map(|name| (name, 256)));
+        let args = &self.args;
+        let tiled = BOXES.map(|name| (name, 256));
         let sides = if self.im2col.is_some() { &IM2COL_BOX } else { &tiled[..self.rank()] };
         for (&(name, most), size) in sides.iter().zip(args.boxDim) {
             found.note(Rule::ZeroSize.at_least(name, size, 1_u32))?;
@@ -183,7 +184,8 @@ impl AnyMap {
     }
 
     fn check_wide(&self, limits: &Limits) -> Result<(), Violation> {
-        let (swizzle, major) = (self.args.swizzle, limits.compute_capability_major);
+        let swizzle = self.args.swizzle;
+        let major = limits.compute_capability_major;
         if self.wide_mode().is_none() {
             return Ok(());
         }

@@ -60,7 +60,8 @@ impl AnyMap {
             };
         }
         axes.sort_unstable_by_key(|axis| axis.stride);
-        let (mut span, mut steps_left) = (self.row_bytes()? as i128, MOST_STEPS);
+        let mut span = self.row_bytes()? as i128;
+        let mut steps_left = MOST_STEPS;
         for count in 0..axes.len() {
             axes[count].inner_span = span;
             let Outer { index, last, stride, .. } = axes[count];

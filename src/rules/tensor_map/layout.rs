@@ -56,7 +56,8 @@ impl BoxLayout {
     pub(crate) fn new(map: AnyMap) -> Result<Self, Violation> {
         map.check(&Limits::ANY_DEVICE)?;
         map.reach_bytes(true)?;
-        let ((pitch_bytes, shared_bytes), bits) = (map.shared_sizes()?, map.args.tensorDataType.bits()?);
+        let (pitch_bytes, shared_bytes) = map.shared_sizes()?;
+        let bits = map.args.tensorDataType.bits()?;
         Ok(Self {
             map,
             shape: map.box_shape()?,
@@ -111,7 +112,9 @@ impl BoxLayout {
     /// W, H, D and then the batch. Entries past the rank are 0. It is `None` past the last pixel, for a tiled map, and
     /// for a wide one that has an H, along which it knows no filter.
     pub fn corner_of_pixel(&self, pixel: usize) -> Option<[i32; 5]> {
-        let (mut corner, mut left, batch) = ([0; MOST_RANK], pixel, self.map.rank() - 1);
+        let mut corner = [0; MOST_RANK];
+        let mut left = pixel;
+        let batch = self.map.rank() - 1;
         self.map.im2col.filter(|_| self.moving().count() == self.map.sweeps().count())?;
         for Sweep { axis, lower, end, .. } in self.map.sweeps() {
             let count = self.positions(axis, lower, end);
@@ -163,7 +166,8 @@ impl BoxLayout {
         shifts: [i64; MOST_RANK],
         stores: bool,
     ) -> Result<impl Iterator<Item = BoxElement> + use<>, Violation> {
-        let (this, corner) = (*self, self.checked(corner, stores)?);
+        let this = *self;
+        let corner = self.checked(corner, stores)?;
         Ok((0..self.rows()).flat_map(move |row| {
             let start = this.row_start(corner, row);
             let at = core::array::from_fn(|axis| start[axis] + shifts[axis]);
@@ -253,8 +257,8 @@ impl BoxLayout {
     fn address(&self, at: [i64; MOST_RANK], value: usize, stores: bool) -> Option<usize> {
         let each = self.values_per_step;
         let step = usize::try_from(at[0] + (value / each) as i64 * self.step(0)).ok()?;
-        let (bit, row_bits) =
-            ((step * each + value % each) * self.bits, self.size(0) as usize * each * self.bits);
+        let bit = (step * each + value % each) * self.bits;
+        let row_bits = self.size(0) as usize * each * self.bits;
         let start = (bit < if stores { row_bits.next_multiple_of(8 * PIECE_BYTES) } else { row_bits })
             .then_some(bit / 8)?;
         self.map.outer_axes().zip(&at[1..]).try_fold(start, |offset, ((size, stride), &at)| {

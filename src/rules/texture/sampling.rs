@@ -58,7 +58,8 @@ impl Rules for CUDA_TEXTURE_DESC {
             UNNAMED_FLAGS,
         ))?;
         found.note(reserved("the texture descriptor's tail", &self.reserved))?;
-        let (lower, upper) = (f64::from(self.minMipmapLevelClamp), f64::from(self.maxMipmapLevelClamp));
+        let lower = f64::from(self.minMipmapLevelClamp);
+        let upper = f64::from(self.maxMipmapLevelClamp);
         if lower <= upper {
             Ok(())
         } else {

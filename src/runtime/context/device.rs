@@ -103,7 +103,8 @@ impl Device {
     /// The most texels that a linear texture of this format can have.
     #[doc(alias("cuDeviceGetTexture1DLinearMaxWidth"))]
     pub fn linear_texture_width(&self, format: Format) -> Result<usize, Error> {
-        let (code, channels) = (format.code(), format.channels());
+        let code = format.code();
+        let channels = format.channels();
         // SAFETY: the call only writes the width.
         Ok(out(|width| unsafe {
             self.driver.cuDeviceGetTexture1DLinearMaxWidth(width, code, channels, self.handle)

@@ -58,7 +58,8 @@ static CONTEXTS: Mutex<BTreeMap<CUcontext, Deferred>> = Mutex::new(BTreeMap::new
 /// # Safety
 /// No other work uses the object.
 pub(super) unsafe fn free_after(fences: Vec<Fence>, remains: Remains) {
-    let (context, waits_for_device) = (remains.context.as_raw(), remains.waits_for_device());
+    let context = remains.context.as_raw();
+    let waits_for_device = remains.waits_for_device();
     let mut free = Free { fences, remains, host_bytes: 0 };
     let may_be_stalled =
         free.remains.is_exported() && DeviceWait::unless_stalled(&free.remains.context).is_none();
@@ -176,7 +177,8 @@ fn work_on(
         take(deferred)
     });
     let Some(taken) = taken else { return false };
-    let (mut done, mut left) = (Vec::new(), Vec::new());
+    let mut done = Vec::new();
+    let mut left = Vec::new();
     for mut free in taken {
         if is_ready(&free) && free.run() { done.push(free) } else { left.push(free) }
     }

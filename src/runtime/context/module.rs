@@ -21,7 +21,8 @@ pub(crate) struct Kernels {
 impl Kernels {
     /// Waits for all the work in the context.
     pub(super) fn load(context: &Context) -> Result<Self, Error> {
-        let (device, is_host) = (context.device(), context.device().is_host());
+        let device = context.device();
+        let is_host = context.device().is_host();
         if is_host && !host::has_kernels() {
             return Err(Error::NoKernels);
         }
@@ -32,7 +33,8 @@ impl Kernels {
         };
         // SAFETY: clang made the text from copy.cu, each name is a C string, and the calls only write their handles.
         let (functions, witness) = context.call(|driver| unsafe {
-            let (options, values) = (std::ptr::null_mut(), std::ptr::null_mut());
+            let options = std::ptr::null_mut();
+            let values = std::ptr::null_mut();
             let module =
                 out(|module| driver.cuModuleLoadDataEx(module, PTX.as_ptr().cast(), 0, options, values))?;
             let mut functions = [CUfunction::default(); Kernel::NAMES.len()];

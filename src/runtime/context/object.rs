@@ -212,7 +212,8 @@ impl Object {
 
 impl Drop for Object {
     fn drop(&mut self) {
-        let (holds, is_exported) = (mem::take(&mut self.holds), *self.is_exported.get_mut());
+        let holds = mem::take(&mut self.holds);
+        let is_exported = *self.is_exported.get_mut();
         // SAFETY: nothing else holds the object, and its tracker has seen all its work.
         unsafe {
             let remains = Remains::new(self.context.clone(), self.handle, holds, is_exported);

@@ -42,7 +42,8 @@ impl Context {
     /// A new context that shares nothing with the primary one.
     #[doc(alias("cuCtxCreate", "cuCtxDestroy"))]
     pub fn create(device: &Device, flags: ContextFlags) -> Result<Self, Error> {
-        let (driver, limits) = (device.driver, device.limits()?);
+        let driver = device.driver;
+        let limits = device.limits()?;
         relaxed(driver, || {
             // SAFETY: the call writes the handle and pushes it; `Inner` destroys it once.
             let handle = out(|handle| unsafe { driver.cuCtxCreate(handle, flags, device.handle) })?;

@@ -81,7 +81,8 @@ impl Context {
                 return Ok(None);
             }
             // That range may be only reserved, with memory mapped into it piece by piece.
-            let (mut end, reserved_end) = (first.0, start.saturating_add(size));
+            let mut end = first.0;
+            let reserved_end = start.saturating_add(size);
             while end < first.0.saturating_add(span as u64).min(reserved_end) {
                 let Some(next) = mapping_end(driver, CUdeviceptr(end))?.filter(|&next| next > end) else {
                     break;

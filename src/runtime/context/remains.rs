@@ -103,7 +103,8 @@ impl Remains {
     /// # Safety
     /// `address` is an idle allocation, which is not used again unless this gives `None`.
     unsafe fn free_in_order(&self, address: CUdeviceptr) -> Option<Result<(), Error>> {
-        let (mut is_taken, driver) = (false, self.context.driver());
+        let mut is_taken = false;
+        let driver = self.context.driver();
         let freed = self.context.enter(|_| {
             let stream = RawStream::create(&self.context, StreamFlags::NON_BLOCKING, 0)?;
             // SAFETY: nothing uses the allocation, and the stream is alive.

@@ -77,7 +77,8 @@ impl Reports {
             if let Some(number) = empty.and_then(|position| places.free.remove(position)) {
                 places.all[number].1 = work != Work::Blocking;
                 self.is_used.store(true, SeqCst);
-                let (address, is_recorded) = (places.all[number].0, work == Work::Recorded);
+                let address = places.all[number].0;
+                let is_recorded = work == Work::Recorded;
                 let report =
                     Report { reports: self.clone(), number, address, is_recorded, is_retired: false.into() };
                 return Ok(Reporter(Arc::new(report)));

@@ -65,13 +65,15 @@ impl Staging {
         buffer_bytes: usize,
         spares: Option<Spares>,
     ) -> Self {
-        let (unmade, parked) = (AtomicUsize::new(count), Mutex::default());
+        let unmade = AtomicUsize::new(count);
+        let parked = Mutex::default();
         Self { context: context.clone(), is_pinned, buffer_bytes, unmade, parked, spares }
     }
 
     /// A buffer for the stream with this number, which is to be [given back](Self::give_back). The context has been entered.
     pub fn take(&self, stream: u64, if_own: IfOwn) -> Result<Option<Slot>, Error> {
-        let (mut parked, own) = (lock(&self.parked), SlotState::Recorded(stream));
+        let mut parked = lock(&self.parked);
+        let own = SlotState::Recorded(stream);
         let mut oldest_own = None;
         for (index, slot) in parked.iter_mut().enumerate() {
             // A stream finishes its steps in order, so only the oldest of its own is worth asking about.

@@ -49,7 +49,8 @@ pub(crate) struct NewStall<'a>(&'a Arc<Progress>);
 impl<'a> NewStall<'a> {
     /// Waits until the device waits that have begun are over. No stall is in their way.
     pub fn on(stream: &'a Arc<Progress>) -> Self {
-        let (context, mut contexts) = (stream.context.as_raw(), lock(&CONTEXTS));
+        let context = stream.context.as_raw();
+        let mut contexts = lock(&CONTEXTS);
         contexts.entry(context).or_default().being_queued += 1;
         let ended = DEVICE_WAIT_ENDED.wait_while(contexts, |contexts| contexts[&context].device_waits > 0);
         drop(ended.unwrap_or_else(PoisonError::into_inner));

@@ -116,7 +116,8 @@ impl<'a, 'scope> Batch<'a, 'scope> {
 
     /// For each allocation, one read and one write that span those of all the members.
     pub(super) fn uses(&self) -> Vec<Use<'a>> {
-        let (mut uses, mut noted) = (Vec::new(), <[Noted; 2]>::default());
+        let mut uses = Vec::new();
+        let mut noted = <[Noted; 2]>::default();
         let mut note = |ends: [&Region<'a>; 2]| {
             note_end(&mut uses, &mut noted[0], ends[0], Usage::Read);
             note_end(&mut uses, &mut noted[1], ends[1], Usage::Write);
@@ -207,7 +208,8 @@ impl fmt::Debug for Batch<'_, '_> {
 fn members_that_alternate_between_allocations_make_one_use_of_each() -> Result<(), Error> {
     let context = crate::Context::host()?;
     let buffers = [context.buffer::<u8>(8)?, context.buffer::<u8>(8)?];
-    let (mut uses, mut noted) = (Vec::new(), Noted::new());
+    let mut uses = Vec::new();
+    let mut noted = Noted::new();
     for index in 0..8 {
         note_end(&mut uses, &mut noted, &buffers[index % 2].view().crop(index, 1)?.region(), Usage::Read);
     }

@@ -63,7 +63,8 @@ impl<'a> Move<'a> {
                 };
                 axes.iter().position(|axis| is_step(0, axis.strides[0]) && is_step(1, axis.strides[1]))
             };
-            let (rows, slices) = (along(Pitched::pitch_bytes), along(Pitched::slice_bytes));
+            let rows = along(Pitched::pitch_bytes);
+            let slices = along(Pitched::slice_bytes);
             [[rows, slices], [rows, None], [None, slices]].into_iter().find_map(with_boxes)
         } else {
             match with_boxes([0, 1].map(|axis| (axis < axes.len()).then_some(axis))) {
@@ -124,15 +125,17 @@ impl<'a> Move<'a> {
     fn block(&self, starts: [usize; 2], boxes: &[Pitched; 2]) -> Result<Transfer<'a>, Violation> {
         let array = self.ends.iter().find(|end| end.is_array());
         let end = |side: Side| {
-            let (end, start, layout) =
-                (&self.ends[side as usize], starts[side as usize], boxes[side as usize]);
+            let end = &self.ends[side as usize];
+            let start = starts[side as usize];
+            let layout = boxes[side as usize];
             let Some(array) = array else { return Ok(Region { base: start, layout, ..*end }) };
             let layout = layout.cast(array.layout.element_bytes())?;
             let (Memory::Array { info, part, .. }, Some(whole)) = (end.memory, self.array_layout(side))
             else {
                 return Ok(Region { base: start, layout, ..*end });
             };
-            let (row, x_bytes) = (start / whole.pitch_bytes(), start % whole.pitch_bytes());
+            let row = start / whole.pitch_bytes();
+            let x_bytes = start % whole.pitch_bytes();
             Rule::PartialElement.multiple_of("x", x_bytes, whole.element_bytes())?;
             let origin = Origin {
                 x: x_bytes / whole.element_bytes(),

@@ -87,16 +87,15 @@ impl<'a, T: Pod, S: Space, A: Access> ViewBase<'a, T, S, A> {
         sizes: impl BoxSizes,
         origins: impl IntoIterator<Item: Into<Origin>>,
     ) -> Result<Boxes<'a, T, S, A>, Violation> {
-        let (origins, is_written) = (
-            Vec::from_iter(origins.into_iter().map(Into::into)),
-            TypeId::of::<A>() == TypeId::of::<Unique>(),
-        );
+        let origins = Vec::from_iter(origins.into_iter().map(Into::into));
+        let is_written = TypeId::of::<A>() == TypeId::of::<Unique>();
         let size = match sizes.one_or_each() {
             Ok(size) => size,
             Err(sizes) => {
                 Rule::WrongCount.equal("the number of sizes", sizes.len(), origins.len())?;
                 if sizes.windows(2).any(|pair| pair[0] != pair[1]) {
-                    let (boxes, mut count) = (Vec::from_iter(origins.into_iter().zip(sizes)), 0_usize);
+                    let boxes = Vec::from_iter(origins.into_iter().zip(sizes));
+                    let mut count = 0_usize;
                     for &(origin, size) in &boxes {
                         self.extent().check_contains(origin, size)?;
                         count = no_overflow("the elements of all boxes", count.checked_add(size.count()?))?;
@@ -157,7 +156,8 @@ fn check_uneven_apart(boxes: &[(Origin, Extent)], mut numbers: Vec<usize>) -> Re
     let range = |number: usize, axis| {
         boxes[number].0.along(axis)..boxes[number].0.along(axis) + boxes[number].1.along(axis)
     };
-    let (scratch, pairs) = (numbers.len() / 2, numbers.len().pow(2));
+    let scratch = numbers.len() / 2;
+    let pairs = numbers.len().pow(2);
     for axis in Axis::ALL.into_iter().filter(|_| pairs > FEW * FEW) {
         let median = *numbers.select_nth_unstable_by_key(scratch, |&number| range(number, axis).start).1;
         for plane in [range(median, axis).start, range(median, axis).end] {

@@ -74,8 +74,8 @@ pub(crate) struct SelectedEnd<'a> {
 /// # Safety
 /// The host may read so many from `list` for as long as the result is used.
 pub(super) unsafe fn read_list(list: List, count: usize) -> impl ExactSizeIterator<Item = u64> {
-    let (narrow, wide) =
-        (with_exposed_provenance::<u32>(list.address), with_exposed_provenance::<u64>(list.address));
+    let narrow = with_exposed_provenance::<u32>(list.address);
+    let wide = with_exposed_provenance::<u64>(list.address);
     // SAFETY: the host may read `count` indices there.
     (0..count).map(move |place| unsafe {
         if list.index.bytes() == 4 {

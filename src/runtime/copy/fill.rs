@@ -97,7 +97,8 @@ fn memset<'a>(dst: &End<'a>, value: &[u8]) -> Option<Memset<'a>> {
 /// # Safety
 /// `spread` is that of `dst`, which has been looked up, and lasts until the steps have finished.
 unsafe fn fill(call: &Call, dst: &End, mut spread: Members, value: &[u8]) -> Result<(), Error> {
-    let (memset, situation) = (memset(dst, value), Situation::of(call, &spread.like, Role::Step)?);
+    let memset = memset(dst, value);
+    let situation = Situation::of(call, &spread.like, Role::Step)?;
     let driver_calls = memset.as_ref().map(|memset| memset.blocks().len());
     // SAFETY: each step writes only elements of `dst`. Only the host's threads read `value`, and they finish here. While
     // a kernel spreads the first element, it writes the same bytes to it.

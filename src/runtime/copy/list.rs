@@ -72,7 +72,8 @@ impl<'a> Group<'_, 'a> {
 
     /// The members with the lowest and with the highest address on each side.
     pub fn bounds(self) -> [Transfer<'a>; 2] {
-        let (mut lowest, mut highest) = ([usize::MAX; 2], [0; 2]);
+        let mut lowest = [usize::MAX; 2];
+        let mut highest = [0; 2];
         for pair in self.addresses {
             lowest = [0, 1].map(|side| lowest[side].min(pair[side]));
             highest = [0, 1].map(|side| highest[side].max(pair[side]));

@@ -187,8 +187,9 @@ impl<'a> Move<'a> {
     /// If `scratch` is too small.
     pub fn by_way_of(&self, side: Side, scratch: Scratch) -> [Self; 2] {
         assert!(self.mapping.bytes(side) <= scratch.bytes, "a chunk fits its staging buffer");
-        let ([first, second], [src, dst], [from, to]) =
-            (self.mapping.by_way_of(side, scratch.base), self.ends, self.reach);
+        let [first, second] = self.mapping.by_way_of(side, scratch.base);
+        let [src, dst] = self.ends;
+        let [from, to] = self.reach;
         [
             Self {
                 mapping: first,
@@ -254,10 +255,8 @@ impl<'a> Members<'a> {
     /// If `scratch` is too small.
     pub fn by_way_of(&self, side: Side, scratch: Scratch) -> [Self; 2] {
         assert!(self.bytes(side) <= scratch.bytes, "a stack fits its staging buffer");
-        let (like, each) = (
-            Move { mapping: self.like.mapping.in_order_of(side), ..self.like },
-            self.like.mapping.bytes(side),
-        );
+        let like = Move { mapping: self.like.mapping.in_order_of(side), ..self.like };
+        let each = self.like.mapping.bytes(side);
         let steps = like.by_way_of(side, scratch);
         SIDES.map(|own| {
             let shifts = self

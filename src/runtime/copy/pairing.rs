@@ -95,7 +95,8 @@ fn hull<'a>(
     boxes: impl Iterator<Item = (Origin, Extent)>,
 ) -> Result<Region<'a>, Violation> {
     let (least, most) = boxes.fold(([usize::MAX; 3], [0; 3]), |(least, most), (Origin { x, y, z }, size)| {
-        let (start, end) = ([x, y, z], [x + size.width, y + size.height, z + size.depth]);
+        let start = [x, y, z];
+        let end = [x + size.width, y + size.height, z + size.depth];
         ([0, 1, 2].map(|axis| least[axis].min(start[axis])), [0, 1, 2].map(|axis| most[axis].max(end[axis])))
     });
     whole.crop(
@@ -148,7 +149,8 @@ fn split(end: &End, placed: &mut Placed, size: Extent, count: usize) -> Option<(
     if count == 0 || size.is_empty() {
         return placed.axes.shape().contains(&0).then_some(());
     }
-    let (shape, stack) = ([count, depth, height, width], [count.checked_mul(depth)?, height, width]);
+    let shape = [count, depth, height, width];
+    let stack = [count.checked_mul(depth)?, height, width];
     let agrees = !end.memory().is_array() && placed.axes.long_axes().count() <= 1
         || [&shape[..], &stack].iter().any(|shape| are_equal_but_for_ones(shape, placed.axes.shape()));
     let all = placed.axes.reshape(&shape).ok().filter(|_| agrees)?;
@@ -242,9 +244,11 @@ fn pair_uneven<'a>(ends: [&End<'a>; 2]) -> Option<Result<Option<Paired<'a>>, Err
     }
     let members = || {
         let Some(covers) = ends[0].whole_cover()?.zip(ends[1].whole_cover()?) else { return Ok(None) };
-        let (mut all, mut done) = (Vec::new(), 0);
+        let mut all = Vec::new();
+        let mut done = 0;
         for (number, size) in sizes().enumerate().filter(|(_, size)| !size.is_empty()) {
-            let (count, shape) = (size.count()?, [size.depth, size.height, size.width]);
+            let count = size.count()?;
+            let shape = [size.depth, size.height, size.width];
             let [from, to] = ends.map(|end| match end {
                 End::Uneven { whole, boxes, .. } => End::Box(whole.crop(boxes[number].0, size)?).placed(),
                 row => {
@@ -252,7 +256,8 @@ fn pair_uneven<'a>(ends: [&End<'a>; 2]) -> Option<Result<Option<Paired<'a>>, Err
                     Ok(Placed { axes: part.axes.reshape(&shape)?, ..part })
                 }
             });
-            let (from, to) = (from?, to?);
+            let from = from?;
+            let to = to?;
             all.push(Members::one(Move::new(
                 Mapping::new([from.start, to.start], &from.axes, &to.axes),
                 covers.into(),

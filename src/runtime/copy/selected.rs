@@ -133,7 +133,8 @@ impl<'a, T: Pod, S: Linear, A> Selected<'a, T, S, A> {
         indices: V,
         side: Side,
     ) -> Result<Self, Error> {
-        let (tensor, indices) = (tensor.region(), indices.into_view().region());
+        let tensor = tensor.region();
+        let indices = indices.into_view().region();
         let (count, list) = list_of(&indices, <V::Element as Typed>::TYPE, tensor.axes.length(axis)?)?;
         let chosen = SelectedEnd { tensor, axis, indices, count, list, may_meet: false };
         let limit = list.limit();

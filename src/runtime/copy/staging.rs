@@ -60,7 +60,8 @@ impl<'a> StagingBuffer<'a> {
 
     /// The buffer, for the host. It was taken idle, or has been waited for.
     pub fn for_host(&mut self) -> Scratch {
-        let (base, bytes) = (self.slot().base, self.staging.buffer_bytes);
+        let base = self.slot().base;
+        let bytes = self.staging.buffer_bytes;
         if self.staging.is_pinned {
             Scratch::pinned(base, bytes, self.call.context())
         } else {

@@ -183,14 +183,15 @@ impl Context {
     /// [`Error::OutOfHostMemory`], and those of `copy`.
     pub fn download<'a, T: Pod>(&self, src: impl IntoEnd<'a, Element = T>) -> Result<Vec<T>, Error> {
         let src = src.into_end().0;
-        let (count, mut elements) = (src.extent().count()?, Vec::<T>::new());
+        let count = src.extent().count()?;
+        let mut elements = Vec::<T>::new();
         elements
             .try_reserve_exact(count)
             .map_err(|_| Error::OutOfHostMemory(count.saturating_mul(size_of::<T>())))?;
         // Where an index may turn out to be bad, the copy keeps what the destination had.
         elements.resize(src.unchecked_indices().map_or(0, |_| count), T::zeroed());
-        let (base, layout) =
-            (elements.as_mut_ptr().expose_provenance(), Pitched::packed(size_of::<T>(), count)?);
+        let base = elements.as_mut_ptr().expose_provenance();
+        let layout = Pitched::packed(size_of::<T>(), count)?;
         // SAFETY: both ends are borrowed until the copy has finished. It has then written every element, and any bytes make one.
         unsafe {
             Dispatch::Blocking(self)

@@ -103,7 +103,8 @@ impl<'a> Dispatch<'a> {
         }
         let mut paired = pair(src, dst)?;
         let Some(paired) = &mut paired else { return self.check(&uses(&[src.memory(), dst.memory()])) };
-        let (uses, target) = (uses(paired.ends()), self.at_home(paired.ends())?);
+        let uses = uses(paired.ends());
+        let target = self.at_home(paired.ends())?;
         let (all, picked) = paired.parts();
         check(all, picked, target.context())?;
         let uses = if picked.is_empty() { &uses[..] } else { &with_indices(&uses, &[src, dst]) };
@@ -129,7 +130,8 @@ impl<'a> Dispatch<'a> {
         if batch.is_empty() {
             return Ok(());
         }
-        let (uses, mut picked) = (batch.uses(), batch.take_picked());
+        let uses = batch.uses();
+        let mut picked = batch.take_picked();
         let mut all = batch.members()?;
         check(&all, &picked, self.context())?;
         // SAFETY: the ends and the lists lie in the uses, and views that are held together cannot conflict.

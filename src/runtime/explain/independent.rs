@@ -63,7 +63,8 @@ fn cluster_length(ends: &[MemberEnd]) -> usize {
 }
 
 fn check_cluster(ends: &mut [MemberEnd]) -> Result<(), Violation> {
-    let (periods, (_, base)) = (commonest_strides(ends), span(ends[0].place).start);
+    let periods = commonest_strides(ends);
+    let (_, base) = span(ends[0].place).start;
     for end in &mut *ends {
         end.shadow = shadow(end.place, base, &periods);
     }
@@ -72,7 +73,8 @@ fn check_cluster(ends: &mut [MemberEnd]) -> Result<(), Violation> {
 
 /// The stride in bytes and the number of steps, for each axis along which the box has more than one row.
 fn steps(layout: &Pitched) -> impl Iterator<Item = (usize, usize)> + use<> {
-    let (pitch, extent) = (layout.pitch_bytes(), layout.extent());
+    let pitch = layout.pitch_bytes();
+    let extent = layout.extent();
     let steps = [(pitch, extent.height), (pitch.saturating_mul(layout.slice_height()), extent.depth)];
     let is_empty = layout.is_empty();
     steps
@@ -129,7 +131,8 @@ fn search<'e>(writers: &mut [&MemberEnd], others: &mut [&'e MemberEnd<'e>]) -> R
         let total: u128 = writers.iter().map(|end| end.shadow[axis].len() as u128).sum();
         total / hull[axis].len().max(1) as u128
     };
-    let (axis, half) = ((0..AXES).min_by_key(depth).unwrap_or(0), writers.len() / 2);
+    let axis = (0..AXES).min_by_key(depth).unwrap_or(0);
+    let half = writers.len() / 2;
     writers.select_nth_unstable_by_key(half, |end| (end.shadow[axis].start, end.member));
     let (low, high) = writers.split_at_mut(half);
     search(low, others)?;

@@ -25,7 +25,8 @@ impl Inquiry<'_> {
 
     pub(super) unsafe fn copy(&mut self, copy: &CUDA_MEMCPY3D) -> Result<(), Error> {
         self.alone(copy)?;
-        let (extent, ends) = (copy.extent_bytes(), RawEnd::both(copy));
+        let extent = copy.extent_bytes();
+        let ends = RawEnd::both(copy);
         if extent.is_empty() {
             return Ok(());
         }

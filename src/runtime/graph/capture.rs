@@ -109,10 +109,12 @@ impl Stream {
         launcher: Launcher,
         record: impl FnOnce(&Recorder) -> Result<(), Error>,
     ) -> Result<Captured, Error> {
-        let (context, stream) = (self.context(), self.queue().stream.handle);
+        let context = self.context();
+        let stream = self.queue().stream.handle;
         // SAFETY: the stream is alive.
         context.enter(|driver| unsafe { captured_graph(driver, stream) })?;
-        let (chain, mut summary) = (Recorder::run(context, launcher, None, record)?, UseSummary::default());
+        let chain = Recorder::run(context, launcher, None, record)?;
+        let mut summary = UseSummary::default();
         summary.add(&chain);
         // A step that the driver refuses would ruin the capture, so a graph of our own tries them first.
         Template::new(context, std::slice::from_ref(&chain))?;
@@ -177,7 +179,8 @@ unsafe fn keep_with<T: Send + 'static>(
         // SAFETY: the driver calls this once, with the pointer that came from the box.
         background::release(move || drop(unsafe { Box::<T>::from_raw(address.as_ptr()) }));
     }
-    let (kept, destructor) = (Box::into_raw(kept), CUhostFn((release::<T> as *const ()).expose_provenance()));
+    let kept = Box::into_raw(kept);
+    let destructor = CUhostFn((release::<T> as *const ()).expose_provenance());
     // SAFETY: the graph is alive. The box is freed once: by the user object, or here if there is none.
     unsafe {
         let object =

@@ -41,7 +41,8 @@ impl track::Fence for ChainIndex {
 /// Each chain continues a *lane*, in which the chains follow each other. Once there are enough lanes, one that
 /// conflicts with no lane's last chain joins them in turn.
 pub(super) fn predecessors(chains: &[Chain]) -> impl Iterator<Item = Vec<usize>> {
-    let (mut lasts, mut lane_of) = (Vec::new(), vec![0; chains.len()]);
+    let mut lasts = Vec::new();
+    let mut lane_of = vec![0; chains.len()];
     let mut turns = (0..MOST_LANES).cycle();
     conflicts(chains).enumerate().map(move |(index, mut after)| {
         if chains[index].nodes.is_empty() {
@@ -67,10 +68,12 @@ fn conflicts(chains: &[Chain]) -> impl Iterator<Item = Vec<usize>> {
     let mut histories: HashMap<_, History<ChainIndex>> =
         written.map(|(object, _)| (Arc::as_ptr(object), Default::default())).collect();
     chains.iter().enumerate().map(move |(index, chain)| {
-        let (mut after, own) = (Vec::new(), Some(index as u64));
+        let mut after = Vec::new();
+        let own = Some(index as u64);
         for (object, access) in chain.uses.iter().filter(|_| !chain.nodes.is_empty()) {
             let Some(history) = histories.get_mut(&Arc::as_ptr(object)) else { continue };
-            let (known, mut access) = (after.len(), *access);
+            let known = after.len();
+            let mut access = *access;
             let misses = history.before(&access, own, &mut after);
             if after.len() - known > MOST_EDGES || misses > MOST_MISSES {
                 access = Access::whole(Usage::Write);

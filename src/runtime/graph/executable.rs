@@ -66,8 +66,8 @@ impl Executable {
 
     /// Gives the chain at `index` the steps of `new`, one for one. After an error only some may have changed.
     pub fn update(&mut self, index: usize, new: &Chain) -> Result<(), Error> {
-        let (context, mut steps) =
-            (&self.template.object.context, new.nodes.iter().zip(&self.template.nodes[index]));
+        let context = &self.template.object.context;
+        let mut steps = new.nodes.iter().zip(&self.template.nodes[index]);
         // SAFETY: the nodes are the template's, and launching the graph is unsafe.
         let replace = |(step, &node): (&Node, _)| unsafe { step.replace_in(context, self.handle, node) };
         context.call(|_| steps.try_for_each(replace))

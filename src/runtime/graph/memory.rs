@@ -79,11 +79,14 @@ impl GraphMemory {
     ) -> Result<bool, Error> {
         self.lease.take_recalled().into_iter().for_each(|address| self.reclaim(address));
         // A reservation sorts its uses by address, which is quick while they stay in that order.
-        let (mut uses, own) = (self.reserved.uses(), Some(Arc::as_ptr(&self.launches)));
+        let mut uses = self.reserved.uses();
+        let own = Some(Arc::as_ptr(&self.launches));
         let place = uses.partition_point(|used| used.object().map(Arc::as_ptr) < own);
         uses.insert(place, Use::whole(&self.launches, Usage::Write));
 
-        let (has_begun, mut granted, mut _former_fence) = (Cell::new(false), Vec::new(), None);
+        let has_begun = Cell::new(false);
+        let mut granted = Vec::new();
+        let mut _former_fence = None;
         let begin = |call: &Call| {
             has_begun.set(self.lease.begin());
             if has_begun.get() { issue(call) } else { Ok(()) }

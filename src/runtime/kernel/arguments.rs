@@ -35,7 +35,8 @@ impl<'a> Parameters<'a> {
     }
 
     fn value<T: Pod>(&mut self, value: &T) {
-        let (bytes, start) = (bytemuck::bytes_of(value), self.words.len());
+        let bytes = bytemuck::bytes_of(value);
+        let start = self.words.len();
         self.starts.push(start);
         self.given.push(Parameter::of::<T>());
         self.words.resize(start + bytes.len().div_ceil(size_of::<u64>()), 0);
@@ -153,7 +154,8 @@ impl<'a, I: IntoIterator<Item: KernelArg<'a>>> KernelArg<'a> for Indirect<I> {
         self.0.into_iter().for_each(|item| item.push(&mut reached));
         parameters.descriptors.append(&mut reached.descriptors);
         // Many uses of one allocation in one launch would take quadratic time, so they become one that spans them.
-        let (uses, mut places) = (&mut parameters.uses, HashMap::new());
+        let uses = &mut parameters.uses;
+        let mut places = HashMap::new();
         for used in reached.uses {
             let key = |object| (Arc::as_ptr(object), used.access.usage == Usage::Write, used.is_borrowed);
             let place =

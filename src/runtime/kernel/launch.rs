@@ -32,7 +32,8 @@ impl Grid {
 
     /// Enough blocks of `threads` for one thread for each element of `extent`, and perhaps a few more.
     pub fn covering(extent: impl Into<Extent>, threads: impl Into<Extent>) -> Self {
-        let (extent, threads) = (extent.into(), threads.into());
+        let extent = extent.into();
+        let threads = threads.into();
         let blocks = |axis| extent.along(axis).div_ceil(threads.along(axis).max(1));
         Self::new((blocks(Axis::X), blocks(Axis::Y), blocks(Axis::Z)), threads)
     }

@@ -74,7 +74,8 @@ impl Context {
         if self.device().is_host() {
             return Err(Error::NoKernels);
         }
-        let (image, mut log) = ([ptx.as_bytes(), &[0]].concat(), vec![0_u8; 8192]);
+        let image = [ptx.as_bytes(), &[0]].concat();
+        let mut log = vec![0_u8; 8192];
         let mut options = [raw::CU_JIT_ERROR_LOG_BUFFER, raw::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len())];
         let _right = DeviceWait::after_stalls(self)?;

@@ -30,7 +30,8 @@ impl Parameter {
     /// Reads what follows `.param`, such as `.u64 .ptr .global out` or `.align 8 .b8 box[16]`.
     fn parse(declaration: &str) -> Option<Self> {
         let directives = declaration.split('.').skip(1).filter_map(|rest| rest.split_whitespace().next());
-        let (mut lanes, mut scalar) = (Vec::new(), None);
+        let mut lanes = Vec::new();
+        let mut scalar = None;
         for directive in directives {
             match (directive.split_at_checked(1), directive) {
                 (_, "texref" | "surfref" | "samplerref") => scalar = Some(("b", 64)),
@@ -67,7 +68,8 @@ pub(super) struct ParameterList(Arc<[Parameter]>);
 
 /// The text with a space in place of each comment and string.
 fn code_of(ptx: &str) -> String {
-    let (mut code, mut rest) = (String::new(), ptx);
+    let mut code = String::new();
+    let mut rest = ptx;
     while let Some(start) = rest.find(['/', '"']) {
         code.extend([&rest[..start], " "]);
         rest = &rest[start..];

@@ -58,7 +58,8 @@ impl Context {
     /// # Safety
     /// No texel is read, or copied to the host, before it is written.
     pub unsafe fn create_array_uninit(&self, desc: &ArrayDesc) -> Result<AnyArray, Error> {
-        let (raw, info) = (desc.as_raw(), *desc.info());
+        let raw = desc.as_raw();
+        let info = *desc.info();
         info.check(self.limits())?;
         // SAFETY: each call reads the checked descriptor and returns a new object.
         let created = unsafe {
@@ -280,7 +281,8 @@ impl AnyArray {
         let bytes = regions.iter().map(room).max().unwrap_or(0);
         let copy_from = |zeros: Region, call: &Call| {
             for region in &regions {
-                let (extent, rows) = (region.layout.extent(), room(region) / region.layout.row_bytes());
+                let extent = region.layout.extent();
+                let rows = room(region) / region.layout.row_bytes();
                 let piece = Extent {
                     height: rows.min(extent.height),
                     depth: (rows / extent.height).max(1),
@@ -296,7 +298,8 @@ impl AnyArray {
             }
             Ok(())
         };
-        let (target, uses) = (Dispatch::Blocking(self.context()), [Use::whole(&self.object, Usage::Write)]);
+        let target = Dispatch::Blocking(self.context());
+        let uses = [Use::whole(&self.object, Usage::Write)];
         // The driver copies some other formats correctly only from the host.
         if self.info.format.encoding() != Encoding::Plain {
             let zeros = vec![0_u8; bytes];

@@ -34,7 +34,8 @@ impl Offered<'_> {
         let original = self.original.as_raw_fd();
         // SAFETY: reading the flags of any number is harmless, and the original is ours and gets its flags back.
         unsafe {
-            let (own, before) = (fcntl(original, F_GETFL), fcntl(self.number, F_GETFL));
+            let own = fcntl(original, F_GETFL);
+            let before = fcntl(self.number, F_GETFL);
             let could_change = fcntl(original, F_SETFL, own ^ O_NONBLOCK) == 0;
             let after = fcntl(self.number, F_GETFL);
             fcntl(original, F_SETFL, own);

@@ -41,7 +41,9 @@ pub(super) unsafe fn encode(
         };
     }
     let Some(corners) = im2col else { return call!(cuTensorMapEncodeTiled, [args.boxDim.as_ptr()]) };
-    let (lower, upper, [channels, pixels, ..]) = (&corners.lower, &corners.upper, args.boxDim);
+    let lower = &corners.lower;
+    let upper = &corners.upper;
+    let [channels, pixels, ..] = args.boxDim;
     match corners.wide {
         None => call!(cuTensorMapEncodeIm2col, [lower.as_ptr(), upper.as_ptr(), channels, pixels]),
         Some(mode) => call!(cuTensorMapEncodeIm2colWide, [lower[0], upper[0], channels, pixels], mode),
@@ -84,7 +86,8 @@ mod tests {
     #[test]
     fn only_a_small_tensor_on_blackwell_is_confined_and_by_the_drivers_own_call_if_it_has_one() {
         let confined = |version, compute_capability_major, span_bytes| {
-            let (mut map, probe) = (CUtensorMap { opaque: [u64::MAX; 16] }, Probe::start());
+            let mut map = CUtensorMap { opaque: [u64::MAX; 16] };
+            let probe = Probe::start();
             let limits = Limits { compute_capability_major, ..Limits::SM_90 };
             confine(driver_of_version(version), &limits, span_bytes, &mut map).unwrap();
             let cleared = (0..1024).filter(|bit| map.opaque[bit / 64] >> (bit % 64) & 1 == 0);

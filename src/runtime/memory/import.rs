@@ -129,8 +129,9 @@ impl ExternalMemory {
     /// Those of [`MemoryImport::array_desc`], and [`Rule::TooLarge`] for an image above the device's limits.
     #[doc(alias("cuExternalMemoryGetMappedMipmappedArray", "cudaExternalMemoryGetMappedMipmappedArray"))]
     pub fn array(&self, offset_bytes: u64, image: &ImageDesc) -> Result<AnyArray, Error> {
-        let (block, context, info) =
-            (self.import.array_desc(offset_bytes, image)?, self.context(), *image.info());
+        let block = self.import.array_desc(offset_bytes, image)?;
+        let context = self.context();
+        let info = *image.info();
         block.check(context.limits())?;
         // SAFETY: the descriptor is checked, the call returns a new object, and that keeps its levels alive.
         unsafe {

@@ -101,7 +101,8 @@ impl Context {
         let mut parked = Parked(NonNull::from(Box::leak(Box::new(owner))));
         // SAFETY: the box is new, and this is its only borrow until it is freed.
         let elements = lend(unsafe { parked.0.as_mut() });
-        let (first, bytes) = (HostPtr::from(elements.cast::<T>()), size_of::<T>() * elements.len());
+        let first = HostPtr::from(elements.cast::<T>());
+        let bytes = size_of::<T>() * elements.len();
         let layout = Pitched::packed(size_of::<T>(), elements.len()).map_err(Error::from);
         // SAFETY: the elements stay lent until the handle is freed.
         let (layout, (handle, device_offset)) =

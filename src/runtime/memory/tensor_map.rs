@@ -73,7 +73,8 @@ impl Context {
         &Placed { layout, fit, owner }: &Placed<'a>,
         make: impl FnOnce(&Driver) -> Result<CUtensorMap, DriverError>,
     ) -> Result<TensorMap<'a, D>, Error> {
-        let (map, limits) = (layout.map(), self.limits());
+        let map = layout.map();
+        let limits = self.limits();
         let reach_bytes = map.reach_bytes(D::STORES)?;
         let memory =
             Backing::new(self, owner, Footprint::range(map.args.globalAddress.0 as usize, reach_bytes))?;
@@ -133,7 +134,8 @@ impl<D: Direction> TensorMap<'_, D> {
     }
 
     fn moved_to<'b>(&self, view: Form<'b>) -> Result<TensorMap<'b, D>, Error> {
-        let (placed, mut raw) = (move_to::<D>(*self.layout.map(), self.fit, &view)?, self.raw);
+        let placed = move_to::<D>(*self.layout.map(), self.fit, &view)?;
+        let mut raw = self.raw;
         // SAFETY: the call only changes the map.
         self.context.made(&placed, |driver| unsafe {
             driver.cuTensorMapReplaceAddress(&mut raw, HostPtr(view.tensor().base).as_ptr()).map(|()| raw)

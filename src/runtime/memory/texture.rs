@@ -201,7 +201,8 @@ impl AnyArray {
     /// [`Rule::NoSuchIndex`](crate::Rule::NoSuchIndex), and [`Rule::SurfaceFlag`](crate::Rule::SurfaceFlag).
     #[doc(alias("cuSurfObjectCreate", "cuSurfObjectDestroy", "cudaCreateSurfaceObject"))]
     pub fn surface(&self, level: u32) -> Result<Surface, Error> {
-        let (resource, context) = (self.part_resource(self.level_part(level)?), self.context());
+        let resource = self.part_resource(self.level_part(level)?);
+        let context = self.context();
         check_surface(resource.as_raw(), resource.array.as_ref(), context.limits())?;
         let memory = Backing::whole(&self.object);
         // SAFETY: the descriptor is checked, its array is alive, and the call returns a new object.

@@ -254,7 +254,9 @@ impl<'a> Call<'a> {
         &self,
         transfers: impl IntoIterator<Item = Transfer<'t>>,
     ) -> Result<(), Error> {
-        let (context, mut members, mut with_host_end) = (self.context, Vec::new(), Vec::new());
+        let context = self.context;
+        let mut members = Vec::new();
+        let mut with_host_end = Vec::new();
         let can_batch = copies::has_batch_call(context) && !self.is_recorded();
         for transfer in transfers {
             let member = (can_batch && !transfer.leaves(context.as_raw()))
@@ -328,7 +330,8 @@ impl<'a> Call<'a> {
         bytes: usize,
         steps: impl FnOnce(Region) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (driver, layout) = (self.context.driver(), Pitched::packed(1, bytes)?);
+        let driver = self.context.driver();
+        let layout = Pitched::packed(1, bytes)?;
         let run = |base: CUdeviceptr| {
             steps(Region { memory: Memory::Device, base: base.0 as usize, layout, owner: None })
         };

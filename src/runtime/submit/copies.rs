@@ -71,7 +71,9 @@ pub(super) unsafe fn batch(
     members: &mut [CUDA_MEMCPY3D_BATCH_OP],
     stream: CUstream,
 ) -> Result<(), Error> {
-    let (driver, count, list) = (context.driver(), members.len(), members.as_mut_ptr());
+    let driver = context.driver();
+    let count = members.len();
+    let list = members.as_mut_ptr();
     // SAFETY: the members are checked, and their ends last.
     let issue = |stream| unsafe {
         match driver.cuMemcpy3DBatchAsync_v2(count, list, ULongLong(0), stream) {
@@ -106,9 +108,12 @@ unsafe fn issue_flat(
     bytes: usize,
     stream: Option<CUstream>,
 ) -> Result<(), DriverError> {
-    let (from, to) = (transfer.src(), transfer.dst());
-    let (src, dst) = (from.device_ptr(), to.device_ptr());
-    let (src_host, dst_host) = (HostPtr(from.base).as_ptr(), HostPtr(to.base).as_ptr());
+    let from = transfer.src();
+    let to = transfer.dst();
+    let src = from.device_ptr();
+    let dst = to.device_ptr();
+    let src_host = HostPtr(from.base).as_ptr();
+    let dst_host = HostPtr(to.base).as_ptr();
     // SAFETY: both ends hold `bytes`, and last until the copy has finished.
     unsafe {
         match (from.is_on_host(), to.is_on_host(), stream) {

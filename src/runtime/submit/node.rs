@@ -47,8 +47,8 @@ pub(super) unsafe fn launch(
 ) -> Result<(), DriverError> {
     with_arguments(block, arguments, |b| {
         let list = HostPtr(b.kernelParams.0).as_ptr::<*mut c_void>();
-        let ([gx, gy, gz], [bx, by, bz]) =
-            ([b.gridDimX, b.gridDimY, b.gridDimZ], [b.blockDimX, b.blockDimY, b.blockDimZ]);
+        let [gx, gy, gz] = [b.gridDimX, b.gridDimY, b.gridDimZ];
+        let [bx, by, bz] = [b.blockDimX, b.blockDimY, b.blockDimZ];
         // SAFETY: the function and the stream are alive, and these are the kernel's arguments.
         unsafe {
             driver.cuLaunchKernel(
@@ -78,7 +78,8 @@ impl Node {
         graph: CUgraph,
         after: &[CUgraphNode],
     ) -> Result<CUgraphNode, DriverError> {
-        let (driver, count) = (context.driver(), after.len());
+        let driver = context.driver();
+        let count = after.len();
         let list = if after.is_empty() { ptr::null() } else { after.as_ptr() };
         // SAFETY: the graph, the earlier nodes and the step's memory are alive, and the blocks are checked.
         out(|node| unsafe {

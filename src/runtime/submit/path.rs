@@ -165,10 +165,9 @@ fn enqueue(
     }
     queue.prepare(uses)?;
 
-    let (call, mut has_begun) = (
-        Call::new(queue.context(), Sink::Queue(queue), scope.map_or(Borrows::Never, Borrows::WithScope)),
-        false,
-    );
+    let call =
+        Call::new(queue.context(), Sink::Queue(queue), scope.map_or(Borrows::Never, Borrows::WithScope));
+    let mut has_begun = false;
     let result = queue.stream.enter(|_, _| {
         has_begun = true;
         issue(&call)
@@ -232,7 +231,8 @@ fn block(
     replays(uses).iter().try_for_each(|replays| replays.ended.synchronize())?;
     let mut waited = Vec::new();
     let held = reserve_once_idle(uses, &mut waited)?;
-    let (mut stand_in, mut has_finished) = (None, None);
+    let mut stand_in = None;
+    let mut has_finished = None;
     let result = context.enter(|_| {
         stand_in = RawStream::stand_in_for_legacy(context)?.map(Queue::new);
         let call = Call::new(context, stand_in.as_ref().map_or(Sink::Legacy, Sink::Queue), Borrows::OnReturn);

@@ -20,7 +20,8 @@ type Entry = (Weak<()>, Box<Arc<Queue>>);
 impl PerThread {
     /// A thread that is ending has none. The result must not outlive the calling thread.
     pub fn of_this_thread(&self, like: &RawStream) -> Option<&Arc<Queue>> {
-        let (thread, mut queues) = (THREAD.try_with(Arc::downgrade).ok()?, lock(&self.0));
+        let thread = THREAD.try_with(Arc::downgrade).ok()?;
+        let mut queues = lock(&self.0);
         let ended = Vec::from_iter(queues.extract_if(.., |(thread, _)| thread.strong_count() == 0));
         let place = queues.iter().position(|(known, _)| known.ptr_eq(&thread)).unwrap_or_else(|| {
             queues.push((thread, Box::new(Arc::new(Queue::new(like.on_this_thread())))));

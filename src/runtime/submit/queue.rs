@@ -216,7 +216,8 @@ impl Queue {
         &self,
         wait: impl FnOnce(&Driver, CUstream) -> Result<(), DriverError>,
     ) -> Result<(), Error> {
-        let (_right, event) = (NewStall::on(&self.progress), self.progress.stall_event()?);
+        let _right = NewStall::on(&self.progress);
+        let event = self.progress.stall_event()?;
         self.stream.enter(|driver, stream| {
             wait(driver, stream)?;
             let position = {

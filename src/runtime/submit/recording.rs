@@ -147,7 +147,8 @@ impl Recording {
                 Temporary { object, base, bytes }
             }
         };
-        let (result, mut chain) = (steps(temporary.base), self.chain.borrow_mut());
+        let result = steps(temporary.base);
+        let mut chain = self.chain.borrow_mut();
         chain.uses.push((temporary.object.clone(), Access::whole(Usage::Write)));
         chain.temporaries.push(temporary);
         result

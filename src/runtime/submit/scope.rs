@@ -70,7 +70,8 @@ impl Stream {
         let scope =
             Scope { stream: self, queue: self.queue(), end: ScopeEnd::default(), lifetimes: PhantomData };
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&scope)));
-        let (end, waited) = (scope.queue.end().0, scope.finish());
+        let end = scope.queue.end().0;
+        let waited = scope.finish();
         let value = result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         Ok(waited.and_then(|()| scope.queue.progress.watched.check_up_to(end.serial)).map(|()| value)?)
     }

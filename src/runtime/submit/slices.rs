@@ -95,7 +95,8 @@ fn a_device_that_reaches_pageable_memory_may_write_a_slice_in_place() -> Result<
 
     for (is_reached, expected) in [(false, SliceAccess::Pageable), (true, SliceAccess::WrittenInPlace)] {
         let context = Context::host()?.with_limits(|limits| limits.pageable_memory_access = is_reached);
-        let (device, mut slice) = (context.buffer::<u8>(4)?, [0_u8; 4]);
+        let device = context.buffer::<u8>(4)?;
+        let mut slice = [0_u8; 4];
         let download = Transfer::new(device.view().region(), (&mut slice).into_view().region())?;
         assert!(context.enter(|_| SliceAccess::of(&download, &context))? == expected);
     }

@@ -85,13 +85,15 @@ impl<M: Fence> Uses<M> {
 
     /// Visits the uses in the map that overlap `footprint`. Gives the number of other footprints that it looked at.
     fn search(&self, footprint: &Footprint, mut visit: impl FnMut(&Key, &M)) -> usize {
-        let (mut powers, mut misses) = (self.powers, 0);
+        let mut powers = self.powers;
+        let mut misses = 0;
         while powers != 0 {
             let power = powers.trailing_zeros();
             powers &= powers - 1;
             let longest = usize::MAX >> (usize::BITS - 1 - power);
             let at = |start| Key { power, footprint: Footprint::range(start, 0), stream: 0 };
-            let (end, mut missed) = (at(footprint.end), None);
+            let end = at(footprint.end);
+            let mut missed = None;
             let mut run = self.fences.range(at(footprint.start.saturating_sub(longest))..end);
             while let Some((key, fence)) = run.next() {
                 if key.footprint.overlaps(footprint) {

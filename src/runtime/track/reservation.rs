@@ -57,7 +57,8 @@ impl<M: Fence> Tracker<M> {
 
     /// Hands those to `wait`, and then forgets the uses that have finished.
     pub fn wait_before<E>(&self, access: &Access, wait: impl FnOnce(&[M]) -> Result<(), E>) -> Result<(), E> {
-        let (earlier, mut forgotten) = (self.before(access), Vec::new());
+        let earlier = self.before(access);
+        let mut forgotten = Vec::new();
         wait(&earlier)?;
         lock(&self.state).history.record(access, None, |_| false, &mut forgotten);
         Ok(())
@@ -163,7 +164,8 @@ impl<'a, M: Fence> Reservation<'a, M> {
     /// Nobody may ever wait for the uses of a history that keeps growing. So `poll` sees their fences, with no
     /// lock or reservation held, and may find that they have finished.
     pub fn record(mut self, fence: Option<&M>, poll: impl Fn(&M)) {
-        let (mut forgotten, mut untidy) = (Vec::new(), Vec::<&Tracker<M>>::new());
+        let mut forgotten = Vec::new();
+        let mut untidy = Vec::<&Tracker<M>>::new();
         let earlier = std::mem::take(&mut self.earlier);
         let came_after = |other: &M| {
             let awaited =

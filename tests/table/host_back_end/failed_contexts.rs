@@ -23,9 +23,12 @@ fn new_stream() -> CUstream {
 
 #[test]
 fn every_call_gives_the_first_code_and_the_destroy_releases_everything() {
-    let (_scene, probe) = (host_scene(), Probe::start());
-    let (context, stream) = (new_context(), new_stream());
-    let (memory, event) = (get!(cuMemAlloc(_, 4)), get!(cuEventCreate(_, EventFlags::empty())));
+    let _scene = host_scene();
+    let probe = Probe::start();
+    let context = new_context();
+    let stream = new_stream();
+    let memory = get!(cuMemAlloc(_, 4));
+    let event = get!(cuEventCreate(_, EventFlags::empty()));
     let array = get!(cuArray3DCreate(_, &descriptor(CU_AD_FORMAT_FLOAT, [1, 0, 0])));
     let graph = get!(cuGraphCreate(_, 0));
     let exec = get!(cuGraphInstantiateWithFlags(_, graph, ULongLong(0)));
@@ -62,7 +65,8 @@ fn every_call_gives_the_first_code_and_the_destroy_releases_everything() {
 
 #[test]
 fn nothing_happens_for_success_or_an_unknown_handle_and_probes_see_no_call() {
-    let (scene, probe) = (host_scene(), Probe::start());
+    let scene = host_scene();
+    let probe = Probe::start();
     fail_context(scene.context, CUDA_SUCCESS);
     fail_context(CUcontext(0), CODE);
     assert_eq!((probe.calls(), probe.faults()), (vec![], vec![]));
@@ -72,7 +76,9 @@ fn nothing_happens_for_success_or_an_unknown_handle_and_probes_see_no_call() {
 #[test]
 fn held_work_never_runs_and_memory_stays_mapped() {
     let _scene = host_scene();
-    let (context, mut pinned, mut pageable) = (new_context(), null_mut(), [0_u8]);
+    let context = new_context();
+    let mut pinned = null_mut();
+    let mut pageable = [0_u8];
     call!(cuMemAllocHost(&mut pinned, 1));
     let pinned = Mapped::holding(pinned, &[7]);
     call!(cuMemcpyDtoHAsync(pageable.as_mut_ptr().cast(), pinned.address(), 1, new_stream()));
@@ -85,15 +91,18 @@ fn held_work_never_runs_and_memory_stays_mapped() {
 #[test]
 fn work_that_follows_a_failed_context_fails_and_the_rest_goes_on() {
     let scene = host_scene();
-    let (follower, bystander) = (scene.stream(), scene.stream());
-    let (context, event) = (new_context(), get!(cuEventCreate(_, EventFlags::empty())));
+    let follower = scene.stream();
+    let bystander = scene.stream();
+    let context = new_context();
+    let event = get!(cuEventCreate(_, EventFlags::empty()));
     call!(cuEventRecord(event, new_stream()));
     call!(cuCtxPopCurrent(null_mut()));
     let before = marker(&scene, follower);
     call!(cuStreamWaitEvent(follower, event, 0));
     let after = marker(&scene, follower);
     fail_context(context, CODE);
-    let (later, apart) = (marker(&scene, follower), marker(&scene, bystander));
+    let later = marker(&scene, follower);
+    let apart = marker(&scene, bystander);
 
     assert_eq!(code!(cuStreamWaitEvent(bystander, event, 0)), CODE);
     call!(cuCtxDestroy(context));
@@ -105,12 +114,15 @@ fn work_that_follows_a_failed_context_fails_and_the_rest_goes_on() {
 #[test]
 fn a_blocked_call_returns_the_code_even_if_the_context_is_gone_by_then() {
     let scene = host_scene();
-    let (words, mut pageable) = (scene.pinned(&[0; 8]), [9_u8; 4]);
-    let (started, never) = (words.address(), past(words.address(), 4));
+    let words = scene.pinned(&[0; 8]);
+    let mut pageable = [9_u8; 4];
+    let started = words.address();
+    let never = past(words.address(), 4);
     // SAFETY: pinned memory is aligned, and lives as long as the scene.
     let has_started = unsafe { AtomicU32::from_ptr(words.pointer.cast()) };
     for frees in [false, true] {
-        let (context, memory) = (new_context(), get!(cuMemAlloc(_, 4)));
+        let context = new_context();
+        let memory = get!(cuMemAlloc(_, 4));
         has_started.store(0, Ordering::Release);
         call!(cuStreamWriteValue32(CU_STREAM_LEGACY, started, 1, 0));
         call!(cuStreamWaitValue32(CU_STREAM_LEGACY, never, 1, 0));

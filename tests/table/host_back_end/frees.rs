@@ -20,7 +20,8 @@ macro_rules! make_and_free {
 #[test]
 fn only_frees_of_memory_wait_for_the_context() {
     let scene = host_scene();
-    let (stream, shape) = (scene.stream(), descriptor(CU_AD_FORMAT_FLOAT, [4, 4, 0]));
+    let stream = scene.stream();
+    let shape = descriptor(CU_AD_FORMAT_FLOAT, [4, 4, 0]);
     let waits = |act: &dyn Fn()| {
         let marker = marker(&scene, stream);
         act();
@@ -46,7 +47,8 @@ fn only_frees_of_memory_wait_for_the_context() {
 #[test]
 fn beside_a_stuck_stream_a_free_times_out_and_frees_nothing() {
     let scene = host_scene();
-    let (word, memory) = (scene.pinned(&[0; 4]), scene.device(&[7]));
+    let word = scene.pinned(&[0; 4]);
+    let memory = scene.device(&[7]);
     call!(cuStreamWaitValue32(scene.stream(), word.address(), 1, 0));
     assert_fault(CUDA_ERROR_TIMEOUT, "nothing writes", || code!(cuMemFree(memory)));
     assert_eq!(download(memory, 1), [7]);
@@ -56,7 +58,9 @@ fn beside_a_stuck_stream_a_free_times_out_and_frees_nothing() {
 #[test]
 fn a_download_that_timed_out_never_writes() {
     let scene = host_scene();
-    let (word, memory, mut pageable) = (scene.pinned(&[0; 4]), scene.device(&[7]), [0_u8]);
+    let word = scene.pinned(&[0; 4]);
+    let memory = scene.device(&[7]);
+    let mut pageable = [0_u8];
     call!(cuStreamWaitValue32(CU_STREAM_LEGACY, word.address(), 1, 0));
     assert_eq!(code!(cuMemcpyDtoH(pageable.as_mut_ptr().cast(), memory, 1)), CUDA_ERROR_TIMEOUT);
     Mapped::holding(word.pointer, &1_u32.to_ne_bytes());
@@ -67,7 +71,8 @@ fn a_download_that_timed_out_never_writes() {
 #[test]
 fn the_wait_of_a_free_stops_before_work_that_uses_the_memory() {
     let scene = host_scene();
-    let (stream, memory) = (scene.stream(), get!(cuMemAlloc(_, 4)));
+    let stream = scene.stream();
+    let memory = get!(cuMemAlloc(_, 4));
     let before = marker(&scene, stream);
     call!(cuMemsetD8Async(memory, 0, 4, stream));
     let after = marker(&scene, stream);
@@ -79,7 +84,9 @@ fn the_wait_of_a_free_stops_before_work_that_uses_the_memory() {
 #[test]
 fn a_queued_free_counts_at_once_and_takes_effect_in_order() {
     let scene = host_scene();
-    let (stream, free_at_first, probe) = (scene.stream(), free_bytes(), Probe::start());
+    let stream = scene.stream();
+    let free_at_first = free_bytes();
+    let probe = Probe::start();
     let memory = get!(cuMemAllocAsync(_, 4, stream));
     call!(cuMemsetD8Async(memory, 0, 4, stream));
     assert_eq!(probe.live_objects(), 1);
@@ -92,7 +99,8 @@ fn a_queued_free_counts_at_once_and_takes_effect_in_order() {
 #[test]
 fn memory_in_stream_order_is_usable_only_between_its_allocation_and_its_free() {
     let scene = host_scene();
-    let (stream, unordered) = (scene.stream(), scene.stream());
+    let stream = scene.stream();
+    let unordered = scene.stream();
     let memory = get!(cuMemAllocAsync(_, 4, stream));
     call!(cuMemsetD8Async(memory, 0, 4, unordered));
     assert_fault(CUDA_ERROR_ILLEGAL_ADDRESS, "allocated after", || code!(cuStreamSynchronize(unordered)));
@@ -107,7 +115,8 @@ fn memory_in_stream_order_is_usable_only_between_its_allocation_and_its_free() {
 #[test]
 fn the_oldest_driver_has_no_memory_pools() {
     let scene = host_scene();
-    let (stream, memory) = (scene.stream(), scene.device(&[0]));
+    let stream = scene.stream();
+    let memory = scene.device(&[0]);
     DRIVER.set(Some(host::driver_of_version(11080)));
     let codes = [code!(cuMemAllocAsync(&mut blank(), 4, stream)), code!(cuMemFreeAsync(memory, stream))];
     let has_pools = get!(cuDeviceGetAttribute(_, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, DEVICE));

@@ -31,7 +31,8 @@ fn a_wait_runs_only_its_own_stream() {
 #[test]
 fn an_event_runs_only_the_work_before_it_even_across_contexts() {
     let scene = host_scene();
-    let (stream, event) = (scene.stream(), scene.event());
+    let stream = scene.stream();
+    let event = scene.event();
     let before = marker(&scene, stream);
     call!(cuEventRecord(event, stream));
     let after = marker(&scene, stream);
@@ -60,7 +61,9 @@ fn the_legacy_stream_orders_with_blocking_streams_only() {
 #[test]
 fn synchronous_calls_that_a_gpu_may_finish_late_are_held() {
     let scene = host_scene();
-    let (ones, stream, seen) = (scene.device(&[1; 4]), scene.stream(), scene.pinned(&[9; 4]));
+    let ones = scene.device(&[1; 4]);
+    let stream = scene.stream();
+    let seen = scene.pinned(&[9; 4]);
     let writes: [&dyn Fn(CUdeviceptr); 3] =
         [&|dst| call!(cuMemcpyDtoD(dst, ones, 4)), &|dst| call!(cuMemsetD8(dst, 1, 4)), &|dst| {
             let mut pageable = [1_u8; 4];
@@ -88,7 +91,8 @@ fn the_second_query_makes_progress() {
 #[test]
 fn a_long_chain_of_events_does_not_overflow_the_stack() {
     let scene = host_scene();
-    let (mut streams, event) = ([scene.stream(), scene.stream()], scene.event());
+    let mut streams = [scene.stream(), scene.stream()];
+    let event = scene.event();
     let first = marker(&scene, streams[0]);
     for _ in 0..20_000 {
         call!(cuEventRecord(event, streams[0]));
@@ -102,7 +106,8 @@ fn a_long_chain_of_events_does_not_overflow_the_stack() {
 #[test]
 fn a_wait_for_a_value_runs_the_stream_that_writes_it() {
     let scene = host_scene();
-    let ([waiter, relay, writer], words) = ([(); 3].map(|()| scene.stream()), scene.device(&[0; 8]));
+    let [waiter, relay, writer] = [(); 3].map(|()| scene.stream());
+    let words = scene.device(&[0; 8]);
     call!(cuStreamWaitValue32(waiter, words, 3, 0));
     call!(cuStreamWaitValue32(relay, past(words, 4), 1, 0));
     call!(cuStreamWriteValue32(relay, words, 4, 0));
@@ -115,7 +120,8 @@ fn a_wait_for_a_value_runs_the_stream_that_writes_it() {
 #[test]
 fn a_wait_for_a_value_lets_another_thread_write_it() {
     let scene = host_scene();
-    let (stream, word) = (scene.stream(), scene.pinned(&[0; 4]));
+    let stream = scene.stream();
+    let word = scene.pinned(&[0; 4]);
     call!(cuStreamWaitValue32(stream, word.address(), 1, 0));
     let marker = marker(&scene, stream);
     // SAFETY: pinned memory is aligned, and lives as long as the scene.
@@ -134,7 +140,8 @@ fn a_wait_for_a_value_lets_another_thread_write_it() {
 fn nodes_run_in_order_only_if_they_depend_on_each_other() {
     let scene = host_scene();
     let winners = [true, false].map(|ordered| {
-        let (memory, graph) = (scene.device(&[0; 8]), make!(scene, cuGraphCreate(_, 0), cuGraphDestroy));
+        let memory = scene.device(&[0; 8]);
+        let graph = make!(scene, cuGraphCreate(_, 0), cuGraphDestroy);
         let first = [fill_node(&scene, graph, &[], memory, 1)];
         fill_node(&scene, graph, if ordered { &first } else { &[] }, memory, 2);
         run(&scene, graph);

@@ -24,7 +24,8 @@ fn texture_of(resource: CUresourcetype, arm: impl Into<ResourceUnion>) -> CUtexO
 #[test]
 fn a_double_free() {
     let _scene = host_scene();
-    let (memory, event) = (get!(cuMemAlloc(_, 16)), get!(cuEventCreate(_, EventFlags::empty())));
+    let memory = get!(cuMemAlloc(_, 16));
+    let event = get!(cuEventCreate(_, EventFlags::empty()));
     call!(cuMemFree(memory));
     call!(cuEventDestroy(event));
     assert_fault(CUDA_ERROR_INVALID_VALUE, "cuMemFree: ", || code!(cuMemFree(memory)));
@@ -34,7 +35,8 @@ fn a_double_free() {
 #[test]
 fn a_free_under_another_context() {
     let scene = host_scene();
-    let (memory, other) = (scene.device(&[1]), scene.other_context(ContextFlags::empty()));
+    let memory = scene.device(&[1]);
+    let other = scene.other_context(ContextFlags::empty());
     assert_fault(CUDA_ERROR_INVALID_VALUE, "another context", || within(other, || code!(cuMemFree(memory))));
     assert_eq!(download(memory, 1), [1]);
 }
@@ -59,7 +61,8 @@ fn a_dead_handle_or_one_of_another_kind() {
 #[test]
 fn memory_freed_under_queued_work() {
     let scene = host_scene();
-    let (stream, result) = (scene.stream(), scene.pinned(&[0; 4]));
+    let stream = scene.stream();
+    let result = scene.pinned(&[0; 4]);
     let memory = get!(cuMemAlloc(_, 4));
     let array = get!(cuArray3DCreate(_, &descriptor(CU_AD_FORMAT_FLOAT, [1, 0, 0])));
     let wait = || code!(cuStreamSynchronize(stream));
@@ -117,7 +120,8 @@ fn a_mip_level_destroyed_or_used_without_its_parent() {
 
 #[test]
 fn null_pointers_are_refused_and_leak_nothing() {
-    let (_scene, probe) = (host_scene(), Probe::start());
+    let _scene = host_scene();
+    let probe = Probe::start();
     let codes = [
         code!(cuMemAlloc(null_mut(), 16)),
         code!(cuMemcpy3D(null())),
@@ -129,7 +133,8 @@ fn null_pointers_are_refused_and_leak_nothing() {
 #[test]
 fn no_block_of_wild_numbers_leaves_its_memory() {
     let scene = host_scene();
-    let (src, dst) = (scene.device(&pattern(256)), scene.device(&[0; 256]));
+    let src = scene.device(&pattern(256));
+    let dst = scene.device(&[0; 256]);
     let mut random = fastrand::Rng::with_seed(1);
     let mut number =
         || [0, 1, 2, 3, 16, 1 << 32, 1 << 63, usize::MAX][random.usize(..8).min(random.usize(..8))];

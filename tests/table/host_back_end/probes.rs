@@ -11,7 +11,8 @@ use crate::scene::*;
 
 #[test]
 fn a_chosen_call_fails_without_effect() {
-    let (_scene, probe) = (host_scene(), Probe::start());
+    let _scene = host_scene();
+    let probe = Probe::start();
     probe.fail_call(1, CUDA_ERROR_UNKNOWN);
     let memory = get!(cuMemAlloc(_, 16));
     assert_eq!((code!(cuMemFree(memory)), probe.live_objects()), (CUDA_ERROR_UNKNOWN, 1));
@@ -21,8 +22,10 @@ fn a_chosen_call_fails_without_effect() {
 
 #[test]
 fn another_thread_is_not_watched_but_may_free() {
-    let (scene, probe) = (host_scene(), Probe::start());
-    let (memory, context) = (get!(cuMemAlloc(_, 16)), scene.context);
+    let scene = host_scene();
+    let probe = Probe::start();
+    let memory = get!(cuMemAlloc(_, 16));
+    let context = scene.context;
     probe.fail_call(1, CUDA_ERROR_UNKNOWN);
     let thread = std::thread::spawn(move || {
         DRIVER.set(Some(host::driver()));
@@ -34,7 +37,8 @@ fn another_thread_is_not_watched_but_may_free() {
 
 #[test]
 fn what_only_goes_with_its_context_has_leaked() {
-    let (_scene, probe) = (host_scene(), Probe::start());
+    let _scene = host_scene();
+    let probe = Probe::start();
     let context = get!(cuCtxCreate(_, ContextFlags::empty(), DEVICE));
     get!(cuStreamCreate(_, StreamFlags::empty()));
     get!(cuMipmappedArrayCreate(_, &descriptor(CU_AD_FORMAT_FLOAT, [4, 4, 0]), 3));
@@ -45,7 +49,8 @@ fn what_only_goes_with_its_context_has_leaked() {
 
 /// Whether it has tensor maps, the batch call of 12.8, and that of 13.0.
 fn newer_functions(driver: &Driver) -> [bool; 3] {
-    let (wide, narrow) = (std::ptr::null(), std::ptr::null());
+    let wide = std::ptr::null();
+    let narrow = std::ptr::null();
     // SAFETY: the host back end refuses these arguments.
     let results = unsafe {
         [

@@ -38,9 +38,11 @@ fn a_fill_longer_than_a_page_keeps_its_phase() {
 
 /// Whether a box of this many bytes and rows fits; if so, it must read back.
 fn holds(array: CUarray, width: usize, height: usize) -> bool {
-    let (sent, mut received) = (pattern(width * height), vec![0; width * height]);
+    let sent = pattern(width * height);
+    let mut received = vec![0; width * height];
     let size = CUDA_MEMCPY2D { WidthInBytes: width, Height: height, ..Default::default() };
-    let (host, tag) = (CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_ARRAY);
+    let host = CU_MEMORYTYPE_HOST;
+    let tag = CU_MEMORYTYPE_ARRAY;
     let up = CUDA_MEMCPY2D {
         srcMemoryType: host,
         srcHost: sent.as_ptr().into(),
@@ -105,7 +107,8 @@ fn compressed_levels_round_up_to_blocks() {
 #[test]
 fn each_end_takes_its_own_address_of_write_combined_memory() {
     let scene = host_scene();
-    let ((memory, device), src) = (write_combined(&scene, 4), scene.device(&[7; 2]));
+    let (memory, device) = write_combined(&scene, 4);
+    let src = scene.device(&[7; 2]);
     let host = memory.address();
     let as_host = |address: CUdeviceptr| HostPtr(address.0 as usize).as_ptr();
     let refused = [

@@ -37,8 +37,8 @@ pub fn make(is_host: bool) -> Result<TempDir, Failure> {
 }
 
 fn check_usable(folder: &Path) -> std::io::Result<()> {
-    let (name, mut info) =
-        (CString::new(folder.as_os_str().as_bytes())?, std::mem::MaybeUninit::<libc::statvfs>::zeroed());
+    let name = CString::new(folder.as_os_str().as_bytes())?;
+    let mut info = std::mem::MaybeUninit::<libc::statvfs>::zeroed();
     // SAFETY: the name is a C string, and zeros are a value of the struct that the call fills.
     let flags = unsafe {
         libc::statvfs(name.as_ptr(), info.as_mut_ptr());
@@ -55,8 +55,8 @@ fn check_usable(folder: &Path) -> std::io::Result<()> {
 
 /// The file that the loader would give the program.
 fn installed_driver() -> Result<PathBuf, String> {
-    let (name, mut folder) =
-        (CString::new(DRIVER).unwrap_or_default(), [0 as c_char; libc::PATH_MAX as usize + 1]);
+    let name = CString::new(DRIVER).unwrap_or_default();
+    let mut folder = [0 as c_char; libc::PATH_MAX as usize + 1];
     // SAFETY: the driver's initialisers have no preconditions. The loader writes a C string of at most a path's length,
     // and has an error's text after a failure.
     let folder = unsafe {

@@ -87,7 +87,8 @@ fn run(options: &Options) -> Result<(ExitStatus, Option<u8>), Failure> {
     let mut report = Report::new(&options.suppressions, shared);
     let status = std::thread::scope(|threads| {
         let listener = threads.spawn(|| listen(&socket, &mut report));
-        let (program, (is_running, until)) = (child.id(), std::sync::mpsc::channel());
+        let program = child.id();
+        let (is_running, until) = std::sync::mpsc::channel();
         let tell = |sentence| Message::Unseen(sentence).send(&socket_path);
         let folder = folder.path();
         let finder = threads.spawn(move || unwatched::find(program, folder, &until, tell));
@@ -120,7 +121,8 @@ fn listen(socket: &UnixDatagram, report: &mut Report) {
         }
     }
 
-    let (_shut, mut bytes) = (ShutOnDrop(socket), vec![0; MOST_BYTES]);
+    let _shut = ShutOnDrop(socket);
+    let mut bytes = vec![0; MOST_BYTES];
     loop {
         match socket.recv(&mut bytes) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

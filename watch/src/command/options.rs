@@ -50,7 +50,8 @@ fn print_and_exit(text: &str) -> ! {
 
 impl Job {
     pub fn parse() -> Result<Self, lexopt::Error> {
-        let (mut options, mut parser) = (Options::default(), lexopt::Parser::from_env());
+        let mut options = Options::default();
+        let mut parser = lexopt::Parser::from_env();
         let mut is_first = true;
         while let Some(argument) = parser.next()? {
             match argument {

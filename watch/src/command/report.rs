@@ -204,8 +204,8 @@ impl<'a> Report<'a> {
 
     /// Ends the report, once the program has ended.
     pub fn summarize(&mut self) {
-        let (checked, unjudged) =
-            (self.shared.checked_calls.load(Relaxed), self.shared.unjudged_calls.load(Relaxed));
+        let checked = self.shared.checked_calls.load(Relaxed);
+        let unjudged = self.shared.unjudged_calls.load(Relaxed);
         self.unseen.extend((checked == 0).then(|| NO_CALL.into()));
         let remarks = [
             (self.unlisted(), format!("more, past the first {MOST_PLACES} places")),

@@ -66,7 +66,8 @@ impl Symbols {
             place.frames.iter().filter_map(|&(file, offset)| Some((place.files.get(file)?, offset)))
         {
             // A return address is that of the instruction after the call.
-            let (file, call) = (self.open(path), offset.saturating_sub(1));
+            let file = self.open(path);
+            let call = offset.saturating_sub(1);
             let module = Some(path.to_string_lossy().into());
             let plain =
                 Frame { function: file.symbol(call), file: None, line: None, module, offset: Some(offset) };

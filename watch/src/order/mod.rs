@@ -370,7 +370,8 @@ impl<P: Clone> Order<P> {
             self.newest_id += 1;
             (self.newest_id, Clock::default())
         });
-        let (id, mut clock) = (*id, std::mem::take(clock));
+        let id = *id;
+        let mut clock = std::mem::take(clock);
         self.apply_legacy_rules(stream, &mut clock);
         (id, clock)
     }

@@ -112,8 +112,10 @@ impl Region {
             return None;
         }
         let offset = address.saturating_sub(self.start);
-        let (slice, within) = (offset / self.slice_bytes, offset % self.slice_bytes);
-        let (row, column) = (within / self.pitch, within % self.pitch);
+        let slice = offset / self.slice_bytes;
+        let within = offset % self.slice_bytes;
+        let row = within / self.pitch;
+        let column = within % self.pitch;
         if row < self.size[1] && column < self.row_bytes() {
             Some(self.start + offset)
         } else {

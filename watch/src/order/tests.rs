@@ -134,11 +134,14 @@ fn random_stream(rng: &mut Rng, context: usize) -> Stream {
 /// Runs a random program on both. It gives the conflicts that the model found, and those that the plain one did.
 fn compare(seed: u64, has_barriers: bool) -> [usize; 2] {
     let rng = &mut Rng::with_seed(seed);
-    let (mut order, mut plain, mut counts) = (Order::default(), Plain::default(), [0; 2]);
+    let mut order = Order::default();
+    let mut plain = Plain::default();
+    let mut counts = [0; 2];
     (0..3).for_each(|event| order.create_event(event));
     for _ in 0..60 {
         let context = usize::from(rng.u8(..6) == 0);
-        let (stream, event) = (random_stream(rng, context), rng.usize(..3));
+        let stream = random_stream(rng, context);
+        let event = rng.usize(..3);
         let recorded = plain.events.get(&event).cloned().unwrap_or_default();
         match rng.u8(..24) {
             0..4 => {
@@ -172,7 +175,8 @@ fn compare(seed: u64, has_barriers: bool) -> [usize; 2] {
                 plain.add(stream, BTreeSet::new(), Vec::new());
             }
             kind => {
-                let (mut uses, mut bytes) = (Vec::new(), Vec::new());
+                let mut uses = Vec::new();
+                let mut bytes = Vec::new();
                 let addresses = [rng.u64(..200), rng.u64(..200)];
                 let work = if kind > 20 {
                     bytes.extend(addresses.map(|address| ((None, address), Access::Unknown)));
@@ -238,7 +242,8 @@ fn write(address: u64, is_host_memory: bool) -> [Use; 1] {
 
 #[test]
 fn memory_is_bounded_though_nothing_is_waited_for() {
-    let (mut order, mut conflicts) = (Order::default(), Vec::new());
+    let mut order = Order::default();
+    let mut conflicts = Vec::new();
     order.create_event(0);
     for turn in 0..30_000 {
         // First many streams, then much work on a few. Each follows the last, so that clocks grow.
@@ -256,7 +261,8 @@ fn memory_is_bounded_though_nothing_is_waited_for() {
 
 #[test]
 fn a_forgotten_barrier_stops_all_judging_until_the_context_is_waited_for() {
-    let (mut order, mut conflicts) = (Order::default(), Vec::new());
+    let mut order = Order::default();
+    let mut conflicts = Vec::new();
     (0..=MOST_QUEUES).for_each(|handle| order.barrier(own_stream(handle)));
     assert!(order.submit(own_stream(0), Work::Copy(&write(0, false)), &(), &mut conflicts).is_none());
     order.wait(&order.context_end(0));
@@ -270,7 +276,8 @@ fn a_forgotten_barrier_stops_all_judging_until_the_context_is_waited_for() {
 
 #[test]
 fn a_write_to_host_memory_may_be_under_way_until_a_real_wait() {
-    let (mut order, download) = (Order::default(), write(64, true));
+    let mut order = Order::default();
+    let download = write(64, true);
     let ticket = order.submit(own_stream(0), Work::Copy(&download), &(), &mut Vec::new()).unwrap();
     assert!(order.is_pending(ticket) && !order.may_write_host(&write(72, true)[0].region));
     order.settle_all();

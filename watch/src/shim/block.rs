@@ -83,8 +83,8 @@ impl Block<'_> {
     /// # Safety
     /// Each array handle that the block selects is null or alive.
     pub unsafe fn findings(&self, context: Option<&Context>) -> Vec<Violation> {
-        let (any, first) =
-            (&Limits::ANY_DEVICE, |verdict: Result<(), Violation>| Vec::from_iter(verdict.err()));
+        let any = &Limits::ANY_DEVICE;
+        let first = |verdict: Result<(), Violation>| Vec::from_iter(verdict.err());
         let limits = context.map_or(any, Context::limits);
         macro_rules! ask {
             ($block:expr) => {

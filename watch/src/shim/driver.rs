@@ -105,7 +105,8 @@ pub fn syncs_memory_operations() -> bool {
 }
 
 pub fn is_primary_active(device: CUdevice) -> bool {
-    let (mut flags, mut is_active) = (0, 0);
+    let mut flags = 0;
+    let mut is_active = 0;
     ask!("cuDevicePrimaryCtxGetState"(device => CUdevice, &mut flags => &mut u32, &mut is_active => &mut i32));
     is_active != 0
 }
@@ -135,7 +136,8 @@ pub fn stream(handle: CUstream) -> Option<Stream> {
     if handle == CU_STREAM_PER_THREAD {
         return Some(Stream { context: current()?.0, kind: StreamKind::PerThread(thread_number()) });
     }
-    let (mut context, mut flags) = (CUcontext::default(), StreamFlags::empty());
+    let mut context = CUcontext::default();
+    let mut flags = StreamFlags::empty();
     ask!("cuStreamGetCtx"(handle => CUstream, &mut context => &mut CUcontext))?;
     ask!("cuStreamGetFlags"(handle => CUstream, &mut flags => &mut StreamFlags))?;
     let kind = if flags.contains(StreamFlags::NON_BLOCKING) {
@@ -148,7 +150,8 @@ pub fn stream(handle: CUstream) -> Option<Stream> {
 
 /// An address that the driver does not know is taken for pageable.
 pub fn memory_at(address: u64) -> Memory {
-    let (mut kind, mut is_managed) = (0_u32, 0_u32);
+    let mut kind = 0_u32;
+    let mut is_managed = 0_u32;
     let which = [CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED];
     ask!("cuPointerGetAttributes"(
         2 => u32, &which => &[CUpointer_attribute; 2], &mut [&mut kind, &mut is_managed] => &mut [&mut u32; 2], address => u64
@@ -171,7 +174,8 @@ pub enum Kernel {
 impl Kernel {
     /// Where it lies in a buffer of all arguments.
     pub fn parameter(self, index: usize) -> Option<Range<usize>> {
-        let (mut offset, mut bytes) = (0, 0);
+        let mut offset = 0;
+        let mut bytes = 0;
         match self {
             Self::InModule(handle) => ask!("cuFuncGetParamInfo"(
                 handle => CUfunction, index => usize, &mut offset => &mut usize, &mut bytes => &mut usize

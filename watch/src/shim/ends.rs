@@ -69,8 +69,8 @@ impl RawEnd {
     }
 
     fn end(&self, size: [usize; 3]) -> Option<End> {
-        let (size @ [width, height, depth], origin @ [x, y, z]) =
-            (size.map(|n| n as u64), self.origin.map(|n| n as u64));
+        let size @ [width, height, depth] = size.map(|n| n as u64);
+        let origin @ [x, y, z] = self.origin.map(|n| n as u64);
         // The driver takes a step of 0 as the smallest that holds the box.
         let step = |given: usize, least: Option<u64>| if given == 0 { least } else { Some(given as u64) };
         let region = if self.tag == CU_MEMORYTYPE_ARRAY {

@@ -103,7 +103,8 @@ fn action() -> libc::sigaction {
 /// Installs the handler at the first call.
 fn is_handler_ours() -> bool {
     static HAS_TOLD: AtomicBool = AtomicBool::new(false);
-    let (found, ours) = (action(), handle as *const () as usize);
+    let found = action();
+    let ours = handle as *const () as usize;
     if OLD_ACTION.set(found).is_ok() {
         // The old handler keeps the stack and the mask that it asked for.
         let sa_flags = found.sa_flags & !libc::SA_RESETHAND | libc::SA_SIGINFO;

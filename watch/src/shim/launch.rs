@@ -115,7 +115,8 @@ impl Launch {
         const END: usize = 0;
         const BUFFER: usize = 1;
         const SIZE: usize = 2;
-        let (mut buffer, mut bytes) = (None, None);
+        let mut buffer = None;
+        let mut bytes = None;
         for pair in 0.. {
             // SAFETY: the list goes on up to the key that ends it, and a value follows each other key.
             match unsafe { self.extra.at(2 * pair) }?.address() {
@@ -145,7 +146,8 @@ impl Launch {
             }
             is_within
         };
-        let ([grid_x, grid_y, grid_z], [x, y, z]) = (self.grid.map(u64::from), self.block.map(u64::from));
+        let [grid_x, grid_y, grid_z] = self.grid.map(u64::from);
+        let [x, y, z] = self.block.map(u64::from);
         is_within("the block count along x", grid_x, limits.grid_width, None);
         is_within("the block count along y", grid_y, limits.grid_height, None);
         is_within("the block count along z", grid_z, limits.grid_depth, None);
@@ -157,7 +159,8 @@ impl Launch {
             let most = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK).unwrap_or(limits.block_width);
             is_within("this kernel's thread count in a block", x * y * z, most, None);
         }
-        let (field, bytes) = ("the dynamic shared memory in bytes", self.shared_bytes.into());
+        let field = "the dynamic shared memory in bytes";
+        let bytes = self.shared_bytes.into();
         let most = limits
             .block_shared_bytes
             .saturating_sub(attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES).unwrap_or(0));
@@ -178,7 +181,8 @@ impl Watched for Launch {
         if !is_queued(result) {
             return;
         }
-        let (stream, Words { mut addresses, buried, small }) = (driver::stream(self.stream), self.words());
+        let stream = driver::stream(self.stream);
+        let Words { mut addresses, buried, small } = self.words();
         let origin = stream.map(|_| notices.origin(stream, false));
 
         let state = &mut *State::lock();
@@ -188,7 +192,8 @@ impl Watched for Launch {
             .for_each(|notice| notices.push(notice));
         self.events.iter().for_each(|event| state.order.record_unknown(event.0));
         let Some((stream, origin)) = stream.zip(origin) else { return };
-        let (mut pinned, mut conflicts) = (Vec::new(), Vec::new());
+        let mut pinned = Vec::new();
+        let mut conflicts = Vec::new();
         addresses.dedup();
         let mut is_allocated = |address: &u64| {
             let allocation = state.allocations.at(*address);

@@ -31,7 +31,8 @@ fn export(symbol: &str) -> Option<*const c_void> {
 
 /// The stand-in's form of a function that the driver has given: the one for which the driver gives the same function.
 fn substitute(name: &CStr, found: *const c_void, version: i32) -> Option<*const c_void> {
-    let (look_up, text) = (LOOK_UP.get()?, name.to_str().ok()?);
+    let look_up = LOOK_UP.get()?;
+    let text = name.to_str().ok()?;
     let forms = Symbol::named(text).iter().filter(|form| form.version <= version.max(PER_THREAD_SINCE));
     let mut exports = forms.filter_map(|form| Some((form, export(form.text)?))).peekable();
     exports.peek()?;

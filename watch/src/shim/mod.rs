@@ -98,7 +98,8 @@ fn unnoticed<R>(work: impl FnOnce() -> R) -> R {
         safe fn pthread_setcancelstate(state: i32, old: &mut i32) -> i32;
     }
     // SAFETY: the place is this thread's own.
-    let (errno, mut state) = (unsafe { *libc::__errno_location() }, 0);
+    let errno = unsafe { *libc::__errno_location() };
+    let mut state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut state);
     let result = work();
     pthread_setcancelstate(state, &mut 0);
@@ -139,7 +140,8 @@ fn watch<T: Watched>(
     if IS_INSIDE.replace(true) {
         return call();
     }
-    let (mut notices, mut watched) = (Notices::new(name), None);
+    let mut notices = Notices::new(name);
+    let mut watched = None;
     guarded(|| {
         watched = read();
         if let Some(watched) = &mut watched {

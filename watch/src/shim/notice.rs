@@ -103,7 +103,8 @@ impl Notice {
         });
         let memory = array
             .map_or_else(|| format!("memory at {address:#x}"), |array| format!("part of array {array:#x}"));
-        let (call, own) = (earlier.site.call, stream.kind);
+        let call = earlier.site.call;
+        let own = stream.kind;
         let other = earlier.stream.map_or(StreamKind::Legacy, |stream| stream.kind);
         let early = if earlier.returns_early { " and returns before it is done" } else { "" };
         let problem = format!(
@@ -194,7 +195,8 @@ impl Notices {
     #[inline]
     pub fn send(&mut self, block: impl FnOnce() -> String) {
         if !self.list.is_empty() {
-            let (site, block) = (Site::here(self.call), block());
+            let site = Site::here(self.call);
+            let block = block();
             self.list.drain(..).for_each(|notice| notice.send(&site, block.clone()));
         }
     }

@@ -74,7 +74,8 @@ unsafe fn read(region: &Region) -> Sample {
 
 /// Reads through the kernel, which answers with an error if the memory is gone.
 fn read_if_mapped(region: &Region) -> Option<Sample> {
-    let (theirs, mut sample) = (words(region), Sample::default());
+    let theirs = words(region);
+    let mut sample = Sample::default();
     let bytes = theirs[0].iov_len;
     let ours =
         sample.each_mut().map(|word| libc::iovec { iov_base: word.as_mut_ptr().cast(), iov_len: bytes });

@@ -26,7 +26,9 @@ fn sanitizer() -> Option<FirstPoisoned> {
 }
 
 pub fn check(region: &Region, side: Side) -> Option<Notice> {
-    let (first_poisoned, span, rows) = (sanitizer()?, region.span(), region.rows());
+    let first_poisoned = sanitizer()?;
+    let span = region.span();
+    let rows = region.rows();
     let ask = |start: u64, bytes: u64| {
         Some(first_poisoned(start as usize, bytes as usize) as u64).filter(|&bad| bad != 0)
     };
@@ -36,7 +38,8 @@ pub fn check(region: &Region, side: Side) -> Option<Notice> {
     } else {
         ask(span.start, span.end - span.start)?
     };
-    let (needed, valid) = (span.end - span.start, bad.saturating_sub(span.start));
+    let needed = span.end - span.start;
+    let valid = bad.saturating_sub(span.start);
     let problem = format!(
         "the {side} spans {needed} B, but AddressSanitizer says that the host memory after {valid} B is not the program's"
     );

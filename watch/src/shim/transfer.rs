@@ -96,7 +96,8 @@ impl KnownEnd {
     }
 
     fn check_pitch(&self) -> Option<Notice> {
-        let (given, own) = (self.end.pitch?, self.allocation?.pitch?);
+        let given = self.end.pitch?;
+        let own = self.allocation?.pitch?;
         // A multiple takes every second row, say.
         (given % own != 0).then(|| {
             let side = self.end.side;
@@ -189,7 +190,8 @@ impl Watched for Transfer<'_> {
         let is_done = self.awaited.is_some() && self.returns == Returns::Done;
         let origin = (!is_done).then(|| notices.origin(Some(stream), !self.is_async));
 
-        let (state, mut conflicts) = (&mut *State::lock(), Vec::new());
+        let state = &mut *State::lock();
+        let mut conflicts = Vec::new();
         self.awaited.iter().for_each(|awaited| state.wait(awaited, notices));
         let is_judged = match &origin {
             None => state.order.check(stream, Work::Copy(&uses), &mut conflicts),

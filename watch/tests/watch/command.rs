@@ -65,7 +65,8 @@ fn calls_are_counted_though_the_program_crashes() {
 
 #[test]
 fn a_run_that_was_not_seen_is_no_pass() {
-    let (watched, stub) = (repeat(), Program::source("other", ""));
+    let watched = repeat();
+    let stub = Program::source("other", "");
     let driver = stub.path.with_file_name("libcuda.so.1");
     succeed(bare().arg("--write-stub").arg(&driver));
     // It ends when the command has named it.
@@ -84,7 +85,8 @@ fn a_run_that_was_not_seen_is_no_pass() {
         .args(paths);
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    let (mut line, mut stderr) = (String::new(), BufReader::new(child.stderr.take().unwrap()));
+    let mut line = String::new();
+    let mut stderr = BufReader::new(child.stderr.take().unwrap());
     stderr.read_line(&mut line).unwrap();
     assert!(line.contains("libcuda.so.1 itself, and was not watched"), "{line}");
     assert_eq!(child.wait().unwrap().code(), Some(9));
@@ -128,7 +130,8 @@ fn a_signal_reaches_the_program_and_its_death_is_the_commands() {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let (mut line, input) = (String::new(), child.stdin.take());
+        let mut line = String::new();
+        let input = child.stdin.take();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
         succeed(Command::new("bash").args(["-c", &format!("kill -TERM {}", child.id())]));
         // The watchdog ends the program's input.

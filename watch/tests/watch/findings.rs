@@ -47,7 +47,8 @@ fn found(run: &Run, source: Source) -> BTreeSet<Mark> {
 }
 
 fn assert_same(found: &BTreeSet<Mark>, marked: &BTreeSet<Mark>, run: &Run) {
-    let (missed, unmarked) = (Vec::from_iter(marked - found), Vec::from_iter(found - marked));
+    let missed = Vec::from_iter(marked - found);
+    let unmarked = Vec::from_iter(found - marked);
     assert!(found == marked, "missed {missed:?}, and found {unmarked:?}\n{}{}", run.stdout, run.stderr);
 }
 
@@ -152,8 +153,8 @@ fn address_sanitizer_gives_the_size_of_pageable_memory() {
 /// `CUDA_PARAMS_TEST_PYTHONS` may list interpreters, as a search path does.
 #[test]
 fn python_lines_are_in_the_stacks() {
-    let (source, pythons) =
-        (source!("lines.py"), std::env::var_os("CUDA_PARAMS_TEST_PYTHONS").unwrap_or("python3".into()));
+    let source = source!("lines.py");
+    let pythons = std::env::var_os("CUDA_PARAMS_TEST_PYTHONS").unwrap_or("python3".into());
     let script = Program::source(source.name, source.text);
     for python in std::env::split_paths(&pythons) {
         let run = Run::of(&[], python, &[script.path.to_str().unwrap()]);

@@ -70,7 +70,8 @@ impl Program {
     /// It links against the command's stub, as programs do against the toolkit's.
     pub fn c(Source { name, text }: Source, flags: &[&str]) -> Self {
         let pinned = layout_tests::PINNED.iter().find(|pinned| pinned.release.starts_with(HEADER));
-        let (header, source) = (pinned.unwrap().fetch().unwrap(), Self::source(name, text));
+        let header = pinned.unwrap().fetch().unwrap();
+        let source = Self::source(name, text);
         fs::write(source.folder.path().join("common.h"), include_str!("../programs/common.h")).unwrap();
         succeed(bare().current_dir(&source.folder).args(["--write-stub", "libcuda.so"]));
         let mut compiler = Command::new("cc");

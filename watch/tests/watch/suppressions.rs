@@ -37,7 +37,8 @@ fn errors_and_silenced(program: &Program, file: &[u8]) -> serde_json::Value {
 #[test]
 fn a_finding_is_silenced_by_its_rule_function_file_or_module() {
     let library = Program::c(LIBRARY, &["-shared", "-fPIC"]);
-    let (program, module) = (program(&library), format!("* module:{}", library.path.display()));
+    let program = program(&library);
+    let module = format!("* module:{}", library.path.display());
     for (line, silenced) in [
         ("# nothing", 0),
         ("Overlap", 2),

@@ -116,7 +116,8 @@ impl<const FORM: u8> Case for Array<FORM> {
     }
 
     fn submit(&self, bench: &mut Bench, verify: bool) -> Answer {
-        let (rig, ArraySpec { descriptor, levels, .. }) = (&bench.device, self.spec);
+        let rig = &bench.device;
+        let ArraySpec { descriptor, levels, .. } = self.spec;
         let driver = rig.driver;
         // SAFETY: the descriptor is readable and the output writable.
         let made = unsafe {

@@ -26,7 +26,9 @@ fn element_bytes(arrays: &[ArraySpec; 2]) -> usize {
 }
 
 fn operand(dice: &mut Dice, end: &End, element: usize) -> Option<CUmemcpy3DOperand> {
-    let (x, y, z) = (end.origin.x, end.origin.y, end.origin.z);
+    let x = end.origin.x;
+    let y = end.origin.y;
+    let z = end.origin.z;
     let (tag, op) = if end.tag == CU_MEMORYTYPE_ARRAY {
         let offset = CUoffset3D { x: x / element, y, z };
         (CU_MEMCPY_OPERAND_TYPE_ARRAY, OperandArray { array: CUarray(end.at), offset }.into())
@@ -62,7 +64,8 @@ impl Batch {
                 return End { tag: CU_MEMORYTYPE_ARRAY, at: array.0, origin, ..End::default() };
             }
             let OperandPointer { ptr, rowLength, layerHeight, .. } = operand.op.ptr();
-            let (tag, at) = (CU_MEMORYTYPE_UNIFIED, ptr.0 as usize);
+            let tag = CU_MEMORYTYPE_UNIFIED;
+            let at = ptr.0 as usize;
             End { tag, at, pitch: bytes(rowLength), slice_height: layerHeight, ..End::default() }
         });
         let CUextent3D { width, height, depth } = self.member.extent;

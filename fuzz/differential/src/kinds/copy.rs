@@ -37,7 +37,8 @@ const PEER: u8 = 2;
 /// Puts an end's address in the field that its tag selects.
 fn fields(end: &End) -> (HostPtr, CUdeviceptr, CUarray) {
     let only = |selected: bool| if selected { end.at } else { 0 };
-    let (host, array) = (end.tag == CU_MEMORYTYPE_HOST, end.tag == CU_MEMORYTYPE_ARRAY);
+    let host = end.tag == CU_MEMORYTYPE_HOST;
+    let array = end.tag == CU_MEMORYTYPE_ARRAY;
     (HostPtr(only(host)), CUdeviceptr(only(!host && !array) as u64), CUarray(only(array)))
 }
 
@@ -82,7 +83,8 @@ impl<const FORM: u8> Copy<FORM> {
     }
 
     fn call(&self, rig: &mut Rig) -> Outcome {
-        let (mut b, arrays) = (self.block, self.arrays);
+        let mut b = self.block;
+        let arrays = self.arrays;
         for (host, device, array) in [
             (&mut b.srcHost, &mut b.srcDevice, &mut b.srcArray),
             (&mut b.dstHost, &mut b.dstDevice, &mut b.dstArray),
@@ -90,7 +92,9 @@ impl<const FORM: u8> Copy<FORM> {
             (host.0, *device, array.0) =
                 (rig.address(host.0), rig.device_address(*device), rig.handle(array.0, &arrays)?);
         }
-        let (driver, stream, context) = (rig.driver, rig.stream, rig.context);
+        let driver = rig.driver;
+        let stream = rig.stream;
+        let context = rig.context;
         // SAFETY: `draw` lets only blocks run that stay in the rig's memory, which is never freed.
         unsafe {
             match (FORM, self.call) {

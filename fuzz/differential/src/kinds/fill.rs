@@ -32,7 +32,8 @@ impl Fill {
     fn call(&self, rig: &Rig) -> Outcome {
         let block = CUDA_MEMSET_NODE_PARAMS { dst: rig.device_address(self.block.dst), ..self.block };
         let CUDA_MEMSET_NODE_PARAMS { dst, pitch, value, elementSize, width, height } = block;
-        let (driver, stream) = (rig.driver, rig.stream);
+        let driver = rig.driver;
+        let stream = rig.stream;
         // SAFETY: `draw` lets only blocks run that stay in the rig's memory, which is never freed.
         unsafe {
             match (self.call, elementSize) {

@@ -31,7 +31,8 @@ pub struct Wide {
 
 fn draw(dice: &mut Dice, limits: &Limits, is_wide: bool) -> TensorMapIm2colArgs {
     let (mut a, element) = tensor_map::plausible(dice, 3);
-    let (axes, faults) = (a.tensorRank as usize - 2, dice.faults());
+    let axes = a.tensorRank as usize - 2;
+    let faults = dice.faults();
     if is_wide && !dice.one_in(5) {
         (a.interleave, a.swizzle, a.elementStrides[0]) =
             (CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B, 1);
@@ -44,7 +45,8 @@ fn draw(dice: &mut Dice, limits: &Limits, is_wide: bool) -> TensorMapIm2colArgs 
     a.boxDim[1] = if dice.one_in(6) { dice.near(filling.min(1024)) } else { dice.between(1, 256) } as u32;
     let mut corners = [[0; 3]; 2].map(|corner| corner.map(|_: i32| dice.between(0, 6) as i32 - 3));
     for _ in 0..faults {
-        let (axis, limit) = (dice.between(0, axes - 1), [32768, 128, 16][axes - 1]);
+        let axis = dice.between(0, axes - 1);
+        let limit = [32768, 128, 16][axes - 1];
         let size = &mut a.globalDim[axis + usize::from(a.interleave == CU_TENSOR_MAP_INTERLEAVE_NONE)];
         match dice.between(0, 7) {
             0 | 1 => corners[dice.between(0, 1)][axis] = dice.near(limit) as i32 * dice.pick(&[1, -1]),
@@ -104,7 +106,8 @@ fn encode(
             })
         };
     }
-    let (lower, upper) = (&a.pixelBoxLowerCorner, &a.pixelBoxUpperCorner);
+    let lower = &a.pixelBoxLowerCorner;
+    let upper = &a.pixelBoxUpperCorner;
     match wide {
         None => call!(cuTensorMapEncodeIm2col, lower.as_ptr(), upper.as_ptr()),
         Some(mode) => call!(cuTensorMapEncodeIm2colWide, lower[0], upper[0], mode),
@@ -133,7 +136,8 @@ impl Case for Im2col {
     }
 
     fn submit(&self, bench: &mut Bench, verify: bool) -> Answer {
-        let (rig, made) = (&bench.device, encode(&bench.device, &self.args, None));
+        let rig = &bench.device;
+        let made = encode(&bench.device, &self.args, None);
         if self.call != REPLACE {
             return made.map(drop).into();
         }

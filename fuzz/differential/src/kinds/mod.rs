@@ -128,7 +128,8 @@ fn work<C: Case>(
     writeln!(out, "{}", record::device_line(&name, &limits))?;
     // The kinds that share a generator would otherwise draw the same cases.
     let seed = kind.name.bytes().fold(seed, |seed, byte| seed.wrapping_mul(257).wrapping_add(byte.into()));
-    let (mut dice, mut seen) = (Dice::new(seed), std::collections::HashSet::new());
+    let mut dice = Dice::new(seed);
+    let mut seen = std::collections::HashSet::new();
     while seen.len() < quota.cases && Instant::now() < quota.deadline {
         let Some(case) = C::draw(&mut dice, &limits) else { continue };
         let line = record::case_line(kind.name, case.as_bytes());

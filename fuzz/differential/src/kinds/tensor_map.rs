@@ -49,7 +49,8 @@ pub fn spoil(dice: &mut Dice, a: &mut TensorMapTiledArgs) {
 /// Arguments that are mostly right, and the size of their elements.
 pub fn plausible(dice: &mut Dice, lowest_rank: usize) -> (TensorMapTiledArgs, usize) {
     let last_type = if dice.one_in(8) { 15 } else { 12 };
-    let (data_type, rank) = (dice.between(0, last_type), dice.between(lowest_rank, 5));
+    let data_type = dice.between(0, last_type);
+    let rank = dice.between(lowest_rank, 5);
     let element = ELEMENT_BYTES[data_type];
     let mut a = TensorMapTiledArgs {
         tensorDataType: CUtensorMapDataType(data_type as u32),
@@ -106,7 +107,8 @@ impl Case for TensorMap {
     }
 
     fn submit(&self, bench: &mut Bench, _: bool) -> Answer {
-        let (rig, a) = (&bench.device, &self.args);
+        let rig = &bench.device;
+        let a = &self.args;
         // SAFETY: the arrays hold the largest rank. A rank of one more reads the fields that follow them.
         let encoded = output(|map| unsafe {
             rig.driver.cuTensorMapEncodeTiled(

@@ -44,8 +44,8 @@ impl Backing {
             let most = dice.pick(&most);
             Resource::Linear { address, format, size_bytes: size(dice, most) * texel }
         } else {
-            let (width, height) =
-                (size(dice, limits.texture_2d_linear_width), size(dice, limits.texture_2d_linear_height));
+            let width = size(dice, limits.texture_2d_linear_width);
+            let height = size(dice, limits.texture_2d_linear_height);
             let rows = if dice.one_in(8) {
                 dice.near(limits.texture_2d_linear_pitch_bytes / 32)
             } else {
@@ -62,7 +62,8 @@ impl Backing {
     }
 
     fn spoil(&mut self, dice: &mut Dice) {
-        let (is_array, resource) = (self.is_array(), &mut self.resource);
+        let is_array = self.is_array();
+        let resource = &mut self.resource;
         // The linear arm is the start of this one, with its size where the width is.
         let mut arm = resource.res.pitch2D();
         match dice.between(0, if is_array { 3 } else { 12 }) {
@@ -85,7 +86,8 @@ impl Backing {
     }
 
     fn bind(&self, rig: &mut Rig) -> Outcome<CUDA_RESOURCE_DESC> {
-        let (mut resource, at) = (self.resource, self.resource.res.array().hArray.0);
+        let mut resource = self.resource;
+        let at = self.resource.res.array().hArray.0;
         let real = if self.is_array() { rig.handle(at, &[self.array])? } else { rig.address(at) };
         resource.res.as_mut_bytes()[..8].copy_from_slice(real.as_bytes());
         Ok(resource)
@@ -148,7 +150,8 @@ fn draw_view(dice: &mut Dice, array: &ArraySpec) -> CUDA_RESOURCE_VIEW_DESC {
     }
     let is_compressed =
         Format::from_view_code(view.format).is_some_and(|seen| seen.encoding() == Encoding::Compressed);
-    let (extent, whole) = (info.shape.extent(), array.descriptor);
+    let extent = info.shape.extent();
+    let whole = array.descriptor;
     let scale = if is_compressed != dice.one_in(30) { 4 } else { 1 };
     view.width = extent.width * scale;
     view.height = extent.height.min(whole.Height) * scale;
@@ -158,7 +161,8 @@ fn draw_view(dice: &mut Dice, array: &ArraySpec) -> CUDA_RESOURCE_VIEW_DESC {
         (dice.slack(last) as u32, last as u32)
     };
     (view.firstMipmapLevel, view.lastMipmapLevel) = range(info.levels.unwrap_or(1) as usize);
-    let (layers, cubes) = (range(view.depth), range(view.depth / 6));
+    let layers = range(view.depth);
+    let cubes = range(view.depth / 6);
     if info.shape.is_layered() || dice.one_in(8) {
         (view.firstLayer, view.lastLayer) =
             if info.shape.is_cubemap() && dice.one_in(2) { cubes } else { layers };
@@ -168,7 +172,8 @@ fn draw_view(dice: &mut Dice, array: &ArraySpec) -> CUDA_RESOURCE_VIEW_DESC {
 
 impl Texture {
     fn spoil(&mut self, dice: &mut Dice) {
-        let (sampler, view) = (&mut self.sampler, &mut self.view);
+        let sampler = &mut self.sampler;
+        let view = &mut self.view;
         match dice.between(0, if self.has_view == 0 { 14 } else { 32 }) {
             0 => sampler.addressMode[dice.between(0, 2)].0 = dice.unknown(CUaddress_mode::CONSTANTS),
             1 => sampler.filterMode.0 = dice.unknown(CUfilter_mode::CONSTANTS),

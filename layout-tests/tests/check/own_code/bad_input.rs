@@ -37,8 +37,8 @@ fn a_name_is_looked_up_and_never_compiled() {
 
 /// Structs `S0` to `S{levels - 1}`, each of which holds the one before it under each name in `copies`.
 fn nested(levels: usize, leaf: &str, copies: &[&str]) -> Project {
-    let (mut c, mut rust) =
-        ("struct S0 { char a; };".to_owned(), format!("#[repr(C)] struct S0 {{ a: {leaf} }}"));
+    let mut c = "struct S0 { char a; };".to_owned();
+    let mut rust = format!("#[repr(C)] struct S0 {{ a: {leaf} }}");
     for n in 1..levels {
         c += &format!("struct S{n} {{ struct S{} {}; }};\n", n - 1, copies.join(", "));
         let fields: Vec<_> = copies.iter().map(|name| format!("{name}: S{}", n - 1)).collect();

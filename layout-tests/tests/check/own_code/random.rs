@@ -169,7 +169,9 @@ fn output_of(compiler: &str, source: &Path) -> String {
 
 /// Checks one file of pairs, and counts those that differ.
 fn check_file(seed: u64, planted: bool) -> usize {
-    let (mut rng, mut c, mut rust) = (Rng::with_seed(seed), Side::default(), Side::default());
+    let mut rng = Rng::with_seed(seed);
+    let mut c = Side::default();
+    let mut rust = Side::default();
     for _ in 0..PAIRS_IN_A_FILE {
         let record = record(&mut rng, true);
         let mut pair = [record.clone(), record];

@@ -36,7 +36,8 @@ fn other_thing(rng: &mut Rng, thing: usize) -> usize {
 }
 
 fn plant_in_function(rng: &mut Rng, Function { arguments, result }: &mut Function) {
-    let (at, count) = (rng.usize(..arguments.len()), arguments.len());
+    let at = rng.usize(..arguments.len());
+    let count = arguments.len();
     match rng.u8(..5) {
         0 => drop(arguments.remove(at)),
         1 => arguments.insert(at, (99, rng.usize(..THINGS.len()))),
@@ -65,7 +66,8 @@ fn write_function(rng: &mut Rng, number: usize, [c, rust]: &[Function; 2]) -> [S
 type Enum = Vec<(usize, i32)>;
 
 fn plant_in_enum(rng: &mut Rng, variants: &mut Enum) {
-    let (at, count) = (rng.usize(..variants.len()), variants.len());
+    let at = rng.usize(..variants.len());
+    let count = variants.len();
     match rng.u8(..4) {
         0 => drop(variants.remove(at)),
         1 => variants.insert(at, (99, 1 << 20)),
@@ -114,7 +116,8 @@ fn five_thousand_pairs_get_the_right_verdict() {
             value += if rng.bool() { 1 } else { rng.i32(2..300) };
             (n, value - 1)
         }));
-        let (mut functions, mut enums) = ([function.clone(), function], [variants.clone(), variants]);
+        let mut functions = [function.clone(), function];
+        let mut enums = [variants.clone(), variants];
         let is_planted = number % 2 == 1;
         if is_planted {
             let side = rng.usize(..2);

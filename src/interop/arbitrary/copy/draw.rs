@@ -73,7 +73,8 @@ impl<const AXES: usize> CopyRequest<AXES> {
             Format::of::<[f32; 2]>(),
             Format::of::<[u32; 4]>(),
         ];
-        let (format, is_triple) = (*u.choose(&texels)?, draw::one_in(u, 8)? && arrays == [None; 2]);
+        let format = *u.choose(&texels)?;
+        let is_triple = draw::one_in(u, 8)? && arrays == [None; 2];
         let element_bytes = format.element_bytes().unwrap_or(1) * if is_triple { 3 } else { 1 };
 
         let x = Span::draw(u, most(0, LIMITS.max_pitch_bytes / element_bytes))?;
@@ -87,7 +88,8 @@ impl<const AXES: usize> CopyRequest<AXES> {
         let z = Span::draw(u, if AXES == 2 { 1 } else { most(2, most_rows / y.rooms[0].max(y.rooms[1])) })?;
 
         let [src, dst] = [0, 1].map(|side| {
-            let (base, [width, height, depth]) = (BASES[side], [&x, &y, &z].map(|span| span.rooms[side]));
+            let base = BASES[side];
+            let [width, height, depth] = [&x, &y, &z].map(|span| span.rooms[side]);
             let array = |shape| Memory::Array(CUarray(base), shape, format);
             let memory = match kinds[side] {
                 Kind::Device => Memory::Device(CUdeviceptr(base as u64)),

@@ -6,14 +6,14 @@
 use super::super::fault::{Fault, Field, Notation, verdict};
 use super::request::{Copy2D, Copy3D, CopyRequest, Memory};
 use crate::raw::*;
-use crate::rules::End;
+use crate::rules::RawEnd;
 use crate::{Extent, Origin, Rule, Side, Violation};
 
 /// A byte's place has three numbers, of which linear memory uses only the first.
 type Place = [u128; 3];
 
 /// The field that the end's tag selects.
-const fn base(end: &End) -> usize {
+const fn base(end: &RawEnd) -> usize {
     match end.memory_type {
         CU_MEMORYTYPE_HOST => end.host.0,
         CU_MEMORYTYPE_ARRAY => end.array.0,
@@ -22,7 +22,7 @@ const fn base(end: &End) -> usize {
 }
 
 /// The pitch and the slice height, as the driver takes them: zero is the least that holds the box.
-const fn spacing(end: &End, extent: Extent) -> [usize; 2] {
+const fn spacing(end: &RawEnd, extent: Extent) -> [usize; 2] {
     [
         if end.pitch == 0 { end.origin.x.saturating_add(extent.width) } else { end.pitch },
         if end.slice_height == 0 { end.origin.y.saturating_add(extent.height) } else { end.slice_height },
@@ -30,7 +30,7 @@ const fn spacing(end: &End, extent: Extent) -> [usize; 2] {
 }
 
 /// The place of the first byte at one end, and the step along each axis. A step that is never taken is zero.
-fn walk(end: &End, extent: Extent) -> (Place, [Place; 3]) {
+fn walk(end: &RawEnd, extent: Extent) -> (Place, [Place; 3]) {
     let [x, y, z] = [end.origin.x, end.origin.y, end.origin.z].map(|n| n as u128);
     let (first, steps) = if end.memory_type == CU_MEMORYTYPE_ARRAY {
         ([x, y, z], [[1, 0, 0], [0, 1, 0], [0, 0, 1]])
@@ -45,10 +45,11 @@ fn walk(end: &End, extent: Extent) -> (Place, [Place; 3]) {
 
 /// The first byte at each end, and each axis with its two steps. An axis that continues the one before it is part of that.
 fn meaning(block: &CUDA_MEMCPY3D) -> ([Place; 2], Vec<(u128, [Place; 2])>) {
-    let [src, dst] = End::both(block).map(|end| walk(&end, block.extent_bytes()));
+    let [src, dst] = RawEnd::both(block).map(|end| walk(&end, block.extent_bytes()));
     let mut axes = Vec::<(u128, [Place; 2])>::new();
     for (axis, length) in [block.WidthInBytes, block.Height, block.Depth].into_iter().enumerate() {
-        let (length, steps) = (length as u128, [src.1[axis], dst.1[axis]]);
+        let length = length as u128;
+        let steps = [src.1[axis], dst.1[axis]];
         match axes.last_mut() {
             _ if length == 1 => {}
             Some((inner, small)) if small.map(|step| step.map(|n| n.saturating_mul(*inner))) == steps => {
@@ -62,8 +63,8 @@ fn meaning(block: &CUDA_MEMCPY3D) -> ([Place; 2], Vec<(u128, [Place; 2])>) {
 
 /// One end of the struct, beside that of the plainest struct for the request.
 struct Ends {
-    found: End,
-    right: End,
+    found: RawEnd,
+    right: RawEnd,
     memory: Memory,
 }
 
@@ -105,7 +106,8 @@ impl Ends {
     }
 
     fn origin(&self) -> [Field; 3] {
-        let (found, right) = (self.found.origin, self.right.origin);
+        let found = self.found.origin;
+        let right = self.right.origin;
         [
             Field::count(self.name("srcXInBytes", "dstXInBytes"), found.x, right.x),
             Field::count(self.name("srcY", "dstY"), found.y, right.y),
@@ -143,8 +145,8 @@ impl<const AXES: usize> CopyRequest<AXES> {
     fn judge_3d(&self, block: &CUDA_MEMCPY3D) -> Result<(), Fault> {
         let right = self.plainest();
         let ends = [0, 1].map(|side| Ends {
-            found: End::both(block)[side],
-            right: End::both(&right)[side],
+            found: RawEnd::both(block)[side],
+            right: RawEnd::both(&right)[side],
             memory: [self.src, self.dst][side].memory,
         });
         let sizes = [

@@ -255,7 +255,8 @@ pub(super) enum Together {
 
 pub(super) fn together(members: &Members, situation: &Situation) -> Together {
     let like = &members.like;
-    let (is_on_host, is_small) = (like.is_on_host() == [true; 2], like.bytes() < OWN_CALL_BYTES);
+    let is_on_host = like.is_on_host() == [true; 2];
+    let is_small = like.bytes() < OWN_CALL_BYTES;
     let allows = |route| situation.forced.is_none_or(|forced| forced == route);
     // What was found out about the first slice says nothing of the others.
     if let Some(host) = SIDES.into_iter().find(|&side| like.reach[side as usize].is_slice()) {
@@ -305,7 +306,8 @@ pub(super) fn selecting(
     is_blocking: bool,
     backlog: impl FnOnce() -> Result<Backlog, Error>,
 ) -> Result<Selecting, Error> {
-    let (copy_resources, IndexedMove { selection, reach, .. }) = (context.copy_resources(), picked);
+    let copy_resources = context.copy_resources();
+    let IndexedMove { selection, reach, .. } = picked;
     let mut far_sides = SIDES.into_iter().filter(|&side| !reach[side as usize].suits_kernels());
     let is_far_end_listed = far_sides.clone().any(|side| selection.list(side).is_some());
     let by_kernel = far_sides.next().map_or(Selecting::Launch, Selecting::Mirror);

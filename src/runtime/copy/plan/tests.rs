@@ -71,10 +71,8 @@ fn each_kind_of_copy_gets_its_route() {
 
 #[test]
 fn no_route_is_picked_that_cannot_carry_its_copy_or_might_wait_for_ever() {
-    let (sources, destinations) = (
-        [Pageable, PinnedSlice, Pinned, Device, Array, Remote],
-        [Pageable, Guarded, Pinned, Device, Array, Remote],
-    );
+    let sources = [Pageable, PinnedSlice, Pinned, Device, Array, Remote];
+    let destinations = [Pageable, Guarded, Pinned, Device, Array, Remote];
     for reach in sources.into_iter().flat_map(|src| destinations.map(|dst| [src, dst])) {
         let copy = rows(reach, (5, 9000, 2), [8, 5]);
         for forced in Route::ALL.iter().copied().map(Some).chain([None]) {

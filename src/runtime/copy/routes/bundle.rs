@@ -20,12 +20,14 @@ struct Bundle<'a> {
 
 /// Each member has a slice on the `host` side, and fits half a staging buffer.
 pub(super) unsafe fn copy(call: &Call, all: &[&Members], host: Side) -> Result<(), Error> {
-    let (order, buffer_bytes) =
-        (pipeline::order(call, host), call.context().copy_resources().pinned.buffer_bytes);
-    let (mut bundles, mut room) = (Vec::<Bundle>::new(), 0);
+    let order = pipeline::order(call, host);
+    let buffer_bytes = call.context().copy_resources().pinned.buffer_bytes;
+    let mut bundles = Vec::<Bundle>::new();
+    let mut room = 0;
     let mut flow = Flow { host, bytes: 0, cost: 0, may_launch: false };
     for members in all {
-        let (each, mut left) = (members.like.mapping.bytes(order), &members.shifts[..]);
+        let each = members.like.mapping.bytes(order);
+        let mut left = &members.shifts[..];
         flow.bytes += members.bytes(order);
         flow.cost = flow.cost.saturating_add(threads::cost(&members.like.mapping).saturating_mul(left.len()));
         while !left.is_empty() {

@@ -17,7 +17,8 @@ pub unsafe fn copy(call: &Call, all: &[Members], picked: &[IndexedMove], role: R
     let ways = picked
         .iter()
         .map(|picked| plan::selecting(picked, call.context(), call.is_blocking(), || call.backlog()));
-    let (mut launched, mut listed) = (Vec::with_capacity(picked.len()), Vec::new());
+    let mut launched = Vec::with_capacity(picked.len());
+    let mut listed = Vec::new();
     // SAFETY: the ends and the lists last, and each copy goes the way that has been planned for it.
     unsafe {
         for (way, picked) in ways.collect::<Result<Vec<_>, _>>()?.into_iter().zip(picked) {
@@ -36,7 +37,8 @@ pub unsafe fn copy(call: &Call, all: &[Members], picked: &[IndexedMove], role: R
 
 /// Carries out the copy with device memory in place of the end on one `side`.
 unsafe fn with_mirror(call: &Call, picked: &IndexedMove, side: Side) -> Result<(), Error> {
-    let (selection, far) = (&picked.selection, side as usize);
+    let selection = &picked.selection;
+    let far = side as usize;
     let is_whole = selection.list(side).is_some_and(|list| !list.is_checked);
     let most_bytes =
         if is_whole { usize::MAX } else { call.context().copy_resources().on_device.buffer_bytes };
@@ -45,7 +47,8 @@ unsafe fn with_mirror(call: &Call, picked: &IndexedMove, side: Side) -> Result<(
     selection.try_for_each_part(most_bytes, &mut |part| {
         // SAFETY: the ends last, and the mirror is filled before it is read.
         staging::whole_on_device(call, part.mirrored(side, 0)[1].bytes(), |scratch| unsafe {
-            let ([selection, filling], mut near) = (part.mirrored(side, scratch.base), *picked);
+            let [selection, filling] = part.mirrored(side, scratch.base);
+            let mut near = *picked;
             (near.selection, near.ends[far], near.reach[far], near.may_meet) =
                 (selection, scratch.region(), scratch.reach, false);
             let step = |selection: Selection, far: Side| {
@@ -75,7 +78,9 @@ unsafe fn with_mirror(call: &Call, picked: &IndexedMove, side: Side) -> Result<(
 /// Waits for the lists, and gives the members that they name. If one might touch what another writes, they are queued here
 /// instead, one after the other.
 unsafe fn download_lists<'a>(call: &Call, picked: &IndexedMove<'a>) -> Result<Option<Members<'a>>, Error> {
-    let (mut on_host, mut lists, report) = (*picked, [Vec::new(), Vec::new()], call.report()?);
+    let mut on_host = *picked;
+    let mut lists = [Vec::new(), Vec::new()];
+    let report = call.report()?;
     for (side, list, length) in on_host.selection.lists_mut() {
         let Some(memory) = picked.lists[side] else { continue };
         lists[side] = vec![0; length * list.index.bytes()];

@@ -19,7 +19,8 @@ fn spacing(shifts: &[[usize; 2]]) -> (Vec<CopyAxis>, usize) {
     let between = |from: &[usize; 2], to: &[usize; 2]| {
         [0, 1].map(|side| to[side].wrapping_sub(from[side]).cast_signed())
     };
-    let (mut axes, mut count) = (Vec::new(), 1);
+    let mut axes = Vec::new();
+    let mut count = 1;
     while let Some(next) = shifts.get(count) {
         let strides = between(&shifts[0], next);
         let repeats =
@@ -36,8 +37,10 @@ fn spacing(shifts: &[[usize; 2]]) -> (Vec<CopyAxis>, usize) {
 
 /// Queues those that can be joined, and gives the rest.
 pub(super) unsafe fn copy<'m>(call: &Call, members: &'m Members) -> Result<Option<Members<'m>>, Error> {
-    let (copy_resources, mut left) = (call.context().copy_resources(), &members.shifts[..]);
-    let (has_kernels, far) = (copy_resources.kernels().is_some(), members.like.far_side());
+    let copy_resources = call.context().copy_resources();
+    let mut left = &members.shifts[..];
+    let has_kernels = copy_resources.kernels().is_some();
+    let far = members.like.far_side();
     loop {
         let (axes, count) = spacing(left);
         let first = members.only(left).iter().next().filter(|_| count >= WORTH_JOINING);

@@ -139,8 +139,8 @@ impl HostLists {
 
     /// The members as a selection, whose indices count from the lowest of them in steps of their alignment.
     fn of_members(&mut self, members: &Members) -> Selection {
-        let (mut each, mut axis) =
-            (members.like.mapping, CopyAxis { length: members.shifts.len(), strides: [0; 2] });
+        let mut each = members.like.mapping;
+        let mut axis = CopyAxis { length: members.shifts.len(), strides: [0; 2] };
         let lists = [0, 1].map(|side| {
             let starts = || members.starts().map(|starts| starts[side]);
             let (least, most) =
@@ -148,7 +148,8 @@ impl HostLists {
             let shift = starts().fold(WORD_BYTES, |bits, start| bits | (start - least)).trailing_zeros();
             let indices = Vec::from_iter(starts().map(|start| (start - least) as u64 >> shift));
             (each.starts[side], axis.strides[side]) = (least, 1 << shift);
-            let (address, bound) = (self.push(bytemuck::cast_slice(&indices)), ((most - least) >> shift) + 1);
+            let address = self.push(bytemuck::cast_slice(&indices));
+            let bound = ((most - least) >> shift) + 1;
             Some(List { address, index: IndexType::U64, bound, first: 0, is_checked: true })
         });
         Selection { each, picks: [Some(Pick { axis, lists }), None] }
@@ -162,7 +163,8 @@ pub unsafe fn copy_all(
     picked: &[&IndexedMove],
     is_last: bool,
 ) -> Result<(), Error> {
-    let (mut lists, mut kinds) = (HostLists::default(), Vec::with_capacity(all.len() + picked.len()));
+    let mut lists = HostLists::default();
+    let mut kinds = Vec::with_capacity(all.len() + picked.len());
     for members in all {
         let crossing = crossing(call, &members.like.ends);
         kinds.push(match plan::lists_members(members) {
@@ -201,8 +203,8 @@ unsafe fn launch_table(call: &Call, all: &[Copies], report: usize, is_last: bool
     let most_bytes = if call.is_recorded() { usize::MAX } else { staging.buffer_bytes };
     // SAFETY: the ends last. Each table fits a buffer that is ours alone, and stays as it is until its launch has finished.
     Table::for_each(all, (loaded(call)?.multiprocessors, report), most_bytes, |table| unsafe {
-        let ([first, second], launch) =
-            (table.pieces(), |address| table.launch(address, |launch| issue(call, launch)));
+        let [first, second] = table.pieces();
+        let launch = |address| table.launch(address, |launch| issue(call, launch));
         let buffer = call
             .context()
             .limits()

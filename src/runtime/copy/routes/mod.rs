@@ -65,7 +65,9 @@ unsafe fn run_with_lists(
     role: Role,
 ) -> Result<(), Error> {
     let each_role = if role == Role::Whole { Role::Member } else { role };
-    let (mut launched, mut bundled, mut apart) = (Vec::new(), [Vec::new(), Vec::new()], Vec::new());
+    let mut launched = Vec::new();
+    let mut bundled = [Vec::new(), Vec::new()];
+    let mut apart = Vec::new();
     // SAFETY: the ends last, and each member goes a way that has been planned for it.
     unsafe {
         for &members in all {

@@ -113,9 +113,11 @@ unsafe fn upload<'a, C: Chunk>(
     flow: Flow,
     chunks: impl Iterator<Item = C>,
 ) -> Result<(), Error> {
-    let (copy_resources, may_stall, mut kept) =
-        (call.context().copy_resources(), call.backlog()? == Backlog::Stall, Vec::new());
-    let (pool, keeps) = (&copy_resources.pool, call.is_blocking() && flow.bytes <= KEPT * CHUNK_BYTES);
+    let copy_resources = call.context().copy_resources();
+    let may_stall = call.backlog()? == Backlog::Stall;
+    let mut kept = Vec::new();
+    let pool = &copy_resources.pool;
+    let keeps = call.is_blocking() && flow.bytes <= KEPT * CHUNK_BYTES;
     let mut send = |packed: Option<(StagingBuffer<'a>, C)>| {
         let Some((mut buffer, chunk)) = packed else { return Ok(()) };
         // SAFETY: the ends last, and the buffer is ours alone.
@@ -155,7 +157,8 @@ unsafe fn download<'a, C: Chunk, I: Iterator<Item = C>>(
     mut waiting: Peekable<I>,
 ) -> Result<(), Error> {
     let copy_resources = call.context().copy_resources();
-    let (pool, is_cached) = (&copy_resources.pool, flow.may_launch && flow.bytes <= CACHED_BYTES);
+    let pool = &copy_resources.pool;
+    let is_cached = flow.may_launch && flow.bytes <= CACHED_BYTES;
     // Starts the next chunk on its way, if there is one and a buffer for it.
     let fetch = |waiting: &mut Peekable<I>, crossing: &mut VecDeque<(StagingBuffer<'a>, C)>| {
         let buffer = waiting
@@ -204,7 +207,8 @@ unsafe fn download<'a, C: Chunk, I: Iterator<Item = C>>(
 
 /// Carries out one chunk with no staging buffer. It is still packed, since the driver pays for each row.
 unsafe fn through_heap(call: &Call, flow: Flow, chunk: &impl Chunk) -> Result<(), Error> {
-    let (pool, mut heap) = (&call.context().copy_resources().pool, vec![0_u8; chunk.bytes()]);
+    let pool = &call.context().copy_resources().pool;
+    let mut heap = vec![0_u8; chunk.bytes()];
     let scratch = Scratch::heap(&mut heap);
     let packing = chunk.packing(scratch, false);
     // SAFETY: the ends last, and the heap's bytes are ours alone until `cross` has been waited for.

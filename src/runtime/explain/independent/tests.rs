@@ -35,9 +35,11 @@ fn cells(place: Place) -> HashSet<[usize; 4]> {
 
 #[test]
 fn it_agrees_with_listing_every_byte() {
-    let (mut rng, mut refused) = (fastrand::Rng::with_seed(3), 0);
+    let mut rng = fastrand::Rng::with_seed(3);
+    let mut refused = 0;
     for _ in 0..4000 {
-        let (count, steps) = (rng.usize(1..12), [(); 3].map(|()| (rng.usize(4..40), rng.usize(3..9))));
+        let count = rng.usize(1..12);
+        let steps = [(); 3].map(|()| (rng.usize(4..40), rng.usize(3..9)));
         let mut place = || {
             let extent = (rng.usize(..5), rng.usize(1..4), rng.usize(1..4));
             let (pitch, rows) = steps[rng.usize(..6).saturating_sub(3)];
@@ -51,7 +53,8 @@ fn it_agrees_with_listing_every_byte() {
         let members = Vec::from_iter((0..count).map(|_| [place(), place()]));
         let ends = Vec::from_iter(members.iter().map(|member| member.map(cells)));
         let conflict = |toucher: usize, writer: usize| {
-            let ([read, written], target) = (&ends[toucher], &ends[writer][1]);
+            let [read, written] = &ends[toucher];
+            let target = &ends[writer][1];
             !read.is_disjoint(target) || (toucher != writer && !written.is_disjoint(target))
         };
         match check_independent(&members) {
@@ -90,7 +93,8 @@ fn assert_cheap(name: &str, mut members: Vec<[Place; 2]>) {
     let count = members.len();
     COMPARISONS.set(0);
     assert_eq!(check_independent(&members), Ok(()), "{name}");
-    let (made, most) = (COMPARISONS.get(), 8 * count * count.ilog2() as usize);
+    let made = COMPARISONS.get();
+    let most = 8 * count * count.ilog2() as usize;
     assert!(made <= most, "{name}: {made} comparisons for {count} members");
 
     members.push(members[7]);

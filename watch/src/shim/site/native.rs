@@ -108,7 +108,8 @@ impl Callers {
     }
 
     pub fn of_fault() -> Self {
-        let (mut callers, mut is_past_handler) = (Self::default(), false);
+        let mut callers = Self::default();
+        let mut is_past_handler = false;
         unwind(&mut |frame| {
             is_past_handler |= frame.is_interrupted;
             // A return address lies just after its instruction.
@@ -130,7 +131,8 @@ impl Callers {
 
 impl Links {
     fn follow(&mut self, start: usize) -> Option<Callers> {
-        let (mut callers, mut index) = (Callers::default(), *self.indices.get(&(start, 0))?);
+        let mut callers = Callers::default();
+        let mut index = *self.indices.get(&(start, 0))?;
         while let slot @ 1.. = self.all[index].next_slot? {
             // SAFETY: each link leads to an aligned slot further up this thread's stack, and `start` is in use.
             let address = unsafe { word_at(slot) };
@@ -158,7 +160,8 @@ impl Links {
             self.all.clear();
             self.indices.clear();
         }
-        let (mut callers, mut last) = (Callers::default(), Some((start, 0)));
+        let mut callers = Callers::default();
+        let mut last = Some((start, 0));
         unwind(&mut |Frame { address, stack_pointer, .. }| {
             if stack_pointer <= start && callers.count == 0 {
                 return true;
@@ -180,7 +183,9 @@ impl Links {
 }
 
 fn own_stack() -> Range<usize> {
-    let (mut attributes, mut start, mut bytes) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+    let mut attributes = MaybeUninit::uninit();
+    let mut start = std::ptr::null_mut();
+    let mut bytes = 0;
     // SAFETY: the first call fills the attributes that the others take.
     unsafe {
         if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {

@@ -167,7 +167,9 @@ impl Python {
                 return None;
             }
             let state = field::<u8>(string, STRING_STATE);
-            let (width, is_compact, is_ascii) = (state >> 2 & 7, state & 1 << 5 != 0, state & 1 << 6 != 0);
+            let width = state >> 2 & 7;
+            let is_compact = state & 1 << 5 != 0;
+            let is_ascii = state & 1 << 6 != 0;
             let letters = string + self.layout.letters[usize::from(!is_ascii)];
             let letter = |index| match width {
                 1 => field::<u8>(letters, index).into(),
