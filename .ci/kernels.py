@@ -5,8 +5,8 @@ A `.cu` file names its compiler, its oldest chip and its PTX version in a commen
     // compiler: clang sm_52 6.0     needs clang++ only, so the file may include no toolkit header
     // compiler: nvcc sm_75 7.0      needs nvcc and ptxas
 
-To add kernels, write such a file anywhere in the repository and build it. twins.py says how it shares
-structs and constants with Rust.
+To add kernels, write such a file anywhere in the repository and build it. Hold what it shares with Rust
+against it with the layout check, as `kernels` in .ci/run and layout-tests/tests/check/own_kernels.rs do.
 """
 
 import argparse
@@ -18,8 +18,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import twins
 
 ROOT = Path(__file__).resolve().parent.parent
 STAMP = "// SHA-256 of the source: "
@@ -33,9 +31,18 @@ def files(suffix: str) -> list[Path]:
     return [ROOT / name for name in names if (ROOT / name).is_file()]
 
 
+def with_includes(source: Path) -> str:
+    """The text of a file, with the headers that it includes in quotes."""
+    return re.sub(
+        r'(?m)^#include "(.*)"$',
+        lambda found: with_includes(source.parent / found[1]),
+        source.read_text(),
+    )
+
+
 def stamp(source: Path) -> str:
     # As text, so that a checkout's line endings do not count.
-    digest = hashlib.sha256(twins.with_includes(source).encode())
+    digest = hashlib.sha256(with_includes(source).encode())
     return f"{STAMP}{digest.hexdigest()}\n"
 
 
@@ -76,7 +83,6 @@ def faults() -> Iterator[str]:
         name = source.relative_to(ROOT)
         if not is_fresh(source):
             yield f"{name} is newer than its PTX; run `python3 .ci/kernels.py build`"
-        yield from (f"{name}: {fault}" for fault in twins.faults(source))
     for ptx in files(".ptx"):
         if ptx.read_text().startswith(STAMP) and not ptx.with_suffix(".cu").exists():
             yield f"{ptx.relative_to(ROOT)} has lost its source"
@@ -101,7 +107,7 @@ def main() -> None:
     elif found := list(faults()):
         sys.exit("\n".join(found))
     else:
-        print(f"{len(files('.cu'))} kernel files agree with their PTX and with Rust")
+        print(f"{len(files('.cu'))} kernel files agree with their PTX")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ fn main() -> Result<(), Error> {
     let mut builder = ctx.graph();
     // All of a block holds one number, which the host follows too.
     let mut cached = Vec::from_iter(0..BLOCKS as u16);
-    let mut swapped = vec![0; SWAP_SLOTS];
+    let mut swapped = [0; SWAP_SLOTS];
     let start = Vec::from_iter(cached.iter().flat_map(|&block| [block; BLOCK_ELEMENTS]));
     let mut caches = (0..LAYERS).map(|_| ctx.upload(&start)).collect::<Result<Vec<_>, _>>()?;
     let mut swaps = Vec::new();

@@ -25,15 +25,15 @@
 //! | use memory from elsewhere | [`Registered`], [`ExternalMemory`], and [`interop`] for cudarc and DLPack |
 //! | make a tensor map | [`Tiling`], [`Im2col`] |
 //! | build only the driver's struct | [`Memcpy`], [`Memset`], [`ArrayDesc`], [`Sampler::build`] |
-//! | learn why a hand-filled struct is refused | [`Check`], [`Context::explain`], [`Rule`] |
+//! | learn why a hand-filled struct is refused | [`Context::explain`], or [`Check`] with no driver |
 //! | fuzz your own builder of such structs | `interop::arbitrary`, with the feature `arbitrary` |
 //! | port C code as it is | [`raw`], [`driver`], or search these pages for the C name |
 //!
 //! A *block* is one of the driver's parameter structs, and a *mirror* is its Rust twin in [`raw`]. Sizes count elements;
 //! whatever counts bytes says so in its name. A *pitch* is the bytes from one row to the next.
 //!
-//! Two more packages lie beside this one. `layout-tests` checks your own `repr(C)` types against a C header, and
-//! `cuda-params-watch` checks the blocks of any CUDA program as it runs.
+//! Two more packages lie beside this one. `layout-tests` checks what your Rust shares with C or CUDA, and
+//! `cuda-params-watch` finds missing waits and bad calls in any CUDA program as it runs.
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![cfg_attr(not(any(feature = "std", test)), no_std)]
 #![warn(missing_docs)]
@@ -69,7 +69,7 @@ pub use runtime::{
     context::{Context, CopyOptions, Device, MemoryInfo, Route},
     copy::{Batch, BoxSizes, Boxes, Index, IntoEnd, Plan, Selected, Target},
     error::{Error, Rejected},
-    explain::Explain,
+    explain::{BatchArgs, Explain},
     graph::{Captured, Graph, GraphBuilder, NodeId, Recorder},
     kernel::{Carveout, Grid, Indirect, Kernel, KernelArg, KernelArgs, Module},
     memory::{
@@ -89,8 +89,8 @@ pub use format::{
 };
 pub use geometry::{Axis, Extent, Origin, Pitched, Shape};
 pub use rules::{
-    ArrayInfo, BoxElement, BoxLayout, Check, ExternalHandle, Fetch, Limits, Resource, SemaphoreValue,
-    check_batch_member, check_copy, check_surface, check_texture,
+    ArrayInfo, BoxElement, BoxLayout, Check, ExternalHandle, Fetch, Limits, PitchedArgs, Resource,
+    SemaphoreValue, SurfaceArgs, TextureArgs,
 };
 pub use violation::{Ground, Rule, Severity, Side, Unit, Violation};
 
@@ -98,9 +98,8 @@ mod sealed {
     pub trait Sealed {}
 }
 
-#[cfg(feature = "driver")]
 pub mod driver;
-#[cfg(feature = "driver")]
+#[cfg(feature = "host")]
 pub mod host;
 
 /// The snippets in the manual are tests.

@@ -3,6 +3,7 @@
 //! The operation must give the driver's error, leave its objects usable and the thread's context as it
 //! was, free nothing twice or early, and leak only after a failed wait or free.
 
+use cuda_params::{BatchArgs, SurfaceArgs, TextureArgs};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -313,9 +314,13 @@ fn explain(s: &mut Scene) -> Result<(), Error> {
     // SAFETY: the scene keeps the arrays alive.
     unsafe {
         s.ctx.explain(&copy)?;
-        s.ctx.explain_batch(&[member], s.idle.as_raw())?;
-        s.ctx.explain_texture(texture.resource().as_raw(), texture.as_raw(), None)?;
-        s.ctx.explain_surface(&s.surface.resource()?.into())
+        s.ctx.explain(&BatchArgs { members: &[member], stream: s.idle.as_raw() })?;
+        s.ctx.explain(&TextureArgs {
+            resource: texture.resource().as_raw(),
+            texture: texture.as_raw(),
+            view: None,
+        })?;
+        s.ctx.explain(&SurfaceArgs { resource: &s.surface.resource()?.into() })
     }
 }
 

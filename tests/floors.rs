@@ -97,12 +97,12 @@ fn is_test_code(code: &impl ToTokens) -> bool {
     words.take_while(|word| word.starts_with(['#', '['])).any(|word| word == "[cfg(test)]")
 }
 
-fn parse(file: &str) -> Option<syn::File> {
-    let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(file)).ok()?;
+fn parse(folder: &str, file: &str) -> Option<syn::File> {
+    let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join(file)).ok()?;
     Some(syn::parse_file(&text).expect(file))
 }
 
-fn read(name: Name, items: Vec<Item>) -> Modules {
+fn read(folder: &str, name: Name, items: Vec<Item>) -> Modules {
     let mut modules = Modules::new();
     let mut module = Module::default();
     for item in items.into_iter().filter(|item| !is_test_code(item)) {
@@ -110,10 +110,18 @@ fn read(name: Name, items: Vec<Item>) -> Modules {
             module.visit_item(&item);
             continue;
         };
+        // Such a module is another package's.
+        if child.attrs.iter().any(|attribute| attribute.path().is_ident("path")) {
+            continue;
+        }
         let name = [name.clone(), vec![child.ident.to_string()]].concat();
         let stem = name.join("/");
-        let file = || parse(&format!("{stem}.rs")).or_else(|| parse(&format!("{stem}/mod.rs"))).expect(&stem);
-        modules.extend(read(name, child.content.map_or_else(|| file().items, |(_, items)| items)));
+        let file = || {
+            parse(folder, &format!("{stem}.rs"))
+                .or_else(|| parse(folder, &format!("{stem}/mod.rs")))
+                .expect(&stem)
+        };
+        modules.extend(read(folder, name, child.content.map_or_else(|| file().items, |(_, items)| items)));
     }
     modules.insert(name, module);
     modules
@@ -146,7 +154,7 @@ fn follow(modules: &Modules, mut at: Name, path: &[String]) -> Vec<Name> {
 
 #[test]
 fn modules_keep_to_their_floors() {
-    let root = parse("lib.rs").unwrap();
+    let root = parse("src", "lib.rs").unwrap();
     let mut faults = BTreeSet::new();
     for attribute in root.attrs.iter().filter(|attribute| !attribute.path().is_ident("doc")) {
         let text = attribute.to_token_stream().to_string().replace(' ', "");
@@ -154,15 +162,13 @@ fn modules_keep_to_their_floors() {
             (text.contains("allow(") || text.contains("expect(")).then(|| format!("crate-wide {text}")),
         );
     }
-    let modules = read(Name::new(), root.items);
+    let modules = read("src", Name::new(), root.items);
     let floor = |name: &Name| {
         let index = FLOORS.split(';').position(|floor| floor.split(' ').any(|module| module == name[0]));
         index.unwrap_or_else(|| panic!("`{}` is on no floor", name[0]))
     };
     let within = |name: &Name, folder: &str| (name.join("/") + "/").starts_with(folder);
 
-    // For each module, the siblings that it imports, with one example.
-    let mut siblings = BTreeMap::<&[String], BTreeMap<Name, String>>::new();
     for (from, module) in &modules {
         faults.extend(module.exports_glob.then(|| format!("glob re-export in src/{}", from.join("/"))));
         for path in &module.paths {
@@ -174,20 +180,44 @@ fn modules_keep_to_their_floors() {
                 {
                     faults.insert(format!("outside track: {import}"));
                 }
-                let Some(fork) = from.iter().zip(&to).position(|(a, b)| a != b) else { continue };
-                if floor(&to) > floor(from) {
+                if !from.is_empty() && !to.is_empty() && floor(&to) > floor(from) {
                     faults.insert(format!("higher floor: {import}"));
-                } else {
-                    siblings
-                        .entry(&from[..=fork])
-                        .or_default()
-                        .entry(to[..=fork].to_vec())
-                        .or_insert(import.clone());
                 }
             }
         }
     }
+    assert!(faults.is_empty(), "\n{}", Vec::from_iter(faults).join("\n"));
+}
 
+#[test]
+fn no_package_has_a_circle() {
+    let in_package = |folder| {
+        let modules = read(folder, Name::new(), parse(folder, "lib.rs").unwrap().items);
+        circles(&modules).into_iter().map(move |circle| format!("{folder}: {circle}"))
+    };
+    let folders = ["src", "layout-tests/src", "watch/src", "fuzz/src", "fuzz/differential/src"];
+    let all = Vec::from_iter(folders.into_iter().flat_map(in_package));
+    assert!(all.is_empty(), "\n{}", all.join("\n"));
+}
+
+fn circles(modules: &Modules) -> BTreeSet<String> {
+    // For each module, the siblings that it imports, with one example.
+    let mut siblings = BTreeMap::<&[String], BTreeMap<Name, String>>::new();
+    for (from, module) in modules {
+        for path in &module.paths {
+            for to in follow(modules, from.clone(), path) {
+                let Some(fork) = from.iter().zip(&to).position(|(a, b)| a != b) else { continue };
+                let imports = siblings.entry(&from[..=fork]).or_default();
+                imports.entry(to[..=fork].to_vec()).or_insert(format!(
+                    "{} names {}",
+                    from.join("/"),
+                    path.join("::")
+                ));
+            }
+        }
+    }
+
+    let mut circles = BTreeSet::new();
     // Breadth first, so that each circle shown is a shortest one.
     for &start in siblings.keys() {
         let mut queue = VecDeque::from([(start, vec![])]);
@@ -197,11 +227,11 @@ fn modules_keep_to_their_floors() {
                 let mut route = [route.as_slice(), &[import.as_str()]].concat();
                 if to == start {
                     route.sort();
-                    faults.insert(format!("circle: {}", route.join("; ")));
+                    circles.insert(route.join("; "));
                 }
                 queue.push_back((to, route));
             }
         }
     }
-    assert!(faults.is_empty(), "\n{}", Vec::from_iter(faults).join("\n"));
+    circles
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use cuda_params::driver::Driver;
+use cuda_params::driver::SIGNATURES;
 
 /// The quoted names in one column of the page's table.
 fn column(index: usize) -> Vec<&'static str> {
@@ -15,7 +15,7 @@ fn column(index: usize) -> Vec<&'static str> {
 #[test]
 fn the_page_lists_each_table_entry_once() {
     let mut unknown = column(0);
-    for entry in Driver::SIGNATURES.iter().map(|signature| signature.method) {
+    for entry in SIGNATURES.iter().map(|signature| signature.method) {
         let index = unknown.iter().position(|listed| *listed == entry);
         unknown.remove(index.unwrap_or_else(|| panic!("docs/functions.md lacks {entry}")));
     }

@@ -33,6 +33,11 @@ pub fn with_context(is_host: bool, measure: impl FnOnce(&Context) -> Outcome) ->
     context.with_current(|_| Ok(measure(&context)))?
 }
 
+/// Without the `--bench` that Cargo adds at the end, where it would pass for a missing value.
+pub fn arguments() -> lexopt::Parser {
+    lexopt::Parser::from_args(std::env::args_os().skip(1).filter(|argument| argument != "--bench"))
+}
+
 pub fn main(usage: &str, run: fn() -> Outcome) -> ExitCode {
     // `cargo test --all-targets` runs this too, without the flag and perhaps without a GPU.
     if !std::env::args().any(|argument| argument == "--bench") {

@@ -12,6 +12,7 @@ use std::process::ExitCode;
 
 use common::Outcome;
 use common::timing::Pace;
+use lexopt::prelude::*;
 use peers::Peers;
 
 const USAGE: &str = "usage: cargo bench --bench indexed -- [OPTION...]
@@ -33,14 +34,13 @@ fn run() -> Outcome {
     let mut csv = None;
     let mut library = None;
     let mut scales = false;
-    let mut arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");
-    while let Some(argument) = arguments.next() {
-        let mut value = || arguments.next().ok_or(format!("{argument} needs a value\n{USAGE}"));
-        match argument.as_str() {
-            "--csv" => csv = Some(value()?),
-            "--peers" => library = Some(value()?),
-            "--scale" => scales = true,
-            _ => return Err(format!("unknown option {argument}\n{USAGE}").into()),
+    let mut arguments = common::arguments();
+    while let Some(argument) = arguments.next()? {
+        match argument {
+            Long("csv") => csv = Some(arguments.value()?.string()?),
+            Long("peers") => library = Some(arguments.value()?.string()?),
+            Long("scale") => scales = true,
+            _ => return Err(format!("{}\n{USAGE}", argument.unexpected()).into()),
         }
     }
     common::with_context(false, |context| {

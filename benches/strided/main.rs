@@ -15,6 +15,7 @@ use common::memory::{Memory, footprint};
 use common::timing::{Pace, median};
 use copies::{Action, ROUTES, Rig, Route};
 use cuda_params::Context;
+use lexopt::prelude::*;
 
 const USAGE: &str = "usage: cargo bench --bench strided -- [OPTION...]
   --csv FILE     also write the table to FILE
@@ -45,17 +46,18 @@ fn route(name: &str) -> Result<Route, String> {
 
 fn options() -> Outcome<Options> {
     let mut options = Options { routes: ROUTES.into(), ..Options::default() };
-    // Cargo adds `--bench` at the end, where it would pass for a missing value.
-    let mut arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");
-    while let Some(argument) = arguments.next() {
-        let mut value = || arguments.next().ok_or(format!("{argument} needs a value\n{USAGE}"));
-        match argument.as_str() {
-            "--csv" => options.csv = Some(value()?),
-            "--cases" => options.cases = Some(value()?),
-            "--routes" => options.routes = value()?.split(',').map(route).collect::<Result<_, _>>()?,
-            "--scale" => options.scale = true,
-            "--host" => options.host = true,
-            _ => return Err(format!("unknown option {argument}\n{USAGE}").into()),
+    let mut arguments = common::arguments();
+    while let Some(argument) = arguments.next()? {
+        match argument {
+            Long("csv") => options.csv = Some(arguments.value()?.string()?),
+            Long("cases") => options.cases = Some(arguments.value()?.string()?),
+            Long("routes") => {
+                options.routes =
+                    arguments.value()?.string()?.split(',').map(route).collect::<Result<_, _>>()?
+            }
+            Long("scale") => options.scale = true,
+            Long("host") => options.host = true,
+            _ => return Err(format!("{}\n{USAGE}", argument.unexpected()).into()),
         }
     }
     Ok(options)

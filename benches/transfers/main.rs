@@ -15,6 +15,7 @@ use common::Outcome;
 use common::memory::{Memory, footprint};
 use common::timing::Pace;
 use cuda_params::{Context, CopyOptions, Pitched};
+use lexopt::prelude::*;
 use shape::Shape;
 
 const USAGE: &str = "usage: cargo bench --bench transfers -- [OPTION...]
@@ -39,18 +40,16 @@ struct Options {
 
 fn options() -> Outcome<Options> {
     let mut options = Options::default();
-    let mut arguments = std::env::args().skip(1);
-    while let Some(argument) = arguments.next() {
-        let mut value = || arguments.next().ok_or(format!("{argument} needs a value\n{USAGE}"));
-        match argument.as_str() {
-            "--csv" => options.csv = Some(value()?),
-            "--shapes" => options.shapes = Some(value()?),
-            "--threads" => options.threads = Some(value()?.parse().map_err(|_| "--threads needs a number")?),
-            "--scale" => options.scale = true,
-            "--gaps" => options.gaps = true,
-            "--host" => options.host = true,
-            "--bench" => {}
-            _ => return Err(format!("unknown option {argument}\n{USAGE}").into()),
+    let mut arguments = common::arguments();
+    while let Some(argument) = arguments.next()? {
+        match argument {
+            Long("csv") => options.csv = Some(arguments.value()?.string()?),
+            Long("shapes") => options.shapes = Some(arguments.value()?.string()?),
+            Long("threads") => options.threads = Some(arguments.value()?.parse()?),
+            Long("scale") => options.scale = true,
+            Long("gaps") => options.gaps = true,
+            Long("host") => options.host = true,
+            _ => return Err(format!("{}\n{USAGE}", argument.unexpected()).into()),
         }
     }
     if options.gaps && (options.csv.is_some() || options.shapes.is_some() || options.scale) {

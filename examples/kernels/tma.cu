@@ -2,9 +2,8 @@
 // starts as a copy of `tile`. After a change, run `python3 .ci/kernels.py build`.
 //
 // compiler: nvcc sm_90 8.0
-// twins: ../common/tma.rs
 
-struct alignas(128) TensorMap { unsigned long long opaque[16]; }; // no twin: the driver fills it
+struct alignas(128) TensorMap { unsigned long long opaque[16]; };
 struct Request { unsigned rank, is_im2col; int corner[5]; unsigned offsets[3], barrier_bytes, start, tile_bytes; };
 
 extern __shared__ __align__(1024) unsigned char shared[];

@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use lexopt::prelude::*;
+
 use crate::Failure;
 
 pub const USAGE: &str = "usage: roundtrip [IMAGE] [--crop X,Y,W,H] [--out OUT.png]";
@@ -18,18 +20,16 @@ pub struct Options {
 
 impl Options {
     /// `None` asks for the usage.
-    pub fn parse(mut args: impl Iterator<Item = OsString>) -> Result<Option<Self>, Failure> {
+    pub fn parse(args: impl Iterator<Item = OsString>) -> Result<Option<Self>, Failure> {
         let mut options = Self { image: None, crop: None, out: "roundtrip.png".into() };
-        while let Some(arg) = args.next() {
-            let mut value = || args.next().ok_or_else(|| format!("{} needs a value; {USAGE}", arg.display()));
-            match arg.to_str() {
-                Some("-h" | "--help") => return Ok(None),
-                Some("--crop") => options.crop = Some(crop(&value()?.to_string_lossy())?),
-                Some("--out") => options.out = value()?.into(),
-                text if options.image.is_some() || text.is_some_and(|text| text.starts_with('-')) => {
-                    return Err(format!("unexpected argument {}; {USAGE}", arg.display()).into());
-                }
-                _ => options.image = Some(arg.into()),
+        let mut args = lexopt::Parser::from_args(args);
+        while let Some(arg) = args.next()? {
+            match arg {
+                Short('h') | Long("help") => return Ok(None),
+                Long("crop") => options.crop = Some(crop(&args.value()?.string()?)?),
+                Long("out") => options.out = args.value()?.into(),
+                Value(image) if options.image.is_none() => options.image = Some(image.into()),
+                _ => return Err(format!("{}; {USAGE}", arg.unexpected()).into()),
             }
         }
         Ok(Some(options))

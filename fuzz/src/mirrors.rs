@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use cuda_params::raw::*;
 use cuda_params::{
     ArrayDesc, ArrayInfo, BoxLayout, Check, Extent, ExternalHandle, Limits, MemoryImport, Origin, Resource,
-    Rule, SemaphoreValue, Violation, check_surface, check_texture,
+    Rule, SemaphoreValue, SurfaceArgs, TextureArgs, Violation,
 };
 
 use crate::Tally;
@@ -255,9 +255,18 @@ fn texture(u: &mut Unstructured, tally: &mut Tally) -> Result<()> {
     if let Some(view) = view.as_mut().filter(|view| view.width % 4 != 0) {
         (view.width, view.height, view.depth) = (descriptor.Width, descriptor.Height, descriptor.Depth);
     }
-    if tally.note(check_texture(&raw, &sampling, view.as_ref(), array.as_ref(), limits)).is_some() {
+    if tally
+        .note(
+            (TextureArgs { resource: &raw, texture: &sampling, view: view.as_ref() }, array.as_ref())
+                .check(limits),
+        )
+        .is_some()
+    {
         assert_eq!(raw.check(limits).and(sampling.check(limits)), Ok(()));
     }
-    assert!(check_surface(&raw, array.as_ref(), limits).is_err() || raw.resType == CU_RESOURCE_TYPE_ARRAY);
+    assert!(
+        (SurfaceArgs { resource: &raw }, array.as_ref()).check(limits).is_err()
+            || raw.resType == CU_RESOURCE_TYPE_ARRAY
+    );
     Ok(())
 }

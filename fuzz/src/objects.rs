@@ -5,8 +5,7 @@ use arbitrary::{Result, Unstructured};
 use cuda_params::raw::{self, TensorMapTiledArgs};
 use cuda_params::{
     AnyArray, ArrayBuilder, ArrayDesc, ArrayInfo, Check, Context, DeviceBuffer, Encoding, Error, Extent,
-    Im2col, Resource, ResourceDesc, Shape, TensorElement, Texel, Texture, Tiling, View, ViewMut,
-    check_texture,
+    Im2col, Resource, ResourceDesc, Shape, TensorElement, Texel, Texture, TextureArgs, Tiling, View, ViewMut,
 };
 
 use crate::draw::Draw;
@@ -124,7 +123,11 @@ fn read_back(
     let resource = texture.resource().unwrap().into();
     let view = texture.view_desc().unwrap();
     let sampling = texture.texture_desc().unwrap();
-    assert_eq!(check_texture(&resource, &sampling, view.as_ref(), array.as_ref(), context.limits()), Ok(()));
+    assert_eq!(
+        (TextureArgs { resource: &resource, texture: &sampling, view: view.as_ref() }, array.as_ref())
+            .check(context.limits()),
+        Ok(())
+    );
     view
 }
 

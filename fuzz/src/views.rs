@@ -149,7 +149,7 @@ fn retype<T: Pod, U: Pod>(
     let element = size_of::<U>();
     let row = model.row_bytes() as usize;
     let next = if u.arbitrary()? {
-        let width = (element != 0 && row % element == 0).then(|| row / element);
+        let width = (element != 0 && row.is_multiple_of(element)).then(|| row / element);
         let cast = width.map(|width| Window { element, extent: Extent { width, ..model.extent }, ..model });
         tally.agree(view.cast::<U>(), cast)
     } else {

@@ -6,7 +6,7 @@ use std::mem::discriminant;
 use arbitrary::{Arbitrary, Unstructured};
 use cuda_params::interop::arbitrary::*;
 use cuda_params::raw::*;
-use cuda_params::{ArrayDesc, ArrayInfo, Check, Limits, Resource, Rule, Shape, check_copy};
+use cuda_params::{ArrayDesc, ArrayInfo, Check, Limits, Resource, Rule, Shape};
 use fastrand::Rng;
 
 const LIMITS: &Limits = &Limits::SM_90;
@@ -71,7 +71,7 @@ fn keeps_the_rules<const AXES: usize>(request: &CopyRequest<AXES>, block: &CUDA_
         array.check(LIMITS).unwrap();
         Some(array)
     });
-    check_copy(block, arrays.each_ref().map(Option::as_ref), LIMITS).is_ok()
+    (block, arrays.each_ref().map(Option::as_ref)).check(LIMITS).is_ok()
 }
 
 /// The source of each byte that a valid block writes. A byte is an address, or an array and a position.

@@ -42,6 +42,7 @@ mod rust;
 mod toolkit;
 mod types;
 mod value;
+mod version;
 mod wheels;
 
 #[doc(hidden)]
@@ -50,7 +51,8 @@ pub use cuda::CudaHeader;
 pub use error::Error;
 pub use header::Header;
 pub use pinned::{PINNED, Pinned};
-pub use report::{Mismatch, NewValue, Report, Unchecked, Version};
+pub use report::{Mismatch, NewValue, Report, Unchecked};
+pub use version::Version;
 
 /// The snippets in the manual are tests.
 #[cfg(doctest)]

@@ -86,7 +86,7 @@ impl<'a> ResourceDesc<'a> {
     /// A mipmapped array that nothing here tracks.
     ///
     /// # Safety
-    /// As for [`from_array_handle`](Self::from_array_handle).
+    /// `info` describes `mipmap`, which lives for `'a` in the context that the descriptor is used with.
     pub unsafe fn from_mipmap_handle(mipmap: CUmipmappedArray, info: &ArrayInfo) -> Self {
         Self::of_array(
             Resource::MipmappedArray(mipmap),

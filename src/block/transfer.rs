@@ -2,7 +2,7 @@
 
 use crate::geometry::{Axis, Extent, Pitched};
 use crate::raw::*;
-use crate::rules::{ArrayInfo, Limits, check_batch_member, check_copy};
+use crate::rules::{ArrayInfo, Check, Limits};
 use crate::view::{Memory, Region};
 use crate::violation::{Rule, Side, Violation};
 
@@ -65,7 +65,7 @@ impl<'a> Transfer<'a> {
     /// Applies the rules that depend on a device's limits.
     #[inline]
     pub(crate) fn check(&self, limits: &Limits) -> Result<(), Violation> {
-        if self.is_ordinary() { Ok(()) } else { check_copy(&self.to_3d(), self.arrays(), limits) }
+        if self.is_ordinary() { Ok(()) } else { (&self.to_3d(), self.arrays()).check(limits) }
     }
 
     fn arrays(&self) -> [Option<&'a ArrayInfo>; 2] {
@@ -185,7 +185,7 @@ impl<'a> Transfer<'a> {
             flags: MemcpyFlags::empty(),
         };
         if !self.is_ordinary() {
-            check_batch_member(&member, self.arrays(), limits)?;
+            (&member, self.arrays()).check(limits)?;
         }
         Ok(member)
     }

@@ -6,7 +6,7 @@ use crate::raw::layout::Layout;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Signature {
-    /// The name of the method on [`Driver`](super::Driver).
+    /// The name of the method on `Driver`.
     pub method: &'static str,
     /// The CUDA version that introduced this signature, such as `3020` for 3.2.
     pub version: u32,
@@ -32,26 +32,29 @@ macro_rules! functions {
         $(#[$meta:meta])*
         $name:ident @ $version:literal $(.. $replaced:literal)? ($($argument:ident: $type:ty),*);
     )*) => {
+        /// Every entry of the table.
+        pub const SIGNATURES: &[Signature] = &[$(Signature {
+            method: stringify!($name),
+            version: $version,
+            replaced: [$(Some($replaced),)? None][0],
+            arguments: &[$(<$type as layout::CType>::LAYOUT),*],
+        },)*];
+
         /// The function table. A function that the driver lacks is an error when called.
+        #[cfg(feature = "driver")]
         pub struct Driver {
             /// Runs before each call and may fail it; only the host back end has one.
             pub(crate) gate: Option<fn(&'static str) -> CUresult>,
             $(pub(crate) $name: Option<unsafe extern "system" fn($($type),*) -> CUresult>,)*
         }
 
+        #[cfg(feature = "driver")]
         impl Driver {
+            #[cfg(feature = "host")]
             pub(crate) const EMPTY: Self = Self { gate: None, $($name: None,)* };
 
-            /// Every entry of the table.
-            pub const SIGNATURES: &[Signature] = &[$(Signature {
-                method: stringify!($name),
-                version: $version,
-                replaced: [$(Some($replaced),)? None][0],
-                arguments: &[$(<$type as layout::CType>::LAYOUT),*],
-            },)*];
-
-            /// The address of the function behind a [`Signature`]'s method, if the driver has it. It is only for the watcher.
-            #[doc(hidden)]
+            /// The address of the function behind a [`Signature`]'s method, if the driver has it. With it, C code can call
+            /// the host back end.
             pub fn address(&self, method: &str) -> Option<*const c_void> {
                 match method {
                     $(stringify!($name) => self.$name.map(|function| function as *const c_void),)*
@@ -70,7 +73,7 @@ macro_rules! functions {
                         // SAFETY: the caller vouches for the signature, and null becomes `None`.
                         $name: unsafe {
                             core::mem::transmute::<*mut c_void, Option<unsafe extern "system" fn($($type),*) -> CUresult>>(
-                                find(header_name(stringify!($name)), $version),
+                                find(super::declare::header_name(stringify!($name)), $version),
                             )
                         },
                     )*
@@ -99,6 +102,7 @@ macro_rules! functions {
             )*
         }
 
+        #[cfg(feature = "driver")]
         impl core::fmt::Debug for Driver {
             fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
                 f.debug_struct("Driver").finish_non_exhaustive()

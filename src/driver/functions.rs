@@ -8,7 +8,8 @@
 
 use core::ffi::c_void;
 
-use super::declare::{Signature, header_name};
+use super::declare::Signature;
+#[cfg(feature = "driver")]
 use super::error::DriverError;
 use crate::raw::*;
 

@@ -1,4 +1,4 @@
-//! The driver's functions as a typed table, loaded at run time.
+//! The driver's functions as a typed table, loaded at run time. Without the feature `driver` only [`SIGNATURES`] is here.
 //!
 //! Every call is `unsafe` and has the contract that the CUDA driver API documents for it.
 //!
@@ -12,10 +12,15 @@
 
 #[macro_use]
 mod declare;
+#[cfg(feature = "driver")]
 mod error;
 mod functions;
+#[cfg(feature = "driver")]
 mod loader;
 
 pub use declare::Signature;
+#[cfg(feature = "driver")]
 pub use error::DriverError;
+#[cfg(feature = "driver")]
 pub use functions::Driver;
+pub use functions::SIGNATURES;

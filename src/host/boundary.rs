@@ -9,7 +9,7 @@ use super::probe::fault;
 use super::queue::TaskId;
 use super::state::State;
 use super::{Answer, require};
-use crate::driver::Driver;
+use crate::driver::SIGNATURES;
 use crate::raw::*;
 
 /// How long a wait gives other threads to write a value that a stream waits for.
@@ -38,7 +38,7 @@ macro_rules! entries {
 }
 
 pub(super) fn exists_in(version: u32, method: &str) -> bool {
-    Driver::SIGNATURES.iter().any(|signature| signature.method == method && signature.version <= version)
+    SIGNATURES.iter().any(|signature| signature.method == method && signature.version <= version)
 }
 
 /// Runs one call under the lock, then blocks for the work that it asked to wait for.

@@ -58,9 +58,9 @@ pub unsafe fn define_kernel(
 /// A kernel with no name, which only its handle leads to.
 ///
 /// # Safety
-/// As for [`define_kernel`]. This is called once.
+/// `run` touches only the memory that the kernel would, and makes no call to the back end. This is called once.
 pub(crate) unsafe fn define_own_kernel(argument_bytes: &[usize], run: fn(&KernelCall)) -> CUfunction {
-    // SAFETY: the caller's promise.
+    // SAFETY: `run` touches only the kernel's memory, and does not call the back end.
     unsafe { define_kernel(c"", argument_bytes, run) };
     Definition::handle_of(b"").unwrap_or_default()
 }

@@ -20,7 +20,7 @@ pub fn stage_pageable_copies() {
 
 /// One end of a copy, as the blocks spell it.
 #[derive(Clone, Copy, Default)]
-pub(super) struct End {
+pub(super) struct BlockEnd {
     pub tag: CUmemorytype,
     /// An address, or an array's handle.
     pub base: usize,
@@ -30,7 +30,7 @@ pub(super) struct End {
     pub slice_height: usize,
 }
 
-impl End {
+impl BlockEnd {
     pub fn at(tag: CUmemorytype, base: usize) -> Self {
         Self { tag, base, ..Self::default() }
     }
@@ -62,30 +62,30 @@ impl End {
 
 /// A copy that has not been checked.
 pub(super) struct Transfer {
-    pub src: End,
-    pub dst: End,
+    pub src: BlockEnd,
+    pub dst: BlockEnd,
     pub size: Size,
 }
 
 impl Transfer {
-    pub fn row(dst: End, src: End, bytes: usize) -> Self {
+    pub fn row(dst: BlockEnd, src: BlockEnd, bytes: usize) -> Self {
         Self { src, dst, size: [bytes, 1, 1] }
     }
 
     pub fn of(block: impl Into<CUDA_MEMCPY3D>) -> Self {
         let b = block.into();
         Self {
-            src: End {
+            src: BlockEnd {
                 origin: [b.srcXInBytes, b.srcY, b.srcZ],
                 pitch: b.srcPitch,
                 slice_height: b.srcHeight,
-                ..End::tagged(b.srcMemoryType, b.srcHost, b.srcDevice, b.srcArray)
+                ..BlockEnd::tagged(b.srcMemoryType, b.srcHost, b.srcDevice, b.srcArray)
             },
-            dst: End {
+            dst: BlockEnd {
                 origin: [b.dstXInBytes, b.dstY, b.dstZ],
                 pitch: b.dstPitch,
                 slice_height: b.dstHeight,
-                ..End::tagged(b.dstMemoryType, b.dstHost, b.dstDevice, b.dstArray)
+                ..BlockEnd::tagged(b.dstMemoryType, b.dstHost, b.dstDevice, b.dstArray)
             },
             size: [b.WidthInBytes, b.Height, b.Depth],
         }
@@ -93,7 +93,7 @@ impl Transfer {
 }
 
 impl State {
-    pub fn region(&mut self, end: End, size: Size) -> Answer<Region> {
+    pub fn region(&mut self, end: BlockEnd, size: Size) -> Answer<Region> {
         let reaches =
             |axis: usize, limit| end.origin[axis].checked_add(size[axis]).is_some_and(|to| to <= limit);
         if end.tag == CU_MEMORYTYPE_ARRAY {
@@ -188,7 +188,7 @@ impl State {
         Ok(())
     }
 
-    pub fn is_host(&self, end: End) -> bool {
+    pub fn is_host(&self, end: BlockEnd) -> bool {
         let is_pinned_or_pageable =
             || self.allocation_at(end.base).is_none_or(|found| found.value.kind.is_page_locked());
         end.tag == CU_MEMORYTYPE_HOST || end.tag != CU_MEMORYTYPE_ARRAY && is_pinned_or_pageable()
@@ -202,7 +202,7 @@ impl State {
         }
         let row = fill.width.checked_mul(element_bytes).or_invalid()?;
         let pitch = if fill.height == 1 { row } else { fill.pitch };
-        let end = End { pitch, ..End::device(fill.dst) };
+        let end = BlockEnd { pitch, ..BlockEnd::device(fill.dst) };
         require(
             pitch >= row && pitch.is_multiple_of(element_bytes) && end.base.is_multiple_of(element_bytes),
         )?;

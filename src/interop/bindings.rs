@@ -55,24 +55,37 @@ pub(super) unsafe fn to_mirror<F, M: CType + Pod>(foreign: &F, arm: Option<usize
     mirror
 }
 
-/// `From` each binding in `$sys` for its mirror, and `resource_desc`.
+/// For each binding in `$sys`: its mirror's `From`, `Check` and `Explain`. Also `resource_desc`.
 macro_rules! from_bindings {
     ($sys:ident) => {
         super::bindings::from_bindings!($sys: CUDA_MEMCPY2D CUDA_MEMCPY3D CUDA_MEMCPY3D_PEER CUDA_MEMSET_NODE_PARAMS
             CUDA_ARRAY_DESCRIPTOR CUDA_ARRAY3D_DESCRIPTOR CUDA_TEXTURE_DESC CUDA_RESOURCE_VIEW_DESC);
+        #[cfg(feature = "driver")]
+        super::bindings::from_bindings!(explain $sys: CUDA_MEMCPY2D CUDA_MEMCPY3D CUDA_MEMCPY3D_PEER CUDA_MEMSET_NODE_PARAMS
+            CUDA_ARRAY_DESCRIPTOR CUDA_ARRAY3D_DESCRIPTOR);
 
         /// The mirror of a resource descriptor. The other structs convert with `From`.
         ///
         /// # Safety
         /// The union's arm that `resType` selects is initialised.
         pub unsafe fn resource_desc(block: &$sys::CUDA_RESOURCE_DESC) -> crate::raw::CUDA_RESOURCE_DESC {
-            // SAFETY: the tag is the first field, a 32-bit enum; the rest is the caller's promise.
+            // SAFETY: the tag is the first field, a 32-bit enum; the arm that it selects is initialised.
             unsafe {
                 let tag = core::ptr::from_ref(&block.resType).cast::<u32>().read();
                 super::bindings::to_mirror(block, super::bindings::resource_arm(tag))
             }
         }
     };
+    (explain $sys:ident: $($block:ident)*) => {$(
+        impl crate::sealed::Sealed for $sys::$block {}
+
+        impl crate::Explain for $sys::$block {
+            unsafe fn explain_in(&self, inquiry: &mut crate::runtime::explain::Inquiry) -> Result<(), crate::Error> {
+                // SAFETY: the mirror has the same array handles, which are null or alive.
+                unsafe { crate::raw::$block::from(self).explain_in(inquiry) }
+            }
+        }
+    )*};
     ($sys:ident: $($block:ident)*) => {$(
         impl From<&$sys::$block> for crate::raw::$block {
             fn from(block: &$sys::$block) -> Self {
@@ -80,6 +93,14 @@ macro_rules! from_bindings {
                 unsafe { super::bindings::to_mirror(block, None) }
             }
         }
+
+        impl crate::rules::Rules for $sys::$block {
+            fn apply(&self, limits: &crate::Limits, found: &mut crate::rules::Found) -> Result<(), crate::Violation> {
+                crate::raw::$block::from(self).apply(limits, found)
+            }
+        }
+
+        crate::rules::check_by_rules!($sys::$block);
     )*};
 }
 

@@ -3,7 +3,6 @@
 // The driver compiles them when a context first opens, so their size is start-up time.
 //
 // compiler: clang sm_52 6.0
-// twins: mod.rs digits.rs report.rs runs.rs tile/mod.rs
 
 #include "prelude.cuh"
 #include "digits.cuh"

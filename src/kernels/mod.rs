@@ -18,7 +18,9 @@ use bytemuck::{Pod, Zeroable, bytes_of};
 pub(crate) use bus::Crossing;
 pub(crate) use report::{BadIndex, REPORT_BYTES, has_report, report, take_report};
 use runs::Runs;
-pub(crate) use runs::{RUNS_ARGUMENT_BYTES, copy_runs_on_host, fills_bus};
+pub(crate) use runs::fills_bus;
+#[cfg(feature = "host")]
+pub(crate) use runs::{RUNS_ARGUMENT_BYTES, copy_runs_on_host};
 pub(crate) use table::{Copies, Table};
 use tile::Tile;
 

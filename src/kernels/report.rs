@@ -39,7 +39,7 @@ unsafe fn halves<'a>(address: usize) -> &'a [AtomicU64; 2] {
 /// # Safety
 /// The report at `address` is alive.
 pub(super) unsafe fn write(address: usize, bits: u64, place: u32, tag: u32) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the report at `address` is alive.
     let [value, rest] = unsafe { halves(address) };
     value.store(bits, SeqCst);
     rest.store(u64::from(tag) << 32 | u64::from(place), SeqCst);
@@ -50,14 +50,14 @@ pub(super) unsafe fn write(address: usize, bits: u64, place: u32, tag: u32) {
 /// # Safety
 /// The report at `address` is alive.
 pub(crate) unsafe fn report(address: usize, side: Side, list: &List, place: usize, bits: u64) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the report at `address` is alive.
     unsafe { write(address, bits, (list.first + place) as u32, tag(side as usize, list)) };
 }
 
 /// # Safety
 /// The report at `address` is alive.
 pub(crate) unsafe fn has_report(address: usize) -> bool {
-    // SAFETY: the caller's promise.
+    // SAFETY: the report at `address` is alive.
     (unsafe { halves(address) })[1].load(SeqCst) != 0
 }
 
@@ -66,7 +66,7 @@ pub(crate) unsafe fn has_report(address: usize) -> bool {
 /// # Safety
 /// The report at `address` is alive.
 pub(crate) unsafe fn take_report(address: usize) -> Option<BadIndex> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the report at `address` is alive.
     let [value, rest] = unsafe { halves(address) };
     let mut bits = 0;
     // A later kernel may write between the two loads, and then both are read again.

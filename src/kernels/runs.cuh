@@ -26,7 +26,7 @@ struct RunsWords {
     u64 words[RUNS_WORDS];
 };
 
-struct ShortRuns { // no twin
+struct ShortRuns {
     u64 words[SHORT_WORDS];
 };
 
@@ -37,7 +37,7 @@ struct Task {
 };
 
 // For each of `N` items that are a block's threads apart, where its run starts, and its number in that run.
-template <u32 N> struct Items { // no twin
+template <u32 N> struct Items {
     u64 src[N], dst[N];
     u32 number[N];
     bool is_live[N];

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable, bytes_of};
 
 use super::digits::{Digit, Divisor};
-use super::report::{self, WIDE_INDEX};
+use super::report;
 use super::{Kernel, Launch, THREADS, WORD_BYTES};
 use crate::geometry::{MOST_AXES, Mapping, Pick, Selection};
 use crate::violation::Side;
@@ -182,6 +182,7 @@ impl Runs {
 }
 
 /// The sizes of the arguments of `copy_runs`.
+#[cfg(feature = "host")]
 pub(crate) const RUNS_ARGUMENT_BYTES: [usize; 3] = [size_of::<Task>(), size_of::<usize>(), size_of::<Runs>()];
 
 /// What a launch of `copy_runs` with no table does, as a plain loop. The host back end has no other way to read indices when
@@ -189,6 +190,7 @@ pub(crate) const RUNS_ARGUMENT_BYTES: [usize; 3] = [size_of::<Task>(), size_of::
 ///
 /// # Safety
 /// The host may touch all that the launch would.
+#[cfg(feature = "host")]
 pub(crate) unsafe fn copy_runs_on_host(arguments: &[Vec<u8>]) {
     use std::ptr::{with_exposed_provenance as at, with_exposed_provenance_mut as at_mut};
 
@@ -204,7 +206,7 @@ pub(crate) unsafe fn copy_runs_on_host(arguments: &[Vec<u8>]) {
                 return Some(address);
             }
             let place = run / inner.count % length.count;
-            let index = match tag & WIDE_INDEX {
+            let index = match tag & report::WIDE_INDEX {
                 0 => at::<u32>(list as usize).add(place as usize).read().into(),
                 _ => at::<u64>(list as usize).add(place as usize).read(),
             };

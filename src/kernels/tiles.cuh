@@ -36,7 +36,7 @@ template <class Offset> DEVICE Offsets<Offset> locate(const Tile &tile, const Wa
 DEVICE u32 swizzle(const Tile &tile, u32 offset) { return offset >> tile.swizzle_shift & tile.swizzle_mask; }
 
 // What is the same for every tile lies behind the tile in shared memory. A place is an offset there.
-struct Row { // no twin
+struct Row {
     int place, offset;
 };
 
@@ -65,7 +65,7 @@ DEVICE void fill_tables(const Tile &tile) {
 }
 
 // A tile's lowest address, and how far the source reaches from there.
-struct Source { // no twin
+struct Source {
     u64 corner;
     int start, end;
 };
@@ -77,7 +77,7 @@ DEVICE Source source_at(const Tile &tile, u64 corner) {
 }
 
 // One of the aligned words that hold the source's rows. It may reach into a gap, or past an end of the source.
-struct SourceWord { // no twin
+struct SourceWord {
     u32 place;
     int offset;
     bool is_needed, is_inside;
@@ -158,7 +158,7 @@ template <class Work> DEVICE void in_rows(const Tile &tile, const Divisor &per_r
     for (; row < tile.dst_rows.total; row += rows_at_once) work(job, row_at(tile.dst_table, row));
 }
 
-template <u32 N> struct Lanes { // no twin
+template <u32 N> struct Lanes {
     typedef u32 Vector __attribute__((vector_size(4 * N), may_alias));
 };
 

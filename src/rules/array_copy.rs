@@ -1,6 +1,6 @@
 //! The rules of copies that need to know the arrays at their ends.
 
-use super::{ArrayInfo, Check, Found, Limits, Place, RawEnd};
+use super::{ArrayInfo, Found, Limits, Place, RawEnd};
 use crate::format::Encoding;
 use crate::geometry::{Extent, Origin, Pitched, Shape, no_overflow};
 use crate::raw::{CU_MEMCPY_OPERAND_TYPE_ARRAY, CU_MEMORYTYPE_ARRAY, CU_MEMORYTYPE_HOST};
@@ -8,18 +8,7 @@ use crate::raw::{CUDA_MEMCPY3D, CUDA_MEMCPY3D_BATCH_OP};
 use crate::violation::{Rule, Side, Violation};
 
 /// What the source's and the destination's handles hide.
-type Arrays<'a> = [Option<&'a ArrayInfo>; 2];
-
-/// Checks a copy, alone and against the arrays that its source and destination name.
-///
-/// The rules of an array that is not given are skipped. The 2D and peer blocks convert with `into`.
-///
-/// # Errors
-/// The first rule that is broken, such as [`Rule::PitchBelowRow`], [`Rule::Overlap`], [`Rule::OutOfBounds`] or
-/// [`Rule::LayersOfOneArray`].
-pub fn check_copy(copy: &CUDA_MEMCPY3D, arrays: Arrays, limits: &Limits) -> Result<(), Violation> {
-    copy.check(limits).and_then(|()| apply_to_copy(copy, arrays, &mut Found::First))
-}
+pub(super) type Arrays<'a> = [Option<&'a ArrayInfo>; 2];
 
 /// The rules of a copy that need its arrays.
 pub(crate) fn apply_to_copy(
@@ -43,15 +32,6 @@ pub(crate) fn apply_to_copy(
         tags.contains(&CU_MEMORYTYPE_HOST),
         found,
     )
-}
-
-/// [`check_copy`] for one member of a batch.
-pub fn check_batch_member(
-    member: &CUDA_MEMCPY3D_BATCH_OP,
-    arrays: Arrays,
-    limits: &Limits,
-) -> Result<(), Violation> {
-    member.check(limits).and_then(|()| apply_to_member(member, arrays, limits, &mut Found::First))
 }
 
 /// The rules of a member that need its arrays.

@@ -4,6 +4,7 @@
 mod array;
 mod array_copy;
 mod batch;
+mod call;
 mod copy;
 mod external;
 mod fill;
@@ -18,7 +19,7 @@ pub use array::ArrayInfo;
 pub(crate) use array_copy::WIDEST_UNALIGNED_BYTES;
 #[cfg(feature = "driver")]
 pub(crate) use array_copy::{apply_to_copy, apply_to_member};
-pub use array_copy::{check_batch_member, check_copy};
+pub use call::{PitchedArgs, SurfaceArgs, TextureArgs};
 pub(crate) use copy::{Place, RawEnd};
 pub(crate) use external::imported_array;
 pub use external::{ExternalHandle, SemaphoreValue};
@@ -26,14 +27,16 @@ pub(crate) use findings::{Found, Rules, check_by_rules};
 pub use limits::Limits;
 pub(crate) use tensor_map::AnyMap;
 pub use tensor_map::{BoxElement, BoxLayout};
-#[cfg(feature = "driver")]
-pub(crate) use texture::apply_to_surface;
 pub(crate) use texture::apply_to_texture;
-pub use texture::{Fetch, Resource, check_surface, check_texture};
+pub use texture::{Fetch, Resource};
 
 use crate::violation::{Rule, Violation};
 
-/// A block that can be held against the rules. Your own types may implement it.
+/// A block that can be held against the rules with no driver. With one, `Context::explain` knows more.
+///
+/// A handle hides its array, so the rules that need its shape or format are skipped. To apply them, check a pair of the
+/// block and what you know: `(&copy, [source, destination])` or `(TextureArgs { .. }, array)`, each an `Option<&ArrayInfo>`.
+/// The 2D and peer copies convert to a 3D one with `into`.
 ///
 /// ```
 /// use cuda_params::{Check, Limits, Rule, raw};

@@ -268,7 +268,8 @@ impl<T: Pod, A: Access> StridedBase<'_, T, Host, A> {
     /// A tensor in host memory that cannot be borrowed as one slice. Its `strides` count elements.
     ///
     /// # Safety
-    /// As for [`View::from_host_ptr`](ViewBase::from_host_ptr).
+    /// For the tensor's lifetime its elements are initialised, and may be used as through `&T` (a `Strided`) or `&mut T`
+    /// (a `StridedMut`).
     pub unsafe fn from_host_ptr(
         first: *const T,
         shape: impl AsRef<[usize]>,
@@ -283,7 +284,8 @@ impl<T: Pod, A: Access> StridedBase<'_, T, Device, A> {
     /// A tensor in device memory that nothing here tracks. Its `strides` count elements.
     ///
     /// # Safety
-    /// As for [`View::from_device_ptr`](ViewBase::from_device_ptr).
+    /// The elements lie in a live allocation that the contexts which use the tensor can reach. For its lifetime, and until
+    /// all work queued on it has finished, nothing else writes them, nor reads them if this is a `StridedMut`.
     pub unsafe fn from_device_ptr(
         first: CUdeviceptr,
         shape: impl AsRef<[usize]>,

@@ -1,5 +1,6 @@
 //! Descriptors that the driver accepts and then gets wrong. Each is refused, in a builder and hand-filled.
 
+use cuda_params::SurfaceArgs;
 use cuda_params::raw::*;
 use cuda_params::*;
 
@@ -146,7 +147,7 @@ fn a_surface_on_an_array_without_the_flag() -> Outcome {
     assert_eq!(rule(array.surface(0)), Rule::SurfaceFlag);
     assert_eq!(
         // SAFETY: the array is alive.
-        rule(unsafe { array.context().explain_surface(array.resource_desc().as_raw()) }),
+        rule(unsafe { array.context().explain(&SurfaceArgs { resource: array.resource_desc().as_raw() }) }),
         Rule::SurfaceFlag
     );
     Ok(())

@@ -2,6 +2,7 @@
 
 use cuda_params::raw::*;
 use cuda_params::*;
+use cuda_params::{BatchArgs, TextureArgs};
 
 use crate::common::{Outcome, context};
 use crate::rule;
@@ -29,7 +30,13 @@ pub fn why(ctx: &Context, block: &impl Explain) -> Option<Rule> {
 
 pub fn why_texture(array: &AnyArray, texture: &CUDA_TEXTURE_DESC) -> Option<Rule> {
     // SAFETY: the array is alive.
-    let verdict = unsafe { array.context().explain_texture(array.resource_desc().as_raw(), texture, None) };
+    let verdict = unsafe {
+        array.context().explain(&TextureArgs {
+            resource: array.resource_desc().as_raw(),
+            texture,
+            view: None,
+        })
+    };
     verdict.err().map(|error| rule(Err::<(), _>(error)))
 }
 
@@ -107,7 +114,7 @@ fn a_batch_is_held_to_its_stream_its_size_and_its_order() -> Outcome {
         members.push(*Memcpy3DBatchOp::new(from, to)?.as_raw());
     }
     // SAFETY: the members hold no handle.
-    let verdict = |members: &[_], stream| unsafe { ctx.explain_batch(members, stream) };
+    let verdict = |members: &[_], stream| unsafe { ctx.explain(&BatchArgs { members, stream }) };
     verdict(&members, stream.as_raw())?;
     assert_eq!(rule(verdict(&members, CUstream(0))), Rule::BatchNullStream);
     assert_eq!(rule(verdict(&[], stream.as_raw())), Rule::ZeroSize);
@@ -119,8 +126,12 @@ fn a_batch_is_held_to_its_stream_its_size_and_its_order() -> Outcome {
 
 #[test]
 fn a_pitched_allocation_is_held_to_its_element_sizes() {
-    assert_eq!(rule(context().explain_pitched(64, 4, 2)), Rule::PitchedElementSize);
-    assert_eq!(context().explain_pitched(64, 4, 8), Ok(()));
+    // SAFETY: the arguments hold no handle.
+    let verdict = |element_bytes| unsafe {
+        context().explain(&cuda_params::PitchedArgs { width_bytes: 64, height: 4, element_bytes })
+    };
+    assert_eq!(rule(verdict(2)), Rule::PitchedElementSize);
+    assert_eq!(verdict(8), Ok(()));
 }
 
 #[test]

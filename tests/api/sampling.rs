@@ -5,22 +5,9 @@ use cuda_params::*;
 use crate::common::{Outcome, gpu, random};
 use crate::kernels::{SAMPLING, kernel};
 
-/// As in `sampling.cu`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
-    Index,
-    D1,
-    D2,
-    D3,
-    Layered1D,
-    Layered2D,
-    Cube,
-    LayeredCube,
-    Gather,
-}
-
-/// x, y, z, layer and level.
-type Point = [f32; 5];
+#[path = "../kernels/sampling.rs"]
+mod arguments;
+use arguments::{Kind, Point};
 
 const BORDER: f32 = -3.0;
 

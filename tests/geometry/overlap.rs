@@ -1,5 +1,6 @@
 //! The overlap test is exact, and stays cheap for boxes of any size.
 
+use cuda_params::BatchArgs;
 use cuda_params::raw::*;
 use cuda_params::{Check, Limits, Origin, Pitched, Rule};
 
@@ -143,8 +144,12 @@ fn boxes_of_different_sizes_in_one_volume_overlap_exactly() {
         for start in 0..=low.span_bytes() {
             let share = bytes(start, high).iter().any(|byte| bytes(0, low).contains(byte));
             // SAFETY: the members hold no handle.
-            let verdict =
-                unsafe { context.explain_batch(&[member(1, 0, low), member(2, start, high)], CUstream(64)) };
+            let verdict = unsafe {
+                context.explain(&BatchArgs {
+                    members: &[member(1, 0, low), member(2, start, high)],
+                    stream: CUstream(64),
+                })
+            };
             let rule = verdict.err().map(|error| error.rule());
             assert_eq!(
                 rule,

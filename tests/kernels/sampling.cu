@@ -1,7 +1,6 @@
 // Fetches from every kind of texture, and writes to surfaces. After a change, run `python3 .ci/kernels.py build`.
 //
 // compiler: nvcc sm_75 7.0
-// twins: ../api/sampling.rs
 
 enum Kind { INDEX, D1, D2, D3, LAYERED_1D, LAYERED_2D, CUBE, LAYERED_CUBE, GATHER };
 struct Point { float x, y, z, layer, level; };

@@ -1,6 +1,6 @@
 //! Copies, members of batches, and fills.
 
-use cuda_params::{Check, check_batch_member, check_copy};
+use cuda_params::Check;
 
 use crate::*;
 
@@ -121,14 +121,14 @@ fn to_array(copy: CUDA_MEMCPY3D, handle: usize) -> CUDA_MEMCPY3D {
 
 /// Gives `array` for both ends; that of a linear end must be ignored.
 fn joint(copy: CUDA_MEMCPY3D, array: ArrayInfo) -> Result<(), Violation> {
-    check_copy(&copy, [Some(&array); 2], H100)
+    (&copy, [Some(&array); 2]).check(H100)
 }
 
 #[test]
 fn boxes_in_arrays() {
     let array = info([4, 3, 2], F32, PLAIN);
     passes(joint(download([16, 3, 2]), array).and(joint(download([99, 0, 1]), array)));
-    passes(check_copy(&download([99, 9, 9]), [None; 2], H100));
+    passes((&download([99, 9, 9]), [None; 2]).check(H100));
     let at =
         |x, y, z| joint(with(download([8, 2, 1]), |c| (c.srcXInBytes, c.srcY, c.srcZ) = (x, y, z)), array);
     passes(at(8, 1, 1));
@@ -166,7 +166,7 @@ fn the_pitch_beside_an_array() {
 fn two_arrays() {
     let between = |source, destination| {
         let [source, destination] = [source, destination].map(|pixel| info([16, 16, 0], pixel, PLAIN));
-        check_copy(&to_array(download([16, 1, 1]), 2), [Some(&source), Some(&destination)], H100)
+        (&to_array(download([16, 1, 1]), 2), [Some(&source), Some(&destination)]).check(H100)
     };
     passes(between(U8, F32).and(between(BC7, (F32.0, 4))));
     refuses(
@@ -326,7 +326,7 @@ fn members_of_batches() {
 fn a_batch_counts_its_arrays_elements() {
     let floats = info([10, 4, 2], F32, PLAIN);
     let bytes = info([10, 4, 2], U8, PLAIN);
-    let joint = |src, dst| check_batch_member(&member(src, dst), [Some(&floats), Some(&bytes)], H100);
+    let joint = |src, dst| (&member(src, dst), [Some(&floats), Some(&bytes)]).check(H100);
     passes(
         joint(in_array(1, 2), pointer(1, (1 << 29) - 1, 0))
             .and(joint(pointer(1, 1 << 29, 0), in_array(1, 2))),

@@ -1,5 +1,6 @@
 //! Boxes, pitches, strides, shapes and overlap.
 
+use cuda_params::BatchArgs;
 use cuda_params::{Axis, Check, Extent, Memcpy3D, Origin, Pitched, Shape, View};
 
 use crate::*;
@@ -186,7 +187,9 @@ fn overlap_of_unlike_boxes_is_exact() {
             let (a, a_bytes) = write(20, first);
             let (b, b_bytes) = write(start, second);
             // SAFETY: the members hold no handle.
-            let refusal = unsafe { context.explain_batch(&[a, b], CU_STREAM_PER_THREAD) }.err();
+            let refusal =
+                unsafe { context.explain(&BatchArgs { members: &[a, b], stream: CU_STREAM_PER_THREAD }) }
+                    .err();
             let expected = (a_bytes & b_bytes != 0).then_some(Rule::BatchDependency);
             assert_eq!(refusal.and_then(|error| error.rule()), expected, "{first:?}, {second:?} at {start}");
         }

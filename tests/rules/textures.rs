@@ -1,6 +1,6 @@
 //! Resources, samplers, views and surfaces.
 
-use cuda_params::{Check, Fetch, Format, Resource, check_surface, check_texture};
+use cuda_params::{Check, Fetch, Format, Resource, SurfaceArgs, TextureArgs};
 
 use crate::*;
 
@@ -37,7 +37,7 @@ fn sampler(flags: TextureFlags) -> CUDA_TEXTURE_DESC {
 }
 
 fn sample(resource: Resource, array: Option<ArrayInfo>, texture: CUDA_TEXTURE_DESC) -> Result<(), Violation> {
-    check_texture(&resource.into(), &texture, None, array.as_ref(), H100)
+    (TextureArgs { resource: &resource.into(), texture: &texture, view: None }, array.as_ref()).check(H100)
 }
 
 #[test]
@@ -272,7 +272,11 @@ fn view([width, height, depth]: [usize; 3], format: CUresourceViewFormat) -> CUD
 
 fn through(view: CUDA_RESOURCE_VIEW_DESC, array: ArrayInfo) -> Result<(), Violation> {
     let resource = if array.levels.is_some() { MIPMAP } else { ARRAY };
-    check_texture(&resource.into(), &sampler(NORMALIZED), Some(&view), Some(&array), H100)
+    (
+        TextureArgs { resource: &resource.into(), texture: &sampler(NORMALIZED), view: Some(&view) },
+        Some(&array),
+    )
+        .check(H100)
 }
 
 const FLOATS: CUresourceViewFormat = CU_RES_VIEW_FORMAT_FLOAT_1X32;
@@ -293,13 +297,12 @@ fn views_alone() {
         Rule::ReservedNotZero,
         "the view descriptor's tail is reserved but not zero",
     );
-    let on_linear = check_texture(
-        &linear(F32, 4).into(),
-        &sampler(NORMALIZED),
-        Some(&view([1, 0, 0], FLOATS)),
-        None,
-        H100,
-    );
+    let on_linear = TextureArgs {
+        resource: &linear(F32, 4).into(),
+        texture: &sampler(NORMALIZED),
+        view: Some(&view([1, 0, 0], FLOATS)),
+    }
+    .check(H100);
     refuses(on_linear, Rule::ViewNeedsArray, "a resource view is given for linear or pitched memory");
 }
 
@@ -354,7 +357,13 @@ fn view_levels_and_layers() {
         "view last level is 3, but the array's is 2",
     );
     let clamped = with(sampler(NORMALIZED), |t| t.maxMipmapLevelClamp = 0.0);
-    let hiding = |range| check_texture(&MIPMAP.into(), &clamped, Some(&levels(range)), Some(&mipmap), H100);
+    let hiding = |range| {
+        (
+            TextureArgs { resource: &MIPMAP.into(), texture: &clamped, view: Some(&levels(range)) },
+            Some(&mipmap),
+        )
+            .check(H100)
+    };
     passes(hiding((2, 2)));
     assert_eq!(hiding((1, 2)).map_err(|v| (v.rule, v.limit)), Err((Rule::MipmapClampZero, 1)));
 }
@@ -373,8 +382,9 @@ fn a_view_of_a_normalized_array_reads_its_integers() {
 
 #[test]
 fn surfaces() {
-    let on =
-        |resource: Resource, array: Option<ArrayInfo>| check_surface(&resource.into(), array.as_ref(), H100);
+    let on = |resource: Resource, array: Option<ArrayInfo>| {
+        (SurfaceArgs { resource: &resource.into() }, array.as_ref()).check(H100)
+    };
     let of = |pixel, flags| on(ARRAY, Some(info([4, 4, 0], pixel, flags)));
     passes(on(ARRAY, None).and(of(F32, SURFACE)));
     refuses(on(MIPMAP, None), Rule::SurfaceNeedsArray, "a surface's resource is not an array");

@@ -2,7 +2,7 @@
 
 use cuda_params::raw::layout::Constant;
 
-use crate::arrays::ArraySpec;
+use crate::array_spec::ArraySpec;
 
 /// A seeded source of choices.
 pub struct Dice {
@@ -13,9 +13,7 @@ pub struct Dice {
 
 impl Dice {
     pub fn new(seed: u64) -> Self {
-        let mut dice = Self { rng: fastrand::Rng::with_seed(seed), arrays: Vec::new() };
-        dice.arrays = (0..1500).map(|_| ArraySpec::draw_small(&mut dice)).collect();
-        dice
+        Self { rng: fastrand::Rng::with_seed(seed), arrays: Vec::new() }
     }
 
     pub fn one_in(&mut self, n: usize) -> bool {

@@ -4,6 +4,7 @@
 //! [rig](rig::Rig) provides. So a case and the driver's [answer](record::Answer) make one line of text that
 //! can be judged again on any machine.
 
+mod array_spec;
 mod arrays;
 mod dice;
 pub mod kinds;
@@ -12,6 +13,7 @@ pub mod record;
 pub mod rig;
 pub mod tally;
 mod transfer;
+pub mod verdict;
 
 /// Any failure of the runner itself.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;

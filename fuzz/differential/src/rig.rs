@@ -8,7 +8,7 @@ use cuda_params::Limits;
 use cuda_params::driver::{Driver, DriverError};
 use cuda_params::raw::*;
 
-use crate::arrays::ArraySpec;
+use crate::array_spec::ArraySpec;
 use crate::memory::{MARGIN, PITCH, REGIONS, Region, Space};
 
 pub(crate) type Outcome<T = ()> = Result<T, DriverError>;

@@ -6,8 +6,9 @@ use std::hash::{BuildHasher, RandomState};
 
 use cuda_params::{Limits, Rule};
 
-use crate::kinds::{Kind, Refusal};
+use crate::kinds::Kind;
 use crate::record::{self, Answer};
+use crate::verdict::Refusal;
 
 /// Cases that the crate and the driver treated alike.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

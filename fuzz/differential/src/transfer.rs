@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use cuda_params::raw::*;
 use cuda_params::{ArrayInfo, Axis, Encoding, Extent, Origin, Rule};
 
-use crate::arrays::ArraySpec;
+use crate::array_spec::ArraySpec;
 use crate::dice::Dice;
-use crate::kinds::{Refusal, Verdict};
 use crate::memory::{MARGIN, PITCH, REGIONS, Region, Space};
 use crate::record::Answer;
 use crate::rig::{Outcome, Rig, Storage};
+use crate::verdict::{Refusal, Verdict};
 
 /// One end of a transfer. `origin.x` counts bytes.
 #[derive(Clone, Copy, Debug, Default)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use cuda_params::{
-    driver::Driver,
+    driver::SIGNATURES,
     raw::{
         CUtensorMap,
         layout::{self, CType, Constants, Kind, Layout},
@@ -33,8 +33,7 @@ fn in_a_block(set: &Constants) -> bool {
             .iter()
             .any(|layout| matches!(layout.kind, Kind::Pointer(to) if to().name == CUtensorMap::LAYOUT.name))
     };
-    let arguments =
-        Driver::SIGNATURES.iter().map(|signature| signature.arguments).filter(makes_tensor_map).flatten();
+    let arguments = SIGNATURES.iter().map(|signature| signature.arguments).filter(makes_tensor_map).flatten();
     layout::mirrors().map(|mirror| &mirror.layout).chain(arguments).any(|layout| holds(layout, set))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use cuda_params::{
-    driver::{Driver, Signature},
+    driver::{SIGNATURES, Signature},
     raw::{CUresult, layout::CType},
 };
 
@@ -21,8 +21,7 @@ const MARK: &str = "layout_symbols";
 
 /// Source that, once preprocessed, lists the symbol behind each function's name, such as `cuMemcpy2D_v2`.
 pub fn symbol_probe() -> String {
-    Driver::SIGNATURES.iter().fold(MARK.to_owned(), |source, signature| source + " " + signature.name())
-        + "\n"
+    SIGNATURES.iter().fold(MARK.to_owned(), |source, signature| source + " " + signature.name()) + "\n"
 }
 
 /// Source that gives a name to the type of each function that the header declares.
@@ -31,10 +30,8 @@ pub fn prototype_probes(preprocessed: &str) -> String {
     let code = header.lines().filter(|line| !line.starts_with('#'));
     let words: HashSet<_> =
         code.flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')).collect();
-    let declared = Driver::SIGNATURES
-        .iter()
-        .zip(symbols.split_whitespace())
-        .filter(|(_, symbol)| words.contains(symbol));
+    let declared =
+        SIGNATURES.iter().zip(symbols.split_whitespace()).filter(|(_, symbol)| words.contains(symbol));
     declared.fold("int layout_probe;\n".into(), |source, (signature, symbol)| {
         format!("{source}typedef __typeof__({symbol}) *layout_{};\n", signature.method)
     })
@@ -56,7 +53,7 @@ impl CudaHeader {
                 typedefs.entry(function).or_default().insert(version, id);
             }
         }
-        for signature in Driver::SIGNATURES {
+        for signature in SIGNATURES {
             if report.expects(signature.version) {
                 self.check_function(
                     signature,

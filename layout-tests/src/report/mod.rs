@@ -9,24 +9,10 @@ pub(crate) use excerpt::Spot;
 use excerpt::{Excerpt, render};
 pub(crate) use reporter::Reporter;
 
-use crate::c::Side;
+use crate::{Version, c::Side};
 
 /// The rest of the notes are left to [`Report::notes`].
 const MOST_NOTES_SHOWN: usize = 12;
-
-/// A CUDA version as the driver reports it: 12.8 is `12080`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub u32);
-
-impl Version {
-    pub(crate) const OLDEST: Self = Self(cuda_params::raw::layout::OLDEST_VERSION);
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{}.{}", self.0 / 1000, self.0 % 1000 / 10))
-    }
-}
 
 /// What a check found. It prints its findings, and for a user's type, both layouts side by side.
 #[derive(Clone, Debug, Default)]

@@ -4,6 +4,7 @@ mod command;
 mod damage;
 mod fetch;
 mod own_code;
+mod own_kernels;
 mod own_structs;
 mod pinned;
 mod toolkit;

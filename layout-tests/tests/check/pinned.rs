@@ -1,6 +1,6 @@
 //! The real headers agree with the crate.
 
-use cuda_params::{driver::Driver, raw::layout};
+use cuda_params::{driver::SIGNATURES, raw::layout};
 use layout_tests::{CudaHeader, PINNED, Pinned};
 
 use crate::toolkit::{Toolkit, check, fetch};
@@ -49,7 +49,7 @@ fn the_newest_header_checks_everything() {
     let report = check(&fetch(&Pinned::NEWEST), None);
     assert_eq!(report.blocks, layout::mirrors().count());
     assert_eq!(report.constants, layout::constants().flat_map(|set| set.values).count());
-    assert_eq!(report.functions, Driver::SIGNATURES.len());
+    assert_eq!(report.functions, SIGNATURES.len());
 }
 
 #[test]

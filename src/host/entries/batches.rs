@@ -3,7 +3,7 @@
 use crate::host::boundary::{In, Out};
 use crate::host::state::State;
 use crate::host::stream::is_legacy;
-use crate::host::transfer::{End, Transfer};
+use crate::host::transfer::{BlockEnd, Transfer};
 use crate::host::work::Work;
 use crate::host::{Answer, OrInvalid, require};
 use crate::raw::*;
@@ -16,15 +16,15 @@ fn element_bytes(state: &mut State, operand: &CUmemcpy3DOperand) -> Answer<Optio
     Ok(Some(array.storage.as_ref().or_invalid()?.element_bytes))
 }
 
-fn end(operand: &CUmemcpy3DOperand, element_bytes: usize, height: usize) -> Answer<End> {
+fn end(operand: &CUmemcpy3DOperand, element_bytes: usize, height: usize) -> Answer<BlockEnd> {
     let bytes = |elements: usize| elements.checked_mul(element_bytes).or_invalid();
     if operand.r#type == CU_MEMCPY_OPERAND_TYPE_ARRAY {
         let OperandArray { array, offset } = operand.op.array();
-        return Ok(End { origin: [bytes(offset.x)?, offset.y, offset.z], ..End::array(array, 0) });
+        return Ok(BlockEnd { origin: [bytes(offset.x)?, offset.y, offset.z], ..BlockEnd::array(array, 0) });
     }
     let OperandPointer { ptr, rowLength, layerHeight, .. } = operand.op.ptr();
     require(layerHeight == 0 || layerHeight >= height)?;
-    Ok(End { pitch: bytes(rowLength)?, slice_height: layerHeight, ..End::unified(ptr) })
+    Ok(BlockEnd { pitch: bytes(rowLength)?, slice_height: layerHeight, ..BlockEnd::unified(ptr) })
 }
 
 fn member(state: &mut State, op: &CUDA_MEMCPY3D_BATCH_OP) -> Answer<Work> {

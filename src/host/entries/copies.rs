@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use crate::host::Answer;
 use crate::host::boundary::{In, Out};
 use crate::host::state::State;
-use crate::host::transfer::{End, Transfer};
+use crate::host::transfer::{BlockEnd, Transfer};
 use crate::raw::*;
 
 /// The driver finds a peer copy's memory by its address, so a null context passes.
@@ -23,47 +23,47 @@ fn peer_transfer(state: &mut State, block: CUDA_MEMCPY3D_PEER) -> Answer<Transfe
 
 entries! {
     fn cuMemcpy(state, dst: CUdeviceptr, src: CUdeviceptr, bytes: usize) {
-        state.copy(Transfer::row(End::unified(dst), End::unified(src), bytes))
+        state.copy(Transfer::row(BlockEnd::unified(dst), BlockEnd::unified(src), bytes))
     }
 
     fn cuMemcpyAsync(state, dst: CUdeviceptr, src: CUdeviceptr, bytes: usize, stream: CUstream) {
-        state.copy_async(Transfer::row(End::unified(dst), End::unified(src), bytes), stream)
+        state.copy_async(Transfer::row(BlockEnd::unified(dst), BlockEnd::unified(src), bytes), stream)
     }
 
     fn cuMemcpyHtoD(state, dst: CUdeviceptr, src: In<c_void>, bytes: usize) {
-        state.copy(Transfer::row(End::device(dst), End::host(src.address()), bytes))
+        state.copy(Transfer::row(BlockEnd::device(dst), BlockEnd::host(src.address()), bytes))
     }
 
     fn cuMemcpyHtoDAsync(state, dst: CUdeviceptr, src: In<c_void>, bytes: usize, stream: CUstream) {
-        state.copy_async(Transfer::row(End::device(dst), End::host(src.address()), bytes), stream)
+        state.copy_async(Transfer::row(BlockEnd::device(dst), BlockEnd::host(src.address()), bytes), stream)
     }
 
     fn cuMemcpyDtoH(state, dst: Out<c_void>, src: CUdeviceptr, bytes: usize) {
-        state.copy(Transfer::row(End::host(dst.address()), End::device(src), bytes))
+        state.copy(Transfer::row(BlockEnd::host(dst.address()), BlockEnd::device(src), bytes))
     }
 
     fn cuMemcpyDtoHAsync(state, dst: Out<c_void>, src: CUdeviceptr, bytes: usize, stream: CUstream) {
-        state.copy_async(Transfer::row(End::host(dst.address()), End::device(src), bytes), stream)
+        state.copy_async(Transfer::row(BlockEnd::host(dst.address()), BlockEnd::device(src), bytes), stream)
     }
 
     fn cuMemcpyDtoD(state, dst: CUdeviceptr, src: CUdeviceptr, bytes: usize) {
-        state.copy(Transfer::row(End::device(dst), End::device(src), bytes))
+        state.copy(Transfer::row(BlockEnd::device(dst), BlockEnd::device(src), bytes))
     }
 
     fn cuMemcpyDtoDAsync(state, dst: CUdeviceptr, src: CUdeviceptr, bytes: usize, stream: CUstream) {
-        state.copy_async(Transfer::row(End::device(dst), End::device(src), bytes), stream)
+        state.copy_async(Transfer::row(BlockEnd::device(dst), BlockEnd::device(src), bytes), stream)
     }
 
     fn cuMemcpyHtoA(state, dst: CUarray, dst_x: usize, src: In<c_void>, bytes: usize) {
-        state.copy(Transfer::row(End::array(dst, dst_x), End::host(src.address()), bytes))
+        state.copy(Transfer::row(BlockEnd::array(dst, dst_x), BlockEnd::host(src.address()), bytes))
     }
 
     fn cuMemcpyHtoAAsync(state, dst: CUarray, dst_x: usize, src: In<c_void>, bytes: usize, stream: CUstream) {
-        state.copy_async(Transfer::row(End::array(dst, dst_x), End::host(src.address()), bytes), stream)
+        state.copy_async(Transfer::row(BlockEnd::array(dst, dst_x), BlockEnd::host(src.address()), bytes), stream)
     }
 
     fn cuMemcpyAtoH(state, dst: Out<c_void>, src: CUarray, src_x: usize, bytes: usize) {
-        state.copy(Transfer::row(End::host(dst.address()), End::array(src, src_x), bytes))
+        state.copy(Transfer::row(BlockEnd::host(dst.address()), BlockEnd::array(src, src_x), bytes))
     }
 
     fn cuMemcpyAtoHAsync(
@@ -74,24 +74,24 @@ entries! {
         bytes: usize,
         stream: CUstream
     ) {
-        state.copy_async(Transfer::row(End::host(dst.address()), End::array(src, src_x), bytes), stream)
+        state.copy_async(Transfer::row(BlockEnd::host(dst.address()), BlockEnd::array(src, src_x), bytes), stream)
     }
 
     fn cuMemcpyDtoA(state, dst: CUarray, dst_x: usize, src: CUdeviceptr, bytes: usize) {
-        state.copy(Transfer::row(End::array(dst, dst_x), End::device(src), bytes))
+        state.copy(Transfer::row(BlockEnd::array(dst, dst_x), BlockEnd::device(src), bytes))
     }
 
     fn cuMemcpyAtoD(state, dst: CUdeviceptr, src: CUarray, src_x: usize, bytes: usize) {
-        state.copy(Transfer::row(End::device(dst), End::array(src, src_x), bytes))
+        state.copy(Transfer::row(BlockEnd::device(dst), BlockEnd::array(src, src_x), bytes))
     }
 
     fn cuMemcpyAtoA(state, dst: CUarray, dst_x: usize, src: CUarray, src_x: usize, bytes: usize) {
-        state.copy(Transfer::row(End::array(dst, dst_x), End::array(src, src_x), bytes))
+        state.copy(Transfer::row(BlockEnd::array(dst, dst_x), BlockEnd::array(src, src_x), bytes))
     }
 
     fn cuMemcpyPeer(state, dst: CUdeviceptr, to: CUcontext, src: CUdeviceptr, from: CUcontext, bytes: usize) {
         check_peers(state, [from, to])?;
-        state.copy(Transfer::row(End::device(dst), End::device(src), bytes))
+        state.copy(Transfer::row(BlockEnd::device(dst), BlockEnd::device(src), bytes))
     }
 
     fn cuMemcpyPeerAsync(
@@ -104,7 +104,7 @@ entries! {
         stream: CUstream
     ) {
         check_peers(state, [from, to])?;
-        state.copy_async(Transfer::row(End::device(dst), End::device(src), bytes), stream)
+        state.copy_async(Transfer::row(BlockEnd::device(dst), BlockEnd::device(src), bytes), stream)
     }
 
     fn cuMemcpy2D(state, block: In<CUDA_MEMCPY2D>) {

@@ -2,7 +2,7 @@
 
 use crate::host::Answer;
 use crate::host::state::State;
-use crate::host::transfer::End;
+use crate::host::transfer::BlockEnd;
 use crate::raw::*;
 
 /// Without a stream it is the "synchronous" form, which waits only if it fills host memory.
@@ -18,7 +18,7 @@ fn fill<T: Into<u32>>(
     let elementSize = size_of::<T>() as u32;
     let work = state.fill_work(&CUDA_MEMSET_NODE_PARAMS { dst, pitch, value, elementSize, width, height })?;
     match stream {
-        None if state.is_host(End::device(dst)) => state.finish(work),
+        None if state.is_host(BlockEnd::device(dst)) => state.finish(work),
         _ => state.submit(stream.unwrap_or(CU_STREAM_LEGACY), work),
     }
 }

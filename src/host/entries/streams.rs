@@ -7,7 +7,7 @@ use crate::host::records::{Capture, Graph, Kind, Stream};
 use crate::host::state::State;
 use crate::host::stream::is_legacy;
 use crate::host::thread::{THREAD_MODE, thread_key};
-use crate::host::transfer::End;
+use crate::host::transfer::BlockEnd;
 use crate::host::work::{Region, Work};
 use crate::host::{Answer, OrInvalid, require};
 use crate::raw::*;
@@ -32,7 +32,7 @@ fn create(state: &mut State, flags: StreamFlags, priority: i32) -> Answer<CUstre
 fn word(state: &mut State, address: CUdeviceptr) -> Answer<Region> {
     require(address.0.is_multiple_of(4))?;
     require(state.allocation_at(address.0 as usize).is_some_and(|found| found.value.kind != Kind::Managed))?;
-    state.region(End::device(address), [4, 1, 1])
+    state.region(BlockEnd::device(address), [4, 1, 1])
 }
 
 fn capture_of(state: &mut State, stream: CUstream) -> Answer<(CUstreamCaptureStatus, CUgraph)> {

@@ -97,7 +97,7 @@ impl Tensor {
         }
         // Work on pageable memory ends within the borrow of its view, as for a slice.
         let owner = (memory != Memory::Host).then_some(&self.object as &dyn Owner);
-        // SAFETY: the elements have the size of `T` and lie in `S`, and the rest is the caller's promise.
+        // SAFETY: the elements have the size of `T` and lie in `S`, and the caller holds the tensor as `A` demands.
         unsafe { StridedBase::from_region(StridedRegion { memory, base: self.base, axes: self.axes, owner }) }
     }
 

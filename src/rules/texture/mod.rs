@@ -11,24 +11,7 @@ use super::{ArrayInfo, Found, Limits, Rule, Violation};
 use crate::format::Encoding;
 use crate::raw::{ArrayFlags, CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC};
 
-/// Checks the descriptors of one `cuTexObjectCreate` call, each alone and against the others.
-///
-/// `array` describes the array or mipmap that the resource names. Without it, the rules that need its
-/// format or shape are skipped, except that it is taken to have an x axis, which a cubemap has not.
-///
-/// # Errors
-/// The first rule that is broken, such as [`Rule::TexturePitchAlignment`], [`Rule::AddressModeNeedsNormalized`] or
-/// [`Rule::ViewExtent`].
-pub fn check_texture(
-    resource: &CUDA_RESOURCE_DESC,
-    texture: &CUDA_TEXTURE_DESC,
-    view: Option<&CUDA_RESOURCE_VIEW_DESC>,
-    array: Option<&ArrayInfo>,
-    limits: &Limits,
-) -> Result<(), Violation> {
-    apply_to_texture(resource, texture, view, array, limits, &mut Found::First)
-}
-
+/// Without `array`, it is taken to have an x axis, which a cubemap has not.
 pub(crate) fn apply_to_texture(
     resource: &CUDA_RESOURCE_DESC,
     texture: &CUDA_TEXTURE_DESC,
@@ -52,18 +35,6 @@ pub(crate) fn apply_to_texture(
         None => {}
     }
     sampling::check_against(texture, &resource, array.as_ref(), found)
-}
-
-/// Checks the descriptor of one `cuSurfObjectCreate` call, and the array that it names if that is given.
-///
-/// # Errors
-/// [`Rule::SurfaceNeedsArray`] and [`Rule::SurfaceFlag`], above all.
-pub fn check_surface(
-    resource: &CUDA_RESOURCE_DESC,
-    array: Option<&ArrayInfo>,
-    limits: &Limits,
-) -> Result<(), Violation> {
-    apply_to_surface(resource, array, limits, &mut Found::First)
 }
 
 pub(crate) fn apply_to_surface(

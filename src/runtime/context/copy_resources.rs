@@ -145,7 +145,11 @@ impl CopyResources {
 
     /// The kernels, or what stands in on the host back end for their one job that nothing else can do.
     pub fn list_reader(&self) -> Option<&Kernels> {
-        self.kernels().or_else(|| (self.load_error() == Some(&Error::NoKernels)).then(Kernels::on_host))
+        #[cfg(feature = "host")]
+        if self.load_error() == Some(&Error::NoKernels) {
+            return Some(Kernels::on_host());
+        }
+        self.kernels()
     }
 
     /// Why the kernels did not load, if they were wanted.

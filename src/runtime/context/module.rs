@@ -1,10 +1,7 @@
 //! The copy kernels in one context.
 
-use std::sync::LazyLock;
-
 use super::handle::Context;
-use crate::host;
-use crate::kernels::{Kernel, PTX, RUNS_ARGUMENT_BYTES, WITNESS, copy_runs_on_host};
+use crate::kernels::{Kernel, PTX, WITNESS};
 use crate::raw::*;
 use crate::runtime::error::Error;
 use crate::runtime::out;
@@ -22,8 +19,9 @@ impl Kernels {
     /// Waits for all the work in the context.
     pub(super) fn load(context: &Context) -> Result<Self, Error> {
         let device = context.device();
-        let is_host = context.device().is_host();
-        if is_host && !host::has_kernels() {
+        let is_host = device.is_host();
+        #[cfg(feature = "host")]
+        if is_host && !crate::host::has_kernels() {
             return Err(Error::NoKernels);
         }
         let multiprocessors = if is_host {
@@ -49,7 +47,13 @@ impl Kernels {
     }
 
     /// Only single launches of `copy_runs`, for a host back end that has not been given the kernels.
+    #[cfg(feature = "host")]
     pub(super) fn on_host() -> &'static Self {
+        use std::sync::LazyLock;
+
+        use crate::host;
+        use crate::kernels::{RUNS_ARGUMENT_BYTES, copy_runs_on_host};
+
         static KERNELS: LazyLock<Kernels> = LazyLock::new(|| {
             let mut functions = [CUfunction::default(); Kernel::NAMES.len()];
             // SAFETY: on this back end the host reaches all that a kernel would.

@@ -6,7 +6,6 @@ use super::handle::{Context, KeepAlive, Origin};
 use super::options::CopyOptions;
 use super::thread::{pop, relaxed, retry_once, with_pushed};
 use crate::driver::Driver;
-use crate::host;
 use crate::raw::{CUcontext, ContextFlags};
 use crate::runtime::error::Error;
 use crate::runtime::out;
@@ -30,13 +29,15 @@ impl Context {
     }
 
     /// A new context on the [host back end](crate::host), which needs no GPU and runs no kernels.
+    #[cfg(feature = "host")]
     pub fn host() -> Result<Self, Error> {
-        Self::create(&Device::of(host::driver(), 0)?, ContextFlags::empty())
+        Self::create(&Device::of(crate::host::driver(), 0)?, ContextFlags::empty())
     }
 
     /// Like [`host`](Self::host), but lacking what a driver for this CUDA version lacks (`11080` for 11.8).
+    #[cfg(feature = "host")]
     pub fn host_of_version(version: u32) -> Result<Self, Error> {
-        Self::create(&Device::of(host::driver_of_version(version), 0)?, ContextFlags::empty())
+        Self::create(&Device::of(crate::host::driver_of_version(version), 0)?, ContextFlags::empty())
     }
 
     /// A new context that shares nothing with the primary one.

@@ -6,8 +6,8 @@
 use super::independent::check_independent;
 use crate::raw::*;
 use crate::rules::{
-    AnyMap, ArrayInfo, Found, Place, RawEnd, Resource, Rules, apply_to_copy, apply_to_member,
-    apply_to_surface, apply_to_texture,
+    AnyMap, ArrayInfo, Found, Place, RawEnd, Resource, Rules, SurfaceArgs, TextureArgs, apply_to_copy,
+    apply_to_member,
 };
 use crate::runtime::context::Context;
 use crate::runtime::error::Error;
@@ -32,7 +32,7 @@ impl Inquiry<'_> {
         }
         let places = ends.map(|end| end.place(extent).ok());
         if let [Some(source), Some(destination)] = places {
-            // SAFETY: the caller vouches for the handles.
+            // SAFETY: the block's array handles are null or alive.
             let arrays = unsafe { self.arrays([source, destination])? };
             if arrays != [None; 2] {
                 let last = apply_to_copy(copy, arrays.each_ref().map(Option::as_ref), &mut self.found);
@@ -44,7 +44,7 @@ impl Inquiry<'_> {
 
     pub(super) unsafe fn member(&mut self, member: &CUDA_MEMCPY3D_BATCH_OP) -> Result<[Place; 2], Error> {
         self.alone(member)?;
-        // SAFETY: the caller vouches for the handles.
+        // SAFETY: the block's array handles are null or alive.
         let arrays = unsafe { self.arrays(member.places(1)?)? };
         apply_to_member(
             member,
@@ -70,7 +70,7 @@ impl Inquiry<'_> {
         }
         let mut places = Vec::with_capacity(members.len());
         for member in members {
-            // SAFETY: the caller vouches for the handles.
+            // SAFETY: the block's array handles are null or alive.
             match unsafe { self.member(member) } {
                 Err(Error::Refused(violation)) => self.found.note(Err(violation))?,
                 other => places.push(other?),
@@ -87,7 +87,7 @@ impl Inquiry<'_> {
 
     pub(super) unsafe fn resource(&mut self, raw: &CUDA_RESOURCE_DESC) -> Result<Option<ArrayInfo>, Error> {
         self.alone(raw)?;
-        // SAFETY: the caller vouches for the handles.
+        // SAFETY: the block's array handles are null or alive.
         unsafe {
             match Resource::try_from(raw) {
                 Ok(Resource::Array(array @ CUarray(1..))) => self.context.array_info(array).map(Some),
@@ -103,22 +103,17 @@ impl Inquiry<'_> {
         }
     }
 
-    pub(super) unsafe fn texture(
-        &mut self,
-        resource: &CUDA_RESOURCE_DESC,
-        texture: &CUDA_TEXTURE_DESC,
-        view: Option<&CUDA_RESOURCE_VIEW_DESC>,
-    ) -> Result<(), Error> {
-        // SAFETY: the caller vouches for the handles.
-        let array = unsafe { self.resource(resource)? };
-        Ok(apply_to_texture(resource, texture, view, array.as_ref(), self.context.limits(), &mut self.found)?)
+    pub(super) unsafe fn texture(&mut self, args: TextureArgs) -> Result<(), Error> {
+        // SAFETY: the block's array handles are null or alive.
+        let array = unsafe { self.resource(args.resource)? };
+        Ok((args, array.as_ref()).apply(self.context.limits(), &mut self.found)?)
     }
 
-    pub(super) unsafe fn surface(&mut self, resource: &CUDA_RESOURCE_DESC) -> Result<(), Error> {
-        apply_to_surface(resource, None, self.context.limits(), &mut self.found)?;
-        // SAFETY: the caller vouches for the handles.
-        let array = unsafe { self.resource(resource)? };
-        Ok(apply_to_surface(resource, array.as_ref(), self.context.limits(), &mut self.found)?)
+    pub(super) unsafe fn surface(&mut self, args: SurfaceArgs) -> Result<(), Error> {
+        args.apply(self.context.limits(), &mut self.found)?;
+        // SAFETY: the block's array handles are null or alive.
+        let array = unsafe { self.resource(args.resource)? };
+        Ok((args, array.as_ref()).apply(self.context.limits(), &mut self.found)?)
     }
 
     pub(super) fn tensor(&mut self, map: AnyMap) -> Result<(), Error> {
@@ -129,7 +124,7 @@ impl Inquiry<'_> {
     /// What the arrays among a copy's ends are.
     unsafe fn arrays(&self, places: [Place; 2]) -> Result<[Option<ArrayInfo>; 2], Error> {
         let [source, destination] = places.map(|place| match place {
-            // SAFETY: the caller vouches for the handles.
+            // SAFETY: the block's array handles are null or alive.
             Place::Array { array, .. } => unsafe { self.context.array_info(array) }.map(Some),
             Place::Linear { .. } => Ok(None),
         });

@@ -3,19 +3,28 @@
 mod independent;
 mod inquiry;
 
-use inquiry::Inquiry;
+pub(crate) use inquiry::Inquiry;
 
 use crate::raw::*;
-use crate::rules::Found;
+use crate::rules::{Found, PitchedArgs, SurfaceArgs, TextureArgs};
 use crate::runtime::context::Context;
 use crate::runtime::error::Error;
 use crate::sealed::Sealed;
-use crate::violation::{Rule, Violation};
+use crate::violation::Violation;
 
-/// A hand-filled block that [`Context::explain`] can look into.
+/// The arguments of one `cuMemcpy3DBatchAsync` call, whose members may not depend on each other.
+#[derive(Clone, Copy, Debug)]
+pub struct BatchArgs<'a> {
+    /// The copies.
+    pub members: &'a [CUDA_MEMCPY3D_BATCH_OP],
+    /// Any but the legacy default stream.
+    pub stream: CUstream,
+}
+
+/// A hand-filled block, or the arguments of a call, that [`Context::explain`] can look into.
 pub trait Explain: Sealed {
     /// # Safety
-    /// As for [`Context::explain`].
+    /// Each array handle that the block selects is null or alive.
     #[doc(hidden)]
     unsafe fn explain_in(&self, inquiry: &mut Inquiry) -> Result<(), Error>;
 }
@@ -23,6 +32,9 @@ pub trait Explain: Sealed {
 impl Context {
     /// Names the first rule that a hand-filled block breaks. It applies [`Check`](crate::Check) with this device's limits,
     /// then asks the driver about the block's arrays and address ranges. It copies nothing.
+    ///
+    /// It takes the structs of cudarc and cuda-driver-sys as they are. A call that has several structs, or none, is a
+    /// [`TextureArgs`], a [`SurfaceArgs`], a [`BatchArgs`] or a [`PitchedArgs`].
     ///
     /// The size of pageable host memory is unknown to the driver too: only a view can check that.
     ///
@@ -38,135 +50,32 @@ impl Context {
     /// ```
     ///
     /// # Errors
-    /// [`Error::Refused`] with the first rule that is broken. [`Rule::PastAllocation`] and [`Rule::NotDeviceMemory`]
-    /// are found only here.
+    /// [`Error::Refused`] with the first rule that is broken. `PastAllocation` and `NotDeviceMemory` are found only here.
     ///
     /// # Safety
     /// Each array handle that the block selects is null or alive, since the driver dereferences it.
     pub unsafe fn explain(&self, block: &(impl Explain + ?Sized)) -> Result<(), Error> {
-        // SAFETY: the caller's promise.
-        unsafe { block.explain_in(&mut self.until_first()) }
-    }
-
-    /// [`explain`](Self::explain) for the descriptors of one `cuTexObjectCreate` call.
-    ///
-    /// # Safety
-    /// As for [`explain`](Self::explain).
-    pub unsafe fn explain_texture(
-        &self,
-        resource: &CUDA_RESOURCE_DESC,
-        texture: &CUDA_TEXTURE_DESC,
-        view: Option<&CUDA_RESOURCE_VIEW_DESC>,
-    ) -> Result<(), Error> {
-        // SAFETY: the caller's promise.
-        unsafe { self.until_first().texture(resource, texture, view) }
-    }
-
-    /// [`explain`](Self::explain) for the descriptor of one `cuSurfObjectCreate` call.
-    ///
-    /// # Safety
-    /// As for [`explain`](Self::explain).
-    pub unsafe fn explain_surface(&self, resource: &CUDA_RESOURCE_DESC) -> Result<(), Error> {
-        // SAFETY: the caller's promise.
-        unsafe { self.until_first().surface(resource) }
-    }
-
-    /// [`explain`](Self::explain) for one `cuMemcpy3DBatchAsync` call, whose members may not depend on
-    /// each other.
-    ///
-    /// # Errors
-    /// Those of [`explain`](Self::explain), [`Rule::BatchDependency`] and [`Rule::BatchNullStream`].
-    ///
-    /// # Safety
-    /// As for [`explain`](Self::explain).
-    pub unsafe fn explain_batch(
-        &self,
-        members: &[CUDA_MEMCPY3D_BATCH_OP],
-        stream: CUstream,
-    ) -> Result<(), Error> {
-        // SAFETY: the caller's promise.
-        unsafe { self.until_first().batch(members, stream) }
-    }
-
-    /// [`explain`](Self::explain) for the arguments of `cuMemAllocPitch`.
-    ///
-    /// # Errors
-    /// [`Rule::PitchedElementSize`] and [`Rule::ZeroSize`].
-    pub fn explain_pitched(
-        &self,
-        width_bytes: usize,
-        height: usize,
-        element_bytes: u32,
-    ) -> Result<(), Error> {
-        if !matches!(element_bytes, 4 | 8 | 16) {
-            return Err(Rule::PitchedElementSize.with("element size", element_bytes, 16_u32).into());
-        }
-        Rule::ZeroSize.at_least("width", width_bytes, 1_u32)?;
-        Ok(Rule::ZeroSize.at_least("height", height, 1_u32)?)
+        // SAFETY: the block's array handles are null or alive.
+        unsafe { block.explain_in(&mut Inquiry { context: self, found: Found::First }) }
     }
 
     /// Every rule that a hand-filled block breaks, where [`explain`](Self::explain) names the first. That includes
-    /// [warnings](Rule::severity) that `explain` lets pass.
+    /// [warnings](crate::Rule::severity) that `explain` lets pass.
     ///
     /// # Errors
     /// Only if the driver fails to answer a question.
     ///
     /// # Safety
-    /// As for [`explain`](Self::explain).
+    /// Each array handle that the block selects is null or alive, since the driver dereferences it.
     pub unsafe fn findings(&self, block: &(impl Explain + ?Sized)) -> Result<Vec<Violation>, Error> {
-        // SAFETY: the caller's promise.
-        self.all(|inquiry| unsafe { block.explain_in(inquiry) })
-    }
-
-    /// [`findings`](Self::findings) for the descriptors of one `cuTexObjectCreate` call.
-    ///
-    /// # Safety
-    /// As for [`explain`](Self::explain).
-    pub unsafe fn texture_findings(
-        &self,
-        resource: &CUDA_RESOURCE_DESC,
-        texture: &CUDA_TEXTURE_DESC,
-        view: Option<&CUDA_RESOURCE_VIEW_DESC>,
-    ) -> Result<Vec<Violation>, Error> {
-        // SAFETY: the caller's promise.
-        self.all(|inquiry| unsafe { inquiry.texture(resource, texture, view) })
-    }
-
-    /// [`findings`](Self::findings) for the descriptor of one `cuSurfObjectCreate` call.
-    ///
-    /// # Safety
-    /// As for [`explain`](Self::explain).
-    pub unsafe fn surface_findings(&self, resource: &CUDA_RESOURCE_DESC) -> Result<Vec<Violation>, Error> {
-        // SAFETY: the caller's promise.
-        self.all(|inquiry| unsafe { inquiry.surface(resource) })
-    }
-
-    /// [`findings`](Self::findings) for one `cuMemcpy3DBatchAsync` call. Of the members that break a rule in one
-    /// field, only the first is named.
-    ///
-    /// # Safety
-    /// As for [`explain`](Self::explain).
-    pub unsafe fn batch_findings(
-        &self,
-        members: &[CUDA_MEMCPY3D_BATCH_OP],
-        stream: CUstream,
-    ) -> Result<Vec<Violation>, Error> {
-        // SAFETY: the caller's promise.
-        self.all(|inquiry| unsafe { inquiry.batch(members, stream) })
-    }
-
-    fn until_first(&self) -> Inquiry<'_> {
-        Inquiry { context: self, found: Found::First }
-    }
-
-    fn all(&self, inquire: impl FnOnce(&mut Inquiry) -> Result<(), Error>) -> Result<Vec<Violation>, Error> {
         let mut all = Vec::<Violation>::new();
         let mut add = |new: Violation| {
             if !all.iter().any(|old| (old.rule, old.side, old.field) == (new.rule, new.side, new.field)) {
                 all.push(new);
             }
         };
-        match inquire(&mut Inquiry { context: self, found: Found::All(&mut add) }) {
+        // SAFETY: the block's array handles are null or alive.
+        match unsafe { block.explain_in(&mut Inquiry { context: self, found: Found::All(&mut add) }) } {
             Err(Error::Refused(last)) => add(last),
             other => other?,
         }
@@ -180,7 +89,7 @@ macro_rules! explain {
             #[allow(unused_unsafe)]
             unsafe fn explain_in(&self, $inquiry: &mut Inquiry) -> Result<(), Error> {
                 let $block = self;
-                // SAFETY: the caller vouches for the handles.
+                // SAFETY: the block's array handles are null or alive.
                 unsafe { $inquire }
             }
         }
@@ -199,6 +108,10 @@ explain! {
     TensorMapIm2colWideArgs: |inquiry, block| inquiry.tensor((*block).into());
     CUDA_ARRAY_DESCRIPTOR: |inquiry, block| inquiry.alone(block);
     CUDA_ARRAY3D_DESCRIPTOR: |inquiry, block| inquiry.alone(block);
+    PitchedArgs: |inquiry, args| inquiry.alone(args);
+    TextureArgs<'_>: |inquiry, args| inquiry.texture(*args);
+    SurfaceArgs<'_>: |inquiry, args| inquiry.surface(*args);
+    BatchArgs<'_>: |inquiry, args| inquiry.batch(args.members, args.stream);
 }
 
 impl Sealed for CUDA_MEMSET_NODE_PARAMS {}
@@ -208,3 +121,7 @@ impl Sealed for TensorMapIm2colArgs {}
 impl Sealed for TensorMapIm2colWideArgs {}
 impl Sealed for CUDA_ARRAY_DESCRIPTOR {}
 impl Sealed for CUDA_ARRAY3D_DESCRIPTOR {}
+impl Sealed for PitchedArgs {}
+impl Sealed for TextureArgs<'_> {}
+impl Sealed for SurfaceArgs<'_> {}
+impl Sealed for BatchArgs<'_> {}

@@ -69,7 +69,8 @@ impl Recorder {
     /// and tensor maps are kept alive.
     ///
     /// # Safety
-    /// As for `Stream::launch`, at every launch and whatever the memory holds by then.
+    /// The arguments are those that the kernel declares, and it stays inside their views, at every launch and whatever the
+    /// memory holds by then. The rest of `Stream::launch`'s contract holds too.
     pub unsafe fn launch<'a>(
         &self,
         kernel: &'a Kernel,

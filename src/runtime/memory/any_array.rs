@@ -170,7 +170,8 @@ impl AnyArray {
     /// [`Rule::NullAddress`], and [`Rule::UnknownValue`] for a format that the crate has no name for.
     ///
     /// # Safety
-    /// As for [`DeviceBuffer::from_raw`](crate::Buffer::from_raw), with `array` an array of `context`.
+    /// `array` is an array of `context` that lives until `keep_alive` is dropped. Others touch it only between this owner's
+    /// uses, as for [a buffer](crate::Buffer::from_raw).
     pub unsafe fn from_raw(
         context: &Context,
         array: CUarray,
@@ -184,7 +185,7 @@ impl AnyArray {
     /// [`from_raw`](Self::from_raw) for a mipmapped array.
     ///
     /// # Safety
-    /// As for [`from_raw`](Self::from_raw).
+    /// `mipmap` is of `context` and lives until `keep_alive` is dropped. Others touch it only between this owner's uses.
     pub unsafe fn from_raw_mipmap(
         context: &Context,
         mipmap: CUmipmappedArray,
@@ -269,7 +270,7 @@ impl AnyArray {
         part: &'a (CUarray, ArrayInfo),
     ) -> Result<ViewBase<'a, T, space::Array, A>, Violation> {
         part.1.format.check_stores::<T>()?;
-        // SAFETY: the part stores `T`, and the rest is the caller's promise.
+        // SAFETY: the part stores `T`, and the caller holds the array as `A` demands.
         Ok(unsafe { ViewBase::from_region(self.part_region(part)?) })
     }
 

@@ -23,7 +23,7 @@ impl Stream {
             return Ok(());
         }
         self.dispatch().submit(&[Use::whole(&buffer.object, Usage::Write)], |call| {
-            // SAFETY: this is a whole managed allocation, and the rest is the caller's promise.
+            // SAFETY: this is a whole managed allocation, which will be used only as `flags` allows.
             Ok(unsafe {
                 call.context().driver().cuStreamAttachMemAsync(call.stream(), buffer.device_ptr(), 0, flags)
             }?)

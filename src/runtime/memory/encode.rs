@@ -20,7 +20,7 @@ pub(super) unsafe fn encode(
 ) -> Result<CUtensorMap, DriverError> {
     macro_rules! call {
         ($function:ident, [$($box:expr),*] $(, $mode:expr)?) => {
-            // SAFETY: the call reads within the arrays, by the caller's promise, and only writes the map.
+            // SAFETY: the rank is checked, so the call reads within the arrays. It only writes the map.
             out(|map| unsafe {
                 driver.$function(
                     map,

@@ -10,7 +10,7 @@ use super::kind::Kind;
 use crate::block::{ResourceDesc, Sampler};
 use crate::format::Texel;
 use crate::raw::{CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, CUsurfObject, CUtexObject};
-use crate::rules::{Check, Fetch, Resource, check_surface};
+use crate::rules::{Check, Fetch, Resource, SurfaceArgs};
 use crate::runtime::context::{Context, Handle, Object};
 use crate::runtime::error::Error;
 use crate::runtime::out;
@@ -203,7 +203,7 @@ impl AnyArray {
     pub fn surface(&self, level: u32) -> Result<Surface, Error> {
         let resource = self.part_resource(self.level_part(level)?);
         let context = self.context();
-        check_surface(resource.as_raw(), resource.array.as_ref(), context.limits())?;
+        (SurfaceArgs { resource: resource.as_raw() }, resource.array.as_ref()).check(context.limits())?;
         let memory = Backing::whole(&self.object);
         // SAFETY: the descriptor is checked, its array is alive, and the call returns a new object.
         let (object, handle) = unsafe {

@@ -3,7 +3,6 @@
 use std::io::Write;
 
 use crate::block::Transfer;
-use crate::host;
 use crate::runtime::context::{Context, Fence};
 use crate::runtime::error::Error;
 use crate::runtime::sync::{Mutex, lock};
@@ -40,6 +39,7 @@ impl SliceAccess {
     }
 
     /// Call this after a wait for the work has failed. It waits again, and returns only if the borrow may end.
+    #[cfg_attr(not(feature = "host"), expect(unused_variables))]
     pub fn settle_or_abort(self, context: &Context, wait: impl FnOnce() -> Result<(), Error>) {
         if self == Self::Nothing {
             return;
@@ -47,8 +47,9 @@ impl SliceAccess {
         let Err(error) = wait() else { return };
         if error.is_fatal() && !(error.is_fault() && self == Self::WrittenInPlace) {
             // On the host back end a probe may have made the code up, and the work must not run all the same.
+            #[cfg(feature = "host")]
             if let (true, Some(code)) = (context.device().is_host(), error.code()) {
-                host::fail_context(context.as_raw(), code);
+                crate::host::fail_context(context.as_raw(), code);
             }
             return;
         }

@@ -1,15 +1,11 @@
 //! What one call gives the driver.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use cuda_params::raw::*;
-use cuda_params::{ArrayInfo, Check, Context, Error, Limits, Violation, check_surface, check_texture};
-
-use super::ends::RawEnd;
-
-/// A report shows so many members of a batch.
-const SHOWN_MEMBERS: usize = 4;
+use cuda_params::{
+    ArrayInfo, BatchArgs, Check, Context, Limits, PitchedArgs, SurfaceArgs, TextureArgs, Violation,
+};
 
 #[derive(Clone, Copy)]
 pub enum TensorMap {
@@ -84,16 +80,16 @@ impl Block<'_> {
     /// Each array handle that the block selects is null or alive.
     pub unsafe fn findings(&self, context: Option<&Context>) -> Vec<Violation> {
         let any = &Limits::ANY_DEVICE;
-        let first = |verdict: Result<(), Violation>| Vec::from_iter(verdict.err());
         let limits = context.map_or(any, Context::limits);
         macro_rules! ask {
             ($block:expr) => {
-                ask!(findings($block), by_its_own_rules($block, any))
+                ask!($block, by_its_own_rules($block, any))
             };
-            ($method:ident($($argument:expr),*), $otherwise:expr) => {
+            ($block:expr, $otherwise:expr) => {{
                 // SAFETY: the block's arrays are null or alive.
-                context.and_then(|context| unsafe { context.$method($($argument),*) }.ok()).unwrap_or_else(|| $otherwise)
-            };
+                let known = context.and_then(|context| unsafe { context.findings($block) }.ok());
+                known.unwrap_or_else(|| $otherwise)
+            }};
         }
         match self {
             Self::Flat(block) | Self::Copy2D(block) => ask!(block),
@@ -114,72 +110,20 @@ impl Block<'_> {
                 blocks.iter().flat_map(|block| by_its_own_rules(block, limits)).collect()
             }
             Self::Waits(blocks) => blocks.iter().flat_map(|block| by_its_own_rules(block, limits)).collect(),
-            Self::Batch(members, stream) => {
-                ask!(
-                    batch_findings(members, *stream),
-                    first(members.iter().try_for_each(|member| member.check(any)))
-                )
-            }
-            Self::Texture(resource, texture, view) => ask!(
-                texture_findings(resource, texture, view.as_ref()),
-                first(check_texture(resource, texture, view.as_ref(), None, any))
+            Self::Batch(members, stream) => ask!(
+                &BatchArgs { members, stream: *stream },
+                members.iter().flat_map(|member| by_its_own_rules(member, any)).collect()
             ),
-            Self::Surface(resource) => {
-                ask!(surface_findings(resource), first(check_surface(resource, None, any)))
+            Self::Texture(resource, texture, view) => {
+                ask!(&TextureArgs { resource, texture, view: view.as_ref() })
             }
+            Self::Surface(resource) => ask!(&SurfaceArgs { resource }),
             Self::Mipmap(descriptor, levels) => match ArrayInfo::new(descriptor, Some(*levels)) {
                 Ok(array) => by_its_own_rules(&array, limits),
                 Err(finding) => vec![finding],
             },
             &Self::Pitched { width_bytes, height, element_bytes } => {
-                match context.map(|context| context.explain_pitched(width_bytes, height, element_bytes)) {
-                    Some(Err(Error::Refused(finding))) => vec![finding],
-                    _ => Vec::new(),
-                }
-            }
-        }
-    }
-}
-
-impl fmt::Display for Block<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Flat(block) => {
-                let [source, destination] = RawEnd::both(&(*block).into()).map(|end| end.base);
-                write!(f, "dst: {destination:#x}, src: {source:#x}, ByteCount: {}", block.WidthInBytes)
-            }
-            Self::Signals(blocks) => write!(f, "{:?}", &blocks[..blocks.len().min(SHOWN_MEMBERS)]),
-            Self::Waits(blocks) => write!(f, "{:?}", &blocks[..blocks.len().min(SHOWN_MEMBERS)]),
-            Self::Copy2D(block) => write!(f, "{block:?}"),
-            Self::Copy3D(block) => write!(f, "{block:?}"),
-            Self::Peer(block) => write!(f, "{block:?}"),
-            Self::Member(block) => write!(f, "{block:?}"),
-            Self::Fill(block) => write!(f, "{block:?}"),
-            Self::Array2D(block) => write!(f, "{block:?}"),
-            Self::Array3D(block) => write!(f, "{block:?}"),
-            Self::Surface(block) => write!(f, "{block:?}"),
-            Self::TensorMap(TensorMap::Tiled(block)) => write!(f, "{block:?}"),
-            Self::TensorMap(TensorMap::Im2col(block)) => write!(f, "{block:?}"),
-            Self::TensorMap(TensorMap::Wide(block)) => write!(f, "{block:?}"),
-            Self::Import(block) => write!(f, "{block:?}"),
-            Self::ImportedBuffer(block) => write!(f, "{block:?}"),
-            Self::ImportedImage(block) => write!(f, "{block:?}"),
-            Self::Semaphore(block) => write!(f, "{block:?}"),
-            Self::Batch(members, _) => {
-                write!(
-                    f,
-                    "{} members, which start with {:?}",
-                    members.len(),
-                    &members[..members.len().min(SHOWN_MEMBERS)]
-                )
-            }
-            Self::Pitched { width_bytes, height, element_bytes } => {
-                write!(f, "WidthInBytes: {width_bytes}, Height: {height}, ElementSizeBytes: {element_bytes}")
-            }
-            Self::Mipmap(descriptor, levels) => write!(f, "{descriptor:?}, numMipmapLevels: {levels}"),
-            Self::Texture(resource, texture, view) => {
-                write!(f, "{resource:?}, {texture:?}")?;
-                view.iter().try_for_each(|view| write!(f, ", {view:?}"))
+                by_its_own_rules(&PitchedArgs { width_bytes, height, element_bytes }, limits)
             }
         }
     }

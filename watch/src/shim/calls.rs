@@ -5,14 +5,16 @@ use std::ffi::c_void;
 
 use cuda_params::raw::*;
 
+use super::allocations::{Memory, Pinning};
 use super::arguments::Row::{Array, Device, Host, Unified};
-use super::arguments::{CopyAttributes, Given, LaunchConfig, Node, fill, flat, im2col, member, members};
+use super::arguments::{CopyAttributes, Given, Node, fill, flat, im2col, member, members};
 use super::block::{Block, TensorMap};
 use super::check::Check;
 use super::driver::Function;
-use super::launch::Launch;
-use super::memory::{Allocate, EndContext, Free, Memory, Pinning};
-use super::objects::{Encode, Encoded, Kind, Object};
+use super::launch::{Launch, LaunchConfig};
+use super::memory::{Allocate, EndContext, Free};
+use super::object_calls::{Encode, Object};
+use super::objects::{Encoded, Kind};
 use super::state::State;
 use super::symbol::{is_per_thread, name_of};
 use super::transfer::Transfer;

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use cuda_params::raw::*;
 use cuda_params::{Context, CopyOptions};
 
-use super::memory::{Memory, Pinning};
+use super::allocations::{Memory, Pinning};
 use super::unnoticed;
 use crate::names::WATCHED;
 use crate::order::{Stream, StreamKind};
@@ -33,7 +33,7 @@ impl<F: Copy> Function<F> {
     /// `F` is the type of a pointer to that function. `symbol` ends with its only NUL.
     pub const unsafe fn named(symbol: &'static str) -> Self {
         Self {
-            // SAFETY: the caller's promise.
+            // SAFETY: `symbol` ends with its only NUL.
             symbol: unsafe { CStr::from_bytes_with_nul_unchecked(symbol.as_bytes()) },
             found: AtomicPtr::new(std::ptr::null_mut()),
             signature: PhantomData,

@@ -6,7 +6,7 @@ use std::ptr::null;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use cuda_params::driver::{Driver, DriverError, Signature};
+use cuda_params::driver::{Driver, DriverError, SIGNATURES, Signature};
 use cuda_params::host;
 use cuda_params::raw::*;
 
@@ -34,7 +34,7 @@ unsafe extern "C" fn cuda_params_watch_host_function(name: *const c_char) -> *co
         host::stage_pageable_copies();
         let is_served =
             |signature: &&Signature| !FOR_KERNELS.iter().any(|start| signature.method.starts_with(start));
-        Driver::SIGNATURES
+        SIGNATURES
             .iter()
             .filter(is_served)
             .filter_map(|signature| Some((symbol(signature)?, signature.method)))
@@ -202,7 +202,7 @@ unsafe extern "C" fn capture_info_with_edges(
 
 #[test]
 fn each_signature_has_a_symbol_of_its_version() {
-    for signature in Driver::SIGNATURES {
+    for signature in SIGNATURES {
         let symbol = Symbol::find(signature.name(), signature.version.cast_signed(), 0);
         assert_eq!(
             symbol.map(|symbol| symbol.version.cast_unsigned()),

@@ -217,3 +217,42 @@ impl Watched for Launch {
         format!("grid: {:?}, block: {:?}, sharedMemBytes: {}", self.grid, self.block, self.shared_bytes)
     }
 }
+
+/// `CUlaunchConfig`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct LaunchConfig {
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    stream: CUstream,
+    attributes: Given<LaunchAttribute>,
+    attribute_count: u32,
+}
+
+/// `CUlaunchAttribute`. The two that have an event start with it.
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct LaunchAttribute {
+    id: u32,
+    event: CUevent,
+    rest: [u64; 7],
+}
+
+impl LaunchConfig {
+    pub fn launch(
+        &self,
+        function: CUfunction,
+        arguments: Given<Given<u64>>,
+        extra: Given<Given<u64>>,
+    ) -> Launch {
+        /// `PROGRAMMATIC_EVENT` and `LAUNCH_COMPLETION_EVENT`.
+        const WITH_EVENT: [u32; 2] = [7, 12];
+        let Self { grid, block, shared_bytes, stream, .. } = *self;
+        // SAFETY: the struct gives the length of its list.
+        let attributes = unsafe { self.attributes.list(self.attribute_count as usize) }.unwrap_or_default();
+        let events =
+            attributes.iter().filter(|each| WITH_EVENT.contains(&each.id)).map(|each| each.event).collect();
+        Launch { function, grid, block, shared_bytes, stream, arguments, extra, events }
+    }
+}

@@ -2,10 +2,12 @@
 //!
 //! `calls.rs` lists the driver's functions, and turns each call into one of the types that implement [`Watched`].
 
+mod allocations;
 mod arguments;
 mod block;
 mod calls;
 mod check;
+mod display;
 mod driver;
 mod ends;
 mod guard;
@@ -14,6 +16,7 @@ mod launch;
 mod look_up;
 mod memory;
 mod notice;
+mod object_calls;
 mod objects;
 mod pinned;
 mod sanitizer;

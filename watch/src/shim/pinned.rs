@@ -8,8 +8,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::allocations::Pinning;
 use super::guard::Guard;
-use super::memory::Pinning;
 use super::notice::{Notice, Notices, Origin};
 use crate::order::{Access, Order, Region, Ticket, Use};
 use crate::rules::OwnRule;

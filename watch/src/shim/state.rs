@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::memory::Allocations;
+use super::allocations::Allocations;
 use super::notice::{Notices, Origin};
 use super::objects::Objects;
 use super::pinned::QueuedCopies;

@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use cuda_params::Side;
 use cuda_params::raw::*;
 
+use super::allocations::{Allocation, Memory, Pinning};
 use super::block::Block;
 use super::check::Check;
 use super::ends::End;
-use super::memory::{Allocation, Memory, Pinning};
 use super::notice::{Notice, Notices};
 use super::state::State;
 use super::{Watched, driver, is_queued, sanitizer};

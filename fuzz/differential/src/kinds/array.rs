@@ -5,7 +5,8 @@ use cuda_params::{ArrayInfo, Check, Limits, Shape};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{Case, Verdict};
-use crate::arrays::{ArraySpec, draw_descriptor, spoil_format};
+use crate::array_spec::ArraySpec;
+use crate::arrays::{draw_descriptor, spoil_format};
 use crate::dice::Dice;
 use crate::record::Answer;
 use crate::rig::{Outcome, Rig, output};

@@ -2,11 +2,11 @@
 
 use cuda_params::driver::DriverError;
 use cuda_params::raw::*;
-use cuda_params::{Extent, Limits, check_batch_member};
+use cuda_params::{Check, Extent, Limits};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{Case, Verdict};
-use crate::arrays::ArraySpec;
+use crate::array_spec::ArraySpec;
 use crate::dice::Dice;
 use crate::record::Answer;
 use crate::rig::{Outcome, Rig};
@@ -124,7 +124,7 @@ impl Case for Batch {
 
     fn judge(&self, limits: &Limits) -> Verdict {
         let transfer = self.transfer();
-        check_batch_member(&self.member, transfer.infos().each_ref().map(Option::as_ref), limits)?;
+        (&self.member, transfer.infos().each_ref().map(Option::as_ref)).check(limits)?;
         transfer.judge_memory()
     }
 

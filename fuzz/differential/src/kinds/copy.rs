@@ -3,15 +3,16 @@
 use std::ptr;
 
 use cuda_params::raw::*;
-use cuda_params::{Check, Limits, Rule, check_copy};
+use cuda_params::{Check, Limits, Rule};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::{Case, Refusal, Verdict};
-use crate::arrays::ArraySpec;
+use super::{Case, Verdict};
+use crate::array_spec::ArraySpec;
 use crate::dice::Dice;
 use crate::record::Answer;
 use crate::rig::{Outcome, Rig};
 use crate::transfer::{Bench, End, Transfer};
+use crate::verdict::Refusal;
 
 pub const GRAPH: usize = 2;
 /// A graph node is checked when it is added, so it can carry blocks that would be unsafe to run.
@@ -162,7 +163,7 @@ impl<const FORM: u8> Case for Copy<FORM> {
             // Only the plain calls take an empty copy, so the crate adds no node for one.
             return Err(Refusal::new(Rule::ZeroSize, "graph node"));
         }
-        check_copy(&block, transfer.infos().each_ref().map(Option::as_ref), limits)?;
+        (&block, transfer.infos().each_ref().map(Option::as_ref)).check(limits)?;
         transfer.judge_memory()
     }
 

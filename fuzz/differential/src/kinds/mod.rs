@@ -12,35 +12,14 @@ use std::fmt::Debug;
 use std::io::Write;
 use std::time::Instant;
 
-use cuda_params::{Limits, Rule, Violation};
+use cuda_params::Limits;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::dice::Dice;
 use crate::record::{self, Answer};
 use crate::rig::Rig;
 use crate::transfer::Bench;
-
-/// The rule by which the crate refuses a case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Refusal {
-    pub rule: Rule,
-    pub field: &'static str,
-}
-
-impl Refusal {
-    pub(crate) const fn new(rule: Rule, field: &'static str) -> Self {
-        Self { rule, field }
-    }
-}
-
-impl From<Violation> for Refusal {
-    fn from(violation: Violation) -> Self {
-        Self::new(violation.rule, violation.field)
-    }
-}
-
-/// What the crate says to a case.
-pub type Verdict = Result<(), Refusal>;
+use crate::verdict::Verdict;
 
 /// The blocks of one call. The first eight bytes choose among the functions that take them.
 pub(crate) trait Case: Sized + Debug + FromBytes + IntoBytes + Immutable {
@@ -128,7 +107,7 @@ fn work<C: Case>(
     writeln!(out, "{}", record::device_line(&name, &limits))?;
     // The kinds that share a generator would otherwise draw the same cases.
     let seed = kind.name.bytes().fold(seed, |seed, byte| seed.wrapping_mul(257).wrapping_add(byte.into()));
-    let mut dice = Dice::new(seed);
+    let mut dice = crate::arrays::loaded_dice(seed);
     let mut seen = std::collections::HashSet::new();
     while seen.len() < quota.cases && Instant::now() < quota.deadline {
         let Some(case) = C::draw(&mut dice, &limits) else { continue };

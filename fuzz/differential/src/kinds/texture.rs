@@ -3,11 +3,12 @@
 use std::ptr;
 
 use cuda_params::raw::*;
-use cuda_params::{ArrayInfo, Encoding, Format, Limits, Resource, check_surface, check_texture};
+use cuda_params::{ArrayInfo, Check, Encoding, Format, Limits, Resource, SurfaceArgs, TextureArgs};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{Case, Verdict};
-use crate::arrays::{ArraySpec, draw_format, spoil_format};
+use crate::array_spec::ArraySpec;
+use crate::arrays::{draw_format, spoil_format};
 use crate::dice::Dice;
 use crate::memory::REGIONS;
 use crate::record::Answer;
@@ -218,13 +219,11 @@ impl Case for Texture {
     }
 
     fn judge(&self, limits: &Limits) -> Verdict {
-        Ok(check_texture(
-            &self.backing.resource,
-            &self.sampler,
-            self.view(),
+        Ok((
+            TextureArgs { resource: &self.backing.resource, texture: &self.sampler, view: self.view() },
             self.backing.info().as_ref(),
-            limits,
-        )?)
+        )
+            .check(limits)?)
     }
 
     fn submit(&self, bench: &mut Bench, _: bool) -> Answer {
@@ -261,7 +260,7 @@ impl Case for Surface {
     }
 
     fn judge(&self, limits: &Limits) -> Verdict {
-        Ok(check_surface(&self.backing.resource, self.backing.info().as_ref(), limits)?)
+        Ok((SurfaceArgs { resource: &self.backing.resource }, self.backing.info().as_ref()).check(limits)?)
     }
 
     fn submit(&self, bench: &mut Bench, _: bool) -> Answer {

@@ -195,7 +195,7 @@ impl Copy3D {
     /// packed rows may be one long row, and a field that the driver ignores may hold anything.
     ///
     /// # Errors
-    /// The field that moves other bytes, or else that which breaks a rule of [`check_copy`](crate::check_copy).
+    /// The field that moves other bytes, or else that which breaks a rule of [`Check`](crate::Check).
     pub fn judge(&self, block: impl Into<CUDA_MEMCPY3D>) -> Result<(), Fault> {
         self.judge_3d(&block.into())
     }

@@ -114,6 +114,6 @@ impl<const AXES: usize> CopyRequest<AXES> {
 
     pub(super) fn check(&self, block: &CUDA_MEMCPY3D) -> Result<(), crate::Violation> {
         let arrays = [self.src, self.dst].map(|end| end.memory.array());
-        crate::check_copy(block, arrays.each_ref().map(Option::as_ref), super::super::draw::LIMITS)
+        crate::Check::check(&(block, arrays.each_ref().map(Option::as_ref)), super::super::draw::LIMITS)
     }
 }

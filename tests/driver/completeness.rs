@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cuda_params::driver::Driver;
+use cuda_params::driver::SIGNATURES;
 
 /// With one GPU, the tests can only see these decline.
 const NEED_TWO_GPUS: &str =
@@ -14,7 +14,7 @@ const LEAVE_NO_TRACE: &str = "cuFuncSetCacheConfig cuFuncSetSharedMemConfig cuMo
 /// These came after CUDA 13.0, so only the host back end is asked.
 const NEED_A_NEWER_DRIVER: &str = "cuTensorMapSetAllocationClass";
 
-/// A GPU takes only another API's handles, so `tests/elsewhere` checks these, through the safe methods.
+/// A GPU takes only another API's handles, so `tests/imports` checks these, through the safe methods.
 const NEED_ANOTHER_API: &str = "cuImportExternalMemory cuExternalMemoryGetMappedBuffer cuExternalMemoryGetMappedMipmappedArray
     cuDestroyExternalMemory cuImportExternalSemaphore cuSignalExternalSemaphoresAsync cuWaitExternalSemaphoresAsync
     cuDestroyExternalSemaphore cuDeviceGetUuid";
@@ -45,7 +45,7 @@ fn every_entry_is_claimed_by_a_test_or_listed() {
     let lists = SOURCES.iter().flat_map(|source| source.split("checks(").skip(1));
     let claimed: BTreeSet<_> =
         lists.filter_map(|rest| rest.split('"').nth(1)).flat_map(str::split_whitespace).collect();
-    let entries = Driver::SIGNATURES.iter().map(|signature| signature.method);
+    let entries = SIGNATURES.iter().map(|signature| signature.method);
     let unclaimed: BTreeSet<_> = entries.filter(|entry| !claimed.contains(entry)).collect();
     assert_eq!(unclaimed, exceptions().chain(NEED_ANOTHER_API.split_whitespace()).collect());
 }
