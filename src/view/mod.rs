@@ -115,7 +115,8 @@ impl<'a, T: Pod, S: Space, A: Access> ViewBase<'a, T, S, A> {
     ///
     /// # Errors
     /// [`Rule::OutOfBounds`].
-    #[inline]
+    // As a call, it passes the view through memory, which triples the cost of a block.
+    #[inline(always)]
     pub fn crop(self, origin: impl Into<Origin>, extent: impl Into<Extent>) -> Result<Self, Violation> {
         self.region.crop(origin.into(), extent.into()).map(Self::part)
     }
