@@ -3,7 +3,6 @@
 //! The operation must give the driver's error, leave its objects usable and the thread's context as it
 //! was, free nothing twice or early, and leak only after a failed wait or free.
 
-use cuda_params::{BatchArgs, SurfaceArgs, TextureArgs};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 

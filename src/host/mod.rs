@@ -1,7 +1,8 @@
 //! The function table, served from ordinary memory.
 //!
 //! It executes blocks by the header's address formulas, holds queued work back until something waits
-//! for it, and runs no PTX. A [`Probe`] shows what a piece of code asked of it.
+//! for it, and runs no PTX. It calls none of the crate's rules, so each can catch the other out. A [`Probe`] shows what a
+//! piece of code asked of it.
 //!
 //! ```
 //! use cuda_params::{host, raw};
@@ -17,6 +18,8 @@
 //! assert_eq!(probe.live_objects(), 1, "the memory was never freed");
 //! # Ok::<(), cuda_params::driver::DriverError>(())
 //! ```
+//!
+#![doc = include_str!("behaviour.md")]
 
 #[macro_use]
 mod boundary;

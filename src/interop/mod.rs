@@ -30,5 +30,6 @@ pub use self::image::ImagePixel;
 /// The snippets in the manual that need a feature are tests too.
 #[cfg(doctest)]
 #[cfg_attr(feature = "arbitrary", doc = include_str!("../../docs/fuzzing.md"))]
+#[cfg_attr(feature = "cudarc", doc = include_str!("../../docs/interop.md"))]
 #[cfg_attr(feature = "opencl", doc = include_str!("../../docs/opencl.md"))]
 struct Manual;

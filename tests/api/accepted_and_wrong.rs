@@ -1,6 +1,5 @@
 //! Descriptors that the driver accepts and then gets wrong. Each is refused, in a builder and hand-filled.
 
-use cuda_params::SurfaceArgs;
 use cuda_params::raw::*;
 use cuda_params::*;
 

@@ -2,7 +2,6 @@
 
 use cuda_params::raw::*;
 use cuda_params::*;
-use cuda_params::{BatchArgs, TextureArgs};
 
 use crate::common::{Outcome, context};
 use crate::rule;
@@ -128,7 +127,7 @@ fn a_batch_is_held_to_its_stream_its_size_and_its_order() -> Outcome {
 fn a_pitched_allocation_is_held_to_its_element_sizes() {
     // SAFETY: the arguments hold no handle.
     let verdict = |element_bytes| unsafe {
-        context().explain(&cuda_params::PitchedArgs { width_bytes: 64, height: 4, element_bytes })
+        context().explain(&PitchedArgs { width_bytes: 64, height: 4, element_bytes })
     };
     assert_eq!(rule(verdict(2)), Rule::PitchedElementSize);
     assert_eq!(verdict(8), Ok(()));

@@ -1,8 +1,7 @@
 //! The overlap test is exact, and stays cheap for boxes of any size.
 
-use cuda_params::BatchArgs;
 use cuda_params::raw::*;
-use cuda_params::{Check, Limits, Origin, Pitched, Rule};
+use cuda_params::{BatchArgs, Check, Limits, Origin, Pitched, Rule};
 
 use crate::{broken, bytes, extents, layouts, positions};
 

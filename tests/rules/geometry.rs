@@ -1,7 +1,6 @@
 //! Boxes, pitches, strides, shapes and overlap.
 
-use cuda_params::BatchArgs;
-use cuda_params::{Axis, Check, Extent, Memcpy3D, Origin, Pitched, Shape, View};
+use cuda_params::{Axis, BatchArgs, Check, Extent, Memcpy3D, Origin, Pitched, Shape, View};
 
 use crate::*;
 

@@ -14,7 +14,7 @@ const INTRODUCTION: &str = "\
 # Rules
 
 Every `Rule` that a `Violation` can name; rustdoc explains each one. Words in italics stand for the violation's fields; *rounded* is its
-value rounded up to its limit. [driver.md](driver.md) tells how the rules are held against a real driver.
+value rounded up to its limit. The rules are [held against a real driver](contributing.md#the-rules-against-a-driver).
 
 | Ground | Meaning |
 |---|---|

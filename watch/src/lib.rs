@@ -1,6 +1,6 @@
 //! The library that stands in for the CUDA driver, and what it tells the `cuda-params-watch` command.
 //!
-//! It is no API: use the command. docs/watch.md says how the two work together.
+//! It is no API: use the command. docs/contributing.md says how the two work together.
 #![cfg(target_os = "linux")]
 
 pub mod message;

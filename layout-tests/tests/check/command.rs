@@ -114,10 +114,7 @@ fn bad_arguments_exit_with_2() {
 fn show_draws_holes_and_union_arms() {
     let run = run(|command| command.args(["--show", "CUDA_RESOURCE_DESC"]));
     let drawing = &run.expect(0, "144 bytes, aligned to 8").out;
-    assert!(
-        include_str!("../../../docs/mirrors.md").replace('\r', "").contains(drawing),
-        "the docs lack:\n{drawing}"
-    );
+    assert!(include_str!("drawing.txt").replace('\r', "").contains(drawing), "{drawing}");
     run.expect(0, "     4     4  [ .                                  ]  (hole)\n");
     run.expect(0, "     8    24  [  ======                            ]    | linear ");
     run.expect(0, "   140     4  [                                   .]  (hole)\n");
