@@ -190,8 +190,13 @@ mod with_cudarc {
             width: 3,
             height: 2,
         };
-        let refused = raw::CUDA_MEMSET_NODE_PARAMS::from(&block).check(&Limits::SM_90).unwrap_err();
+        let refused = block.check(&Limits::SM_90).unwrap_err();
         assert_eq!((refused.rule, refused.value, refused.limit), (Rule::PitchBelowRow, 8, 12));
+
+        let block = sys::CUDA_MEMSET_NODE_PARAMS { pitch: 12, ..block };
+        // SAFETY: the block holds no handle.
+        let refused = unsafe { crate::common::context().explain(&block) }.unwrap_err();
+        assert_eq!(refused.rule(), Some(Rule::NotDeviceMemory));
     }
 
     #[test]

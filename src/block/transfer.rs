@@ -62,7 +62,7 @@ impl<'a> Transfer<'a> {
         pair.check(&Limits::ANY_DEVICE).map(|()| pair)
     }
 
-    /// Applies the rules that depend on a device's limits.
+    /// Applies all the rules of a copy, unless it [is ordinary](Self::is_ordinary).
     #[inline]
     pub(crate) fn check(&self, limits: &Limits) -> Result<(), Violation> {
         if self.is_ordinary() { Ok(()) } else { (&self.to_3d(), self.arrays()).check(limits) }

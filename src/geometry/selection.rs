@@ -163,7 +163,7 @@ impl Selection {
 
     /// The copy with one side moved to packed memory at `middle`, and the copy that fills that from all the bytes that the side
     /// might touch. A checked list of that side passes to the second, so that no other bytes are among those.
-    pub fn mirrored(&self, side: Side, middle: usize) -> [Self; 2] {
+    pub fn staged(&self, side: Side, middle: usize) -> [Self; 2] {
         let side = side as usize;
         let mut moved = *self;
         let mut bytes = self.each.run_bytes;

@@ -183,7 +183,8 @@ impl Runs {
 
 /// The sizes of the arguments of `copy_runs`.
 #[cfg(feature = "host")]
-pub(crate) const RUNS_ARGUMENT_BYTES: [usize; 3] = [size_of::<Task>(), size_of::<usize>(), size_of::<Runs>()];
+pub(crate) const RUNS_ARGUMENT_BYTES: [usize; 3] =
+    [size_of::<Task>(), size_of::<usize>(), size_of::<RunsWords>()];
 
 /// What a launch of `copy_runs` with no table does, as a plain loop. The host back end has no other way to read indices when
 /// a copy runs.

@@ -178,6 +178,7 @@ impl CUDA_MEMCPY3D {
 
 check_by_rules!(CUDA_MEMCPY3D);
 
+// Builders skip these rules for a copy that `Transfer::is_ordinary`, since its views keep them all.
 impl Rules for CUDA_MEMCPY3D {
     fn apply(&self, limits: &Limits, found: &mut Found) -> Result<(), Violation> {
         let extent = self.extent_bytes();

@@ -20,7 +20,7 @@ pub enum Ground {
     Header(&'static str),
     /// The driver accepts it, and the result is wrong in the way told here.
     WrongResult(&'static str),
-    /// The request makes no block: it does not describe memory that the caller has.
+    /// The request makes no block: it does not describe memory that the caller has. Or it is a warning that `check` lets pass.
     Request,
 }
 

@@ -7,7 +7,8 @@ use super::Rule;
 /// How grave a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Severity {
-    /// The driver takes the block and the result is defined, but it is almost never what was meant.
+    /// The driver takes the block and the result is defined, but it is almost never what was meant. `check` refuses it too,
+    /// unless its ground is [`Request`](crate::Ground::Request).
     Warning,
     /// The driver refuses the block, or may give a wrong result.
     Error,

@@ -1,4 +1,6 @@
 //! One entry for each rule: what goes wrong, its name, its message, the fix, and its ground.
+//!
+//! An entry enforces nothing: `rules/` applies it. `fuzz/differential/tests/replay.rs` wants evidence for its ground.
 
 use super::declare::{Ground, ground_text};
 

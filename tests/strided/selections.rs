@@ -73,6 +73,44 @@ fn each_wait_for_the_work_reports_a_bad_index_once() -> Outcome {
 }
 
 #[test]
+fn another_threads_wait_leaves_a_bad_index_for_the_thread_that_queued_it() -> Outcome {
+    fn elsewhere<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+        std::thread::scope(|threads| threads.spawn(work).join().unwrap())
+    }
+    let ctx = second_context(&context())?;
+    let table = ctx.upload(&[10, 11, 12, 13])?;
+    let ids = ctx.upload(&[3, -3])?;
+    let mut out = ctx.buffer::<i32>(2)?;
+    let stream = ctx.stream()?;
+    let rows = || Strided::packed(&table, [4])?.select(0, &ids);
+    for wait in 0..3 {
+        stream.copy(rows()?, &mut out)?;
+        assert_eq!(elsewhere(|| [ctx.synchronize(), ctx.synchronize()]), [Err(BAD), Ok(())]);
+        let waited = match wait {
+            0 => stream.scope(|_| Ok(())),
+            1 => ctx.download(&out).map(drop),
+            _ => ctx.synchronize(),
+        };
+        assert_eq!((waited, ctx.synchronize()), (Err(BAD), Ok(())), "wait {wait}");
+    }
+
+    let mut builder = ctx.graph();
+    builder.copy(rows()?, &mut out)?;
+    let mut graph = builder.build()?;
+    let launched = elsewhere(|| {
+        graph.launch(&stream)?;
+        assert_eq!(elsewhere(|| ctx.synchronize()), Err(BAD));
+        stream.synchronize()
+    });
+    assert_eq!((launched, ctx.synchronize()), (Err(BAD), Ok(())));
+
+    stream.copy(rows()?, &mut out)?;
+    let awaited = stream.completion();
+    assert_eq!((elsewhere(|| pollster::block_on(awaited)), ctx.synchronize()), (Err(BAD), Ok(())));
+    Ok(())
+}
+
+#[test]
 fn a_graph_follows_a_table_that_changes() -> Outcome {
     let ctx = context();
     let mut cache = ctx.upload(&[0, 0, 1, 1, 2, 2, 3, 3])?;

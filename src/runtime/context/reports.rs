@@ -2,11 +2,12 @@
 //!
 //! Each call and graph node with unchecked indices has a place. A stream watches those of its work. Memory
 //! watches those of the work that wrote it, or that wrote what it was made from. The first wait to look takes the error.
+//! If that blocks another thread than the one that queued the work, it leaves a copy for that one.
 
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 use super::handle::KeepAlive;
 use crate::kernels::{self, BadIndex, REPORT_BYTES};
@@ -14,6 +15,15 @@ use crate::runtime::error::Error;
 use crate::runtime::sync::{Mutex, lock};
 
 pub(super) const PAGE_BYTES: usize = 4096;
+/// A thread that only queues work never takes its copies, so the oldest go.
+const MOST_LEFT: usize = 256;
+
+/// Unlike `thread::current`, this works while a thread ends.
+fn this_thread() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    thread_local!(static NUMBER: u64 = NEXT.fetch_add(1, SeqCst));
+    NUMBER.with(|number| *number)
+}
 
 /// All the places of a context.
 #[derive(Default)]
@@ -24,11 +34,20 @@ pub(crate) struct Reports {
 
 #[derive(Default)]
 struct Places {
-    /// Each address, and whether a wait for the context looks there. It leaves those of blocking calls alone.
-    all: Vec<(usize, bool)>,
+    all: Vec<Place>,
+    /// The errors that other threads have taken, each with its place's number and the thread that it is left for.
+    left: VecDeque<(usize, u64, Error)>,
     /// The numbers of those that nobody holds, oldest first, since a stream that is gone may have work left.
     free: VecDeque<usize>,
     pages: Vec<KeepAlive>,
+}
+
+struct Place {
+    address: usize,
+    /// A wait for the context leaves those of blocking calls alone.
+    work: Work,
+    /// The last to queue work that reports here.
+    thread: u64,
 }
 
 /// One place. After its drop, a wait for the context still finds what it holds.
@@ -51,14 +70,31 @@ pub(crate) enum Work {
     Recorded,
 }
 
-/// # Safety
-/// The place at `address` is alive.
-unsafe fn check(address: usize) -> Result<(), Error> {
-    // SAFETY: the place is alive.
-    let found = unsafe { kernels::take_report(address) };
-    found.map_or(Ok(()), |BadIndex { side, place, value, length }| {
-        Err(Error::BadIndex { side, place, value, length })
-    })
+impl Places {
+    fn is_clear(&self, number: usize) -> bool {
+        // SAFETY: the pages last as long as `self`.
+        !unsafe { kernels::has_report(self.all[number].address) }
+            && self.left.iter().all(|left| left.0 != number)
+    }
+
+    /// Takes what a kernel has written, or what was left for `thread`.
+    fn take(&mut self, number: usize, thread: u64) -> Option<Error> {
+        let left = self.left.iter().position(|left| (left.0, left.1) == (number, thread));
+        if let Some((.., error)) = left.and_then(|position| self.left.remove(position)) {
+            return Some(error);
+        }
+        let place = &self.all[number];
+        // SAFETY: the pages last as long as `self`.
+        let BadIndex { side, place: position, value, length } =
+            unsafe { kernels::take_report(place.address) }?;
+        let error = Error::BadIndex { side, place: position, value, length };
+        if place.thread != thread {
+            self.left.retain(|left| (left.0, left.1) != (number, place.thread));
+            self.left.push_back((number, place.thread, error.clone()));
+            self.left.drain(..self.left.len().saturating_sub(MOST_LEFT));
+        }
+        Some(error)
+    }
 }
 
 impl Reports {
@@ -71,13 +107,11 @@ impl Reports {
     ) -> Result<Reporter, Error> {
         loop {
             let mut places = lock(&self.places);
-            // SAFETY: the pages last as long as `self`.
-            let empty =
-                places.free.iter().position(|&number| !unsafe { kernels::has_report(places.all[number].0) });
+            let empty = places.free.iter().position(|&number| places.is_clear(number));
             if let Some(number) = empty.and_then(|position| places.free.remove(position)) {
-                places.all[number].1 = work != Work::Blocking;
+                let address = places.all[number].address;
+                places.all[number] = Place { address, work, thread: this_thread() };
                 self.is_used.store(true, SeqCst);
-                let address = places.all[number].0;
                 let is_recorded = work == Work::Recorded;
                 let report =
                     Report { reports: self.clone(), number, address, is_recorded, is_retired: false.into() };
@@ -85,9 +119,13 @@ impl Reports {
             }
             drop(places);
             let (page, base) = new_page()?;
-            let Places { all, free, pages } = &mut *lock(&self.places);
+            let Places { all, free, pages, .. } = &mut *lock(&self.places);
             free.extend(all.len()..all.len() + PAGE_BYTES / REPORT_BYTES);
-            all.extend((base..base + PAGE_BYTES).step_by(REPORT_BYTES).map(|address| (address, false)));
+            all.extend((base..base + PAGE_BYTES).step_by(REPORT_BYTES).map(|address| Place {
+                address,
+                work: Work::Blocking,
+                thread: 0,
+            }));
             pages.push(page);
         }
     }
@@ -100,21 +138,36 @@ impl Reports {
 
     /// Takes a bad index that any queued work has met.
     pub fn check(&self) -> Result<(), Error> {
-        // SAFETY: the pages last as long as `self`.
-        lock(&self.places).all.iter().filter(|place| place.1).try_for_each(|place| unsafe { check(place.0) })
+        let mut places = lock(&self.places);
+        let thread = this_thread();
+        let numbers = 0..places.all.len();
+        let take = |number: usize| {
+            (places.all[number].work != Work::Blocking).then(|| places.take(number, thread))?
+        };
+        numbers.into_iter().find_map(take).map_or(Ok(()), Err)
     }
 }
 
 impl Report {
     /// Takes the bad index that it holds.
     pub fn check(&self) -> Result<(), Error> {
-        // SAFETY: it holds the page.
-        unsafe { check(self.address) }
+        lock(&self.reports.places).take(self.number, this_thread()).map_or(Ok(()), Err)
+    }
+
+    /// A task moves between threads, so its future stands for the one that queued the work.
+    pub fn check_for_future(&self) -> Result<(), Error> {
+        let mut places = lock(&self.reports.places);
+        let thread = places.all[self.number].thread;
+        places.take(self.number, thread).map_or(Ok(()), Err)
+    }
+
+    /// This thread launches a graph that reports here.
+    pub fn note_launch(&self) {
+        lock(&self.reports.places).all[self.number].thread = this_thread();
     }
 
     fn is_clear(&self) -> bool {
-        // SAFETY: it holds the page.
-        !unsafe { kernels::has_report(self.address) }
+        lock(&self.reports.places).is_clear(self.number)
     }
 
     fn is_spent(&self) -> bool {

@@ -8,10 +8,10 @@ use std::{fmt, ptr};
 use bytemuck::Pod;
 
 use super::end::{End, IntoEnd};
+use super::indexed::IndexedMove;
 use super::list::{TransferList, are_one_memory};
 use super::moves::{Members, Move};
 use super::pairing::{Paired, pair};
-use super::picked::IndexedMove;
 use crate::block::Transfer;
 use crate::runtime::error::Error;
 use crate::runtime::submit::Use;
@@ -43,7 +43,7 @@ pub struct Batch<'a, 'scope> {
     blocks: TransferList<'a>,
     /// The members with a tensor or boxes at an end.
     others: Vec<Members<'a>>,
-    picked: Vec<IndexedMove<'a>>,
+    indexed: Vec<IndexedMove<'a>>,
     scope: PhantomData<&'scope ()>,
 }
 
@@ -71,10 +71,7 @@ impl<'a, 'scope> Batch<'a, 'scope> {
                 }
                 Ok(())
             }
-            (src, dst) => self.push_other(
-                &src.map_or_else(|other| other.into_end().0, |src| End::Box(src.0)),
-                &dst.map_or_else(|other| other.into_end().0, |dst| End::Box(dst.0)),
-            ),
+            (src, dst) => self.push_other(&End::of(src), &End::of(dst)),
         }
     }
 
@@ -83,7 +80,7 @@ impl<'a, 'scope> Batch<'a, 'scope> {
             Ok(None) => {}
             Ok(Some(Paired::Members(members))) => self.others.push(members),
             Ok(Some(Paired::Uneven(all))) => self.others.extend(all),
-            Ok(Some(Paired::IndexedMove(picked))) => self.picked.push(picked),
+            Ok(Some(Paired::IndexedMove(indexed))) => self.indexed.push(indexed),
             Err(Error::Refused(refusal)) => return Err(refusal),
             Err(_) => {
                 let shapes = [src.shape(), dst.shape()];
@@ -106,7 +103,7 @@ impl<'a, 'scope> Batch<'a, 'scope> {
 
     /// The number of copies that are not empty.
     pub fn len(&self) -> usize {
-        self.blocks.len() + self.others.len() + self.picked.len()
+        self.blocks.len() + self.others.len() + self.indexed.len()
     }
 
     /// Whether there is nothing to copy.
@@ -126,15 +123,15 @@ impl<'a, 'scope> Batch<'a, 'scope> {
             group.bounds().iter().take(group.addresses.len()).for_each(|member| note(member.ends()));
         }
         self.others.iter().for_each(|members| note(members.like.ends.each_ref()));
-        self.picked.iter().for_each(|picked| note(picked.ends.each_ref()));
-        for list in self.picked.iter().flat_map(|picked| picked.lists.iter().flatten()) {
+        self.indexed.iter().for_each(|indexed| note(indexed.ends.each_ref()));
+        for list in self.indexed.iter().flat_map(|indexed| indexed.lists.iter().flatten()) {
             note_end(&mut uses, &mut noted[0], list, Usage::Read);
         }
         uses
     }
 
     pub(super) fn take_picked(&mut self) -> Vec<IndexedMove<'a>> {
-        std::mem::take(&mut self.picked)
+        std::mem::take(&mut self.indexed)
     }
 
     /// The members, with those in a row that differ only in where they start taken together.
@@ -154,7 +151,7 @@ impl<'a, 'scope> Batch<'a, 'scope> {
     pub(super) fn blocks(&self) -> Result<Vec<Transfer<'a>>, Error> {
         let mut blocks = Vec::from_iter(self.blocks.iter());
         let selected =
-            self.picked.iter().map(|picked| picked.checked_members().ok_or(Rule::NotABlock.on("member")));
+            self.indexed.iter().map(|indexed| indexed.checked_members().ok_or(Rule::NotABlock.on("member")));
         let selected = selected.collect::<Result<Vec<_>, _>>()?;
         for member in self.others.iter().chain(&selected).flat_map(Members::iter) {
             if !member.is_block() {
@@ -198,7 +195,7 @@ impl fmt::Debug for Batch<'_, '_> {
         f.debug_list()
             .entries(self.blocks.iter())
             .entries(self.others.iter().map(|members| members.like.ends))
-            .entries(self.picked.iter().map(|picked| picked.ends))
+            .entries(self.indexed.iter().map(|indexed| indexed.ends))
             .finish()
     }
 }

@@ -118,6 +118,12 @@ impl<'a, A: Access, V: IntoTensor<'a, A>> IntoEnd<'a, A> for V {
 }
 
 impl<'a> End<'a> {
+    /// From the result of `try_into_box`.
+    #[inline(always)]
+    pub fn of<A: Access>(end: Result<AnyBox<'a>, impl IntoEnd<'a, A>>) -> Self {
+        end.map_or_else(|other| other.into_end().0, |plain| Self::Box(plain.0))
+    }
+
     /// The start of `memory`, which has no gaps, as one row of as many elements as `like` has.
     pub fn packed(memory: Region<'a>, like: &End) -> Result<Self, Violation> {
         let layout = Pitched::packed(like.element_bytes(), like.extent().count()?)?;

@@ -1,4 +1,4 @@
-//! The one description of a copy.
+//! A copy as the planner sees it. A `Transfer` is what one block of the driver's can say. A slice here is borrowed host memory.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -21,11 +21,11 @@ pub(super) enum Reach {
     Pageable,
     /// A slice that only the host's threads may touch. The device would write it in place, and a fault elsewhere would
     /// not stop that before the borrow ends. Or only a part of it is page-locked, which the driver refuses.
-    Guarded,
+    HostOnly,
     /// A slice of page-locked or managed memory that is read.
     PinnedSlice,
     /// Only the driver reaches it from this context.
-    Remote,
+    DriverOnly,
     Array,
 }
 
@@ -46,29 +46,29 @@ impl Reach {
                 let known = context.range_around(CUdeviceptr(span.start as u64))?;
                 let is_in_place = known.is_some() || context.limits().pageable_memory_access;
                 match (side, known) {
-                    (Side::Destination, _) if is_in_place && may_end => Self::Guarded,
+                    (Side::Destination, _) if is_in_place && may_end => Self::HostOnly,
                     (_, None) => Self::Pageable,
-                    (_, Some(known)) if known.end < span.end as u64 => Self::Guarded,
+                    (_, Some(known)) if known.end < span.end as u64 => Self::HostOnly,
                     (Side::Source, _) => Self::PinnedSlice,
-                    (Side::Destination, _) => Self::Remote,
+                    (Side::Destination, _) => Self::DriverOnly,
                 }
             }
             Memory::Pinned => {
                 let is_mapped =
                     object.is_some_and(|object| object.device_address(region.base) == region.device_ptr());
-                if is_mapped && context.limits().unified_addressing { Self::Pinned } else { Self::Remote }
+                if is_mapped && context.limits().unified_addressing { Self::Pinned } else { Self::DriverOnly }
             }
             Memory::Device if region.owner.is_some_and(|owner| owner.context() != context.as_raw()) => {
-                Self::Remote
+                Self::DriverOnly
             }
             // A raw address may be a peer's.
             Memory::Device if region.owner.is_some() || context.reaches(region.device_ptr())? => Self::Device,
-            Memory::Device => Self::Remote,
+            Memory::Device => Self::DriverOnly,
         })
     }
 
     pub const fn is_slice(self) -> bool {
-        matches!(self, Self::Pageable | Self::Guarded | Self::PinnedSlice)
+        matches!(self, Self::Pageable | Self::HostOnly | Self::PinnedSlice)
     }
 
     pub const fn suits_kernels(self) -> bool {
@@ -91,7 +91,7 @@ impl Scratch {
     }
 
     pub fn pinned(base: usize, bytes: usize, context: &Context) -> Self {
-        let reach = if context.limits().unified_addressing { Reach::Pinned } else { Reach::Remote };
+        let reach = if context.limits().unified_addressing { Reach::Pinned } else { Reach::DriverOnly };
         Self { memory: Memory::Pinned, base, bytes, reach }
     }
 
@@ -101,7 +101,7 @@ impl Scratch {
             memory: Memory::Host,
             base: bytes.as_mut_ptr().expose_provenance(),
             bytes: bytes.len(),
-            reach: Reach::Remote,
+            reach: Reach::DriverOnly,
         }
     }
 
@@ -133,7 +133,7 @@ pub(super) struct Move<'a> {
 impl<'a> Move<'a> {
     #[inline]
     pub const fn new(mapping: Mapping, ends: [Region<'a>; 2]) -> Self {
-        Self { mapping, ends, reach: [Reach::Remote; 2], is_cached: false }
+        Self { mapping, ends, reach: [Reach::DriverOnly; 2], is_cached: false }
     }
 
     /// Finds out what may touch the ends, and whether a slice's borrow `may_end`. `context` is current.

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::blocks::addressed;
 use super::end::{End, SelectedEnd};
+use super::indexed::IndexedMove;
 use super::moves::{Members, Move, Reach, SIDES};
-use super::picked::IndexedMove;
 use crate::block::Transfer;
 use crate::geometry::{Axes, CopyAxis, Extent, Mapping, Origin, Pick, Pitched, Selection};
 use crate::runtime::error::Error;
@@ -175,7 +175,7 @@ impl<'a> Paired<'a> {
         match self {
             Self::Members(members) => &members.like.ends,
             Self::Uneven(all) => &all[0].like.ends,
-            Self::IndexedMove(picked) => &picked.ends,
+            Self::IndexedMove(indexed) => &indexed.ends,
         }
     }
 
@@ -184,7 +184,7 @@ impl<'a> Paired<'a> {
         match self {
             Self::Members(members) => (std::slice::from_mut(members), &mut []),
             Self::Uneven(all) => (all, &mut []),
-            Self::IndexedMove(picked) => (&mut [], std::slice::from_mut(picked)),
+            Self::IndexedMove(indexed) => (&mut [], std::slice::from_mut(indexed)),
         }
     }
 }
@@ -317,7 +317,7 @@ fn pair_selected<'a>(ends: [&End<'a>; 2], placed: &[Placed; 2]) -> Result<Indexe
     Ok(IndexedMove {
         selection,
         ends: covers,
-        reach: [Reach::Remote; 2],
+        reach: [Reach::DriverOnly; 2],
         lists,
         are_lists_near: false,
         may_meet,

@@ -1,4 +1,4 @@
-//! The verbs without their types, as work for any target.
+//! `copy`, `submit` and their kin without their types: each checks its work, and hands it to any target.
 //!
 //! # Safety
 //! The ends that the unsafe functions here take come from views that the caller holds, and a slice lasts as
@@ -6,9 +6,9 @@
 
 use super::batch::Batch;
 use super::end::End;
+use super::indexed::IndexedMove;
 use super::moves::{Members, Move};
 use super::pairing::{Paired, pair};
-use super::picked::IndexedMove;
 use super::plan::{self, Plan, Role};
 use super::routes;
 use crate::block::{AnyBlock, Transfer};
@@ -20,6 +20,7 @@ use crate::runtime::track::Usage;
 use crate::view::Region;
 use crate::violation::{Rule, Side, Violation};
 
+#[inline(always)]
 fn uses<'a>([src, dst]: &[Region<'a>; 2]) -> [Use<'a>; 2] {
     [Use::of(src, Usage::Read), Use::of(dst, Usage::Write)]
 }
@@ -32,26 +33,31 @@ pub(super) fn with_indices<'a>(uses: &[Use<'a>], ends: &[&End<'a>]) -> Vec<Use<'
 
 /// Applies the rules of arrays, so that no step of any route is refused.
 #[inline]
-fn check(all: &[Members], picked: &[IndexedMove], context: &Context) -> Result<(), Violation> {
+fn check(all: &[Members], indexed: &[IndexedMove], context: &Context) -> Result<(), Violation> {
     let has_array = |ends: &[Region; 2]| ends.iter().any(Region::is_array);
     let check = |copy: &Move| copy.first_block()?.check(context.limits());
     all.iter()
         .filter(|members| has_array(&members.like.ends))
         .try_for_each(|members| check(&members.like))?;
-    picked.iter().filter(|picked| has_array(&picked.ends)).try_for_each(|picked| check(&picked.each()))
+    indexed.iter().filter(|indexed| has_array(&indexed.ends)).try_for_each(|indexed| check(&indexed.each()))
 }
 
 /// The ends and the lists lie in the call's uses, or are temporaries.
 #[inline]
-unsafe fn run(call: &Call, all: &mut [Members], picked: &mut [IndexedMove], role: Role) -> Result<(), Error> {
+unsafe fn run(
+    call: &Call,
+    all: &mut [Members],
+    indexed: &mut [IndexedMove],
+    role: Role,
+) -> Result<(), Error> {
     all.iter_mut().try_for_each(|members| members.like.look_up(call.context(), call.has_borrows()))?;
-    picked.iter_mut().try_for_each(|picked| picked.look_up(call.context(), call.has_borrows()))?;
+    indexed.iter_mut().try_for_each(|indexed| indexed.look_up(call.context(), call.has_borrows()))?;
     // SAFETY: the ends have been looked up, and last.
     unsafe {
-        if picked.is_empty() {
+        if indexed.is_empty() {
             routes::run_all(call, all, role)
         } else {
-            routes::indexed::copy(call, all, picked, role)
+            routes::indexed::copy(call, all, indexed, role)
         }
     }
 }
@@ -61,12 +67,12 @@ unsafe fn run(call: &Call, all: &mut [Members], picked: &mut [IndexedMove], role
 pub(super) unsafe fn run_in_turn(call: &Call, steps: &[[&End; 2]]) -> Result<(), Error> {
     let mut steps =
         steps.iter().filter_map(|[src, dst]| pair(src, dst).transpose()).collect::<Result<Vec<_>, _>>()?;
-    steps.iter_mut().map(Paired::parts).try_for_each(|(all, picked)| check(all, picked, call.context()))?;
+    steps.iter_mut().map(Paired::parts).try_for_each(|(all, indexed)| check(all, indexed, call.context()))?;
     // SAFETY: the ends and the lists lie in the call's uses, or are temporaries.
     steps
         .iter_mut()
         .map(Paired::parts)
-        .try_for_each(|(all, picked)| unsafe { run(call, all, picked, Role::Member) })
+        .try_for_each(|(all, indexed)| unsafe { run(call, all, indexed, Role::Member) })
 }
 
 impl<'a> Dispatch<'a> {
@@ -105,11 +111,11 @@ impl<'a> Dispatch<'a> {
         let Some(paired) = &mut paired else { return self.check(&uses(&[src.memory(), dst.memory()])) };
         let uses = uses(paired.ends());
         let target = self.at_home(paired.ends())?;
-        let (all, picked) = paired.parts();
-        check(all, picked, target.context())?;
-        let uses = if picked.is_empty() { &uses[..] } else { &with_indices(&uses, &[src, dst]) };
+        let (all, indexed) = paired.parts();
+        check(all, indexed, target.context())?;
+        let uses = if indexed.is_empty() { &uses[..] } else { &with_indices(&uses, &[src, dst]) };
         // SAFETY: the ends and the lists are the uses.
-        target.submit(uses, |call| unsafe { run(call, all, picked, Role::Whole) })
+        target.submit(uses, |call| unsafe { run(call, all, indexed, Role::Whole) })
     }
 
     pub(in crate::runtime) fn plan(self, src: &End<'a>, dst: &End<'a>) -> Result<Plan, Error> {
@@ -117,13 +123,15 @@ impl<'a> Dispatch<'a> {
         let mut paired = pair(src, dst)?;
         let Some(paired) = &mut paired else { return Ok(Plan::new(&[], self.context())) };
         let context = self.at_home(paired.ends())?.context();
-        let (all, picked) = paired.parts();
-        check(all, picked, context)?;
+        let (all, indexed) = paired.parts();
+        check(all, indexed, context)?;
         context.enter(|_| {
             all.iter_mut().try_for_each(|members| members.like.look_up(context, true))?;
-            picked.iter_mut().try_for_each(|picked| picked.look_up(context, true))
+            indexed.iter_mut().try_for_each(|indexed| indexed.look_up(context, true))
         })?;
-        Ok(picked.first().map_or_else(|| Plan::new(all, context), |picked| Plan::of_picked(picked, context)))
+        Ok(indexed
+            .first()
+            .map_or_else(|| Plan::new(all, context), |indexed| Plan::of_picked(indexed, context)))
     }
 
     pub(crate) unsafe fn copy_batch(self, mut batch: Batch) -> Result<(), Error> {
@@ -131,11 +139,11 @@ impl<'a> Dispatch<'a> {
             return Ok(());
         }
         let uses = batch.uses();
-        let mut picked = batch.take_picked();
+        let mut indexed = batch.take_picked();
         let mut all = batch.members()?;
-        check(&all, &picked, self.context())?;
+        check(&all, &indexed, self.context())?;
         // SAFETY: the ends and the lists lie in the uses, and views that are held together cannot conflict.
-        self.submit(&uses, |call| unsafe { run(call, &mut all, &mut picked, Role::Whole) })
+        self.submit(&uses, |call| unsafe { run(call, &mut all, &mut indexed, Role::Whole) })
     }
 
     /// Copies a box of `memory`, which the caller may write, to another place in it, as `memmove` would.

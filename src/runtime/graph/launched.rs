@@ -104,7 +104,10 @@ impl Graph {
             self.has_given_back = false;
         }
         self.memory.launch(stream, |call| {
-            self.reports.values().for_each(|report| call.watch(report));
+            for report in self.reports.values() {
+                report.note_launch();
+                call.watch(report);
+            }
             // SAFETY: the graph holds its memory, none of which is lent, and `memory` has its uses.
             Ok(unsafe { call.context().driver().cuGraphLaunch(handle, call.stream()) }?)
         })

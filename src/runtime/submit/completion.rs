@@ -161,7 +161,7 @@ impl Future for Completion {
             state.result = state
                 .result
                 .clone()
-                .and_then(|()| state.reports.iter().try_for_each(|report| report.check()));
+                .and_then(|()| state.reports.iter().try_for_each(|report| report.check_for_future()));
             return Poll::Ready(state.result.clone());
         }
         std::mem::swap(&mut state.waker, &mut waker);

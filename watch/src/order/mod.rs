@@ -122,7 +122,8 @@ pub struct Order<P> {
     newest_id: QueueId,
     streams_after_tidying: usize,
     contexts: FxHashMap<usize, Context>,
-    /// An event that is absent can never be followed, and one with no clock not until its next record.
+    /// An absent event is not tracked. `None` was last recorded in a way that cannot be followed. An empty clock was never
+    /// recorded, or has nothing to wait for.
     events: FxHashMap<usize, Option<Clock>>,
     /// Sorted by id. Each has work that the host has not waited for.
     queues: Vec<Queue<P>>,

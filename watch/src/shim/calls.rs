@@ -18,7 +18,7 @@ use super::objects::{Encoded, Kind};
 use super::state::State;
 use super::symbol::{is_per_thread, name_of};
 use super::transfer::Transfer;
-use super::waits::{Step, Target, Wait};
+use super::waits::{OrderCall, Target, Wait};
 use super::watch;
 
 const POINTER_SYNC_MEMOPS: u32 = 6;
@@ -54,12 +54,12 @@ impl Form {
         self.queued(Block::Batch(members.into(), self.stream(stream)), stream)
     }
 
-    fn barrier(self, stream: CUstream) -> Step {
-        Step::Barrier(self.stream(stream))
+    fn barrier(self, stream: CUstream) -> OrderCall {
+        OrderCall::Barrier(self.stream(stream))
     }
 
-    fn touch(self, stream: CUstream) -> Step {
-        Step::Touch(self.stream(stream))
+    fn touch(self, stream: CUstream) -> OrderCall {
+        OrderCall::OrderOnly(self.stream(stream))
     }
 }
 
@@ -126,7 +126,7 @@ calls! { form;
 
     // Peer copies. The blocking ones are ordered with all earlier and later work of both contexts.
     [cuMemcpyPeer + "_ptds"] (dst: CUdeviceptr, to: Other, src: CUdeviceptr, from: Other, bytes: usize)
-        => (Check::new(flat(Device(dst), Device(src), bytes)), Step::SettleAll);
+        => (Check::new(flat(Device(dst), Device(src), bytes)), OrderCall::SettleAll);
     [cuMemcpy3DPeer + "_ptds"] (copy: Given<CUDA_MEMCPY3D_PEER>) => (Check::new(Block::Peer(copy.get()?)), form.barrier(CUstream(0)));
     [cuMemcpyPeerAsync + "_ptsz"] (dst: CUdeviceptr, to: Other, src: CUdeviceptr, from: Other, bytes: usize, stream: CUstream)
         => form.queued(flat(Device(dst), Device(src), bytes), stream);
@@ -196,7 +196,7 @@ calls! { form;
     [cuLaunch] (function: Other) => form.barrier(CUstream(0));
     [cuLaunchGrid] (function: Other, width: i32, height: i32) => form.barrier(CUstream(0));
     [cuLaunchGridAsync] (function: Other, width: i32, height: i32, stream: CUstream) => form.barrier(stream);
-    [cuLaunchCooperativeKernelMultiDevice] (launches: Other, count: u32, flags: u32) => Step::SettleAll;
+    [cuLaunchCooperativeKernelMultiDevice] (launches: Other, count: u32, flags: u32) => OrderCall::SettleAll;
 
     // Waits by the host
     [cuStreamSynchronize + "_ptsz", cuStreamQuery + "_ptsz"] (stream: CUstream) => Wait::new(Target::Stream(form.stream(stream)));
@@ -205,20 +205,20 @@ calls! { form;
         => (Wait::new(Target::Event(start)), Wait::new(Target::Event(end)));
     [cuCtxSynchronize] () => Wait::new(Target::Context(CUcontext(0)));
     [cuCtxSynchronize_v2] (context: CUcontext) => Wait::new(Target::Context(context));
-    [cuModuleUnload, cuLibraryUnload] (module: Other) => Step::SettleAll;
+    [cuModuleUnload, cuLibraryUnload] (module: Other) => OrderCall::SettleAll;
 
     // Streams and events
-    [cuEventCreate] (made: Given<CUevent>, flags: u32) => Step::CreateEvent(made, flags);
-    [cuEventDestroy, cuEventDestroy_v2] (event: CUevent) => Step::DestroyEvent(event);
-    [cuStreamDestroy, cuStreamDestroy_v2] (stream: CUstream) => Step::DestroyStream(stream);
-    [cuEventRecord + "_ptsz"] (event: CUevent, stream: CUstream) => Step::Record(event, form.stream(stream));
-    [cuEventRecordWithFlags + "_ptsz"] (event: CUevent, stream: CUstream, flags: u32) => Step::Record(event, form.stream(stream));
-    [cuStreamWaitEvent + "_ptsz"] (stream: CUstream, event: CUevent, flags: u32) => Step::WaitEvent(form.stream(stream), event);
-    [cuCtxRecordEvent, cuGreenCtxRecordEvent] (context: Other, event: CUevent) => Step::RecordUnknown(event);
-    [cuGraphAddEventRecordNode] (made: Other, graph: Other, after: Other, count: usize, event: CUevent) => Step::RecordUnknown(event);
-    [cuCtxWaitEvent, cuGreenCtxWaitEvent] (context: Other, event: Other) => Step::SettleAll;
-    [cuGreenCtxCreate] (made: Other, resources: Other, device: CUdevice, flags: u32) => Step::CreateGreenContext;
-    [cuPointerSetAttribute] (value: Other, which: u32, address: CUdeviceptr) => Step::SyncMemoryOperations(which == POINTER_SYNC_MEMOPS);
+    [cuEventCreate] (made: Given<CUevent>, flags: u32) => OrderCall::CreateEvent(made, flags);
+    [cuEventDestroy, cuEventDestroy_v2] (event: CUevent) => OrderCall::DestroyEvent(event);
+    [cuStreamDestroy, cuStreamDestroy_v2] (stream: CUstream) => OrderCall::DestroyStream(stream);
+    [cuEventRecord + "_ptsz"] (event: CUevent, stream: CUstream) => OrderCall::Record(event, form.stream(stream));
+    [cuEventRecordWithFlags + "_ptsz"] (event: CUevent, stream: CUstream, flags: u32) => OrderCall::Record(event, form.stream(stream));
+    [cuStreamWaitEvent + "_ptsz"] (stream: CUstream, event: CUevent, flags: u32) => OrderCall::WaitEvent(form.stream(stream), event);
+    [cuCtxRecordEvent, cuGreenCtxRecordEvent] (context: Other, event: CUevent) => OrderCall::RecordUnknown(event);
+    [cuGraphAddEventRecordNode] (made: Other, graph: Other, after: Other, count: usize, event: CUevent) => OrderCall::RecordUnknown(event);
+    [cuCtxWaitEvent, cuGreenCtxWaitEvent] (context: Other, event: Other) => OrderCall::SettleAll;
+    [cuGreenCtxCreate] (made: Other, resources: Other, device: CUdevice, flags: u32) => OrderCall::CreateGreenContext;
+    [cuPointerSetAttribute] (value: Other, which: u32, address: CUdeviceptr) => OrderCall::SyncMemoryOperations(which == POINTER_SYNC_MEMOPS);
 
     // Work whose order cannot be followed
     [cuGraphLaunch + "_ptsz"] (graph: Other, stream: CUstream) => form.barrier(stream);

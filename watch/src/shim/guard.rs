@@ -11,9 +11,9 @@ use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use super::notice::{Notice, Origin};
+use super::notice::{EarlierCall, Notice};
 use super::site::Site;
-use super::{IS_INSIDE, guarded, send, unnoticed};
+use super::{IS_INSIDE, catching_panics, send, unnoticed};
 use crate::message::Message;
 use crate::order::{Access, Use};
 use crate::rules::OwnRule;
@@ -24,7 +24,7 @@ const SEGV_ACCERR: i32 = 2;
 struct Pages {
     range: Range<usize>,
     access: Access,
-    origin: Arc<Origin>,
+    origin: Arc<EarlierCall>,
     was_touched: AtomicBool,
 }
 
@@ -65,7 +65,7 @@ pub fn release_all() {
 }
 
 impl Guard {
-    pub fn new(used: &Use, origin: &Arc<Origin>) -> Option<Self> {
+    pub fn new(used: &Use, origin: &Arc<EarlierCall>) -> Option<Self> {
         if send::shared().is_guarding.load(Relaxed) == 0 || used.region.has_gaps() {
             return None;
         }
@@ -138,7 +138,7 @@ unsafe extern "C" fn handle(signal: i32, info: *mut libc::siginfo_t, context: *m
         if let Some(pages) = unnoticed(|| release(|pages| pages.range.contains(&address))) {
             // Within a call it is the driver that touches them, as the host back end does to make the copy.
             if !IS_INSIDE.get() {
-                guarded(|| report(&pages, address));
+                catching_panics(|| report(&pages, address));
             }
             return;
         }

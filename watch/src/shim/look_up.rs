@@ -9,7 +9,7 @@ use cuda_params::raw::{CUDA_ERROR_NOT_FOUND, CUDA_SUCCESS, CUresult};
 use super::calls::EXPORTS;
 use super::driver::Function;
 use super::symbol::Symbol;
-use super::{guarded, turn_off};
+use super::{catching_panics, turn_off};
 
 /// The newest release that `symbols.txt` covers.
 const NEWEST_KNOWN: i32 = 13050;
@@ -56,8 +56,9 @@ unsafe fn answer(result: CUresult, name: *const c_char, found: *mut *const c_voi
     // SAFETY: on success, the driver has taken the name for a C string, and has written to `found`.
     unsafe {
         if result == CUDA_SUCCESS && !name.is_null() && !found.is_null() && !found.read().is_null() {
-            *found =
-                guarded(|| substitute(CStr::from_ptr(name), *found, version)).flatten().unwrap_or(*found);
+            *found = catching_panics(|| substitute(CStr::from_ptr(name), *found, version))
+                .flatten()
+                .unwrap_or(*found);
         }
     }
     result

@@ -120,7 +120,7 @@ fn turn_off(why: String) {
 }
 
 /// Runs the stand-in's own code. A panic turns checking off.
-fn guarded<R>(work: impl FnOnce() -> R) -> Option<R> {
+fn catching_panics<R>(work: impl FnOnce() -> R) -> Option<R> {
     static HAS_STARTED: AtomicBool = AtomicBool::new(false);
     if IS_OFF.load(Relaxed) {
         return None;
@@ -145,7 +145,7 @@ fn watch<T: Watched>(
     }
     let mut notices = Notices::new(name);
     let mut watched = None;
-    guarded(|| {
+    catching_panics(|| {
         watched = read();
         if let Some(watched) = &mut watched {
             send::shared().checked_calls.fetch_add(1, Relaxed);
@@ -155,7 +155,7 @@ fn watch<T: Watched>(
     });
     let result = call();
     if let Some(watched) = &mut watched {
-        guarded(|| {
+        catching_panics(|| {
             watched.after(result, &mut notices);
             notices.send(|| watched.describe());
         });

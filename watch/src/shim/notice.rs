@@ -12,7 +12,7 @@ use crate::order::{Access, Conflict, Stream, StreamKind};
 use crate::rules::OwnRule;
 
 /// A call that a later finding may name.
-pub struct Origin {
+pub struct EarlierCall {
     pub site: Site,
     pub stream: Option<Stream>,
     /// It has no `Async` in its name, yet returns before its work is done.
@@ -25,10 +25,10 @@ pub struct Origin {
 
 pub struct Notice {
     finding: Box<Finding>,
-    earlier: Option<Arc<Origin>>,
+    earlier: Option<Arc<EarlierCall>>,
 }
 
-/// The fixes that name the crate's Rust API, for a program that calls the driver itself.
+/// What to say in place of a fix that names the crate's Rust API, since the program calls the driver itself.
 const fn plain_fix(rule: Rule) -> Option<&'static str> {
     match rule {
         Rule::Overlap => Some("separate them, or go through a second buffer"),
@@ -88,12 +88,12 @@ impl Notice {
     }
 
     /// The host has not waited for a copy.
-    pub fn of_host(rule: OwnRule, problem: String, fix: &str, copy: &Arc<Origin>) -> Self {
+    pub fn of_host(rule: OwnRule, problem: String, fix: &str, copy: &Arc<EarlierCall>) -> Self {
         Self::new(rule, problem, fix).after(copy.clone()).in_doubt(copy.is_in_doubt.load(Relaxed))
     }
 
     /// New work on `stream` that nothing orders with earlier work.
-    fn unordered(conflict: Conflict<Arc<Origin>>, stream: Stream) -> Self {
+    fn unordered(conflict: Conflict<Arc<EarlierCall>>, stream: Stream) -> Self {
         let rule = if conflict.has_kernel() { OwnRule::UnorderedKernel } else { OwnRule::Unordered };
         let Conflict { earlier, accesses, is_in_doubt, array, address } = conflict;
         let [did, does] = accesses.map(|access| match access {
@@ -140,7 +140,7 @@ impl Notice {
         self
     }
 
-    pub fn after(self, earlier: Arc<Origin>) -> Self {
+    pub fn after(self, earlier: Arc<EarlierCall>) -> Self {
         Self { earlier: Some(earlier), ..self }
     }
 
@@ -168,7 +168,7 @@ impl Notices {
     }
 
     /// Takes the order's verdict on this call's work. One finding of each rule is enough, however many streams it meets.
-    pub fn judged(&mut self, is_judged: bool, conflicts: Vec<Conflict<Arc<Origin>>>, stream: Stream) {
+    pub fn judged(&mut self, is_judged: bool, conflicts: Vec<Conflict<Arc<EarlierCall>>>, stream: Stream) {
         if !is_judged {
             send::shared().unjudged_calls.fetch_add(1, Relaxed);
         }
@@ -182,8 +182,8 @@ impl Notices {
     }
 
     /// This call, for a later finding to name.
-    pub fn origin(&self, stream: Option<Stream>, returns_early: bool) -> Arc<Origin> {
-        Arc::new(Origin {
+    pub fn origin(&self, stream: Option<Stream>, returns_early: bool) -> Arc<EarlierCall> {
+        Arc::new(EarlierCall {
             site: Site::here(self.call),
             stream,
             returns_early,

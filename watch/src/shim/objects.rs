@@ -7,7 +7,7 @@ use cuda_params::raw::*;
 use rustc_hash::FxHashMap;
 
 use super::block::TensorMap;
-use super::notice::{Notice, Origin};
+use super::notice::{EarlierCall, Notice};
 use crate::rules::OwnRule;
 
 /// What a tensor map holds.
@@ -29,12 +29,12 @@ pub enum Resource {
 /// Arrays and mipmaps are told apart by their handles, which are addresses.
 #[derive(Default)]
 pub struct Objects {
-    pub destroyed: FxHashMap<usize, Arc<Origin>>,
+    pub destroyed: FxHashMap<usize, Arc<EarlierCall>>,
     /// The levels and planes that the program has asked of each.
     pub parts: FxHashMap<usize, Vec<usize>>,
     pub textures: FxHashMap<(Kind, u64), Resource>,
     /// Those whose memory is gone, and the call that took it.
-    pub dangling: FxHashMap<(Kind, u64), Arc<Origin>>,
+    pub dangling: FxHashMap<(Kind, u64), Arc<EarlierCall>>,
     pub tensor_maps: FxHashMap<Encoded, TensorMap>,
 }
 
@@ -68,7 +68,7 @@ impl Objects {
         self.dangling.clear();
     }
 
-    pub fn free_memory(&mut self, range: &Range<u64>, origin: &Arc<Origin>) {
+    pub fn free_memory(&mut self, range: &Range<u64>, origin: &Arc<EarlierCall>) {
         self.leave_dangling(
             |resource| matches!(resource, Resource::Linear(start) if range.contains(&start)),
             origin,
@@ -79,7 +79,7 @@ impl Objects {
         self.tensor_maps.get(encoded).copied()
     }
 
-    pub fn leave_dangling(&mut self, is_gone: impl Fn(Resource) -> bool, origin: &Arc<Origin>) {
+    pub fn leave_dangling(&mut self, is_gone: impl Fn(Resource) -> bool, origin: &Arc<EarlierCall>) {
         let gone = self.textures.extract_if(|_, resource| is_gone(*resource));
         self.dangling.extend(gone.map(|(texture, _)| (texture, origin.clone())));
     }

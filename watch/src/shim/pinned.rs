@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::allocations::Pinning;
 use super::guard::Guard;
-use super::notice::{Notice, Notices, Origin};
+use super::notice::{EarlierCall, Notice, Notices};
 use crate::order::{Access, Order, Region, Ticket, Use};
 use crate::rules::OwnRule;
 
@@ -23,7 +23,7 @@ type Sample = [[u8; WORD_BYTES]; WORDS];
 
 struct QueuedCopy {
     ticket: Ticket,
-    origin: Arc<Origin>,
+    origin: Arc<EarlierCall>,
     region: Region,
     pinning: Pinning,
     sample: Option<Sample>,
@@ -117,7 +117,7 @@ impl QueuedCopies {
         used: &Use,
         pinning: Pinning,
         ticket: Ticket,
-        origin: &Arc<Origin>,
+        origin: &Arc<EarlierCall>,
         notices: &mut Notices,
     ) {
         // SAFETY: pinned memory of both plain kinds is readable.
@@ -140,7 +140,7 @@ impl QueuedCopies {
     }
 
     /// Ends the watch on the copies that the host may know to be done.
-    pub fn finish_done(&mut self, order: &Order<Arc<Origin>>, notices: &mut Notices) {
+    pub fn finish_done(&mut self, order: &Order<Arc<EarlierCall>>, notices: &mut Notices) {
         self.finish_if(|copy| !order.is_pending(copy.ticket), notices);
     }
 

@@ -9,14 +9,14 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::allocations::Allocations;
-use super::notice::{Notices, Origin};
+use super::notice::{EarlierCall, Notices};
 use super::objects::Objects;
 use super::pinned::QueuedCopies;
 use crate::order::{Awaited, Order, Stream};
 
 #[derive(Default)]
 pub struct State {
-    pub order: Order<Arc<Origin>>,
+    pub order: Order<Arc<EarlierCall>>,
     pub allocations: Allocations,
     pub objects: Objects,
     pub pinned: QueuedCopies,

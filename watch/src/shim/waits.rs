@@ -56,13 +56,13 @@ impl Watched for Wait {
     }
 }
 
-pub enum Step {
+pub enum OrderCall {
     Record(CUevent, CUstream),
     /// The event is recorded in a way that cannot be followed.
     RecordUnknown(CUevent),
     WaitEvent(CUstream, CUevent),
     /// Work that uses no memory that is followed.
-    Touch(CUstream),
+    OrderOnly(CUstream),
     /// Work whose order cannot be followed.
     Barrier(CUstream),
     /// The call may wait for all queued work.
@@ -75,7 +75,7 @@ pub enum Step {
     SyncMemoryOperations(bool),
 }
 
-impl Watched for Step {
+impl Watched for OrderCall {
     // A handle is forgotten before the call, since afterwards another thread may get it anew.
     fn before(&mut self, notices: &mut Notices) {
         match *self {
@@ -102,7 +102,7 @@ impl Watched for Step {
         let stream = match *self {
             Self::Record(_, stream)
             | Self::WaitEvent(stream, _)
-            | Self::Touch(stream)
+            | Self::OrderOnly(stream)
             | Self::Barrier(stream) => driver::stream(stream),
             Self::RecordUnknown(_) | Self::CreateEvent(..) => None,
             _ => return,
@@ -114,7 +114,7 @@ impl Watched for Step {
                 state.order.record_unknown(event.0)
             }
             (Self::WaitEvent(_, event), Some(stream)) => state.order.wait_event(stream, event.0),
-            (Self::Touch(_), Some(stream)) => state.order.touch(stream),
+            (Self::OrderOnly(_), Some(stream)) => state.order.touch(stream),
             (Self::Barrier(_), Some(stream)) => state.order.barrier(stream),
             (Self::CreateEvent(made, flags), _) if flags & INTERPROCESS == 0 => {
                 made.get().into_iter().for_each(|event| state.order.create_event(event.0));

@@ -4,8 +4,8 @@ use std::fmt;
 
 use super::{Role, Selecting, Situation, Together};
 use crate::runtime::context::{Context, Route};
+use crate::runtime::copy::indexed::IndexedMove;
 use crate::runtime::copy::moves::{Members, Reach};
-use crate::runtime::copy::picked::IndexedMove;
 use crate::runtime::error::Error;
 use crate::runtime::submit::Backlog;
 
@@ -24,7 +24,7 @@ pub(super) enum Reason {
     SmallUnits,
     Pageable,
     Crowded,
-    Guarded,
+    HostOnly,
     NoBlock,
     TurnedOnDevice,
     OnHost,
@@ -73,18 +73,18 @@ impl Plan {
         Self { route, reason, ends: Some(like.reach), sizes, cause }
     }
 
-    pub(in crate::runtime::copy) fn of_picked(picked: &IndexedMove, context: &Context) -> Self {
-        let count = picked.selection.picks().map(|pick| pick.axis.length).product();
+    pub(in crate::runtime::copy) fn of_picked(indexed: &IndexedMove, context: &Context) -> Self {
+        let count = indexed.selection.picks().map(|pick| pick.axis.length).product();
         let plan = Self::new(
-            &[Members { like: picked.each(), shifts: vec![[0; 2]; usize::min(count, 2)].into() }],
+            &[Members { like: indexed.each(), shifts: vec![[0; 2]; usize::min(count, 2)].into() }],
             context,
         );
-        let (route, reason) = match super::selecting(picked, context, true, || Ok(Backlog::None)) {
+        let (route, reason) = match super::selecting(indexed, context, true, || Ok(Backlog::None)) {
             Ok(Selecting::Launch) => (Route::Kernel, Reason::PerIndex),
-            Ok(Selecting::Mirror(_)) => (Route::Packed, Reason::FarFromIndices),
+            Ok(Selecting::StageOnDevice(_)) => (Route::Packed, Reason::FarFromIndices),
             _ => (plan.route, plan.reason),
         };
-        let lengths = picked.selection.each.levels().map(|axis| axis.length);
+        let lengths = indexed.selection.each.levels().map(|axis| axis.length);
         Self {
             route,
             reason,
@@ -128,7 +128,7 @@ impl fmt::Display for Plan {
             Reason::SmallUnits => "these rows would cross the bus in small pieces",
             Reason::Pageable => "the driver would stage it on one thread",
             Reason::Crowded => "other programs keep the cores busy",
-            Reason::Guarded => {
+            Reason::HostOnly => {
                 "only the host may touch this slice; a pinned buffer itself is copied directly"
             }
             Reason::NoBlock => "no driver call can say these strides",
@@ -145,8 +145,8 @@ const fn name(reach: Reach) -> &'static str {
         Reach::Device => "the device",
         Reach::Pinned | Reach::PinnedSlice => "pinned memory",
         Reach::Pageable => "pageable memory",
-        Reach::Guarded => "a slice that the device reaches",
-        Reach::Remote => "memory out of this context's reach",
+        Reach::HostOnly => "a slice that the device reaches",
+        Reach::DriverOnly => "memory out of this context's reach",
         Reach::Array => "an array",
     }
 }

@@ -1,12 +1,12 @@
-//! Picking a route from the facts about a copy. Every such choice is made here, and nothing here queues work.
+//! Picking a route from the facts about a copy. A route then chooses its own steps. Nothing here queues work.
 
 mod explain;
 
 pub use explain::Plan;
 use explain::Reason;
 
+use super::indexed::IndexedMove;
 use super::moves::{Members, Move, Reach, SIDES};
-use super::picked::IndexedMove;
 use crate::block::Transfer;
 use crate::geometry::Mapping;
 use crate::kernels::{self, WORD_BYTES};
@@ -30,7 +30,7 @@ const PACKET_BYTES: usize = 128;
 const OWN_CALL_BYTES: usize = 1 << 20;
 
 /// Below this size, making a member for each index costs the host more than a step on the device costs.
-const MIRRORED_BYTES: usize = 4 << 10;
+const DEVICE_STAGED_BYTES: usize = 4 << 10;
 
 /// What a copy is to the call that makes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +88,7 @@ impl Situation {
     }
 }
 
-/// Whether [`route`] is sure to pick the driver: the copy has no gaps and no slice, and an end on the device.
+/// Whether [`route`] is sure to pick the driver: the copy has no gaps and no host slice, and an end on the device.
 #[inline]
 pub(super) fn is_one_flat_call(block: &Transfer, context: &Context) -> bool {
     let ends = [block.src().memory, block.dst().memory];
@@ -115,7 +115,7 @@ fn choose(copy: &Move, situation: &Situation) -> Option<(Route, Reason)> {
         return Some((if launches { Route::Kernel } else { Route::Packed }, Reason::HostWouldWait));
     }
     let cannot_wait = match copy.reach[1] {
-        Reach::Guarded => backlog != Backlog::None,
+        Reach::HostOnly => backlog != Backlog::None,
         Reach::Pageable => backlog == Backlog::Stall,
         _ => false,
     };
@@ -127,8 +127,8 @@ fn choose(copy: &Move, situation: &Situation) -> Option<(Route, Reason)> {
     if copy.has_packed_video() && !is_block {
         return Some((Route::Driver, Reason::OnlyRoute));
     }
-    if copy.reach.contains(&Reach::Guarded) {
-        return Some((if is_on_host { Route::Threads } else { Route::Pipeline }, Reason::Guarded));
+    if copy.reach.contains(&Reach::HostOnly) {
+        return Some((if is_on_host { Route::Threads } else { Route::Pipeline }, Reason::HostOnly));
     }
 
     let (route, reason) = match situation.forced {
@@ -173,7 +173,7 @@ fn is_small(copy: &Move) -> bool {
 
 fn with_pageable(copy: &Move, is_block: bool, situation: &Situation) -> (Route, Reason) {
     match is_block {
-        true if copy.reach.contains(&Reach::Remote) => (Route::Driver, Reason::OnlyRoute),
+        true if copy.reach.contains(&Reach::DriverOnly) => (Route::Driver, Reason::OnlyRoute),
         true if is_small(copy) => (Route::Driver, Reason::Small),
         // With rows this wide, only its threads make the pipeline faster.
         true if situation.is_crowded && copy.mapping.run_bytes >= STAGED_BYTES => {
@@ -294,35 +294,35 @@ pub(super) enum Selecting {
     /// A kernel reads the lists.
     Launch,
     /// The same, with device memory standing in for this side.
-    Mirror(Side),
+    StageOnDevice(Side),
     /// The host reads the lists, and makes a member for each place. It first downloads those that are not in slices.
     Members,
 }
 
 /// `backlog` is asked only if the host might have to wait.
 pub(super) fn selecting(
-    picked: &IndexedMove,
+    indexed: &IndexedMove,
     context: &Context,
     is_blocking: bool,
     backlog: impl FnOnce() -> Result<Backlog, Error>,
 ) -> Result<Selecting, Error> {
     let copy_resources = context.copy_resources();
-    let IndexedMove { selection, reach, .. } = picked;
+    let IndexedMove { selection, reach, .. } = indexed;
     let mut far_sides = SIDES.into_iter().filter(|&side| !reach[side as usize].suits_kernels());
     let is_far_end_listed = far_sides.clone().any(|side| selection.list(side).is_some());
-    let by_kernel = far_sides.next().map_or(Selecting::Launch, Selecting::Mirror);
+    let by_kernel = far_sides.next().map_or(Selecting::Launch, Selecting::StageOnDevice);
     if selection.is_checked() {
         let gains = match by_kernel {
             Selecting::Launch => !kernels::needs_tiles(&selection.each),
-            _ => !is_far_end_listed && selection.each.bytes(Side::Destination) < MIRRORED_BYTES,
+            _ => !is_far_end_listed && selection.each.bytes(Side::Destination) < DEVICE_STAGED_BYTES,
         };
-        let is_on_host =
-            picked.ends.iter().all(|end| end.is_on_host()) && (is_blocking || by_kernel != Selecting::Launch);
+        let is_on_host = indexed.ends.iter().all(|end| end.is_on_host())
+            && (is_blocking || by_kernel != Selecting::Launch);
         let may_launch = copy_resources.kernels().is_some()
             && copy_resources.options.forced.is_none_or(|route| route == Route::Kernel);
         return Ok(if gains && may_launch && !is_on_host { by_kernel } else { Selecting::Members });
     }
-    let can_launch = picked.are_lists_near && copy_resources.list_reader().is_some();
+    let can_launch = indexed.are_lists_near && copy_resources.list_reader().is_some();
     // Device memory would have to stand in for all of a far tensor, however little of it is selected.
     if (!can_launch || is_far_end_listed) && backlog()? != Backlog::Stall {
         return Ok(Selecting::Members);

@@ -1,4 +1,4 @@
-use Reach::{Array, Device, Guarded, Pageable, Pinned, PinnedSlice, Remote};
+use Reach::{Array, Device, DriverOnly, HostOnly, Pageable, Pinned, PinnedSlice};
 
 use super::*;
 use crate::geometry::Pitched;
@@ -19,7 +19,7 @@ const BLOCKING: Situation = Situation {
 fn rows(reach: [Reach; 2], extent: (usize, usize, usize), pitches: [usize; 2]) -> Move<'static> {
     let ends = [0, 1].map(|end| {
         let memory = match reach[end] {
-            Pageable | Guarded | PinnedSlice => Memory::Host,
+            Pageable | HostOnly | PinnedSlice => Memory::Host,
             Pinned => Memory::Pinned,
             _ => Memory::Device,
         };
@@ -52,13 +52,13 @@ fn each_kind_of_copy_gets_its_route() {
         ([Pinned, Device], (5, 9000, 1), [5, 8], Route::Packed, Reason::SmallUnits),
         ([PinnedSlice, Device], (5000, 400, 1), [5000, 5000], Route::Driver, Reason::Contiguous),
         ([PinnedSlice, Device], (20, 9000, 1), [20, 32], Route::Packed, Reason::SmallUnits),
-        ([Device, Guarded], (4, 1, 1), [4, 4], Route::Pipeline, Reason::Guarded),
+        ([Device, HostOnly], (4, 1, 1), [4, 4], Route::Pipeline, Reason::HostOnly),
         ([Pageable, Device], (500, 100, 1), [512, 500], Route::Driver, Reason::Small),
         ([Pageable, Device], (5, 9000, 1), [8, 5], Route::Pipeline, Reason::Pageable),
         ([Array, Pageable], (5000, 400, 1), [5000, 5000], Route::Pipeline, Reason::Pageable),
         ([Pinned, Array], (5, 9000, 1), [8, 5], Route::Driver, Reason::OnlyRoute),
         ([Pageable, Pinned], (5, 9000, 1), [8, 5], Route::Threads, Reason::OnHost),
-        ([Remote, Device], (5, 9000, 1), [8, 5], Route::Driver, Reason::OnlyRoute),
+        ([DriverOnly, Device], (5, 9000, 1), [8, 5], Route::Driver, Reason::OnlyRoute),
     ];
     for (reach, extent, pitches, route, reason) in cases {
         assert_eq!(
@@ -71,14 +71,14 @@ fn each_kind_of_copy_gets_its_route() {
 
 #[test]
 fn no_route_is_picked_that_cannot_carry_its_copy_or_might_wait_for_ever() {
-    let sources = [Pageable, PinnedSlice, Pinned, Device, Array, Remote];
-    let destinations = [Pageable, Guarded, Pinned, Device, Array, Remote];
+    let sources = [Pageable, PinnedSlice, Pinned, Device, Array, DriverOnly];
+    let destinations = [Pageable, HostOnly, Pinned, Device, Array, DriverOnly];
     for reach in sources.into_iter().flat_map(|src| destinations.map(|dst| [src, dst])) {
         let copy = rows(reach, (5, 9000, 2), [8, 5]);
         for forced in Route::ALL.iter().copied().map(Some).chain([None]) {
             let [with, without] = [true, false]
                 .map(|has_kernels| route(&copy, &Situation { has_kernels, forced, ..BLOCKING }).unwrap());
-            if reach[1] == Guarded {
+            if reach[1] == HostOnly {
                 assert!(matches!(with, Route::Pipeline | Route::Threads));
             } else {
                 assert!(

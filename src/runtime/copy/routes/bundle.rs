@@ -78,7 +78,7 @@ impl Chunk for Bundle<'_> {
 
     unsafe fn queue_as_it_lies(&self, call: &Call) -> Result<(), Error> {
         let mut members = self.members.clone();
-        members.iter_mut().for_each(|members| members.like.reach[self.host as usize] = Reach::Remote);
+        members.iter_mut().for_each(|members| members.like.reach[self.host as usize] = Reach::DriverOnly);
         // SAFETY: the ends last, and the driver reaches any slice.
         unsafe { run_all(call, &members, Role::Step) }
     }

@@ -6,8 +6,8 @@ use crate::geometry::{CopyAxis, IndexType, List, Mapping, Pick, Pitched, Selecti
 use crate::kernels::{self, Copies, Crossing, Launch, Table, VALUE_BYTES, WORD_BYTES};
 use crate::raw::{CUDA_KERNEL_NODE_PARAMS_v1, HostPtr};
 use crate::runtime::context::{IfOwn, Kernels};
+use crate::runtime::copy::indexed::IndexedMove;
 use crate::runtime::copy::moves::{Members, Move};
-use crate::runtime::copy::picked::IndexedMove;
 use crate::runtime::copy::plan;
 use crate::runtime::copy::staging::{self, StagingBuffer};
 use crate::runtime::error::Error;
@@ -160,11 +160,11 @@ impl HostLists {
 pub unsafe fn copy_all(
     call: &Call,
     all: &[&Members],
-    picked: &[&IndexedMove],
+    indexed: &[&IndexedMove],
     is_last: bool,
 ) -> Result<(), Error> {
     let mut lists = HostLists::default();
-    let mut kinds = Vec::with_capacity(all.len() + picked.len());
+    let mut kinds = Vec::with_capacity(all.len() + indexed.len());
     for members in all {
         let crossing = crossing(call, &members.like.ends);
         kinds.push(match plan::lists_members(members) {
@@ -172,11 +172,16 @@ pub unsafe fn copy_all(
             false => (members.like.mapping.into(), &*members.shifts, crossing),
         });
     }
-    for picked in picked {
+    for indexed in indexed {
         // SAFETY: the slices are borrowed for the call.
-        kinds.push((unsafe { lists.of_selection(picked.selection) }, IN_PLACE, crossing(call, &picked.ends)));
+        kinds.push((
+            unsafe { lists.of_selection(indexed.selection) },
+            IN_PLACE,
+            crossing(call, &indexed.ends),
+        ));
     }
-    let report = if picked.iter().all(|picked| picked.selection.is_checked()) { 0 } else { call.report()? };
+    let report =
+        if indexed.iter().all(|indexed| indexed.selection.is_checked()) { 0 } else { call.report()? };
     with_bytes_on_device(call, &lists.bytes, |base| {
         let all_lists = kinds.iter_mut().flat_map(|(like, ..)| like.lists_mut());
         all_lists.filter(|(_, list, _)| list.is_checked).for_each(|(_, list, _)| list.address += base);
@@ -186,7 +191,7 @@ pub unsafe fn copy_all(
             crossing,
         }));
         let needs_table = all.len() > 1 || all.iter().any(|copies| copies.shifts != IN_PLACE);
-        // SAFETY: the ends, the lists and the report last. Without kernels, all the copies are picked ones.
+        // SAFETY: the ends, the lists and the report last. Without kernels, all the copies are indexed ones.
         unsafe {
             if needs_table && call.context().copy_resources().kernels().is_some() {
                 return launch_table(call, &all, report, is_last);

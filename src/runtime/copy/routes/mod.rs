@@ -1,4 +1,5 @@
-//! One file for each way to carry out a copy.
+//! One file for each [`Route`](crate::Route). Besides those, `bundle` and `joined` serve batches, `indexed` serves lists of indices, and
+//! `deferred` leaves a download to the end of its scope.
 //!
 //! # Safety
 //! The unsafe functions here have one contract. The ends of each copy have been looked up in the call's context. Each lies in
@@ -15,8 +16,8 @@ mod packed;
 mod pipeline;
 pub(super) mod threads;
 
+use super::indexed::IndexedMove;
 use super::moves::{Members, Move, SIDES};
-use super::picked::IndexedMove;
 use super::plan::{self, Role, Situation, Together};
 use crate::runtime::context::Route;
 use crate::runtime::error::Error;
@@ -57,11 +58,11 @@ pub(super) unsafe fn run_all(call: &Call, all: &[Members], role: Role) -> Result
     unsafe { run_with_lists(call, &Vec::from_iter(all), &[], role) }
 }
 
-/// [`run_all`], whose launch also carries out the `picked` copies.
+/// [`run_all`], whose launch also carries out the `indexed` copies.
 unsafe fn run_with_lists(
     call: &Call,
     all: &[&Members],
-    picked: &[&IndexedMove],
+    indexed: &[&IndexedMove],
     role: Role,
 ) -> Result<(), Error> {
     let each_role = if role == Role::Whole { Role::Member } else { role };
@@ -80,7 +81,7 @@ unsafe fn run_with_lists(
             }
         }
         let is_last = role == Role::Whole && launched.len() == all.len();
-        kernel::copy_all(call, &launched, picked, is_last)?;
+        kernel::copy_all(call, &launched, indexed, is_last)?;
         let mut by_driver = Vec::new();
         for mut member in apart.iter().flat_map(Members::iter) {
             member.look_up_slices(call.context(), call.has_borrows())?;

@@ -247,7 +247,7 @@ impl Chunk for Part<'_> {
 
     unsafe fn queue_as_it_lies(&self, call: &Call) -> Result<(), Error> {
         let mut copy = Move { mapping: self.copy.mapping.in_order_of(Side::Destination), ..self.copy };
-        copy.reach[self.host as usize] = Reach::Remote;
+        copy.reach[self.host as usize] = Reach::DriverOnly;
         // SAFETY: the ends last, and the driver reaches any slice.
         unsafe { run(call, &copy, Role::Step) }
     }
