@@ -129,6 +129,12 @@ impl Crate {
                     built.push(entry);
                     Some(Item { value: krate.value(found), ..Item::new(entry, &modules, Some(found.id)) })
                 }
+                (Some(entry), _) if entry.declared == Declared::Constant => None,
+                (None, Some(entry)) if entry.declared == Declared::Constant => Some(Item {
+                    name: found.name.clone(),
+                    value: krate.value(found),
+                    ..Item::new(entry, &modules, Some(found.id))
+                }),
                 (Some(entry), _) => krate.probed_type(entry, found, &modules).inspect(|_| built.push(entry)),
                 (None, Some(block)) if !is_static => {
                     let own = namesakes
@@ -300,6 +306,8 @@ impl Crate {
             let item = Item::new(entry, &entry.modules, None);
             match entry.declared {
                 Declared::Plain | Declared::ByMacro => {}
+                // Its macro expands in an `impl`, where most constants are Rust's own.
+                Declared::Constant if entry.is_template => {}
                 _ if entry.is_template && !entry.is_probed => {
                     let name = entry.owner.clone().unwrap_or_default();
                     self.items.push(Item { name, declared: Declared::Macro, ..item });

@@ -107,6 +107,8 @@ impl Scanner {
                 (["extern", ""] | ["extern", _, ""], Some(body)) => self.block(&item, &body, place),
                 (["macro_rules", "!", name, ""], _) => self.rules(&item, name, place),
                 (["const", "_", ":", ""], _) => self.assertion(&item, place),
+                (["const", "$", _, ":"], _) => self.constant_of_macro(&item, 2, place),
+                (["const", _, ":", ..], _) if place.is_template => self.constant_of_macro(&item, 1, place),
                 (["const", _, ":", ..], _) => self.constant(&item, &item, &[], place),
                 (["impl" | "trait", ..], Some(body)) => self.implementation(&item, &body, place),
                 (["struct" | "union" | "enum", ..], _) => self.new_type(&item, place),
@@ -309,6 +311,21 @@ impl Scanner {
             self.follow(outer, &value_probe(number, item, &kind, &value), number, place);
         }
         self.groups(item, place);
+    }
+
+    /// Each expansion may have another name, which is `length` tokens long. So the probe holds a static of that name.
+    fn constant_of_macro(&mut self, item: &Item, length: usize, place: &Place) {
+        let (name, rest) = item.rest[1..].split_at(length);
+        let Some(equals) = rest.iter().position(|token| is_sign(token, '=')) else { return };
+        let kind = spell(&rest[1..equals]);
+        if rest.get(1).is_some_and(|first| group(first, Delimiter::Bracket).is_some()) {
+            return;
+        }
+        let number = self.add(Declared::Constant, &name[length - 1], place);
+        let name = spell(name);
+        let named = format!("#[used] static mut {name}: {kind} = {PREFIX}value;");
+        let probe = format!("fn {PROBE}{number}() {{ const {PREFIX}value: {kind} = {name}; {{ {named} }} }}");
+        self.follow(item, &probe, number, place);
     }
 
     fn flags(&mut self, call: &Item, sets: &[TokenTree], place: &Place) {

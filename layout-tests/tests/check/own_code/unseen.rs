@@ -58,6 +58,16 @@ fn what_a_macro_hides_fails() {
 fn constants_are_found_wherever_they_stand() {
     let differs = "value is 3 in Rust, 4 in the header";
     expect("#define TILE 4", "pub fn tile() -> u32 { const TILE: u32 = 3; TILE }", 1, differs);
+    let listed = |wide| {
+        format!(
+            "macro_rules! list {{ ($($v:vis $n:ident = $x:expr),*) => {{ $($v const $n: u32 = $x;)* }} }}
+             macro_rules! own {{ () => {{ const OWN: u8 = 1; }} }} pub struct Holder; impl Holder {{ own!(); }}
+             list!(pub TALL = 2, WIDE = {wide});"
+        )
+    };
+    expect("enum { TALL = 2, WIDE = 4 };", &listed(3), 1, differs);
+    expect("enum { TALL = 2, WIDE = 4 };", &listed(4), 0, "3 agree");
+    expect("#define TILE 4", "macro_rules! tile { () => { pub const TILE: u32 = 3; } } tile!();", 1, differs);
     expect("enum tile { WIDE = 4 };", "pub const tile_WIDE: u32 = 3;", 1, differs);
     expect(
         "#define TILE 4",
