@@ -90,6 +90,8 @@ impl Dialect {
                 format!("__CUDACC_VER_MINOR__={}", version.0 % 1000 / 10),
                 "__CUDACC_VER_BUILD__=0".into(),
                 "__NV_NO_HOST_COMPILER_CHECK".into(),
+                // Its test for libc++ includes <ctype.h>, which another target lacks.
+                "_ALLOW_UNSUPPORTED_LIBCPP".into(),
             ]);
             for folder in [include.join("cccl"), include] {
                 arguments.extend(["-isystem".into(), folder.into()]);
