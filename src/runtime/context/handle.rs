@@ -144,16 +144,6 @@ impl Context {
         self.with_current(|driver| relaxed(driver, || calls(driver)))
     }
 
-    /// [`enter`](Self::enter) with no push if the context is current already. `calls` must not change which one is.
-    #[inline]
-    pub(crate) fn enter_as_is<R>(
-        &self,
-        calls: impl FnOnce(&'static Driver) -> Result<R, Error>,
-    ) -> Result<R, Error> {
-        let driver = self.driver();
-        if current(driver)? == self.as_raw() { relaxed(driver, || calls(driver)) } else { self.enter(calls) }
-    }
-
     /// [`enter`](Self::enter) for one driver call.
     pub(crate) fn call<R>(
         &self,

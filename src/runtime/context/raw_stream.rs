@@ -91,13 +91,13 @@ impl RawStream {
         }
     }
 
-    /// [`Context::enter_as_is`], unless the stream is capturing.
+    /// [`Context::enter`], unless the stream is capturing.
     #[inline]
     pub fn enter<R>(&self, calls: impl FnOnce(&Driver, CUstream) -> Result<R, Error>) -> Result<R, Error> {
         if self.thread.is_some_and(|own| own != thread::current().id()) {
             return Err(Error::PerThreadStream);
         }
-        self.context.enter_as_is(|driver| {
+        self.context.enter(|driver| {
             // SAFETY: the stream is alive.
             if self.is_exposed() && unsafe { Self::is_capturing(driver, self.handle)? } {
                 return Err(Error::Capturing);

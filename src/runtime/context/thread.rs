@@ -28,10 +28,7 @@ pub(super) fn relaxed<R>(driver: &Driver, calls: impl FnOnce() -> Result<R, Erro
     // SAFETY: the call only swaps the mode.
     let exchange = |mut mode| unsafe { driver.cuThreadExchangeStreamCaptureMode(&mut mode) }.map(|()| mode);
     let found = exchange(CU_STREAM_CAPTURE_MODE_RELAXED)?;
-    then_undo(
-        calls,
-        || if found == CU_STREAM_CAPTURE_MODE_RELAXED { Ok(()) } else { exchange(found).map(drop) },
-    )
+    then_undo(calls, || exchange(found).map(drop))
 }
 
 /// # Safety

@@ -128,10 +128,7 @@ fn run_hooks<'a>(
     uses: &[Use<'a>],
     hook: impl Fn(&'a dyn Owner, UsedOn, bool) -> Result<(), ForeignError>,
 ) -> Result<(), Error> {
-    // A hook may make another context current, which the pop undoes.
-    let run = |(owner, writes)| {
-        stream.context.with_current(|_| stream.enter(|_, _| Ok(hook(owner, stream.for_owners(), writes)?)))
-    };
+    let run = |(owner, writes)| stream.enter(|_, _| Ok(hook(owner, stream.for_owners(), writes)?));
     foreign(uses).map(run).fold(Ok(()), Result::and)
 }
 
@@ -166,12 +163,12 @@ fn enqueue(
             may_stall: false,
         })?;
     }
+    queue.prepare(uses)?;
 
     let call =
         Call::new(queue.context(), Sink::Queue(queue), scope.map_or(Borrows::Never, Borrows::WithScope));
     let mut has_begun = false;
     let result = queue.stream.enter(|_, _| {
-        queue.prepare(uses)?;
         has_begun = true;
         issue(&call)
     });
