@@ -65,24 +65,25 @@ impl RawEnd {
         place.map_err(Violation::at(self.side))
     }
 
+    /// The pitch and the slice height, as the driver takes them: zero is the least that holds the box.
+    pub const fn spacing(&self, extent: Extent) -> [usize; 2] {
+        [
+            if self.pitch == 0 { self.origin.x.saturating_add(extent.width) } else { self.pitch },
+            if self.slice_height == 0 {
+                self.origin.y.saturating_add(extent.height)
+            } else {
+                self.slice_height
+            },
+        ]
+    }
+
     /// A field that was never filled in is 0, which the driver takes as packed.
     fn warn_of_zeros(&self, extent: Extent, report: &mut dyn FnMut(Violation)) {
-        let Extent { width, height, depth } = extent;
+        let Extent { height, depth, .. } = extent;
+        let [pitch, slice_height] = self.spacing(extent);
         for (rule, field, value, implied, matters) in [
-            (
-                Rule::ImpliedPitch,
-                "pitch",
-                self.pitch,
-                self.origin.x.saturating_add(width),
-                height > 1 || depth > 1,
-            ),
-            (
-                Rule::ImpliedSliceHeight,
-                "slice height",
-                self.slice_height,
-                self.origin.y.saturating_add(height),
-                depth > 1,
-            ),
+            (Rule::ImpliedPitch, "pitch", self.pitch, pitch, height > 1 || depth > 1),
+            (Rule::ImpliedSliceHeight, "slice height", self.slice_height, slice_height, depth > 1),
         ] {
             if value == 0 && matters && self.memory_type != CU_MEMORYTYPE_ARRAY {
                 report(Violation::at(self.side)(rule.with(field, value, implied)));
@@ -94,9 +95,7 @@ impl RawEnd {
         Rule::NullAddress.at_least(pointer, base, 1_usize)?;
         let row_end = no_overflow("x + width", self.origin.x.checked_add(extent.width))?;
         let slice_end = no_overflow("y + height", self.origin.y.checked_add(extent.height))?;
-        // The driver takes a pitch or slice height of zero as the smallest that holds the box.
-        let pitch = if self.pitch == 0 { row_end } else { self.pitch };
-        let slice_height = if self.slice_height == 0 { slice_end } else { self.slice_height };
+        let [pitch, slice_height] = self.spacing(extent);
         Rule::PitchBelowRow.at_least("pitch", pitch, row_end)?;
         Rule::SliceHeightBelowRows.at_least("slice height", slice_height, slice_end)?;
 

@@ -11,7 +11,7 @@ use super::{ArrayInfo, Found, Limits, Rule, Violation};
 use crate::format::Encoding;
 use crate::raw::{ArrayFlags, CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC};
 
-/// Without `array`, it is taken to have an x axis, which a cubemap has not.
+/// The rules of one `cuTexObjectCreate` call. An `array` that is not given is taken to be no cubemap.
 pub(crate) fn apply_to_texture(
     resource: &CUDA_RESOURCE_DESC,
     texture: &CUDA_TEXTURE_DESC,

@@ -21,21 +21,13 @@ const fn base(end: &RawEnd) -> usize {
     }
 }
 
-/// The pitch and the slice height, as the driver takes them: zero is the least that holds the box.
-const fn spacing(end: &RawEnd, extent: Extent) -> [usize; 2] {
-    [
-        if end.pitch == 0 { end.origin.x.saturating_add(extent.width) } else { end.pitch },
-        if end.slice_height == 0 { end.origin.y.saturating_add(extent.height) } else { end.slice_height },
-    ]
-}
-
 /// The place of the first byte at one end, and the step along each axis. A step that is never taken is zero.
 fn walk(end: &RawEnd, extent: Extent) -> (Place, [Place; 3]) {
     let [x, y, z] = [end.origin.x, end.origin.y, end.origin.z].map(|n| n as u128);
     let (first, steps) = if end.memory_type == CU_MEMORYTYPE_ARRAY {
         ([x, y, z], [[1, 0, 0], [0, 1, 0], [0, 0, 1]])
     } else {
-        let [pitch, rows] = spacing(end, extent).map(|n| n as u128);
+        let [pitch, rows] = end.spacing(extent).map(|n| n as u128);
         let first = (z * rows + y).saturating_mul(pitch).saturating_add(base(end) as u128 + x);
         ([first, 0, 0], [[1, 0, 0], [pitch, 0, 0], [pitch * rows, 0, 0]])
     };
@@ -127,7 +119,7 @@ impl Ends {
         let Origin { y, z, .. } = self.found.origin;
         let has_slices = extent.depth > 1 || z > 0;
         let has_rows = has_slices || extent.height > 1 || y > 0;
-        let [pitch, rows] = spacing(&self.found, extent);
+        let [pitch, rows] = self.found.spacing(extent);
         let mut suspects = Vec::new();
         suspects.extend((has_rows && pitch != self.right.pitch).then(|| self.pitch()));
         suspects.extend((has_slices && rows != self.right.slice_height).then(|| self.slice_height()));
