@@ -80,8 +80,8 @@ impl<'a> Transfer<'a> {
             |extent: Extent| Axis::ALL.map(|axis| extent.along(axis)).into_iter().filter(|&size| size != 1);
         let same_but_for_ones = long_axes(src_extent).eq(long_axes(dst_extent));
         let can_adapt = |region: &Region| {
-            let is_row = region.layout.extent() == region.layout.extent().width.into();
-            !region.is_array() && (is_row || (same_but_for_ones && region.layout.is_contiguous()))
+            !region.is_array()
+                && (region.layout.is_row() || (same_but_for_ones && region.layout.is_contiguous()))
         };
         let shaped = |row: Region<'a>, extent, side| {
             let layout = row.layout.reshape(extent).map_err(|refusal| match refusal.rule {

@@ -139,7 +139,12 @@ impl Pitched {
     /// Whether the elements follow each other with no gap.
     #[inline]
     pub fn is_contiguous(&self) -> bool {
-        self.packed_bytes() == self.span_bytes()
+        self.is_row() || self.packed_bytes() == self.span_bytes()
+    }
+
+    #[inline]
+    pub(crate) const fn is_row(&self) -> bool {
+        self.extent.height == 1 && self.extent.depth == 1
     }
 
     #[inline]

@@ -165,6 +165,15 @@ impl LazyEvent {
 
     /// Ends the run, and gives an event that follows it unless it is known to have finished.
     pub fn close(&self) -> Result<Option<Arc<RawEvent>>, Error> {
+        // SAFETY: `enter` makes the context current, and refuses a capturing stream.
+        self.close_with(|stream, event| stream.enter(|_, handle| unsafe { event.record(handle) }))
+    }
+
+    /// [`close`](Self::close), for a caller who can `record` an event on the stream more cheaply.
+    pub fn close_with(
+        &self,
+        record: impl FnOnce(&RawStream, &RawEvent) -> Result<(), Error>,
+    ) -> Result<Option<Arc<RawEvent>>, Error> {
         self.is_open.store(false, SeqCst);
         let end = lock(&self.end).clone();
         let stream = match end {
@@ -181,8 +190,7 @@ impl LazyEvent {
         let event = spare
             .filter(|spare| spare.flags == flags)
             .map_or_else(|| RawEvent::new(&stream.context, flags).map(Arc::new), Ok)?;
-        // SAFETY: `enter` makes the context current, and refuses a capturing stream.
-        stream.enter(|_, handle| unsafe { event.record(handle) })?;
+        record(&stream, &event)?;
         self.settle(EventState::Event(event.clone()));
         Ok(Some(event))
     }

@@ -67,6 +67,8 @@ fn then_undo<R>(
     let guard = OnUnwind(&undo);
     let result = calls();
     std::mem::forget(guard);
-    let undone = retry_once(undo);
-    result.and_then(|value| Ok(undone.map(|()| value)?))
+    match retry_once(undo) {
+        Ok(()) => result,
+        Err(error) => result.and(Err(error.into())),
+    }
 }

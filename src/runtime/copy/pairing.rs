@@ -74,9 +74,7 @@ impl<'a> End<'a> {
     /// Whether it is one row with no gaps, and so takes any shape.
     fn is_flat(&self) -> bool {
         match self {
-            Self::Box(region) => {
-                !region.is_array() && region.layout.extent() == region.layout.extent().width.into()
-            }
+            Self::Box(region) => !region.is_array() && region.layout.is_row(),
             Self::Tensor(tensor) => {
                 without_leading_ones(tensor.axes.shape()).len() <= 1
                     && tensor
@@ -171,11 +169,11 @@ pub(super) enum Paired<'a> {
 
 impl<'a> Paired<'a> {
     #[inline]
-    pub fn ends(&self) -> &[Region<'a>; 2] {
+    pub fn ends(&self) -> [&Region<'a>; 2] {
         match self {
-            Self::Members(members) => &members.like.ends,
-            Self::Uneven(all) => &all[0].like.ends,
-            Self::IndexedMove(indexed) => &indexed.ends,
+            Self::Members(members) => members.like.ends.each_ref(),
+            Self::Uneven(all) => all[0].like.ends.each_ref(),
+            Self::IndexedMove(indexed) => indexed.ends.each_ref(),
         }
     }
 

@@ -21,7 +21,7 @@ use crate::view::Region;
 use crate::violation::{Rule, Side, Violation};
 
 #[inline(always)]
-fn uses<'a>([src, dst]: &[Region<'a>; 2]) -> [Use<'a>; 2] {
+fn uses<'a>([src, dst]: [&Region<'a>; 2]) -> [Use<'a>; 2] {
     [Use::of(src, Usage::Read), Use::of(dst, Usage::Write)]
 }
 
@@ -79,7 +79,7 @@ impl<'a> Dispatch<'a> {
     /// A blocking copy is made in the context that holds all of its ends that are off the host. There it needs no peer call,
     /// which does not promise to be done with host memory when it returns.
     #[inline]
-    fn at_home(self, ends: &[Region<'a>; 2]) -> Result<Self, Error> {
+    fn at_home(self, ends: [&Region<'a>; 2]) -> Result<Self, Error> {
         let Self::Blocking(context) = self else { return Ok(self) };
         let mut homes =
             ends.iter().filter(|end| !end.is_on_host()).map(|end| end.owner.and_then(Object::behind));
@@ -101,14 +101,13 @@ impl<'a> Dispatch<'a> {
             && !block.is_empty()
             && plan::is_one_flat_call(&block, self.context())
         {
-            let ends = block.ends().map(|end| *end);
             // SAFETY: no rule of a device bears on it, and its ends are the uses.
             return self
-                .at_home(&ends)?
-                .submit(&uses(&ends), |call| unsafe { call.copy_alone(&block, None) });
+                .at_home(block.ends())?
+                .submit(&uses(block.ends()), |call| unsafe { call.copy_alone(&block, None) });
         }
         let mut paired = pair(src, dst)?;
-        let Some(paired) = &mut paired else { return self.check(&uses(&[src.memory(), dst.memory()])) };
+        let Some(paired) = &mut paired else { return self.check(&uses([&src.memory(), &dst.memory()])) };
         let uses = uses(paired.ends());
         let target = self.at_home(paired.ends())?;
         let (all, indexed) = paired.parts();
@@ -119,7 +118,7 @@ impl<'a> Dispatch<'a> {
     }
 
     pub(in crate::runtime) fn plan(self, src: &End<'a>, dst: &End<'a>) -> Result<Plan, Error> {
-        self.check(&with_indices(&uses(&[src.memory(), dst.memory()]), &[src, dst]))?;
+        self.check(&with_indices(&uses([&src.memory(), &dst.memory()]), &[src, dst]))?;
         let mut paired = pair(src, dst)?;
         let Some(paired) = &mut paired else { return Ok(Plan::new(&[], self.context())) };
         let context = self.at_home(paired.ends())?.context();
@@ -170,9 +169,9 @@ impl<'a> Dispatch<'a> {
         }
         let bytes = Pitched::packed(src.element_bytes(), src.extent())?.span_bytes();
         let Some(ends) = src.whole_cover()?.zip(dst.whole_cover()?) else {
-            return self.check(&uses(&[memory.memory(); 2]));
+            return self.check(&uses([&memory.memory(); 2]));
         };
-        self.submit(&with_indices(&uses(&ends.into()), &[memory]), |call| {
+        self.submit(&with_indices(&uses([&ends.0, &ends.1]), &[memory]), |call| {
             call.with_temporary(bytes, |temporary| {
                 let scratch = End::packed(temporary, &src)?;
                 // A place whose source is skipped keeps what it had.
@@ -189,14 +188,14 @@ impl<'a> Dispatch<'a> {
         transfer: &Transfer<'a>,
         block: Option<AnyBlock>,
     ) -> Result<(), Error> {
-        let ends = transfer.ends().map(|end| *end);
+        let ends = transfer.ends();
         if transfer.is_empty() {
-            return self.check(&uses(&ends));
+            return self.check(&uses(ends));
         }
-        let target = self.at_home(&ends)?;
+        let target = self.at_home(ends)?;
         transfer.check(target.context().limits())?;
         // SAFETY: the block is checked, and its ends are the uses.
-        target.submit(&uses(&ends), |call| unsafe {
+        target.submit(&uses(ends), |call| unsafe {
             if block.is_some() {
                 call.copy_alone(transfer, block)
             } else {

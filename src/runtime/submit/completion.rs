@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::task::{self, Poll, Waker};
 
-use super::queue::{Dependency, Queue};
+use super::queue::Queue;
 use crate::raw::{EventFlags, StreamFlags};
 use crate::runtime::background;
 use crate::runtime::context::{Fence, Object, Position, Progress, RawEvent, RawStream, Report};
@@ -124,7 +124,7 @@ impl Completion {
 }
 
 /// A wait for an event without `BLOCKING_SYNC` would spin, so a stream passes it on to one that has the flag.
-fn sleep_until(event: &RawEvent) -> Result<(), Error> {
+fn sleep_until(event: &Arc<RawEvent>) -> Result<(), Error> {
     if event.flags.contains(EventFlags::BLOCKING_SYNC) {
         return event.synchronize();
     }
@@ -133,7 +133,7 @@ fn sleep_until(event: &RawEvent) -> Result<(), Error> {
     }
     let relay = Queue::new(RawStream::create(&event.context, StreamFlags::NON_BLOCKING, 0)?);
     let sleeper = RawEvent::new(&event.context, RawEvent::SLEEPS)?;
-    relay.follow(Dependency { event, stream: 0, position: Position::default(), may_stall: false })?;
+    relay.enter(|relay| relay.follow(&event.clone().into()))?;
     // SAFETY: `enter` makes the context current, and nobody else can begin a capture on the stream.
     relay.stream.enter(|_, stream| unsafe { sleeper.record(stream) })?;
     sleeper.synchronize()

@@ -120,12 +120,12 @@ impl Event {
         })
     }
 
-    pub(super) fn dependency(&self) -> Dependency<'_> {
+    pub(super) fn dependency(&self) -> Dependency {
         let (stream, position, may_stall) = match &self.recorded {
             Some(Recorded { progress, position, may_stall }) => (progress.stream, *position, *may_stall),
             None => Default::default(),
         };
-        Dependency { event: &self.raw, stream, position, may_stall }
+        Dependency { event: self.raw.clone(), stream, position, may_stall }
     }
 
     fn note_done(&self) -> Result<(), Error> {

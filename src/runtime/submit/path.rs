@@ -14,7 +14,7 @@ use super::call::{Borrows, Call, ScopeEnd, Sink};
 use super::queue::{Dependency, Queue};
 use super::recording::Recording;
 use super::uses::{OrderedBy, Use};
-use crate::runtime::context::{Context, Fence, Position, RawStream, Replays, Report, Watched};
+use crate::runtime::context::{Context, Fence, RawStream, Replays, Report, Watched};
 use crate::runtime::error::Error;
 use crate::runtime::track::{Fence as _, Reservation, Usage};
 use crate::view::{ForeignError, Owner, UsedOn};
@@ -108,9 +108,12 @@ fn reserve<'a>(uses: &[Use<'a>], stream: Option<u64>) -> Reservation<'a, Fence> 
 fn replays(uses: &[Use]) -> Vec<Arc<Replays>> {
     let mut all = Vec::new();
     for used in uses {
-        all.extend(used.object().and_then(|object| object.replays_before(&used.access)));
+        if let Some(replays) = used.object().and_then(|object| object.replays_before(&used.access))
+            && all.last().is_none_or(|last| !Arc::ptr_eq(last, &replays))
+        {
+            all.push(replays);
+        }
     }
-    all.dedup_by_key(|replays| Arc::as_ptr(replays));
     all
 }
 
@@ -145,51 +148,50 @@ fn enqueue(
         run_hooks(&queue.stream, uses, Owner::before_use)?;
     }
     let reservation = reserve(uses, Some(queue.progress.stream));
-    for fence in reservation.earlier().iter().filter(|fence| !queue.follows(fence.stream(), fence.serial())) {
-        let Some(event) = fence.lazy_event.close()? else { continue };
-        queue.follow(Dependency {
-            event: &event,
-            stream: fence.stream(),
-            position: fence.position,
-            may_stall: fence.may_stall,
-        })?;
-    }
     let replays = replays(uses);
-    for Replays { ended, .. } in replays.iter().map(Arc::as_ref) {
-        queue.follow(Dependency {
-            event: ended,
-            stream: 0,
-            position: Position::default(),
-            may_stall: false,
-        })?;
+    let mut dependencies = Vec::new();
+    for fence in reservation.earlier().iter().filter(|fence| !queue.follows(fence.stream(), fence.serial())) {
+        let Fence { position, may_stall, .. } = *fence;
+        let event = fence.lazy_event.close()?;
+        dependencies.extend(event.map(|event| Dependency {
+            event,
+            stream: fence.stream(),
+            position,
+            may_stall,
+        }));
     }
-    queue.prepare(uses)?;
+    for replays in &replays {
+        dependencies.push(replays.ended.clone().into());
+    }
 
     let call =
         Call::new(queue.context(), Sink::Queue(queue), scope.map_or(Borrows::Never, Borrows::WithScope));
-    let mut has_begun = false;
-    let result = queue.stream.enter(|_, _| {
-        has_begun = true;
-        issue(&call)
+    let mut fence = None;
+    let mut result = queue.enter(|entered| {
+        dependencies.iter().try_for_each(|dependency| entered.follow(dependency))?;
+        entered.prepare(uses)?;
+        let issued = issue(&call);
+        // Work that failed may still be partly queued. If its event fails, the first to wait for it tries again.
+        let fence = fence.insert(queue.fence(uses, reservation.is_shared()));
+        if queue.stream.is_exposed() { issued.and(entered.close(Some(&fence.lazy_event))) } else { issued }
     });
-    if !has_begun {
-        return result;
-    }
+    let Some(fence) = fence else { return result };
+    note(&fence);
+    reservation.record(Some(&fence), Fence::poll);
 
-    // Work that failed may still be partly queued.
-    let (fence, closed) = conclude(queue, uses, reservation, note);
     if queue.context().copy_resources().reports.is_used() {
         call.take_reporter().into_iter().for_each(|reporter| queue.keep_reporter(&fence, reporter));
         pass_on_reports(call.take_reports(), uses, &fence);
     }
-    let closed = closed.and(replays.iter().try_for_each(|replays| {
-        fence.lazy_event.close()?.map_or(Ok(()), |event| replays.start_after(&event))
-    }));
+    for replays in &replays {
+        let event = fence.lazy_event.close();
+        result =
+            result.and(event.and_then(|event| event.map_or(Ok(()), |event| replays.start_after(&event))));
+    }
     if let Some(scope) = scope {
         scope.slices.note(call.slice_access(), fence);
     }
-    let reported = if has_hooks { run_hooks(&queue.stream, uses, Owner::after_use) } else { Ok(()) };
-    result.and(closed).and(reported)
+    if has_hooks { result.and(run_hooks(&queue.stream, uses, Owner::after_use)) } else { result }
 }
 
 /// Has the stream and the written memory watch the work's own `reports`, and those of the memory that it reads.
@@ -200,21 +202,6 @@ fn pass_on_reports(mut reports: Vec<Arc<Report>>, uses: &[Use], fence: &Fence) {
     reports.dedup_by_key(|report| Arc::as_ptr(report));
     fence.lazy_event.progress.watched.add(&reports, fence.position.serial..=fence.position.serial);
     objects(Usage::Write).for_each(|object| object.watched.add(&reports, Watched::ALWAYS));
-}
-
-/// Records the uses of work that has been queued. If its event fails, the first to wait for it tries again.
-#[inline]
-fn conclude(
-    queue: &Queue,
-    uses: &[Use],
-    reservation: Reservation<Fence>,
-    note: impl FnOnce(&Fence),
-) -> (Fence, Result<(), Error>) {
-    let fence = queue.fence(uses, reservation.is_shared());
-    let closed = if queue.stream.is_exposed() { fence.lazy_event.close().map(drop) } else { Ok(()) };
-    note(&fence);
-    reservation.record(Some(&fence), Fence::poll);
-    (fence, closed)
 }
 
 fn block(
@@ -244,12 +231,9 @@ fn block(
     match has_finished {
         Some(true) => held.record(None, Fence::poll),
         Some(false) => {
-            _ = conclude(
-                &stand_in.unwrap_or_else(|| Queue::new(RawStream::legacy(context))),
-                uses,
-                held,
-                |_| (),
-            )
+            let queue = stand_in.unwrap_or_else(|| Queue::new(RawStream::legacy(context)));
+            let fence = queue.fence(uses, held.is_shared());
+            held.record(Some(&fence), Fence::poll);
         }
         None => {}
     }

@@ -47,11 +47,18 @@ struct State {
 }
 
 /// A place in another stream, for this one to wait for.
-pub(super) struct Dependency<'a> {
-    pub event: &'a RawEvent,
+pub(super) struct Dependency {
+    pub event: Arc<RawEvent>,
     pub stream: u64,
     pub position: Position,
     pub may_stall: bool,
+}
+
+impl From<Arc<RawEvent>> for Dependency {
+    /// An event in no stream of ours.
+    fn from(event: Arc<RawEvent>) -> Self {
+        Self { event, stream: 0, position: Position::default(), may_stall: false }
+    }
 }
 
 impl State {
@@ -61,9 +68,9 @@ impl State {
     }
 }
 
-fn tracked<'a>(uses: &'a [Use]) -> impl Iterator<Item = (usize, Access, bool)> + 'a {
+fn tracked<'a>(uses: &'a [Use]) -> impl Iterator<Item = (usize, &'a Access, bool)> + 'a {
     uses.iter().filter_map(|used| {
-        used.object().map(|object| (Arc::as_ptr(object).addr(), used.access, object.is_awaited_by_host()))
+        used.object().map(|object| (Arc::as_ptr(object).addr(), &used.access, object.is_awaited_by_host()))
     })
 }
 
@@ -117,31 +124,24 @@ impl Queue {
         Ok(is_idle)
     }
 
+    /// Runs `steps` with the stream's context current, unless the stream is capturing.
+    #[inline]
+    pub(super) fn enter(&self, steps: impl FnOnce(Entered) -> Result<(), Error>) -> Result<(), Error> {
+        self.stream.enter(|_, _| steps(Entered(self)))
+    }
+
     /// Gives the work so far an event, unless nobody can need one.
     pub fn close_run(&self) -> Result<(), Error> {
-        self.close_run_if(|_| true)
+        self.run_to_close(|_| true).map_or(Ok(()), |lazy_event| lazy_event.close().map(drop))
     }
 
-    /// Call this before queueing work with these `uses`.
+    /// The end of the work so far, if an event there `is_needed` for the awaited uses.
     #[inline]
-    pub(super) fn prepare(&self, uses: &[Use]) -> Result<(), Error> {
-        // Whoever would wait for a use that the new work repeats has to wait for the new work anyway.
-        self.close_run_if(|awaited| {
-            let mut new = tracked(uses);
-            !awaited.iter().all(|(old, earlier)| {
-                new.any(|(object, access, _)| object == *old && access.replaces(earlier))
-            })
-        })
-    }
-
-    #[inline]
-    fn close_run_if(&self, is_needed: impl FnOnce(&[(usize, Access)]) -> bool) -> Result<(), Error> {
+    fn run_to_close(&self, is_needed: impl FnOnce(&[(usize, Access)]) -> bool) -> Option<Arc<LazyEvent>> {
         let mut state = lock(&self.state);
         let is_needed = is_needed(&state.awaited) && !self.progress.has_passed(state.last);
-        let lazy_event = is_needed.then(|| state.lazy_event.upgrade()).flatten();
         state.awaited.clear();
-        drop(state);
-        lazy_event.map_or(Ok(()), |lazy_event| lazy_event.close().map(drop))
+        is_needed.then(|| state.lazy_event.upgrade()).flatten()
     }
 
     /// The fence of work that has just been queued. If its memory `is_shared`, other streams will wait for it.
@@ -149,8 +149,9 @@ impl Queue {
     pub(super) fn fence(&self, uses: &[Use], is_shared: bool) -> Fence {
         let mut state = lock(&self.state);
         let position = state.advance(self.context());
-        let awaited = tracked(uses).filter(|&(_, _, by_host)| by_host || is_shared);
-        state.awaited.extend(awaited.map(|(object, access, _)| (object, access)));
+        for (object, access, _) in tracked(uses).filter(|&(_, _, by_host)| by_host || is_shared) {
+            state.awaited.push((object, *access));
+        }
         let may_stall = !self.progress.has_passed(state.stall);
         let (lazy_event, closed) = match state.lazy_event.upgrade() {
             Some(lazy_event) if lazy_event.is_open() => (lazy_event, None),
@@ -194,42 +195,6 @@ impl Queue {
         lock(&self.state).followed.iter().any(|&(followed, up_to)| followed == stream && up_to >= serial)
     }
 
-    /// Makes later work on this stream wait for `dependency`.
-    pub(super) fn follow(&self, dependency: Dependency) -> Result<(), Error> {
-        self.close_run()?;
-        // SAFETY: both handles are alive, and zero is the plain wait.
-        let wait =
-            |driver: &Driver, stream| unsafe { driver.cuStreamWaitEvent(stream, dependency.event.handle, 0) };
-        if dependency.may_stall {
-            self.stall(wait)?;
-        } else {
-            self.stream.enter(|driver, stream| Ok(wait(driver, stream)?))?;
-        }
-        let followed = &mut lock(&self.state).followed;
-        followed.truncate(FOLLOWED_STREAMS - 1);
-        followed.push_front((dependency.stream, dependency.position.serial));
-        Ok(())
-    }
-
-    /// Has `wait` queue a wait that may last until the host queues more.
-    pub(super) fn stall(
-        &self,
-        wait: impl FnOnce(&Driver, CUstream) -> Result<(), DriverError>,
-    ) -> Result<(), Error> {
-        let _right = NewStall::on(&self.progress);
-        let event = self.progress.stall_event()?;
-        self.stream.enter(|driver, stream| {
-            wait(driver, stream)?;
-            let position = {
-                let mut state = lock(&self.state);
-                state.stall = state.advance(self.context());
-                state.stall
-            };
-            // SAFETY: `enter` makes the context current, and refuses a capturing stream.
-            unsafe { event.record(stream) }.map(|()| self.progress.note_stall(position, &event))
-        })
-    }
-
     /// The stream's handle, for others.
     pub fn expose(&self) -> CUstream {
         if !self.stream.is_exposed() {
@@ -238,6 +203,69 @@ impl Queue {
             let _ = self.close_run();
         }
         self.stream.handle
+    }
+}
+
+/// A queue whose context is current, and whose stream is not capturing.
+#[derive(Clone, Copy)]
+pub(super) struct Entered<'a>(&'a Queue);
+
+impl Entered<'_> {
+    /// Ends a run of this stream, if there is one.
+    #[inline]
+    pub fn close(self, run: Option<&LazyEvent>) -> Result<(), Error> {
+        // SAFETY: the context is current, and the stream is not capturing.
+        let record = |_: &_, event: &RawEvent| unsafe { event.record(self.0.stream.handle) };
+        run.map_or(Ok(()), |run| run.close_with(record).map(drop))
+    }
+
+    /// Call this before queueing work with these `uses`.
+    #[inline]
+    pub fn prepare(self, uses: &[Use]) -> Result<(), Error> {
+        // Whoever would wait for a use that the new work repeats has to wait for the new work anyway.
+        let run = self.0.run_to_close(|awaited| {
+            let mut new = tracked(uses);
+            !awaited.iter().all(|(old, earlier)| {
+                new.any(|(object, access, _)| object == *old && access.replaces(earlier))
+            })
+        });
+        self.close(run.as_deref())
+    }
+
+    /// Makes later work on this stream wait for `dependency`.
+    pub fn follow(self, dependency: &Dependency) -> Result<(), Error> {
+        // SAFETY: both handles are alive, and zero is the plain wait.
+        let wait =
+            |driver: &Driver, stream| unsafe { driver.cuStreamWaitEvent(stream, dependency.event.handle, 0) };
+        self.wait(dependency.may_stall, wait)?;
+        let followed = &mut lock(&self.0.state).followed;
+        followed.truncate(FOLLOWED_STREAMS - 1);
+        followed.push_front((dependency.stream, dependency.position.serial));
+        Ok(())
+    }
+
+    /// Has `wait` queue a wait. One that `may_stall` may last until the host queues more.
+    pub fn wait(
+        self,
+        may_stall: bool,
+        wait: impl FnOnce(&Driver, CUstream) -> Result<(), DriverError>,
+    ) -> Result<(), Error> {
+        let Queue { stream, progress, state } = self.0;
+        // Whoever is to end the wait may first have to wait for the work before it.
+        self.close(self.0.run_to_close(|_| true).as_deref())?;
+        if !may_stall {
+            return Ok(wait(stream.context.driver(), stream.handle)?);
+        }
+        let _right = NewStall::on(progress);
+        let event = progress.stall_event()?;
+        wait(stream.context.driver(), stream.handle)?;
+        let position = {
+            let mut state = lock(state);
+            state.stall = state.advance(&stream.context);
+            state.stall
+        };
+        // SAFETY: the context is current, and the stream is not capturing.
+        unsafe { event.record(stream.handle) }.map(|()| progress.note_stall(position, &event))
     }
 }
 

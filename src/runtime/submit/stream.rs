@@ -183,7 +183,7 @@ impl Stream {
     #[doc(alias("cuStreamWaitEvent", "cudaStreamWaitEvent"))]
     pub fn wait(&self, event: &Event) -> Result<(), Error> {
         self.context().check_same_backend(event.context())?;
-        self.queue().follow(event.dependency())
+        self.queue().enter(|queue| queue.follow(&event.dependency()))
     }
 
     #[inline]

@@ -114,6 +114,9 @@ impl<'a> Use<'a> {
 
 #[inline]
 fn rows(start: usize, layout: &Pitched) -> Footprint {
+    if layout.is_row() {
+        return Footprint::range(start, layout.row_bytes());
+    }
     let rows = Footprint::range(start, layout.span_bytes()).rows(layout.pitch_bytes(), layout.row_bytes());
     let Extent { height, depth, .. } = layout.extent();
     if depth < 2 || height == 0 {

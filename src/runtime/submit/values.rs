@@ -92,11 +92,7 @@ impl Stream {
     ) -> Result<(), Error> {
         // A program that waits for something in each frame may leave no other moment for these.
         free_behind_stalls(self.context().as_raw());
-        self.dispatch().submit(uses, |_| {
-            // Whoever is to end the wait may first have to wait for the work before it.
-            self.queue().close_run()?;
-            self.queue().stall(wait)
-        })
+        self.dispatch().submit(uses, |_| self.queue().enter(|queue| queue.wait(true, wait)))
     }
 
     fn word<'a>(&self, word: Region<'a>, usage: Usage) -> Result<(CUdeviceptr, Use<'a>), Error> {
