@@ -92,6 +92,12 @@ impl Selection {
         self.picks.iter().flatten()
     }
 
+    /// The same copy with `shift` added to its starts, wrapping round.
+    pub fn shifted(mut self, shift: [usize; 2]) -> Self {
+        self.each.starts = [0, 1].map(|side| self.each.starts[side].wrapping_add(shift[side]));
+        self
+    }
+
     pub fn list(&self, side: Side) -> Option<List> {
         self.picks().find_map(|pick| pick.lists[side as usize])
     }

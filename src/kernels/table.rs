@@ -102,15 +102,12 @@ impl Table {
             task.runs_offset = self.latest as u32 + 1;
         }
         let tasks = if crosses_bus { &mut self.bus_tasks } else { &mut self.tasks };
+        tasks.reserve(usize::from(task.parts) * shifts.len());
         for part in 0..task.parts {
-            let Task { src, dst, .. } = task;
-            task.part = part;
-            let shifted = |&[from, to]: &[usize; 2]| Task {
-                src: src.wrapping_add(from as u64),
-                dst: dst.wrapping_add(to as u64),
-                ..task
-            };
-            tasks.extend(shifts.iter().map(shifted));
+            for &[from, to] in shifts {
+                let src = task.src.wrapping_add(from as u64);
+                tasks.push(Task { src, dst: task.dst.wrapping_add(to as u64), part, ..task });
+            }
         }
     }
 

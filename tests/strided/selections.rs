@@ -4,7 +4,7 @@ use cuda_params::host::Probe;
 use cuda_params::raw::EventFlags;
 use cuda_params::*;
 
-use crate::common::{Outcome, context, has_kernels, on_gpu, rule};
+use crate::common::{Outcome, context, has_kernels, on_gpu, random, rule};
 use crate::store::second_context;
 
 const BAD: Error = Error::BadIndex { side: Side::Source, place: 1, value: -3, length: Some(4) };
@@ -249,6 +249,49 @@ fn a_batch_of_all_kinds_is_one_node_of_a_graph() -> Outcome {
     );
     for (number, layer) in (0..).zip(&layers) {
         assert_eq!(ctx.download(layer)?, [number, 0, number]);
+    }
+    Ok(())
+}
+
+#[test]
+fn layers_that_share_their_lists_keep_their_own_addresses_and_order() -> Outcome {
+    const SHAPE: [usize; 2] = [4, 160];
+    let ctx = context();
+    let elsewhere = second_context(&ctx)?;
+    let without_kernels = ctx.with_options(CopyOptions::new().kernels(false))?;
+    for (on, is_on_device) in
+        [&ctx, &without_kernels, &elsewhere].into_iter().flat_map(|on| [(on, true), (on, false)])
+    {
+        // Each layer is aligned in another way, and one lies in another context.
+        let mut expected = Vec::from_iter((0..6).map(|layer| random::<u8>(700, layer)));
+        let homes = [&ctx, &ctx, &ctx, &elsewhere, &ctx, &ctx];
+        let mut layers = homes
+            .iter()
+            .zip(&expected)
+            .map(|(home, bytes)| home.upload(bytes))
+            .collect::<Result<Vec<_>, _>>()?;
+        let lists = [on.upload(&[0_u32, 9, 1])?, on.upload(&[2_u32, 1, 3])?];
+        let mut batch = Batch::new();
+        for (start, (layer, expected)) in layers.iter_mut().zip(&mut expected).enumerate() {
+            let tensor = StridedMut::packed(layer.view_mut().crop(start, 640)?, SHAPE)?;
+            let (from, to) = match is_on_device {
+                true => tensor.select_pair(0, &lists[0], &lists[1])?,
+                false => tensor.select_pair(0, &[0, 1], &[2, 3])?,
+            };
+            batch.push(from, to)?;
+            expected.copy_within(start..start + 320, start + 320);
+        }
+        assert_eq!(batch.len(), 6);
+        let stream = on.stream()?;
+        stream.copy_batch(batch)?;
+        let mut errors = Vec::new();
+        for (layer, expected) in layers.iter().zip(expected).rev() {
+            let found = std::iter::repeat_with(|| ctx.download(layer).map_err(|error| errors.push(error)));
+            assert_eq!(found.take(2).find_map(Result::ok), Some(expected));
+        }
+        errors.extend(stream.synchronize().err());
+        assert_eq!(errors.is_empty(), !is_on_device);
+        assert!(errors.iter().all(|error| matches!(error, Error::BadIndex { place: 1, value: 9, .. })));
     }
     Ok(())
 }

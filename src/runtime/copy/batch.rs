@@ -43,7 +43,8 @@ pub struct Batch<'a, 'scope> {
     blocks: TransferList<'a>,
     /// The members with a tensor or boxes at an end.
     others: Vec<Members<'a>>,
-    indexed: Vec<IndexedMove<'a>>,
+    /// Each with the ends of the members after it that it stands for.
+    indexed: Vec<(IndexedMove<'a>, Vec<[Region<'a>; 2]>)>,
     scope: PhantomData<&'scope ()>,
 }
 
@@ -80,7 +81,10 @@ impl<'a, 'scope> Batch<'a, 'scope> {
             Ok(None) => {}
             Ok(Some(Paired::Members(members))) => self.others.push(members),
             Ok(Some(Paired::Uneven(all))) => self.others.extend(all),
-            Ok(Some(Paired::IndexedMove(indexed))) => self.indexed.push(indexed),
+            Ok(Some(Paired::IndexedMove(ref indexed))) => match self.indexed.last_mut() {
+                Some((last, repeats)) if last.stands_for(indexed) => repeats.push(indexed.ends),
+                _ => self.indexed.push((*indexed, Vec::new())),
+            },
             Err(Error::Refused(refusal)) => return Err(refusal),
             Err(_) => {
                 let shapes = [src.shape(), dst.shape()];
@@ -103,12 +107,12 @@ impl<'a, 'scope> Batch<'a, 'scope> {
 
     /// The number of copies that are not empty.
     pub fn len(&self) -> usize {
-        self.blocks.len() + self.others.len() + self.indexed.len()
+        self.blocks.len() + self.others.len() + self.indexed_ends().count()
     }
 
     /// Whether there is nothing to copy.
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.blocks.len() == 0 && self.others.is_empty() && self.indexed.is_empty()
     }
 
     /// For each allocation, one read and one write that span those of all the members.
@@ -123,15 +127,20 @@ impl<'a, 'scope> Batch<'a, 'scope> {
             group.bounds().iter().take(group.addresses.len()).for_each(|member| note(member.ends()));
         }
         self.others.iter().for_each(|members| note(members.like.ends.each_ref()));
-        self.indexed.iter().for_each(|indexed| note(indexed.ends.each_ref()));
-        for list in self.indexed.iter().flat_map(|indexed| indexed.lists.iter().flatten()) {
+        self.indexed_ends().for_each(|ends| note(ends.each_ref()));
+        for list in self.indexed.iter().flat_map(|(indexed, _)| indexed.lists.iter().flatten()) {
             note_end(&mut uses, &mut noted[0], list, Usage::Read);
         }
         uses
     }
 
-    pub(super) fn take_picked(&mut self) -> Vec<IndexedMove<'a>> {
-        std::mem::take(&mut self.indexed)
+    fn indexed_ends(&self) -> impl Iterator<Item = &[Region<'a>; 2]> {
+        self.indexed.iter().flat_map(|(first, repeats)| [&first.ends].into_iter().chain(repeats))
+    }
+
+    /// The members with indices.
+    pub(super) fn indexed(&self) -> Vec<IndexedMove<'_>> {
+        self.indexed.iter().map(|(first, repeats)| IndexedMove { repeats, ..*first }).collect()
     }
 
     /// The members, with those in a row that differ only in where they start taken together.
@@ -148,10 +157,13 @@ impl<'a, 'scope> Batch<'a, 'scope> {
     }
 
     /// The members as the driver's blocks.
-    pub(super) fn blocks(&self) -> Result<Vec<Transfer<'a>>, Error> {
+    pub(super) fn blocks(&self) -> Result<Vec<Transfer<'_>>, Error> {
         let mut blocks = Vec::from_iter(self.blocks.iter());
-        let selected =
-            self.indexed.iter().map(|indexed| indexed.checked_members().ok_or(Rule::NotABlock.on("member")));
+        let indexed = self.indexed();
+        let selected = indexed
+            .iter()
+            .flat_map(IndexedMove::iter)
+            .map(|indexed| indexed.checked_members().ok_or(Rule::NotABlock.on("member")));
         let selected = selected.collect::<Result<Vec<_>, _>>()?;
         for member in self.others.iter().chain(&selected).flat_map(Members::iter) {
             if !member.is_block() {
@@ -195,7 +207,7 @@ impl fmt::Debug for Batch<'_, '_> {
         f.debug_list()
             .entries(self.blocks.iter())
             .entries(self.others.iter().map(|members| members.like.ends))
-            .entries(self.indexed.iter().map(|indexed| indexed.ends))
+            .entries(self.indexed_ends())
             .finish()
     }
 }

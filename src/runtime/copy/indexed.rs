@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use super::end::read_list;
+use super::list::are_one_memory;
 use super::moves::{Members, Move, Reach, SIDES};
 use crate::geometry::{List, Selection};
 use crate::runtime::context::Context;
 use crate::runtime::error::Error;
-use crate::view::Region;
+use crate::view::{Memory, Owner, Region};
 use crate::violation::Side;
 
 /// A [`Move`] that lists of indices repeat.
@@ -23,6 +24,8 @@ pub(super) struct IndexedMove<'a> {
     pub are_lists_near: bool,
     /// Whether those lists may name one place on both sides.
     pub may_meet: bool,
+    /// The ends of further copies, which this one [stands for](Self::stands_for).
+    pub repeats: &'a [[Region<'a>; 2]],
 }
 
 impl<'a> IndexedMove<'a> {
@@ -38,6 +41,35 @@ impl<'a> IndexedMove<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether `other` differs only in where it lies in the device memory of one context, as a model's layers do.
+    pub fn stands_for(&self, other: &Self) -> bool {
+        let home = |end: &Region| end.owner.filter(|_| end.memory == Memory::Device).map(Owner::context);
+        let is_side_alike = |side: usize| {
+            let lists = self.lists[side].as_ref().zip(other.lists[side].as_ref());
+            home(&self.ends[side]).is_some_and(|own| home(&other.ends[side]) == Some(own))
+                && lists.is_none_or(|(own, theirs)| are_one_memory(own, theirs))
+        };
+        self.selection.each.is_like(&other.selection.each)
+            && (&self.selection.picks, self.may_meet) == (&other.selection.picks, other.may_meet)
+            && (0..2).all(is_side_alike)
+    }
+
+    /// What it and each of its repeats add to its starts, wrapping round.
+    pub fn shifts(&self) -> impl Iterator<Item = [usize; 2]> {
+        let all = [&self.ends].into_iter().chain(self.repeats);
+        all.map(|ends| [0, 1].map(|side| ends[side].base.wrapping_sub(self.ends[side].base)))
+    }
+
+    /// It and its repeats, each alone.
+    pub fn iter(&self) -> impl Iterator<Item = Self> {
+        [&self.ends].into_iter().chain(self.repeats).zip(self.shifts()).map(|(&ends, shift)| Self {
+            selection: self.selection.shifted(shift),
+            ends,
+            repeats: &[],
+            ..*self
+        })
     }
 
     /// The copy at position 0 of each list.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::blocks::addressed;
 use super::end::{End, SelectedEnd};
 use super::indexed::IndexedMove;
-use super::moves::{Members, Move, Reach, SIDES};
+use super::moves::{Members, Move, Reach};
 use crate::block::Transfer;
 use crate::geometry::{Axes, CopyAxis, Extent, Mapping, Origin, Pick, Pitched, Selection};
 use crate::runtime::error::Error;
@@ -304,20 +304,20 @@ fn pair_selected<'a>(ends: [&End<'a>; 2], placed: &[Placed; 2]) -> Result<Indexe
         axes.enumerate().filter(|&(number, _)| !numbers.contains(&Some(number))).map(|(_, axis)| axis);
     let each = Mapping::of_axes([placed[0].start, placed[1].start], placed[1].axes.element_bytes(), others);
     let selection = Selection { each, picks };
-    let covers = SIDES.map(|side| match ends[side as usize] {
+    let cover = |side: Side| match ends[side as usize] {
         End::Box(region) => *region,
         end => {
             let span = selection.span(side);
             Region { base: span.start, layout: Pitched::of_bytes(span.len()), ..end.memory() }
         }
-    });
-    let lists = ends.map(End::unchecked_indices);
+    };
     Ok(IndexedMove {
         selection,
-        ends: covers,
+        ends: [cover(Side::Source), cover(Side::Destination)],
         reach: [Reach::DriverOnly; 2],
-        lists,
+        lists: [ends[0].unchecked_indices(), ends[1].unchecked_indices()],
         are_lists_near: false,
         may_meet,
+        repeats: &[],
     })
 }

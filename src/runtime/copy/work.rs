@@ -133,12 +133,12 @@ impl<'a> Dispatch<'a> {
             .map_or_else(|| Plan::new(all, context), |indexed| Plan::of_picked(indexed, context)))
     }
 
-    pub(crate) unsafe fn copy_batch(self, mut batch: Batch) -> Result<(), Error> {
+    pub(crate) unsafe fn copy_batch(self, batch: Batch) -> Result<(), Error> {
         if batch.is_empty() {
             return Ok(());
         }
         let uses = batch.uses();
-        let mut indexed = batch.take_picked();
+        let mut indexed = batch.indexed();
         let mut all = batch.members()?;
         check(&all, &indexed, self.context())?;
         // SAFETY: the ends and the lists lie in the uses, and views that are held together cannot conflict.

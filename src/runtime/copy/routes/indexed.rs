@@ -22,13 +22,16 @@ pub unsafe fn copy(call: &Call, all: &[Members], indexed: &[IndexedMove], role: 
     // SAFETY: the ends and the lists last, and each copy goes the way that has been planned for it.
     unsafe {
         for (way, indexed) in ways.collect::<Result<Vec<_>, _>>()?.into_iter().zip(indexed) {
-            match way {
-                Selecting::Launch => launched.push(indexed),
-                Selecting::StageOnDevice(side) => staged_on_device(call, indexed, side)?,
-                Selecting::Members if indexed.selection.is_checked() => {
-                    listed.extend(indexed.checked_members())
+            if way == Selecting::Launch {
+                launched.push(indexed);
+                continue;
+            }
+            for indexed in indexed.iter() {
+                match way {
+                    Selecting::StageOnDevice(side) => staged_on_device(call, &indexed, side)?,
+                    _ if indexed.selection.is_checked() => listed.extend(indexed.checked_members()),
+                    _ => listed.extend(download_lists(call, &indexed)?),
                 }
-                Selecting::Members => listed.extend(download_lists(call, indexed)?),
             }
         }
         run_with_lists(call, &Vec::from_iter(all.iter().chain(&listed)), &launched, role)

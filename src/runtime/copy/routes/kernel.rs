@@ -172,13 +172,11 @@ pub unsafe fn copy_all(
             false => (members.like.mapping.into(), &*members.shifts, crossing),
         });
     }
-    for indexed in indexed {
+    let shifts = Vec::from_iter(indexed.iter().map(|indexed| Vec::from_iter(indexed.shifts())));
+    for (indexed, shifts) in indexed.iter().zip(&shifts) {
         // SAFETY: the slices are borrowed for the call.
-        kinds.push((
-            unsafe { lists.of_selection(indexed.selection) },
-            IN_PLACE,
-            crossing(call, &indexed.ends),
-        ));
+        let like = unsafe { lists.of_selection(indexed.selection) };
+        kinds.push((like, shifts, crossing(call, &indexed.ends)));
     }
     let report =
         if indexed.iter().all(|indexed| indexed.selection.is_checked()) { 0 } else { call.report()? };
@@ -196,8 +194,12 @@ pub unsafe fn copy_all(
             if needs_table && call.context().copy_resources().kernels().is_some() {
                 return launch_table(call, &all, report, is_last);
             }
-            all.iter().try_for_each(|copies| {
-                kernels::select(copies.like, copies.crossing, report, |launch| issue(call, launch))
+            let mut each =
+                all.iter().flat_map(|copies| copies.shifts.iter().map(move |&shift| (copies, shift)));
+            each.try_for_each(|(copies, shift)| {
+                kernels::select(&copies.like.shifted(shift), copies.crossing, report, |launch| {
+                    issue(call, launch)
+                })
             })
         }
     })
