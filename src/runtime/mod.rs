@@ -14,13 +14,21 @@ pub(crate) mod submit;
 pub(crate) mod sync;
 pub(crate) mod track;
 
-use crate::driver::DriverError;
+use crate::driver::{Driver, DriverError};
+use crate::raw::{HostAllocFlags, HostPtr};
 
 /// The value that a driver call writes through its out-pointer.
 fn out<T: Default>(call: impl FnOnce(*mut T) -> Result<(), DriverError>) -> Result<T, DriverError> {
     let mut value = T::default();
     call(&raw mut value)?;
     Ok(value)
+}
+
+/// New pinned memory, which every context reaches. A context is current, and the call does not wait for its device.
+fn allocate_pinned(driver: &Driver, bytes: usize, flags: HostAllocFlags) -> Result<HostPtr, DriverError> {
+    // SAFETY: the call only writes the address.
+    out(|base| unsafe { driver.cuMemHostAlloc(base, bytes, flags | HostAllocFlags::PORTABLE) })
+        .map(HostPtr::from)
 }
 
 /// Whether the work that a query asked about has finished.

@@ -15,7 +15,8 @@ use super::remains::Holds;
 use super::reports::{PAGE_BYTES, Reporter, Reports, Work};
 use super::resource::Handle;
 use super::staging::{Spares, Staging};
-use crate::raw::{CUcontext, HostAllocFlags, HostPtr};
+use crate::raw::{CUcontext, HostAllocFlags};
+use crate::runtime::allocate_pinned;
 use crate::runtime::error::Error;
 use crate::runtime::sync::{Mutex, lock};
 use crate::threads::Pool;
@@ -56,10 +57,8 @@ impl Context {
             self.copy_resources().reports.take(work, || {
                 let (page, base) =
                     Object::create(&self.holding(None), Holds::Nothing, Handle::Pinned, |driver| {
-                        let mut base = std::ptr::null_mut();
-                        driver.cuMemHostAlloc(&mut base, PAGE_BYTES, HostAllocFlags::PORTABLE)?;
-                        base.cast::<u8>().write_bytes(0, PAGE_BYTES);
-                        Ok(HostPtr::from(base))
+                        allocate_pinned(driver, PAGE_BYTES, HostAllocFlags::empty())
+                            .inspect(|base| base.as_ptr::<u8>().write_bytes(0, PAGE_BYTES))
                     })?;
                 Ok((Box::new(page), base.0))
             })

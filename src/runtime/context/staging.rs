@@ -15,8 +15,8 @@ use super::remains::Holds;
 use super::resource::Handle;
 use crate::raw::{CUDA_ERROR_OUT_OF_MEMORY, CUdeviceptr, EventFlags, HostAllocFlags, HostPtr};
 use crate::runtime::error::Error;
-use crate::runtime::out;
 use crate::runtime::sync::{Mutex, lock};
+use crate::runtime::{allocate_pinned, out};
 
 /// The addresses of idle pinned buffers of the default size, which stay with a context that outlives our handles.
 pub(super) type Spares = Arc<Mutex<Vec<usize>>>;
@@ -106,14 +106,11 @@ impl Staging {
         let event = RawEvent::new(&self.context, EventFlags::DISABLE_TIMING)?;
         let spare = self.spares.as_ref().and_then(|spares| lock(spares).pop());
         let driver = self.context.driver();
-        // SAFETY: each call only writes the address. It does not wait for the device.
-        let allocate = || unsafe {
-            if self.is_pinned {
-                let mut base = std::ptr::null_mut();
-                driver.cuMemHostAlloc(&mut base, self.buffer_bytes, HostAllocFlags::PORTABLE)?;
-                Ok(HostPtr::from(base).0)
-            } else {
-                out(|base| driver.cuMemAlloc(base, self.buffer_bytes)).map(|base| base.0 as usize)
+        let allocate = || match self.is_pinned {
+            true => allocate_pinned(driver, self.buffer_bytes, HostAllocFlags::empty()).map(|base| base.0),
+            // SAFETY: the call only writes the address. It does not wait for the device.
+            false => {
+                out(|base| unsafe { driver.cuMemAlloc(base, self.buffer_bytes) }).map(|base| base.0 as usize)
             }
         };
         Ok(Slot { base: spare.map_or_else(allocate, Ok)?, event, state: SlotState::Idle })

@@ -6,7 +6,7 @@ use super::end::End;
 use super::moves::{Members, Move, Reach, Scratch};
 use super::pairing::Placed;
 use super::plan::{self, Filling, Role, Situation};
-use super::routes::{self, kernel, threads};
+use super::routes::{self, kernel, launched, threads, values};
 use super::work::{run_in_turn, with_indices};
 use crate::block::Memset;
 use crate::geometry::{Axes, Mapping, Pitched};
@@ -54,7 +54,7 @@ impl Dispatch<'_> {
         };
         let axes = Axes::packed(value.len(), &[])?.broadcast(&dst.shape())?;
         self.submit(&with_indices(&[Use::of(&cover, Usage::Write)], &[dst]), |call| {
-            kernel::with_bytes_on_device(call, value, |base| {
+            values::with_bytes_on_device(call, value, |base| {
                 let src = End::Tensor(StridedRegion { memory: Memory::Device, base, axes, owner: None });
                 // SAFETY: the destination and its list are the uses.
                 unsafe { run_in_turn(call, &[[&src, dst]]) }
@@ -109,9 +109,9 @@ unsafe fn fill(call: &Call, dst: &End, mut spread: Members, value: &[u8]) -> Res
             (Filling::Kernel, _) => {
                 let first = spread.like.mapping.starts[1].wrapping_add(spread.shifts[0][1]);
                 (spread.like.mapping.starts[0], spread.like.ends[0]) = (first, spread.like.ends[1]);
-                kernel::put(call, first, value)?;
+                values::put(call, first, value)?;
                 if spread.shifts.len() > 1 {
-                    return kernel::copy_all(call, &[&spread], &[], true);
+                    return launched::copy_all(call, &[&spread], &[], true);
                 }
                 spread.iter().try_for_each(|member| kernel::copy(call, &member))
             }

@@ -1,7 +1,5 @@
 //! Making buffers, and wrapping other crates' device memory.
 
-use std::ptr;
-
 use bytemuck::Pod;
 
 use super::buffer::{Buffer, DeviceBuffer, ManagedBuffer, PinnedBuffer};
@@ -12,8 +10,8 @@ use crate::raw::{AttachFlags, CUdeviceptr, HostAllocFlags, HostPtr};
 use crate::runtime::context::{Context, Handle, Holds, Object, check_held_back};
 use crate::runtime::copy::{End, IntoEnd};
 use crate::runtime::error::Error;
-use crate::runtime::out;
 use crate::runtime::submit::Dispatch;
+use crate::runtime::{allocate_pinned, out};
 use crate::view::space::Device;
 use crate::view::{Memory, Region, ViewMut};
 use crate::violation::Rule;
@@ -166,11 +164,7 @@ impl Context {
                 extent,
                 Memory::Pinned,
                 |base| Handle::Pinned(HostPtr(base)),
-                |driver, bytes| {
-                    let mut base = ptr::null_mut();
-                    driver.cuMemHostAlloc(&mut base, bytes, flags | HostAllocFlags::PORTABLE)?;
-                    Ok(HostPtr::from(base).0)
-                },
+                |driver, bytes| allocate_pinned(driver, bytes, flags).map(|base| base.0),
             )
         }
     }

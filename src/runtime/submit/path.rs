@@ -1,7 +1,7 @@
 //! The one path on which any work meets any target:
 //!
 //! ```text
-//! check -> reserve the uses -> order after conflicts -> enter the context -> call the driver -> record
+//! check -> reserve the uses -> enter the context -> order after conflicts -> call the driver -> record
 //! ```
 //!
 //! Other people's code runs only outside the entered part: their hooks before and after it, and their drops

@@ -1,31 +1,23 @@
-//! Launches of the copy kernels. The context has them, and they reach both ends of each copy.
+//! A launch of the copy kernels. The context has them, and they reach both ends.
 
-use super::driver;
-use crate::block::Memset;
-use crate::geometry::{CopyAxis, IndexType, List, Mapping, Pick, Pitched, Selection};
-use crate::kernels::{self, Copies, Crossing, Launch, Table, VALUE_BYTES, WORD_BYTES};
-use crate::raw::{CUDA_KERNEL_NODE_PARAMS_v1, HostPtr};
-use crate::runtime::context::{IfOwn, Kernels};
-use crate::runtime::copy::indexed::IndexedMove;
-use crate::runtime::copy::moves::{Members, Move};
-use crate::runtime::copy::plan;
-use crate::runtime::copy::staging::{self, StagingBuffer};
+use crate::kernels::{self, Crossing, Launch};
+use crate::raw::CUDA_KERNEL_NODE_PARAMS_v1;
+use crate::runtime::context::Kernels;
+use crate::runtime::copy::moves::Move;
 use crate::runtime::error::Error;
-use crate::runtime::submit::{Backlog, Call};
+use crate::runtime::submit::Call;
 use crate::view::Region;
 
-const IN_PLACE: &[[usize; 2]] = &[[0; 2]];
-
-fn loaded<'a>(call: &Call<'a>) -> Result<&'a Kernels, Error> {
+pub(super) fn loaded<'a>(call: &Call<'a>) -> Result<&'a Kernels, Error> {
     call.context().copy_resources().list_reader().ok_or(Error::NoKernels)
 }
 
-fn crossing(call: &Call, ends: &[Region; 2]) -> Crossing {
+pub(super) fn crossing(call: &Call, ends: &[Region; 2]) -> Crossing {
     Crossing { is_on_host: ends.each_ref().map(Region::is_on_host), is_awaited: call.is_blocking() }
 }
 
 /// The memory that the launch touches lasts.
-unsafe fn issue(call: &Call, launch: Launch) -> Result<(), Error> {
+pub(super) unsafe fn issue(call: &Call, launch: Launch) -> Result<(), Error> {
     let block = CUDA_KERNEL_NODE_PARAMS_v1 {
         func: loaded(call)?.function(launch.kernel),
         gridDimX: launch.blocks as u32,
@@ -45,185 +37,5 @@ pub unsafe fn copy(call: &Call, copy: &Move) -> Result<(), Error> {
     // SAFETY: the launches touch only the ends, which last.
     kernels::copy(&copy.mapping, crossing(call, &copy.ends), loaded(call)?.multiprocessors, |launch| unsafe {
         issue(call, launch)
-    })
-}
-
-/// Queues a write of `bytes`, which need not last, to `dst`.
-pub unsafe fn put(call: &Call, dst: usize, bytes: &[u8]) -> Result<(), Error> {
-    // SAFETY: the launches write only those bytes.
-    kernels::put(dst, bytes, |launch| unsafe { issue(call, launch) })
-}
-
-/// Lends `steps` the address of a copy of `bytes` on the device. They need not last.
-pub fn with_bytes_on_device(
-    call: &Call,
-    bytes: &[u8],
-    steps: impl FnOnce(usize) -> Result<(), Error>,
-) -> Result<(), Error> {
-    if bytes.is_empty() {
-        return steps(0);
-    }
-    if call.is_recorded() {
-        return call.with_recorded_table(bytes, steps);
-    }
-    let copy_resources = call.context().copy_resources();
-    let has_kernels = copy_resources.kernels().is_some();
-    // SAFETY: both buffers are ours alone.
-    staging::whole_on_device(call, bytes.len(), |whole| unsafe {
-        for (number, part) in bytes.chunks(copy_resources.pinned.buffer_bytes).enumerate() {
-            let dst = whole.after(number * copy_resources.pinned.buffer_bytes);
-            let buffer = if has_kernels && part.len() <= VALUE_BYTES {
-                None
-            } else {
-                StagingBuffer::take(
-                    &copy_resources.pinned,
-                    call,
-                    if call.backlog()? == Backlog::Stall { IfOwn::GiveUp } else { IfOwn::Wait },
-                )?
-            };
-            match buffer {
-                Some(mut buffer) => {
-                    HostPtr(buffer.for_host().base)
-                        .as_ptr::<u8>()
-                        .copy_from_nonoverlapping(part.as_ptr(), part.len());
-                    let src = buffer.for_device();
-                    let mapping =
-                        Mapping::of_boxes([src.base, dst.base], [&Pitched::of_bytes(part.len()); 2]);
-                    driver::copy(call, &Move::new(mapping, [src.region(), dst.region()]), false)?;
-                    buffer.record()?;
-                }
-                None if has_kernels => put(call, dst.base, part)?,
-                None => part.chunks(1).enumerate().try_for_each(|(offset, byte)| {
-                    call.fill(&Memset::of_region(dst.region().arrange(offset, Pitched::of_bytes(1))?, byte)?)
-                })?,
-            }
-        }
-        steps(whole.base)
-    })
-}
-
-/// The lists that the host has, one after the other, on their way to the device.
-#[derive(Default)]
-struct HostLists {
-    bytes: Vec<u8>,
-    /// For each side: the address and the size of the latest slice, and its offset here. The layers of a model share theirs.
-    latest: [((usize, usize), usize); 2],
-}
-
-impl HostLists {
-    fn push(&mut self, bytes: &[u8]) -> usize {
-        let offset = self.bytes.len().next_multiple_of(size_of::<u64>());
-        self.bytes.resize(offset, 0);
-        self.bytes.extend(bytes);
-        offset
-    }
-
-    /// The selection, with offsets here in place of the addresses of its slices.
-    ///
-    /// # Safety
-    /// Those are borrowed.
-    unsafe fn of_selection(&mut self, mut selection: Selection) -> Selection {
-        for (side, list, length) in selection.lists_mut().filter(|(_, list, _)| list.is_checked) {
-            let slice = (list.address, length * list.index.bytes());
-            if self.latest[side].0 != slice {
-                // SAFETY: a checked list lies in a slice that is borrowed.
-                self.latest[side] = (
-                    slice,
-                    self.push(unsafe { std::slice::from_raw_parts(HostPtr(slice.0).as_ptr(), slice.1) }),
-                );
-            }
-            list.address = self.latest[side].1;
-        }
-        selection
-    }
-
-    /// The members as a selection, whose indices count from the lowest of them in steps of their alignment.
-    fn of_members(&mut self, members: &Members) -> Selection {
-        let mut each = members.like.mapping;
-        let mut axis = CopyAxis { length: members.shifts.len(), strides: [0; 2] };
-        let lists = [0, 1].map(|side| {
-            let starts = || members.starts().map(|starts| starts[side]);
-            let (least, most) =
-                starts().fold((usize::MAX, 0), |(least, most), start| (least.min(start), most.max(start)));
-            let shift = starts().fold(WORD_BYTES, |bits, start| bits | (start - least)).trailing_zeros();
-            let indices = Vec::from_iter(starts().map(|start| (start - least) as u64 >> shift));
-            (each.starts[side], axis.strides[side]) = (least, 1 << shift);
-            let address = self.push(bytemuck::cast_slice(&indices));
-            let bound = ((most - least) >> shift) + 1;
-            Some(List { address, index: IndexType::U64, bound, first: 0, is_checked: true })
-        });
-        Selection { each, picks: [Some(Pick { axis, lists }), None] }
-    }
-}
-
-/// Queues copies in one launch, or in as few as the size of a staging buffer allows. They may be the call's last steps.
-pub unsafe fn copy_all(
-    call: &Call,
-    all: &[&Members],
-    indexed: &[&IndexedMove],
-    is_last: bool,
-) -> Result<(), Error> {
-    let mut lists = HostLists::default();
-    let mut kinds = Vec::with_capacity(all.len() + indexed.len());
-    for members in all {
-        let crossing = crossing(call, &members.like.ends);
-        kinds.push(match plan::lists_members(members) {
-            true => (lists.of_members(members), IN_PLACE, crossing),
-            false => (members.like.mapping.into(), &*members.shifts, crossing),
-        });
-    }
-    let shifts = Vec::from_iter(indexed.iter().map(|indexed| Vec::from_iter(indexed.shifts())));
-    for (indexed, shifts) in indexed.iter().zip(&shifts) {
-        // SAFETY: the slices are borrowed for the call.
-        let like = unsafe { lists.of_selection(indexed.selection) };
-        kinds.push((like, shifts, crossing(call, &indexed.ends)));
-    }
-    let report =
-        if indexed.iter().all(|indexed| indexed.selection.is_checked()) { 0 } else { call.report()? };
-    with_bytes_on_device(call, &lists.bytes, |base| {
-        let all_lists = kinds.iter_mut().flat_map(|(like, ..)| like.lists_mut());
-        all_lists.filter(|(_, list, _)| list.is_checked).for_each(|(_, list, _)| list.address += base);
-        let all = Vec::from_iter(kinds.iter().map(|&(ref like, shifts, crossing)| Copies {
-            like,
-            shifts,
-            crossing,
-        }));
-        let needs_table = all.len() > 1 || all.iter().any(|copies| copies.shifts != IN_PLACE);
-        // SAFETY: the ends, the lists and the report last. Without kernels, all the copies are indexed ones.
-        unsafe {
-            if needs_table && call.context().copy_resources().kernels().is_some() {
-                return launch_table(call, &all, report, is_last);
-            }
-            let mut each =
-                all.iter().flat_map(|copies| copies.shifts.iter().map(move |&shift| (copies, shift)));
-            each.try_for_each(|(copies, shift)| {
-                kernels::select(&copies.like.shifted(shift), copies.crossing, report, |launch| {
-                    issue(call, launch)
-                })
-            })
-        }
-    })
-}
-
-unsafe fn launch_table(call: &Call, all: &[Copies], report: usize, is_last: bool) -> Result<(), Error> {
-    let staging = &call.context().copy_resources().pinned;
-    let most_bytes = if call.is_recorded() { usize::MAX } else { staging.buffer_bytes };
-    // SAFETY: the ends last. Each table fits a buffer that is ours alone, and stays as it is until its launch has finished.
-    Table::for_each(all, (loaded(call)?.multiprocessors, report), most_bytes, |table| unsafe {
-        let [first, second] = table.pieces();
-        let launch = |address| table.launch(address, |launch| issue(call, launch));
-        let buffer = call
-            .context()
-            .limits()
-            .unified_addressing
-            .then(|| StagingBuffer::take(staging, call, IfOwn::GiveUp));
-        let Some(mut buffer) = buffer.transpose()?.flatten() else {
-            return with_bytes_on_device(call, &[first, second].concat(), launch);
-        };
-        let place = HostPtr(buffer.for_host().base).as_ptr::<u8>();
-        place.copy_from_nonoverlapping(first.as_ptr(), first.len());
-        place.add(first.len()).copy_from_nonoverlapping(second.as_ptr(), second.len());
-        launch(buffer.for_device().base)?;
-        if is_last && call.is_blocking() { buffer.wait_for_call() } else { buffer.record() }
     })
 }

@@ -1,5 +1,5 @@
-//! One file for each [`Route`](crate::Route). Besides those, `bundle` and `joined` serve batches, `indexed` serves lists of indices, and
-//! `deferred` leaves a download to the end of its scope.
+//! One file for each [`Route`](crate::Route). Besides those, `launched`, `bundle` and `joined` serve batches, `indexed` serves
+//! lists of indices, `values` carries the crate's own bytes, and `deferred` leaves a download to the end of its scope.
 //!
 //! # Safety
 //! The unsafe functions here have one contract. The ends of each copy have been looked up in the call's context. Each lies in
@@ -12,9 +12,11 @@ mod driver;
 pub(super) mod indexed;
 mod joined;
 pub(super) mod kernel;
+pub(super) mod launched;
 mod packed;
 mod pipeline;
 pub(super) mod threads;
+pub(super) mod values;
 
 use super::indexed::IndexedMove;
 use super::moves::{Members, Move, SIDES};
@@ -81,7 +83,7 @@ unsafe fn run_with_lists(
             }
         }
         let is_last = role == Role::Whole && launched.len() == all.len();
-        kernel::copy_all(call, &launched, indexed, is_last)?;
+        launched::copy_all(call, &launched, indexed, is_last)?;
         let mut by_driver = Vec::new();
         for mut member in apart.iter().flat_map(Members::iter) {
             member.look_up_slices(call.context(), call.has_borrows())?;
