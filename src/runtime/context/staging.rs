@@ -108,8 +108,8 @@ impl Staging {
         let driver = self.context.driver();
         let allocate = || match self.is_pinned {
             true => allocate_pinned(driver, self.buffer_bytes, HostAllocFlags::empty()).map(|base| base.0),
-            // SAFETY: the call only writes the address. It does not wait for the device.
             false => {
+                // SAFETY: the call only writes the address. It does not wait for the device.
                 out(|base| unsafe { driver.cuMemAlloc(base, self.buffer_bytes) }).map(|base| base.0 as usize)
             }
         };
