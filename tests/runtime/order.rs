@@ -342,3 +342,23 @@ fn the_per_thread_stream_is_each_threads_own_and_their_work_stays_in_order() -> 
     assert_eq!(elsewhere, Err(Error::PerThreadStream));
     Ok(())
 }
+
+#[test]
+fn streams_that_take_turns_enter_the_context_twice_a_turn_and_make_no_new_events() -> Outcome {
+    let ctx = Context::host()?;
+    let streams = [ctx.stream()?, ctx.stream()?];
+    let mut shared = ctx.buffer::<u8>(64)?;
+    // A stream keeps spare events only while some of its work is remembered.
+    let mut own = [ctx.buffer::<u8>(64)?, ctx.buffer::<u8>(64)?];
+    streams.iter().zip(&mut own).try_for_each(|(stream, own)| stream.fill(own, 1))?;
+    let mut take_turns =
+        || streams.iter().cycle().take(10).try_for_each(|stream| stream.fill(&mut shared, 1));
+    take_turns()?;
+    let probe = Probe::start();
+    take_turns()?;
+    assert_eq!(
+        ["cuStreamWaitEvent", "cuCtxPushCurrent", "cuEventCreate"].map(|call| count(&probe, call)),
+        [10, 20, 0]
+    );
+    Ok(())
+}

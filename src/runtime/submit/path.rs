@@ -175,6 +175,8 @@ fn enqueue(
         let fence = fence.insert(queue.fence(uses, reservation.is_shared()));
         if queue.stream.is_exposed() { issued.and(entered.close(Some(&fence.lazy_event))) } else { issued }
     });
+    // An event is used again only if its fence is its last holder.
+    drop(dependencies);
     let Some(fence) = fence else { return result };
     note(&fence);
     reservation.record(Some(&fence), Fence::poll);
