@@ -1,13 +1,13 @@
 //! What a watched process tells the command: one JSON datagram for each message.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::net::UnixDatagram;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-/// The environment variable that is set in a watched program.
+/// The environment variable that is set in a watched program, to the stand-in's folder.
 pub const IS_WATCHED: &str = "CUDA_PARAMS_WATCHED";
 /// The command's socket, in the stand-in's folder.
 pub const SOCKET: &str = "socket";
@@ -26,11 +26,15 @@ pub enum Message {
 }
 
 impl Message {
-    /// Whatever fails here is dropped, since the program must go on.
-    pub fn send(&self, path: &Path) {
+    pub(crate) fn send(&self, path: &Path) -> io::Result<()> {
         // A socket of its own each time, so that the program never finds a descriptor that it did not open.
-        if let (Ok(socket), Ok(bytes)) = (UnixDatagram::unbound(), serde_json::to_vec(self)) {
-            while socket.send_to(&bytes, path).is_err_and(|error| error.kind() == ErrorKind::Interrupted) {}
+        let socket = UnixDatagram::unbound()?;
+        let bytes = serde_json::to_vec(self)?;
+        loop {
+            match socket.send_to(&bytes, path) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                sent => return sent.map(drop),
+            }
         }
     }
 }

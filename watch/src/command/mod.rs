@@ -68,8 +68,7 @@ fn run(options: &Options) -> Result<(ExitStatus, Option<u8>), Failure> {
     let shared = Shared::create(folder.path()).map_err(cannot_write(folder.path()))?;
     shared.is_host.store(options.host.into(), Relaxed);
     shared.is_guarding.store(options.guard.into(), Relaxed);
-    let socket_path = folder.path().join(SOCKET);
-    let socket = UnixDatagram::bind(&socket_path)
+    let socket = UnixDatagram::bind(folder.path().join(SOCKET))
         .map_err(failed("cannot make a socket; set TMPDIR to a short path"))?;
 
     let mut library_path = folder.path().as_os_str().to_owned();
@@ -77,7 +76,7 @@ fn run(options: &Options) -> Result<(ExitStatus, Option<u8>), Failure> {
         library_path.extend([":".as_ref(), &*rest]);
     }
     let mut command = Command::new(&options.program);
-    command.args(&options.arguments).env(LIBRARY_PATH, library_path).env(IS_WATCHED, "1");
+    command.args(&options.arguments).env(LIBRARY_PATH, library_path).env(IS_WATCHED, folder.path());
     let child = signals.spawn(&mut command).map_err(|error| {
         let code = if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN };
         Failure(code, format!("cannot run {}: {error}", options.program.display()))
@@ -89,8 +88,8 @@ fn run(options: &Options) -> Result<(ExitStatus, Option<u8>), Failure> {
         let listener = threads.spawn(|| listen(&socket, &mut report));
         let program = child.id();
         let (is_running, until) = std::sync::mpsc::channel();
-        let tell = |sentence| Message::Unseen(sentence).send(&socket_path);
         let folder = folder.path();
+        let tell = move |sentence| shared.send(&Message::Unseen(sentence), folder);
         let finder = threads.spawn(move || unwatched::find(program, folder, &until, tell));
         let status = signals.pass_on_until_exit(child);
         drop(is_running);

@@ -207,10 +207,14 @@ impl<'a> Report<'a> {
         let checked = self.shared.checked_calls.load(Relaxed);
         let unjudged = self.shared.unjudged_calls.load(Relaxed);
         self.unseen.extend((checked == 0).then(|| NO_CALL.into()));
+        let lost = self.shared.lost_messages.load(Relaxed);
+        self.unseen.extend((lost > 0).then(|| {
+            format!("findings may be missing: {lost} of the messages could not be sent, as when a process has no descriptor left or changes its user")
+        }));
         let remarks = [
             (self.unlisted(), format!("more, past the first {MOST_PLACES} places")),
             (self.silenced, "silenced".into()),
-            (unjudged, "not checked for order, behind a graph, a host function or a wait for a value".into()),
+            (unjudged, "not checked for order, between contexts or behind a graph, a host function or a wait for a value".into()),
         ];
         let remarks =
             remarks.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}"));

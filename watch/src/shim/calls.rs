@@ -15,6 +15,7 @@ use super::launch::{Launch, LaunchConfig};
 use super::memory::{Allocate, EndContext, Free};
 use super::object_calls::{Encode, Object};
 use super::objects::{Encoded, Kind};
+use super::start::Start;
 use super::state::State;
 use super::symbol::{is_per_thread, name_of};
 use super::transfer::Transfer;
@@ -98,7 +99,7 @@ macro_rules! calls {
 }
 
 calls! { form;
-    [cuInit] (flags: u32) => ();
+    [cuInit] (flags: u32) => Start;
 
     // 1D copies
     [cuMemcpy + "_ptds"] (dst: CUdeviceptr, src: CUdeviceptr, bytes: usize) => form.blocking(flat(Unified(dst), Unified(src), bytes));

@@ -71,7 +71,13 @@ impl<'a> Check<'a> {
         match (finding.rule, &self.block) {
             // A template, whose address comes later.
             (Rule::UncheckedNull, Block::TensorMap(_)) => When::Never,
-            (Rule::Overlap, Block::Flat(_)) if self.block.copies_onto_itself() => When::Never,
+            // Triton's ragged descriptors rely on addresses that wrap round.
+            (Rule::SizeOverflow, Block::TensorMap(_)) => When::AfterTheCall,
+            // Over an empty buffer, it may never be read.
+            (Rule::EmptyTexture, _) => When::AfterTheCall,
+            // A value of -1 sets every bit, whatever the element's size.
+            (Rule::FillValue, _) if finding.value == u64::from(u32::MAX) => When::Never,
+            (Rule::Overlap, block) if block.copies_onto_itself() => When::Never,
             // With unified addressing, a driver may find the direction from the addresses.
             (Rule::NotHostMemory, Block::Flat(_)) => When::AfterTheCall,
             // A graph may allocate the address, or the program map it, by the time that it is used.

@@ -6,14 +6,17 @@ use std::cell::Cell;
 use std::ffi::{CStr, CString, c_void};
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::sync::RwLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
+use std::sync::{OnceLock, RwLock};
 
+use cuda_params::driver::Driver;
 use cuda_params::raw::*;
 use cuda_params::{Context, CopyOptions};
+use rustc_hash::FxHashMap;
 
 use super::allocations::{Memory, Pinning};
+use super::symbol::Symbol;
 use super::unnoticed;
 use crate::names::WATCHED;
 use crate::order::{Stream, StreamKind};
@@ -52,7 +55,33 @@ impl<F: Copy> Function<F> {
     }
 }
 
+/// The address of each symbol, or 0, once they have been [looked up](look_up_all).
+static ADDRESSES: OnceLock<FxHashMap<CString, usize>> = OnceLock::new();
+
+/// Looks up the driver's functions, for the stand-in and for the crate.
+pub fn look_up_all() {
+    let symbols = Symbol::all().filter_map(|symbol| CString::new(symbol.text).ok());
+    let _ =
+        ADDRESSES.set(symbols.map(|symbol| (symbol.clone(), address(&symbol).expose_provenance())).collect());
+    // SAFETY: it has no preconditions. A symbol that is missing leaves no error for the program to find.
+    unsafe { libc::dlerror() };
+    is_crate_loaded();
+}
+
+/// Loads the crate's function table. Meanwhile other threads get false, and check without it.
+fn is_crate_loaded() -> bool {
+    static IS_LOADING: AtomicBool = AtomicBool::new(false);
+    static IS_LOADED: AtomicBool = AtomicBool::new(false);
+    if !IS_LOADING.swap(true, AcqRel) {
+        IS_LOADED.store(Driver::load().is_ok(), Release);
+    }
+    IS_LOADED.load(Acquire)
+}
+
 pub fn address(symbol: &CStr) -> *mut c_void {
+    if let Some(&known) = ADDRESSES.get().and_then(|all| all.get(symbol)) {
+        return std::ptr::with_exposed_provenance_mut(known);
+    }
     // SAFETY: both names are C strings. The library is the stand-in's dependency, so this loads nothing.
     unsafe {
         let name = CString::new(WATCHED).unwrap_or_default();
@@ -164,6 +193,18 @@ pub fn memory_at(address: u64) -> Memory {
     }
 }
 
+/// Whether device memory belongs to another context than the `current` one, or to another device. A pool's has no context.
+pub fn is_elsewhere(address: u64, current: usize) -> bool {
+    let mut context = 0_usize;
+    let mut device = -1_i32;
+    let which = [CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL];
+    ask!("cuPointerGetAttributes"(
+        2 => u32, &which => &[CUpointer_attribute; 2],
+        &mut [(&raw mut context).cast(), (&raw mut device).cast()] => &mut [*mut c_void; 2], address => u64
+    ));
+    if context != 0 { context != current } else { device >= 0 && current_device() != Some(CUdevice(device)) }
+}
+
 /// A launch takes a `CUfunction` or a `CUkernel`. The functions for one refuse the other.
 #[derive(Clone, Copy)]
 pub enum Kernel {
@@ -209,9 +250,6 @@ pub fn current_context() -> Option<Context> {
     // A destroyed context's handle may come back, which does no harm on the same device. None is evicted, since
     // dropping one that is not current would make it so.
     static KNOWN: RwLock<Vec<(CUdevice, Context)>> = RwLock::new(Vec::new());
-    // The first context loads the crate's function table. Meanwhile other threads check without one.
-    static IS_LOADING: AtomicBool = AtomicBool::new(false);
-    static IS_LOADED: AtomicBool = AtomicBool::new(false);
 
     let handle = current()?;
     let device = current_device()?;
@@ -219,12 +257,11 @@ pub fn current_context() -> Option<Context> {
     if let Some((_, context)) = KNOWN.try_read().ok().and_then(|known| known.iter().find(is_it).cloned()) {
         return Some(context);
     }
-    if !IS_LOADED.load(Acquire) && IS_LOADING.swap(true, AcqRel) {
+    if !is_crate_loaded() {
         return None;
     }
     // SAFETY: it is used only while that handle is some thread's current context.
     let context = unsafe { Context::from_raw_with_options(handle, (), CopyOptions::new().kernels(false)) };
-    IS_LOADED.store(true, Release);
     let context = context.ok()?;
     if let Some(mut known) = KNOWN.try_write().ok().filter(|known| known.len() < MOST_CONTEXTS) {
         known.push((device, context.clone()));

@@ -116,9 +116,8 @@ impl Block<'_> {
     /// Whether each byte is copied to where it is, which changes nothing.
     pub fn copies_onto_itself(&self) -> bool {
         let ends = self.as_copy().map(|copy| RawEnd::both(&copy));
-        ends.is_some_and(|[source, destination]| {
-            (source.base, source.origin) == (destination.base, destination.origin)
-        })
+        let places = ends.map(|ends| ends.map(|end| (end.base, end.origin, end.pitch, end.slice_height)));
+        places.is_some_and(|[source, destination]| source == destination)
     }
 
     pub fn arrays(&self) -> Vec<usize> {

@@ -138,7 +138,7 @@ unsafe extern "C" fn handle(signal: i32, info: *mut libc::siginfo_t, context: *m
         if let Some(pages) = unnoticed(|| release(|pages| pages.range.contains(&address))) {
             // Within a call it is the driver that touches them, as the host back end does to make the copy.
             if !IS_INSIDE.get() {
-                catching_panics(|| report(&pages, address));
+                catching_panics(|| on_own_stack(|| report(&pages, address)));
             }
             return;
         }
@@ -150,6 +150,18 @@ unsafe extern "C" fn handle(signal: i32, info: *mut libc::siginfo_t, context: *m
     }
     // SAFETY: these are the arguments of this handler.
     unsafe { pass_on(signal, info, context) }
+}
+
+/// The program may have given its handlers a stack of a few KiB.
+fn on_own_stack(work: impl FnOnce()) {
+    let mut all = MaybeUninit::uninit();
+    // SAFETY: the first call fills the set. The handler's return restores the mask.
+    unsafe {
+        // Another signal would take the stack that this handler has left for unused.
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_BLOCK, all.as_ptr(), null_mut());
+    }
+    stacker::grow(256 << 10, work);
 }
 
 fn report(pages: &Pages, address: usize) {

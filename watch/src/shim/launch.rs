@@ -1,6 +1,5 @@
 //! A kernel's launch: its limits, and the addresses and handles among its arguments.
 
-use std::cell::RefCell;
 use std::ops::Range;
 
 use cuda_params::raw::*;
@@ -9,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::arguments::Given;
 use super::driver::{self, Kernel};
 use super::notice::{Notice, Notices};
+use super::per_thread::PerThread;
 use super::state::State;
 use super::{Watched, is_queued};
 use crate::order::Work;
@@ -70,9 +70,7 @@ impl Words {
 
 /// What a launch's handle is, and how many parameters it had. It may have been given to another kernel since.
 fn signature(function: CUfunction) -> (Kernel, usize) {
-    thread_local! {
-        static KNOWN: RefCell<FxHashMap<CUfunction, (Kernel, usize)>> = RefCell::default();
-    }
+    static KNOWN: PerThread<FxHashMap<CUfunction, (Kernel, usize)>> = PerThread::new();
     // Counting ends with a call that fails, and which a log of the driver's would show. So it is done once.
     let count = || {
         let counted = |kernel: Kernel| (kernel, (0..).map_while(|index| kernel.parameter(index)).count());
@@ -80,14 +78,13 @@ fn signature(function: CUfunction) -> (Kernel, usize) {
             .filter(|found| found.1 > 0)
             .unwrap_or_else(|| counted(Kernel::InLibrary(function)))
     };
-    let known = KNOWN.try_with(|known| {
-        let mut known = known.borrow_mut();
+    let known = KNOWN.with(|known| {
         if known.len() > MOST_KERNELS {
             known.clear();
         }
         *known.entry(function).or_insert_with(count)
     });
-    known.unwrap_or_else(|_| count())
+    known.unwrap_or_else(count)
 }
 
 impl Launch {

@@ -106,6 +106,8 @@ impl Notice {
         let call = earlier.site.call;
         let own = stream.kind;
         let other = earlier.stream.map_or(StreamKind::Legacy, |stream| stream.kind);
+        let is_apart = earlier.stream.is_some_and(|earlier| earlier.context != stream.context);
+        let other = format!("{other}{}", if is_apart { " of another context" } else { "" });
         let early = if earlier.returns_early { " and returns before it is done" } else { "" };
         let problem = format!(
             "this call, on {own}, {does} {memory} that an earlier {call}, on {other}, {did}{early}, and nothing orders them"

@@ -15,7 +15,7 @@ type FirstPoisoned = extern "C" fn(usize, usize) -> usize;
 /// Of a taller box, only so many rows at each end are asked about.
 const MOST_ROWS: u64 = 1 << 12;
 
-fn sanitizer() -> Option<FirstPoisoned> {
+pub fn sanitizer() -> Option<FirstPoisoned> {
     static FOUND: OnceLock<Option<FirstPoisoned>> = OnceLock::new();
     // The search needs the loader's lock, so no thread may wait here for another's.
     if FOUND.get().is_none() {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use super::site::Module;
-use crate::message::{Message, SOCKET};
+use crate::message::Message;
 use crate::shared::Shared;
 
 /// The stand-in's own folder. It does not come from the environment, which the program may change.
@@ -17,5 +17,16 @@ pub fn shared() -> &'static Shared {
 }
 
 pub fn message(message: &Message) {
-    message.send(&FOLDER.join(SOCKET));
+    shared().send(message, &FOLDER);
 }
+
+/// The loader runs it, before the program can give up the right to open that file.
+#[cfg(not(feature = "command"))]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static OPEN_SHARED: extern "C" fn() = {
+    extern "C" fn open() {
+        super::unnoticed(shared);
+    }
+    open
+};

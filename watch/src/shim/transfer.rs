@@ -12,7 +12,7 @@ use super::ends::End;
 use super::notice::{Notice, Notices};
 use super::state::State;
 use super::{Watched, driver, is_queued, sanitizer};
-use crate::order::{Access, Awaited, Stream, Use, Work};
+use crate::order::{Access, Awaited, Stream, StreamKind, Use, Work};
 use crate::rules::OwnRule;
 
 /// Of a batch, the order of so many ends is judged. A longer one is a barrier too.
@@ -39,7 +39,7 @@ pub struct Transfer<'a> {
     handle: CUstream,
     is_async: bool,
     ends: Vec<KnownEnd>,
-    /// None if the work is captured, and so does not run now.
+    /// None if the work is captured, and so does not run now, or if it joins two devices.
     stream: Option<Stream>,
     returns: Returns,
     /// Some of what it does cannot be followed.
@@ -60,6 +60,19 @@ impl<'a> Transfer<'a> {
             is_barrier: false,
             awaited: None,
         }
+    }
+
+    /// On a default stream, a copy between two devices is ordered with all earlier and later work of both.
+    fn joins_devices(&self, stream: Stream) -> bool {
+        let is_elsewhere = |each: &KnownEnd| match each.end.region.array() {
+            Some(_) => matches!(self.check.block, Block::Peer(_)),
+            None => {
+                each.memory == Memory::Device
+                    && driver::is_elsewhere(each.end.region.span().start, stream.context)
+            }
+        };
+        matches!(stream.kind, StreamKind::Legacy | StreamKind::PerThread(_))
+            && self.ends.iter().take(MOST_ENDS).any(is_elsewhere)
     }
 
     fn returns(&self, always_waits: bool) -> Returns {
@@ -164,6 +177,11 @@ impl Watched for Transfer<'_> {
         self.stream = driver::stream(self.handle).filter(|_| !self.ends.is_empty() || !are_all_known);
         self.returns = self.returns(always_waits);
         let Some(stream) = self.stream else { return };
+        if self.joins_devices(stream) {
+            self.stream = None;
+            State::lock().settle_all(notices);
+            return notices.judged(false, Vec::new(), stream);
+        }
         // It is not known when a batch uses host memory that the driver cannot leave to the device.
         self.is_barrier = !are_all_known
             || self.ends.len() > MOST_ENDS

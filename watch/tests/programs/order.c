@@ -207,6 +207,18 @@ static void a_pool_orders_what_it_gives_again(void) {
     }
 }
 
+// Two contexts stand for two devices.
+static void a_default_stream_orders_a_copy_between_devices(void) {
+    CUcontext second;
+    MUST(cuCtxCreate(&second, NULL, 0, 0));
+    CUdeviceptr there = allocate(BYTES);
+    MUST(cuCtxSetCurrent(context));
+    MUST(cuMemcpy(there, a, BYTES));
+    MUST(cuCtxSetCurrent(second));
+    MUST(cuMemcpyDtoH(pageable, there, BYTES));
+    MUST(cuCtxSetCurrent(context));
+}
+
 int main(void) {
     void (*cases[])(void) = {
         a_copy_reads_an_upload, a_kernel_reads_an_upload, a_download_does_not_wait_for_a_kernel,
@@ -216,6 +228,7 @@ int main(void) {
         each_thread_has_its_own_default_stream, a_source_is_refilled, a_registered_source_is_refilled,
         a_kernel_has_pinned_memory, reads_need_no_order, blocking_calls_order_what_they_should, the_device_refills_a_source,
         a_value_orders_later_work_first, captured_work_does_not_run, a_pool_orders_what_it_gives_again,
+        a_default_stream_orders_a_copy_between_devices,
     };
     context = start();
     load_kernel();

@@ -1,4 +1,7 @@
-// Makes the copy that its argument names 50 times, and ends with status 3.
+// Makes the copy that its argument names 50 times, and ends with status 3. With a second argument, it has no descriptor left
+// meanwhile. After `exec`, the arguments are a program that it becomes.
+#include <sys/resource.h>
+
 #include "common.h"
 
 int main(int count, char **arguments) {
@@ -6,6 +9,8 @@ int main(int count, char **arguments) {
     CUdeviceptr memory = allocate(4096), address;
     unsigned char sent[256] = {[255] = 42}, back[256] = {0};
     const char *kind = count > 1 ? arguments[1] : "";
+    if (!strcmp(kind, "exec")) usleep(300000), execvp(arguments[2], arguments + 2);
+    if (count > 2) setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0});
     CUDA_MEMCPY2D copy = rows(memory, memory + (strcmp(kind, "error") ? 256 : 64));
     if (!strcmp(kind, "warning")) copy.srcPitch = 0;
     // With pageable memory, many programs take the async copies for finished.

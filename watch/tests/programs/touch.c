@@ -14,8 +14,10 @@ int main(int count, char **arguments) {
     const char *kind = count > 1 ? arguments[1] : "";
     volatile char *own = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (strcmp(kind, "crash")) {
-        // Rust's runtime, for one, gives its handler a stack as small as this.
-        sigaltstack(&(stack_t){mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 0, 8192}, NULL);
+        // Rust's runtime, for one, gives its handler a stack as small as this. Below it lie pages that fault.
+        char *stack = (char *)mmap(NULL, BYTES + 8192, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + BYTES;
+        mprotect(stack, 8192, PROT_READ | PROT_WRITE);
+        sigaltstack(&(stack_t){stack, 0, 8192}, NULL);
         sigaction(SIGSEGV, &(struct sigaction){.sa_handler = catch, .sa_flags = SA_ONSTACK}, NULL);
     }
     start();

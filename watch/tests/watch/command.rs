@@ -79,17 +79,32 @@ fn a_run_that_was_not_seen_is_no_pass() {
     let run = Run::of(&["--error-exitcode", "9"], "sh", &[&["-c", &script], &paths[..]].concat());
     assert!(run.status == Some(9) && run.stderr.contains("no call came through"), "{}", run.stderr);
 
-    let mut command = watcher();
-    command
-        .args(["--error-exitcode", "9", "sh", "-c", &format!(r#""$0"; {wrapper} timeout 30 "$1""#)])
-        .args(paths);
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut line = String::new();
-    let mut stderr = BufReader::new(child.stderr.take().unwrap());
-    stderr.read_line(&mut line).unwrap();
-    assert!(line.contains("libcuda.so.1 itself, and was not watched"), "{line}");
-    assert_eq!(child.wait().unwrap().code(), Some(9));
+    // A child, a process whose parent has ended, and one that was watched before it became another program.
+    for script in [
+        format!(r#""$0"; {wrapper} "$1""#),
+        format!(r#""$0"; exec 3<&0; ({wrapper} "$1" <&3 &); cat"#),
+        format!(r#""$0" exec env {wrapper} "$1""#),
+    ] {
+        let mut command = watcher();
+        command.args(["--error-exitcode", "9", "timeout", "30", "sh", "-c", &script]).args(paths);
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut line = String::new();
+        let mut stderr = BufReader::new(child.stderr.take().unwrap());
+        stderr.read_line(&mut line).unwrap();
+        assert!(line.contains("libcuda.so.1 itself, and was not watched"), "{script}: {line}");
+        assert_eq!(child.wait().unwrap().code(), Some(9));
+    }
+}
+
+#[test]
+fn a_finding_that_could_not_be_sent_is_no_pass() {
+    let run = Run::of(&["--error-exitcode", "9"], &repeat().path, &["error", "with no descriptors"]);
+    assert!(
+        run.status == Some(9) && run.stderr.contains("50 of the messages could not be sent"),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]
@@ -164,13 +179,23 @@ fn shell() -> Command {
     shell
 }
 
-#[test]
-fn threads_that_load_a_library_or_are_cancelled_go_on_as_they_would() {
-    let source = source!("threads.c");
+/// The status and the count of errors of a program that is also its own plugin.
+fn with_plugin(source: Source) -> (Option<i32>, Option<u64>) {
     let plugin = Program::c(source, &["-DPLUGIN", "-shared", "-fPIC"]);
     let program = Program::c(source, &["-rdynamic", "-pthread"]);
     let run = Run::of(&[], &program.path, &[plugin.path.to_str().unwrap()]);
-    assert_eq!((run.status, run.json["errors"].as_u64()), (Some(0), Some(3)), "{}{}", run.stdout, run.stderr);
+    print!("{}{}", run.stdout, run.stderr);
+    (run.status, run.json["errors"].as_u64())
+}
+
+#[test]
+fn threads_that_load_a_library_or_are_cancelled_go_on_as_they_would() {
+    assert_eq!(with_plugin(source!("threads.c")), (Some(0), Some(3)));
+}
+
+#[test]
+fn a_librarys_destructor_can_wait_for_a_thread_that_calls_the_driver() {
+    assert_eq!(with_plugin(source!("unload.c")), (Some(0), Some(1)));
 }
 
 #[test]

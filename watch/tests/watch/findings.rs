@@ -82,6 +82,13 @@ fn faults_that_the_driver_accepts_are_named_with_their_lines() {
 }
 
 #[test]
+fn a_block_that_a_right_program_may_have_is_at_most_a_warning() {
+    let source = source!("harmless.c");
+    let run = finds_what_is_marked(source, &[], &Program::c(source, &[]));
+    assert_eq!(run.json["errors"], 0, "{}{}", run.stdout, run.stderr);
+}
+
+#[test]
 fn each_form_of_a_call_is_checked() {
     let source = source!("forms.c");
     for flags in [&[][..], &[PER_THREAD], &["-no-pie", "-O1"]] {
@@ -116,7 +123,7 @@ fn a_missing_wait_is_named_with_both_places() {
     let is_in_doubt = |finding: &&Value| finding["rule"] == "Unordered" && finding["severity"] == "warning";
     let in_doubt = run.findings().iter().filter(is_in_doubt).map(|finding| &finding["stack"][0]["function"]);
     assert_eq!(Vec::from_iter(in_doubt), ["a_kernel_has_pinned_memory"]);
-    assert_eq!(run.json["unjudged"], 1);
+    assert_eq!(run.json["unjudged"], 2);
 }
 
 #[test]

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use native::Callers;
+pub use python::find as find_python;
 
 use crate::message::{Place, PythonFrame};
 

@@ -3,7 +3,6 @@
 //! The unwinder takes tens of microseconds. So each thread remembers where it found things: for a return address in a
 //! slot of the stack, the slot of the next one. A stack that has been seen before is then read from those slots.
 
-use std::cell::RefCell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -11,6 +10,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::Module;
+use crate::shim::per_thread::PerThread;
 
 const MOST_FRAMES: usize = 32;
 /// A thread that knows so many links starts afresh.
@@ -38,6 +38,12 @@ struct Links {
     all: Vec<Link>,
     /// By the slot and the address.
     indices: FxHashMap<(usize, usize), usize>,
+}
+
+impl Default for Links {
+    fn default() -> Self {
+        Self { stack: own_stack(), all: Vec::new(), indices: FxHashMap::default() }
+    }
 }
 
 struct Frame {
@@ -90,17 +96,14 @@ impl Callers {
 
     #[inline(never)]
     pub fn here() -> Self {
-        thread_local! {
-            static LINKS: RefCell<Links> = RefCell::new(Links { stack: own_stack(), all: Vec::new(), indices: FxHashMap::default() });
-        }
+        static LINKS: PerThread<Links> = PerThread::new();
         let anchor = 0_usize;
         let start = std::ptr::from_ref(std::hint::black_box(&anchor)).expose_provenance();
-        let remembered = LINKS.try_with(|links| {
+        let remembered = LINKS.with(|links| {
             // A coroutine's stack may be freed, and its links would then lead anywhere.
-            let mut links = links.try_borrow_mut().ok().filter(|links| links.stack.contains(&start))?;
-            Some(links.follow(start).unwrap_or_else(|| links.learn(start)))
+            links.stack.contains(&start).then(|| links.follow(start).unwrap_or_else(|| links.learn(start)))
         });
-        remembered.ok().flatten().unwrap_or_else(|| {
+        remembered.flatten().unwrap_or_else(|| {
             let mut callers = Self::default();
             unwind(&mut |frame| callers.add(frame.address));
             callers

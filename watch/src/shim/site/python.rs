@@ -3,7 +3,6 @@
 //! Frameworks call the driver without the interpreter's lock, and taking it could deadlock. But a thread's frames stand
 //! still while it is in a call. So they are read from CPython's structs, as `faulthandler` and profilers do.
 
-use std::cell::RefCell;
 use std::ffi::{CStr, c_char};
 use std::sync::{Arc, OnceLock};
 
@@ -12,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::Module;
 use crate::message::PythonFrame;
 use crate::shim::driver::program_symbol;
+use crate::shim::per_thread::PerThread;
 
 const MOST_FRAMES: usize = 16;
 /// A thread that knows so many lines starts afresh.
@@ -78,6 +78,11 @@ fn python() -> Option<&'static Python> {
     PYTHON.get()?.as_ref()
 }
 
+/// Looks for the interpreter now, so that no later call has to.
+pub fn find() {
+    python();
+}
+
 pub fn is_interpreter(module: &Module) -> bool {
     python().is_some_and(|python| module.range.contains(&(python.thread_state as usize)))
 }
@@ -125,9 +130,7 @@ impl Python {
     unsafe fn describe(&self, frame: usize) -> Option<Arc<PythonFrame>> {
         /// The code, its two names, and the offset in it. The names tell it from later code at the same address.
         type Key = (usize, [usize; 2], i32);
-        thread_local! {
-            static LINES: RefCell<FxHashMap<Key, Option<Arc<PythonFrame>>>> = RefCell::default();
-        }
+        static LINES: PerThread<FxHashMap<Key, Option<Arc<PythonFrame>>>> = PerThread::new();
         let layout = self.layout;
         // SAFETY: the frame keeps its code alive, and that its names. Only a code object is read as one.
         unsafe {
@@ -147,14 +150,13 @@ impl Python {
                 let line = (self.line_of)(code, offset).max(0).cast_unsigned();
                 Some(Arc::new(PythonFrame { function: self.text(function)?, file, line }))
             };
-            let known = LINES.try_with(|lines| {
-                let mut lines = lines.try_borrow_mut().ok()?;
+            let known = LINES.with(|lines| {
                 if lines.len() > MOST_LINES {
                     lines.clear();
                 }
                 lines.entry((code, names, offset)).or_insert_with(read).clone()
             });
-            known.unwrap_or_else(|_| read())
+            known.unwrap_or_else(read)
         }
     }
 
