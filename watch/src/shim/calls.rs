@@ -11,7 +11,7 @@ use super::arguments::{CopyAttributes, Given, Node, fill, flat, im2col, member, 
 use super::block::{Block, TensorMap};
 use super::check::Check;
 use super::driver::Function;
-use super::launch::{Launch, LaunchConfig};
+use super::launch::{Launch, LaunchConfig, Unload};
 use super::memory::{Allocate, EndContext, Free};
 use super::object_calls::{Encode, Object};
 use super::objects::{Encoded, Kind};
@@ -206,7 +206,7 @@ calls! { form;
         => (Wait::new(Target::Event(start)), Wait::new(Target::Event(end)));
     [cuCtxSynchronize] () => Wait::new(Target::Context(CUcontext(0)));
     [cuCtxSynchronize_v2] (context: CUcontext) => Wait::new(Target::Context(context));
-    [cuModuleUnload, cuLibraryUnload] (module: Other) => OrderCall::SettleAll;
+    [cuModuleUnload, cuLibraryUnload] (module: Other) => (OrderCall::SettleAll, Unload);
 
     // Streams and events
     [cuEventCreate] (made: Given<CUevent>, flags: u32) => OrderCall::CreateEvent(made, flags);
@@ -232,6 +232,7 @@ calls! { form;
     [cuStreamBatchMemOp + "_ptsz", cuStreamBatchMemOp_v2 + "_ptsz"] (stream: CUstream, count: u32, list: Other, flags: u32) => form.barrier(stream);
     [cuGraphicsMapResources + "_ptsz", cuGraphicsUnmapResources + "_ptsz"] (count: u32, list: Other, stream: CUstream) => form.barrier(stream);
     [cuMemBatchDecompressAsync + "_ptsz"] (list: Other, count: usize, flags: u32, failed: Other, stream: CUstream) => form.barrier(stream);
+    [cuFabricCpyBatchAsync + "_ptsz"] (count: usize, list: Other, flags: u64, stream: CUstream) => form.barrier(stream);
     [cuSignalExternalSemaphoresAsync + "_ptsz"] (semaphores: Other, list: Given<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS>, count: u32, stream: CUstream)
         => (Check::new(Block::Signals(list.list(count as usize).unwrap_or_default())), form.barrier(stream));
     [cuWaitExternalSemaphoresAsync + "_ptsz"] (semaphores: Other, list: Given<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS>, count: u32, stream: CUstream)
@@ -261,9 +262,9 @@ calls! { form;
     [cuMemFree_v2, cuMemFreeHost, cuMemHostUnregister, cuIpcCloseMemHandle] (start: u64) => Free::Now(start);
     [cuMemUnmap] (start: u64, bytes: usize) => Free::Unmap(start, bytes);
     [cuMemFreeAsync + "_ptsz"] (start: u64, stream: CUstream) => (Free::InOrder(start, form.stream(stream)), form.touch(stream));
-    [cuCtxDestroy, cuCtxDestroy_v2, cuCtxDetach] (context: CUcontext) => EndContext::Own(context);
+    [cuCtxDestroy, cuCtxDestroy_v2, cuCtxDetach] (context: CUcontext) => (EndContext::Own(context), Unload);
     [cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease_v2, cuDevicePrimaryCtxReset, cuDevicePrimaryCtxReset_v2] (device: CUdevice)
-        => EndContext::Primary(device);
+        => (EndContext::Primary(device), Unload);
 
     // Arrays, textures and surfaces
     [cuArrayCreate_v2] (made: Given<usize>, array: Given<CUDA_ARRAY_DESCRIPTOR>) => (Check::new(Block::Array2D(array.get()?)), Object::Array(made));

@@ -167,7 +167,10 @@ pub fn stream(handle: CUstream) -> Option<Stream> {
     }
     let mut context = CUcontext::default();
     let mut flags = StreamFlags::empty();
-    ask!("cuStreamGetCtx"(handle => CUstream, &mut context => &mut CUcontext))?;
+    // Before CUDA 13, only the second form takes a green context's stream.
+    ask!("cuStreamGetCtx"(handle => CUstream, &mut context => &mut CUcontext)).or_else(|| {
+        ask!("cuStreamGetCtx_v2"(handle => CUstream, &mut context => &mut CUcontext, &mut 0 => &mut usize))
+    })?;
     ask!("cuStreamGetFlags"(handle => CUstream, &mut flags => &mut StreamFlags))?;
     let kind = if flags.contains(StreamFlags::NON_BLOCKING) {
         StreamKind::NonBlocking

@@ -67,8 +67,13 @@ unsafe extern "C" fn cuda_params_watch_host_function(name: *const c_char) -> *co
 unsafe extern "C" fn cuda_params_watch_unsupported(name: *const c_char) -> CUresult {
     static NAMED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
     // The watcher's own questions are not the program's.
-    const ASKED: [&CStr; 4] =
-        [c"cuFuncGetParamInfo", c"cuKernelGetParamInfo", c"cuFuncGetAttribute", c"cuKernelGetAttribute"];
+    const ASKED: [&CStr; 5] = [
+        c"cuFuncGetParamInfo",
+        c"cuKernelGetParamInfo",
+        c"cuFuncGetAttribute",
+        c"cuKernelGetAttribute",
+        c"cuStreamGetCtx_v2",
+    ];
     // SAFETY: the host library passes a C string.
     let text = unsafe { CStr::from_ptr(name) };
     if !(IS_INSIDE.get() && ASKED.contains(&text))

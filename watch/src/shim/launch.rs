@@ -1,6 +1,7 @@
 //! A kernel's launch: its limits, and the addresses and handles among its arguments.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use cuda_params::raw::*;
 use rustc_hash::FxHashMap;
@@ -68,9 +69,22 @@ impl Words {
     }
 }
 
-/// What a launch's handle is, and how many parameters it had. It may have been given to another kernel since.
+/// Counts the calls after which a kernel's handle may be given to another.
+static UNLOADS: AtomicU64 = AtomicU64::new(0);
+
+/// A call that may unload kernels.
+pub struct Unload;
+
+impl Watched for Unload {
+    fn before(&mut self, _: &mut Notices) {
+        UNLOADS.fetch_add(1, Relaxed);
+    }
+}
+
+/// What a launch's handle is, and how many parameters it has.
 fn signature(function: CUfunction) -> (Kernel, usize) {
-    static KNOWN: PerThread<FxHashMap<CUfunction, (Kernel, usize)>> = PerThread::new();
+    type Signatures = FxHashMap<CUfunction, (Kernel, usize)>;
+    static KNOWN: PerThread<(u64, Signatures)> = PerThread::new();
     // Counting ends with a call that fails, and which a log of the driver's would show. So it is done once.
     let count = || {
         let counted = |kernel: Kernel| (kernel, (0..).map_while(|index| kernel.parameter(index)).count());
@@ -78,8 +92,9 @@ fn signature(function: CUfunction) -> (Kernel, usize) {
             .filter(|found| found.1 > 0)
             .unwrap_or_else(|| counted(Kernel::InLibrary(function)))
     };
-    let known = KNOWN.with(|known| {
-        if known.len() > MOST_KERNELS {
+    let known = KNOWN.with(|(unloads, known)| {
+        let now = UNLOADS.load(Relaxed);
+        if std::mem::replace(unloads, now) != now || known.len() > MOST_KERNELS {
             known.clear();
         }
         *known.entry(function).or_insert_with(count)

@@ -179,7 +179,7 @@ impl Watched for Transfer<'_> {
         let Some(stream) = self.stream else { return };
         if self.joins_devices(stream) {
             self.stream = None;
-            State::lock().settle_all(notices);
+            State::lock().barrier(stream, notices);
             return notices.judged(false, Vec::new(), stream);
         }
         // It is not known when a batch uses host memory that the driver cannot leave to the device.

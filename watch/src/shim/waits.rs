@@ -1,6 +1,8 @@
 //! The calls that order work and move no memory: waits, events, and what cannot be followed.
 
-use cuda_params::raw::{CUDA_ERROR_NOT_READY, CUDA_SUCCESS, CUcontext, CUevent, CUresult, CUstream};
+use cuda_params::raw::{
+    CU_STREAM_PER_THREAD, CUDA_ERROR_NOT_READY, CUDA_SUCCESS, CUcontext, CUevent, CUresult, CUstream,
+};
 
 use super::arguments::Given;
 use super::notice::Notices;
@@ -83,7 +85,8 @@ impl Watched for OrderCall {
             Self::Barrier(stream) if driver::stream(stream).is_some() => State::lock().settle_all(notices),
             Self::SettleAll => State::lock().settle_all(notices),
             Self::DestroyEvent(event) => State::lock().order.destroy_event(event.0),
-            Self::DestroyStream(stream) => {
+            // The driver refuses to destroy a default stream.
+            Self::DestroyStream(stream) if stream > CU_STREAM_PER_THREAD => {
                 driver::stream(stream)
                     .into_iter()
                     .for_each(|stream| State::lock().order.destroy_stream(stream));

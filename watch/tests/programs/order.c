@@ -216,7 +216,11 @@ static void a_default_stream_orders_a_copy_between_devices(void) {
     MUST(cuMemcpy(there, a, BYTES));
     MUST(cuCtxSetCurrent(second));
     MUST(cuMemcpyDtoH(pageable, there, BYTES));
+    MUST(cuMemsetD8(there, 9, BYTES));
+    MUST(cuCtxSynchronize());
     MUST(cuCtxSetCurrent(context));
+    MUST(cuMemcpyAsync((CUdeviceptr)pinned, there, BYTES, NULL));
+    MUST(cuMemcpyAsync(a, (CUdeviceptr)pinned, BYTES, NULL));
 }
 
 int main(void) {

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::setup::{Program, Run, Source, on_gpu, succeed, watcher};
+use crate::setup::{Program, Run, Source, bare, on_gpu, succeed, watcher};
 
 /// A line, a rule, and the line of the earlier call.
 type Mark = (i64, String, Option<i64>);
@@ -89,6 +89,17 @@ fn a_block_that_a_right_program_may_have_is_at_most_a_warning() {
 }
 
 #[test]
+fn green_streams_and_handles_that_come_back_are_followed() {
+    let source = source!("scripted.c");
+    let driver = Program::c(source, &["-DDRIVER", "-shared", "-fPIC"]);
+    std::fs::rename(&driver.path, driver.path.with_file_name("libcuda.so.1")).unwrap();
+    let mut command = bare();
+    command.env("LD_LIBRARY_PATH", driver.path.with_file_name(""));
+    let run = Run::under(command, &[], &Program::c(source, &[]).path, &[]);
+    assert_same(&found(&run, source), &marks(source.text), &run);
+}
+
+#[test]
 fn each_form_of_a_call_is_checked() {
     let source = source!("forms.c");
     for flags in [&[][..], &[PER_THREAD], &["-no-pie", "-O1"]] {
@@ -123,7 +134,7 @@ fn a_missing_wait_is_named_with_both_places() {
     let is_in_doubt = |finding: &&Value| finding["rule"] == "Unordered" && finding["severity"] == "warning";
     let in_doubt = run.findings().iter().filter(is_in_doubt).map(|finding| &finding["stack"][0]["function"]);
     assert_eq!(Vec::from_iter(in_doubt), ["a_kernel_has_pinned_memory"]);
-    assert_eq!(run.json["unjudged"], 2);
+    assert_eq!(run.json["unjudged"], 4);
 }
 
 #[test]

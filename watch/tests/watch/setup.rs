@@ -89,8 +89,16 @@ pub struct Run {
 
 impl Run {
     pub fn of(options: &[&str], program: impl AsRef<Path>, arguments: &[&str]) -> Self {
+        Self::under(watcher(), options, program, arguments)
+    }
+
+    pub fn under(
+        mut command: Command,
+        options: &[&str],
+        program: impl AsRef<Path>,
+        arguments: &[&str],
+    ) -> Self {
         let file = Program::source("report.json", "");
-        let mut command = watcher();
         command.args(options).arg("--json").arg(&file.path).arg("--").arg(program.as_ref()).args(arguments);
         let output = command.output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
