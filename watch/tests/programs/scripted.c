@@ -10,7 +10,8 @@ static size_t parameter_count;
 static void *to_write;
 
 #define SUCCEEDS(name) int name() { return 0; }
-SUCCEEDS(cuInit) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuModuleUnload) SUCCEEDS(cuMemsetD8Async) SUCCEEDS(cuMemcpyHtoDAsync_v2)
+SUCCEEDS(cuInit) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuStreamCreate) SUCCEEDS(cuModuleUnload)
+SUCCEEDS(cuMemsetD8Async) SUCCEEDS(cuMemcpyHtoDAsync_v2)
 int cuDevicePrimaryCtxRetain(intptr_t *context) { return *context = CONTEXT, 0; }
 int cuCtxGetCurrent(intptr_t *context) { return *context = CONTEXT, 0; }
 int cuMemAlloc_v2(void **made, size_t bytes) { return *made = malloc(bytes), 0; }
