@@ -1,6 +1,5 @@
 //! Which nodes of a graph must come after which, from what each reads and writes.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::runtime::submit::Chain;
@@ -65,13 +64,16 @@ fn conflicts(chains: &[Chain]) -> impl Iterator<Item = Vec<usize>> {
     // What is only read orders nothing.
     let written =
         chains.iter().flat_map(|chain| &chain.uses).filter(|(_, access)| access.usage == Usage::Write);
-    let mut histories: HashMap<_, History<ChainIndex>> =
-        written.map(|(object, _)| (Arc::as_ptr(object), Default::default())).collect();
+    let mut written = Vec::from_iter(written.map(|(object, _)| Arc::as_ptr(object)));
+    written.sort_unstable();
+    written.dedup();
+    let mut histories = Vec::from_iter(written.iter().map(|_| History::<ChainIndex>::default()));
     chains.iter().enumerate().map(move |(index, chain)| {
         let mut after = Vec::new();
         let own = Some(index as u64);
         for (object, access) in chain.uses.iter().filter(|_| !chain.nodes.is_empty()) {
-            let Some(history) = histories.get_mut(&Arc::as_ptr(object)) else { continue };
+            let Ok(place) = written.binary_search(&Arc::as_ptr(object)) else { continue };
+            let history = &mut histories[place];
             let known = after.len();
             let mut access = *access;
             let misses = history.before(&access, own, &mut after);

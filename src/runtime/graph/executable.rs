@@ -27,9 +27,11 @@ impl Template {
             })?
         };
         let mut nodes = Vec::<Vec<CUgraphNode>>::with_capacity(chains.len());
+        let mut after = Vec::new();
         context.call(|_| {
             for (chain, earlier) in chains.iter().zip(predecessors(chains)) {
-                let after = Vec::from_iter(earlier.iter().filter_map(|&index| nodes[index].last().copied()));
+                after.clear();
+                after.extend(earlier.iter().filter_map(|&index| nodes[index].last().copied()));
                 let mut own = Vec::with_capacity(chain.nodes.len());
                 for node in &chain.nodes {
                     // SAFETY: the nodes are of this graph, and launching it is unsafe.

@@ -19,8 +19,8 @@ use crate::view::{Region, View, ViewMut};
 /// The arguments of one launch: their bytes, and the memory that they use.
 #[derive(Default)]
 pub struct Parameters<'a> {
+    /// Each argument starts on a word.
     pub(crate) words: Vec<u64>,
-    starts: Vec<usize>,
     pub(super) given: Vec<Parameter>,
     pub(crate) uses: Vec<Use<'a>>,
     /// The context and the name of each texture, surface and tensor map.
@@ -37,7 +37,6 @@ impl<'a> Parameters<'a> {
     fn value<T: Pod>(&mut self, value: &T) {
         let bytes = bytemuck::bytes_of(value);
         let start = self.words.len();
-        self.starts.push(start);
         self.given.push(Parameter::of::<T>());
         self.words.resize(start + bytes.len().div_ceil(size_of::<u64>()), 0);
         bytemuck::cast_slice_mut(&mut self.words[start..])[..bytes.len()].copy_from_slice(bytes);
@@ -45,11 +44,13 @@ impl<'a> Parameters<'a> {
 
     /// The bytes of each argument.
     pub(super) fn arguments(&self) -> Vec<&[u8]> {
-        self.starts
-            .iter()
-            .zip(&self.given)
-            .map(|(&start, given)| &bytemuck::cast_slice(&self.words[start..])[..given.bytes])
-            .collect()
+        let mut rest = bytemuck::cast_slice::<_, u8>(&self.words);
+        let next = |given: &Parameter| {
+            let own;
+            (own, rest) = rest.split_at(given.bytes.next_multiple_of(size_of::<u64>()));
+            &own[..given.bytes]
+        };
+        self.given.iter().map(next).collect()
     }
 
     fn pointer(&mut self, region: Region<'a>, usage: Usage) {
