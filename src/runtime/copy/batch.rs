@@ -107,12 +107,13 @@ impl<'a, 'scope> Batch<'a, 'scope> {
 
     /// The number of copies that are not empty.
     pub fn len(&self) -> usize {
-        self.blocks.len() + self.others.len() + self.indexed_ends().count()
+        let indexed: usize = self.indexed.iter().map(|(_, repeats)| 1 + repeats.len()).sum();
+        self.blocks.len() + self.others.len() + indexed
     }
 
     /// Whether there is nothing to copy.
     pub fn is_empty(&self) -> bool {
-        self.blocks.len() == 0 && self.others.is_empty() && self.indexed.is_empty()
+        self.len() == 0
     }
 
     /// For each allocation, one read and one write that span those of all the members.

@@ -65,11 +65,11 @@ pub fn look_up_all() {
         ADDRESSES.set(symbols.map(|symbol| (symbol.clone(), address(&symbol).expose_provenance())).collect());
     // SAFETY: it has no preconditions. A symbol that is missing leaves no error for the program to find.
     unsafe { libc::dlerror() };
-    is_crate_loaded();
+    load_crate();
 }
 
-/// Loads the crate's function table. Meanwhile other threads get false, and check without it.
-fn is_crate_loaded() -> bool {
+/// Loads the crate's function table once, and says whether it is there. Meanwhile other threads check without it.
+fn load_crate() -> bool {
     static IS_LOADING: AtomicBool = AtomicBool::new(false);
     static IS_LOADED: AtomicBool = AtomicBool::new(false);
     if !IS_LOADING.swap(true, AcqRel) {
@@ -260,12 +260,12 @@ pub fn current_context() -> Option<Context> {
     if let Some((_, context)) = KNOWN.try_read().ok().and_then(|known| known.iter().find(is_it).cloned()) {
         return Some(context);
     }
-    if !is_crate_loaded() {
+    if !load_crate() {
         return None;
     }
     // SAFETY: it is used only while that handle is some thread's current context.
-    let context = unsafe { Context::from_raw_with_options(handle, (), CopyOptions::new().kernels(false)) };
-    let context = context.ok()?;
+    let context =
+        unsafe { Context::from_raw_with_options(handle, (), CopyOptions::new().kernels(false)) }.ok()?;
     if let Some(mut known) = KNOWN.try_write().ok().filter(|known| known.len() < MOST_CONTEXTS) {
         known.push((device, context.clone()));
     }

@@ -58,9 +58,6 @@ trait Watched {
     }
 }
 
-/// A call that is only counted.
-impl Watched for () {}
-
 impl<T: Watched> Watched for Option<T> {
     fn before(&mut self, notices: &mut Notices) {
         self.iter_mut().for_each(|watched| watched.before(notices));
@@ -170,7 +167,7 @@ fn watch<T: Watched>(
 fn a_fault_of_its_own_turns_checking_off_and_the_call_goes_on() {
     let mut reads = 0;
     for _ in 0..2 {
-        let mut read = || -> Option<()> {
+        let mut read = || -> Option<start::Start> {
             reads += 1;
             panic!("on purpose")
         };
